@@ -1,0 +1,97 @@
+"""Just enough of an API client to set a cluster up."""
+
+import http.client
+import json
+import ssl
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from .errors import TestbedError
+from .pki import Identity
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A server's answer. Status 0 means that there was none, and `text` says why."""
+
+    status: int
+    text: str
+
+    @property
+    def ok(self) -> bool:
+        """Whether the request succeeded."""
+        return HTTPStatus.OK <= self.status < HTTPStatus.MULTIPLE_CHOICES
+
+    def json(self) -> Json:
+        """The body as an object."""
+        body: Json = json.loads(self.text)
+        return body
+
+    @property
+    def message(self) -> str:
+        """A refusal's own words; empty for a success."""
+        if self.ok:
+            return ""
+        return (
+            str(self.json().get("message")) if self.text.startswith("{") else self.text
+        )
+
+
+class Client:
+    """Talks to one API server as one user, on a new connection each time."""
+
+    def __init__(self, host: str, port: int, authority: Path, user: Identity) -> None:
+        self._host, self._port = host, port
+        self._tls = ssl.create_default_context(cafile=authority)
+        self._tls.load_cert_chain(user.certificate, user.key)
+
+    def request(self, method: str, path: str, body: Json | None = None) -> Answer:
+        """Send a request. A PATCH is a merge patch."""
+        kind = (
+            "application/merge-patch+json" if method == "PATCH" else "application/json"
+        )
+        headers = {"Content-Type": kind, "User-Agent": "testbed"}
+        link = http.client.HTTPSConnection(
+            self._host, self._port, timeout=60, context=self._tls
+        )
+        try:
+            link.request(
+                method, path, None if body is None else json.dumps(body), headers
+            )
+            response = link.getresponse()
+            return Answer(response.status, response.read().decode())
+        except (OSError, http.client.HTTPException) as error:
+            return Answer(0, str(error))
+        finally:
+            link.close()
+
+    def get(self, path: str) -> Answer:
+        """Read `path`."""
+        return self.request("GET", path)
+
+    def create(self, collection: str, body: Json) -> None:
+        """Create an object, unless it exists already."""
+        answer = self.request("POST", collection, body)
+        if not answer.ok and answer.status != HTTPStatus.CONFLICT:
+            raise TestbedError(
+                f"POST {collection} gave {answer.status}: {answer.message}"
+            )
+
+    def dry_run_job(self) -> Answer:
+        """Ask whether a small Job would be admitted in kube-system."""
+        container = {"name": "pause", "image": "registry.k8s.io/pause:3.10"}
+        job = {
+            "metadata": {"generateName": "testbed-"},
+            "spec": {
+                "template": {
+                    "spec": {"restartPolicy": "Never", "containers": [container]}
+                }
+            },
+        }
+        return self.request(
+            "POST", "/apis/batch/v1/namespaces/kube-system/jobs?dryRun=All", job
+        )

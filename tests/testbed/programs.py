@@ -1,0 +1,113 @@
+"""Finds the control plane's programs, installing pinned builds from conda-forge on first use."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import TestbedError
+
+RELEASES = {
+    "1.30": "1.30.3",
+    "1.31": "1.31.4",
+    "1.32": "1.32.3",
+    "1.33": "1.33.4",
+    "1.34": "1.34.3",
+}
+DEFAULT_MINOR = "1.34"
+ETCD = "3.4.16"
+
+
+def cache_dir() -> Path:
+    """Where the project's tools are kept, as the Makefile chooses it."""
+    if chosen := os.environ.get("ADMISSION_READY_CACHE"):
+        return Path(chosen).absolute()
+    return (
+        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        / "admission_ready"
+    )
+
+
+def install_conda(name: str, specs: Sequence[str]) -> Path:
+    """Install conda-forge `specs` into the cache's prefix `name`, once, and return the prefix."""
+    root = cache_dir() / "conda"
+    root.mkdir(parents=True, exist_ok=True)
+    prefix = root / name
+    receipt, wanted = prefix / ".specs", "\n".join(specs)
+    with (root / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (receipt.exists() and receipt.read_text() == wanted):
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(_install(specs, prefix, root / ".downloads"))
+            receipt.write_text(wanted)
+    return prefix
+
+
+async def _install(specs: Sequence[str], prefix: Path, downloads: Path) -> None:
+    import rattler  # slow to load, and most runs install nothing
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(
+        records, prefix, cache_dir=downloads / "packages", show_progress=False
+    )
+
+
+def pinned_release(version: str | None = None) -> str:
+    """The pinned release for `version` (`1.33` or `1.33.4`), by default `KUBERNETES_VERSION`."""
+    asked = (
+        version or os.environ.get("KUBERNETES_VERSION") or DEFAULT_MINOR
+    ).removeprefix("v")
+    release = RELEASES.get(asked, asked)
+    if release not in RELEASES.values():
+        raise TestbedError(
+            f"Kubernetes {asked} is not pinned: choose from {', '.join(RELEASES)}"
+        )
+    return release
+
+
+def install_kubernetes(version: str | None = None) -> Path:
+    """Install etcd and every Kubernetes program of `version`, and return their folder."""
+    release = pinned_release(version)
+    specs = [
+        f"kubernetes-server=={release}",
+        f"kubernetes-client=={release}",
+        f"etcd=={ETCD}",
+    ]
+    return install_conda(f"kubernetes-{release}", specs) / "bin"
+
+
+def _asset(name: str) -> Path | None:
+    assets = os.environ.get("KUBEBUILDER_ASSETS")
+    if not assets:
+        return None
+    if not Path(assets).is_dir():
+        raise TestbedError(f"KUBEBUILDER_ASSETS is {assets}, which is not a folder")
+    path = Path(assets, name).absolute()
+    return path if path.exists() else None
+
+
+def server_release(version: str | None = None) -> str:
+    """The release that `program("kube-apiserver", version)` is."""
+    if version is None and (server := _asset("kube-apiserver")):
+        return (
+            subprocess.check_output([server, "--version"], text=True)
+            .split()[-1]
+            .lstrip("v")
+        )
+    return pinned_release(version)
+
+
+def program(name: str, version: str | None = None) -> Path:
+    """A program's path. With no `version`, `KUBEBUILDER_ASSETS` wins for those that it holds."""
+    if version is None and (asset := _asset(name)):
+        return asset
+    minor = ".".join(server_release(version).split(".")[:2])
+    return install_kubernetes(minor) / name
