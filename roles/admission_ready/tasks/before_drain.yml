@@ -1,0 +1,38 @@
+---
+- name: Admission ready | Guard the drain
+  ansible.builtin.include_tasks:
+    file: gate.yml
+    apply:
+      delegate_to: "{{ _admission_ready_control_plane | first }}"
+  when: admission_ready_enabled | bool
+  vars:
+    _admission_ready_stage:
+      checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain']) }}"
+      nodes: "{{ [kube_override_hostname | default(inventory_hostname, true)] }}"
+      ignore: "{{ _admission_ready_overridden + _admission_ready_tolerated + _admission_ready_guessed }}"
+      kubeadm_ignore_preflight_errors: >-
+        {{ ['CreateJob', 'ControlPlaneNodesReady'] if inventory_hostname != _admission_ready_first
+           else ['CreateJob'] if _admission_ready_cordons_only_node | bool else [] }}
+
+    _admission_ready_wanted: >-
+      {{ ['kubeadm', 'hazards', 'drain']
+         if admission_ready_checks in _admission_ready_unset else _admission_ready_given.checks }}
+
+    # kubespray leaves a node alone that is not Ready or is cordoned already.
+    _admission_ready_drains: "{{ drain_nodes | default(true) | bool and needs_cordoning | default(true) | bool }}"
+
+    # kubeadm skips its Job when no node is schedulable, and the cordon comes next.
+    _admission_ready_cordons_only_node: >-
+      {{ needs_cordoning | default(false) | bool
+         and groups['kube_control_plane'] | default([]) | union(groups['kube_node'] | default([])) | length == 1 }}
+
+    # What would not stop kubespray only warns.
+    _admission_ready_overridden: >-
+      {{ _admission_ready_eviction_codes if drain_fallback_enabled | default(false) | bool else [] }}
+    _admission_ready_tolerated: >-
+      {{ [] if upgrade_node_fail_if_drain_fails | default(true) | bool
+         else _admission_ready_eviction_codes + ['pod_stuck_terminating'] }}
+
+    # An inventory name is only a guess at the Node's name.
+    _admission_ready_guessed: >-
+      {{ [] if admission_ready_nodes or kube_override_hostname | default('') else ['node_missing'] }}
