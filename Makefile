@@ -1,18 +1,79 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.NOTPARALLEL:
+
 CACHE ?= $(or $(ADMISSION_READY_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/admission_ready)
-export ADMISSION_READY_CACHE := $(CACHE)
 PYTHON ?= python3
 VENV := $(CACHE)/venv
-TOOLS := $(VENV)/requirements.txt
-export PATH := $(VENV)/bin:$(PATH)
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+KUBERNETES_VERSIONS := 1.30 1.31 1.32 1.33 1.34
 
-.PHONY: build tools
+export ADMISSION_READY_CACHE := $(CACHE)
+export PATH := $(VENV)/bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/tests
+# Ansible refuses to start without a UTF-8 locale, or with non-blocking stdio.
+export LC_ALL := C.UTF-8
+BLOCKING := </dev/null 2>&1 | cat
+
+# Tests and the demo take the debug binary from here, and leave library/ to the release.
+export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
+
+PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node)
+PYTEST := pytest -c .config/pytest.ini --rootdir .
+
+.PHONY: build debug tools demo lint test test-rust test-ansible test-molecule test-matrix e2e bench
 
 build:
 	cargo build --release --locked
-	install -D "$(or $(CARGO_TARGET_DIR),target)/release/admission_ready" library/admission_ready
+	install -D "$(TARGET)/release/admission_ready" library/admission_ready
+
+debug:
+	cargo build --locked
+	install -D "$(TARGET)/debug/admission_ready" "$(ADMISSION_READY_LIBRARY)/admission_ready"
+
+# $(call venv,FOLDER,REQUIREMENTS) installs once for each content of REQUIREMENTS.
+venv = cmp -s $(2) "$(1)/requirements.txt" || { \
+	echo "Installing $(2) into $(1)" && $(PYTHON) -m venv "$(1)" && \
+	"$(1)/bin/pip" install --quiet --disable-pip-version-check -r $(2) && cp $(2) "$(1)/requirements.txt"; }
 
 tools:
-	@cmp -s tests/requirements.txt "$(TOOLS)" || { \
-		$(PYTHON) -m venv "$(VENV)" && \
-		"$(VENV)/bin/pip" install --quiet -r tests/requirements.txt && \
-		cp tests/requirements.txt "$(TOOLS)"; }
+	@$(call venv,$(VENV),tests/requirements.txt)
+	@$(call venv,$(VENV)-2.18,tests/requirements-2.18.txt)
+
+demo: tools debug
+	@python -m demo $(BLOCKING)
+
+lint: tools
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	ruff check --config .config/ruff.toml
+	ruff format --config .config/ruff.toml --check
+	mypy --config-file .config/mypy.ini $(PYTHON_SOURCE)
+	ansible-lint $(BLOCKING)
+
+test: lint test-rust
+
+test-rust: tools
+	cargo test --locked -- --test-threads 6
+
+test-ansible: tools debug
+	$(PYTEST) $(wildcard tests/role tests/collection) --ignore tests/collection/dist
+
+test-molecule: tools debug
+	molecule test $(BLOCKING)
+
+test-matrix: tools
+	for version in $(KUBERNETES_VERSIONS); do \
+		KUBERNETES_VERSION=$$version cargo test --locked --test cluster -- --test-threads 6; \
+	done
+
+# Needs root and cgroup v1. The host is checked before anything is built.
+e2e: tools
+	python -m e2e.node --check-host
+	$(MAKE) debug
+	python -m e2e.node $(PYTEST) --verbose --capture=no tests/e2e
+
+bench: tools build
+	python -m bench
+
+include packaging/dist.mk
