@@ -1,0 +1,182 @@
+//! Picks a context's cluster and user out of one or more kubeconfigs.
+//!
+//! Only the chosen entries are given a type, so a fault in another cluster's stops nothing.
+
+use std::path::{Path, PathBuf};
+
+use kube::config::{AuthInfo, Cluster};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::Error;
+use super::source::Document;
+
+pub(super) struct Selection {
+    pub cluster: Entry<Cluster>,
+    pub user: Option<Entry<AuthInfo>>,
+}
+
+/// A named cluster, user or context.
+pub(super) struct Entry<T> {
+    pub fields: T,
+    /// What its relative paths start from.
+    pub folder: PathBuf,
+    /// How errors name it.
+    subject: String,
+}
+
+impl<T> Entry<T> {
+    pub fn unusable(&self, reason: impl Into<String>) -> Error {
+        Error::Unusable {
+            subject: self.subject.clone(),
+            reason: reason.into(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Context {
+    cluster: Option<String>,
+    user: Option<String>,
+}
+
+pub(super) fn select(documents: &[Document], context: Option<&str>) -> Result<Selection, Error> {
+    documents.iter().try_for_each(check_shape)?;
+    let current = documents
+        .iter()
+        .map(|document| document.content["current-context"].as_str());
+    let mut names = [context].into_iter().chain(current).flatten();
+    let name = names.find(|name| !name.is_empty()).ok_or_else(|| {
+        let known = known(documents, "context");
+        let reason = format!("it has no current-context and the context option is unset ({known})");
+        unusable(documents, reason)
+    })?;
+    let context: Entry<Context> = find(documents, "context", name)?;
+    let Context { cluster, user } = &context.fields;
+    let cluster = cluster.as_deref();
+    let cluster = cluster.ok_or_else(|| context.unusable("it names no cluster"))?;
+    Ok(Selection {
+        cluster: find(documents, "cluster", cluster)?,
+        user: (user.as_deref().map(|user| find(documents, "user", user))).transpose()?,
+    })
+}
+
+fn check_shape(document: &Document) -> Result<(), Error> {
+    let refuse = |reason: String| Err(unusable(std::slice::from_ref(document), reason));
+    let content = &document.content;
+    if !(content.is_object() || content.is_null()) {
+        return refuse("it is not a mapping with clusters, users and contexts".into());
+    }
+    if content["kind"]
+        .as_str()
+        .is_some_and(|kind| !["Config", ""].contains(&kind))
+    {
+        return refuse("its kind is not Config".into());
+    }
+    for list in ["clusters", "users", "contexts"] {
+        if !(content[list].is_array() || content[list].is_null()) {
+            return refuse(format!("{list} is not a list"));
+        }
+    }
+    let current = &content["current-context"];
+    if !(current.is_string() || current.is_null()) {
+        return refuse("current-context is not a string (quote it)".into());
+    }
+    Ok(())
+}
+
+fn listed<'a>(document: &'a Document, kind: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    let list = document.content[format!("{kind}s")].as_array();
+    list.into_iter().flatten()
+}
+
+/// The entry from the first document that has one of that name.
+fn find<T: DeserializeOwned>(
+    documents: &[Document],
+    kind: &str,
+    name: &str,
+) -> Result<Entry<T>, Error> {
+    for document in documents {
+        let mut named = listed(document, kind).filter(|entry| entry["name"] == name);
+        let Some(entry) = named.next() else { continue };
+        let source = describe(std::slice::from_ref(document));
+        let subject = format!("{kind} \"{name}\" of {source}");
+        let fields = match named.next() {
+            Some(_) => Err("that name is there twice".into()),
+            None => typed(entry[kind].clone()),
+        };
+        let folder = document.path.as_deref().and_then(Path::parent);
+        return match fields {
+            Ok(fields) => Ok(Entry {
+                fields,
+                folder: folder.map(Path::to_owned).unwrap_or_default(),
+                subject,
+            }),
+            Err(reason) => Err(Error::Unusable { subject, reason }),
+        };
+    }
+    let reason = format!("it has no {kind} \"{name}\" ({})", known(documents, kind));
+    Err(unusable(documents, reason))
+}
+
+fn typed<T: DeserializeOwned>(fields: Value) -> Result<T, String> {
+    let mut fields = match fields {
+        Value::Object(fields) => fields,
+        Value::Null => Map::new(),
+        _ => return Err("it is not a mapping".into()),
+    };
+    drop_unset(&mut fields);
+    if let Some(Value::Array(extensions)) = fields.get_mut("extensions") {
+        extensions.retain(|named| named["name"].is_string() && !named["extension"].is_null());
+    }
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+        // serde's own message quotes the value.
+        let message = error.inner().to_string();
+        match message.rsplit_once(", expected ") {
+            Some((_, expected)) => format!("{} must be {expected}", error.path()),
+            None => format!("{} is incomplete", error.path()),
+        }
+    })
+}
+
+/// Go cannot tell an empty or null field from an absent one.
+fn drop_unset(fields: &mut Map<String, Value>) {
+    fields.retain(|_, value| !value.is_null() && value != "");
+    for value in fields.values_mut() {
+        if let Value::Object(inner) = value {
+            drop_unset(inner);
+        }
+    }
+}
+
+fn known(documents: &[Document], kind: &str) -> String {
+    const SHOWN: usize = 10;
+    let entries = documents.iter().flat_map(|document| listed(document, kind));
+    let names: Vec<_> = entries.filter_map(|entry| entry["name"].as_str()).collect();
+    match names.len() {
+        0 => format!("it lists no {kind}s"),
+        1..=SHOWN => format!("it lists {}", names.join(", ")),
+        all => format!(
+            "it lists {} and {} more",
+            names[..SHOWN].join(", "),
+            all - SHOWN
+        ),
+    }
+}
+
+fn describe(documents: &[Document]) -> String {
+    let paths = documents
+        .iter()
+        .filter_map(|document| document.path.as_ref());
+    let paths: Vec<_> = paths.map(|path| path.to_string_lossy()).collect();
+    if paths.is_empty() {
+        return "the inline kubeconfig".into();
+    }
+    format!("the kubeconfig {}", paths.join(":"))
+}
+
+fn unusable(documents: &[Document], reason: String) -> Error {
+    let subject = describe(documents);
+    Error::Unusable { subject, reason }
+}

@@ -1,0 +1,182 @@
+//! Runs a credential plugin: once, under the deadline, and with no way to prompt.
+//!
+//! Nothing that a plugin prints is ever shown.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::config::{Cluster, ExecConfig, ExecInteractiveMode};
+use rustix::process::{Pid, Signal, kill_process_group, setsid};
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, Command};
+use tokio::time::Instant;
+
+use crate::{input, limits};
+
+const API_VERSIONS: [&str; 2] = [
+    "client.authentication.k8s.io/v1",
+    "client.authentication.k8s.io/v1beta1",
+];
+
+/// The cluster extension that holds a plugin's own settings.
+const EXTENSION: &str = "client.authentication.k8s.io/exec";
+
+/// What a plugin gave us.
+pub(super) struct Issued {
+    pub token: Option<String>,
+    pub certificate: Option<String>,
+    pub key: Option<String>,
+}
+
+/// What a plugin with `provideClusterInfo` is told.
+pub(super) fn cluster_info(cluster: &Cluster, authority: Option<&str>) -> Value {
+    let mut extensions = cluster.extensions.iter().flatten();
+    let config = extensions.find(|extension| extension.name == EXTENSION);
+    let mut info = json!({
+        "server": cluster.server,
+        "tls-server-name": cluster.tls_server_name,
+        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
+        "certificate-authority-data": authority.map(|pem| BASE64_STANDARD.encode(pem)),
+        "proxy-url": cluster.proxy_url,
+        "config": config.map(|named| &named.extension),
+    });
+    if let Some(fields) = info.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    info
+}
+
+/// The error is a clause about the user whose plugin it is.
+pub(super) async fn run(
+    plugin: &ExecConfig,
+    folder: &Path,
+    cluster_info: Value,
+    deadline: Instant,
+) -> Result<Issued, String> {
+    let name = plugin.command.as_deref();
+    let name = name.ok_or("its exec plugin has no command")?;
+    let outcome = async {
+        let command = command(plugin, program(name, folder), cluster_info)?;
+        let running = tokio::time::timeout_at(deadline, output(command, plugin));
+        let output = running
+            .await
+            .map_err(|_| "did not end before the timeout")??;
+        parse(&output)
+    };
+    // Arguments that were written into `command` may be secret.
+    let shown = name.split_whitespace().next().unwrap_or_default();
+    let fault = |fault: String| format!("its exec plugin {shown} {fault}");
+    outcome.await.map_err(fault)
+}
+
+/// A bare name is looked for in `PATH`; a relative path starts at the kubeconfig.
+fn program(name: &str, folder: &Path) -> PathBuf {
+    if name.contains('/') {
+        folder.join(name)
+    } else {
+        name.into()
+    }
+}
+
+fn command(plugin: &ExecConfig, program: PathBuf, cluster_info: Value) -> Result<Command, String> {
+    let version = plugin.api_version.as_deref().unwrap_or_default();
+    if !API_VERSIONS.contains(&version) {
+        return Err(format!(
+            "needs the apiVersion {}",
+            API_VERSIONS.join(" or ")
+        ));
+    }
+    if plugin.interactive_mode == Some(ExecInteractiveMode::Always) {
+        return Err("must prompt (interactiveMode: Always), and nobody is here to answer".into());
+    }
+    let mut info =
+        json!({"apiVersion": version, "kind": "ExecCredential", "spec": {"interactive": false}});
+    if plugin.provide_cluster_info {
+        info["spec"]["cluster"] = cluster_info;
+    }
+    let mut command = Command::new(program);
+    command.args(plugin.args.iter().flatten());
+    for variable in plugin.env.iter().flatten() {
+        if let Some(name) = variable.get("name") {
+            command.env(name, variable.get("value").map_or("", String::as_str));
+        }
+    }
+    command
+        .env("KUBERNETES_EXEC_INFO", info.to_string())
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    // In a session of its own it cannot open /dev/tty, and can be ended with all its children.
+    // SAFETY: between fork and exec, this makes one async-signal-safe system call.
+    #[expect(unsafe_code)]
+    unsafe {
+        command.pre_exec(|| Ok(setsid().map(drop)?));
+    }
+    Ok(command)
+}
+
+/// Ends a plugin that is given up on, and whatever it started.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // There is no id once it has been waited for, so a helper it left on purpose lives on.
+        let id = self.0.id().and_then(|id| i32::try_from(id).ok());
+        if let Some(group) = id.and_then(Pid::from_raw) {
+            let _already_gone = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+async fn output(mut command: Command, plugin: &ExecConfig) -> Result<String, String> {
+    let failed = |error: io::Error| format!("cannot be run: {}", input::os_reason(&error));
+    let child = command
+        .spawn()
+        .map_err(|error| match &plugin.install_hint {
+            Some(hint) if error.kind() == io::ErrorKind::NotFound => {
+                let hint: Vec<_> = hint.split_whitespace().collect();
+                format!("{} ({})", failed(error), hint.join(" "))
+            }
+            _ => failed(error),
+        })?;
+    let mut running = Running(child);
+    let mut bytes = Vec::new();
+    if let Some(stdout) = running.0.stdout.take() {
+        let mut bounded = stdout.take(limits::KUBECONFIG_BYTES as u64 + 1);
+        bounded.read_to_end(&mut bytes).await.map_err(failed)?;
+    }
+    let text = input::read_text(&bytes[..], limits::KUBECONFIG_BYTES).map_err(unreadable)?;
+    let status = running.0.wait().await.map_err(failed)?;
+    if !status.success() {
+        return Err(format!(
+            "failed ({status}); its output may be secret, so run it yourself to see why"
+        ));
+    }
+    Ok(text)
+}
+
+fn unreadable(cause: input::Error) -> String {
+    format!("printed no ExecCredential: {cause}")
+}
+
+fn parse(output: &str) -> Result<Issued, String> {
+    let documents = input::yaml_documents(output).map_err(unreadable)?;
+    let credential = documents.first().filter(|first| first.is_object());
+    let status = &credential.ok_or("printed no ExecCredential")?["status"];
+    let field = |name: &str| {
+        let value = status[name].as_str().filter(|value| !value.is_empty());
+        value.map(str::to_owned)
+    };
+    let issued = Issued {
+        token: field("token"),
+        certificate: field("clientCertificateData"),
+        key: field("clientKeyData"),
+    };
+    if issued.token.is_none() && issued.certificate.is_none() {
+        return Err("printed neither a token nor a client certificate".into());
+    }
+    Ok(issued)
+}

@@ -1,0 +1,127 @@
+//! Finds and reads kubeconfig files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fmt, io};
+
+use serde_json::Value;
+
+use super::Error;
+use crate::{input, limits};
+
+const VARIABLES: [&str; 2] = ["K8S_AUTH_KUBECONFIG", "KUBECONFIG"];
+
+const USUAL_PATHS: [&str; 4] = [
+    "~/.kube/config",
+    "/etc/kubernetes/admin.conf",
+    "/etc/rancher/k3s/k3s.yaml",
+    "/etc/rancher/rke2/rke2.yaml",
+];
+
+/// Where the kubeconfig comes from.
+#[derive(Clone, Default, PartialEq)]
+pub enum Source {
+    /// The first of the variables that is set, else the first of the usual files that exists.
+    #[default]
+    Default,
+    /// Merged as kubectl merges `KUBECONFIG`: a missing file is skipped, and the first to say wins.
+    Paths(Vec<PathBuf>),
+    Inline(Value),
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => f.write_str("Default"),
+            Self::Paths(paths) => f.debug_tuple("Paths").field(paths).finish(),
+            Self::Inline(_) => f.write_str("Inline(..)"),
+        }
+    }
+}
+
+/// One kubeconfig, parsed but not yet judged.
+pub(super) struct Document {
+    /// `None` for an inline one.
+    pub path: Option<PathBuf>,
+    pub content: Value,
+}
+
+impl Source {
+    /// At least one document, in order of precedence.
+    pub(super) fn documents(&self) -> Result<Vec<Document>, Error> {
+        match self {
+            Self::Default => read_all(&default_paths(|name| env::var_os(name))?),
+            Self::Paths(paths) => read_all(paths),
+            Self::Inline(content) => Ok(vec![Document {
+                path: None,
+                content: content.clone(),
+            }]),
+        }
+    }
+}
+
+fn default_paths(variable: impl Fn(&str) -> Option<OsString>) -> Result<Vec<PathBuf>, Error> {
+    let mut lists = VARIABLES.into_iter().filter_map(variable);
+    if let Some(list) = lists.find(|list| !list.is_empty()) {
+        return Ok(env::split_paths(&list).collect());
+    }
+    let usual = USUAL_PATHS.map(PathBuf::from);
+    match usual.iter().find(|path| expand_home(path).exists()) {
+        Some(path) => Ok(vec![path.clone()]),
+        None => Err(not_found(&usual)),
+    }
+}
+
+fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
+    let mut documents = Vec::new();
+    for path in paths {
+        if looks_like_content(path) {
+            return Err(Error::Unusable {
+                subject: "the kubeconfig".into(),
+                reason: "it is a kubeconfig's text where a path or a dict was expected".into(),
+            });
+        }
+        let path = expand_home(path);
+        let text = input::read_file(&path, limits::KUBECONFIG_BYTES);
+        match text.and_then(|text| input::yaml_documents(&text)) {
+            // kubectl, too, reads only a file's first document.
+            Ok(contents) => documents.push(Document {
+                path: Some(path),
+                content: contents.into_iter().next().unwrap_or_default(),
+            }),
+            Err(input::Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(cause) => return Err(Error::Unreadable { path, cause }),
+        }
+    }
+    if documents.is_empty() {
+        return Err(not_found(paths));
+    }
+    Ok(documents)
+}
+
+/// Paths are shown in errors, so a secret that was put in place of one must be caught first.
+pub(super) fn looks_like_content(path: &Path) -> bool {
+    /// No file's name is longer on Linux.
+    const NAME_BYTES: usize = 255;
+    let text = path.to_string_lossy();
+    text.contains(['\n', '"'])
+        || text.starts_with(['{', '-'])
+        || BASE64_STARTS.iter().any(|start| text.starts_with(start))
+        || path.iter().any(|name| name.len() > NAME_BYTES)
+}
+
+/// How `-----BEGIN`, `apiVersion` and a JSON Web Token begin in base64.
+const BASE64_STARTS: [&str; 3] = ["LS0tLS1", "YXBpVmVyc2lv", "eyJ"];
+
+fn not_found(paths: &[PathBuf]) -> Error {
+    let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    Error::NotFound(paths.join(", "))
+}
+
+/// Only `$HOME` is asked: the password database would load NSS modules into a static binary.
+fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), env::var_os("HOME")) {
+        (Ok(rest), Some(home)) if !home.is_empty() => Path::new(&home).join(rest),
+        _ => path.to_owned(),
+    }
+}

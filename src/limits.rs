@@ -1,0 +1,49 @@
+//! Bounds on everything that comes from outside, each well above real use.
+
+use std::fmt;
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// Ansible's argument file, inline probes and kubeconfig included.
+pub const ARGS_BYTES: usize = 16 * MIB;
+
+/// One kubeconfig, each file that it names, and an exec plugin's output.
+pub const KUBECONFIG_BYTES: usize = 8 * MIB;
+
+/// One file or text of probes. The API server takes at most 3 MiB for an object.
+pub const PROBE_BYTES: usize = 8 * MIB;
+
+/// Probes in one run. Each is a request to every server in every round.
+pub const PROBES: usize = 500;
+
+/// One answer of a server. A page of 500 Pods fits at 128 KiB each.
+pub const ANSWER_BYTES: usize = 64 * MIB;
+
+/// Levels of nesting in YAML, about as many as the JSON parser allows.
+pub const NESTING: usize = 128;
+
+/// Keys, values and collections in one YAML text, with its aliases expanded.
+pub const YAML_NODES: usize = 500_000;
+
+/// Text in the keys and values of one YAML text, with its aliases expanded.
+pub const YAML_EXPANDED_BYTES: usize = 16 * MIB;
+
+/// Name lookup, TCP, proxy and TLS, for a server that the user named.
+pub const CONNECT: Duration = Duration::from_secs(5);
+
+/// The same for a discovered server, whose address often has no route from here.
+pub const CONNECT_DISCOVERED: Duration = Duration::from_secs(1);
+
+/// A limit in bytes, shown as people say it.
+#[derive(Clone, Copy, Debug)]
+pub struct Size(pub usize);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            bytes if bytes.is_multiple_of(MIB) => write!(f, "{} MiB", bytes / MIB),
+            bytes => write!(f, "{bytes} bytes"),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The process's list of secrets. Our own messages hold none, but a server, a proxy or a webhook
+//! may echo what it was sent, so every string is scrubbed on its way out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+const MASK: &str = "[redacted]";
+
+/// Masking anything shorter would eat ordinary words and numbers.
+const SHORTEST: usize = 6;
+
+/// The least of a secret's beginning that is masked where a text was cut off in the middle of it.
+const SHORTEST_CUT: usize = 12;
+
+/// Every spelling of every secret, by its first bytes, so that a text is scanned only once.
+type Spellings = BTreeMap<[u8; SHORTEST], BTreeSet<String>>;
+
+fn spellings() -> MutexGuard<'static, Spellings> {
+    static ALL: Mutex<Spellings> = Mutex::new(BTreeMap::new());
+    // The report of a panic must be scrubbed too.
+    ALL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From now on [`scrub`] masks `secret` and each of its lines, plain or quoted, and its base64.
+pub fn register(secret: &str) {
+    let mut all = spellings();
+    let mut add = |spelling: String| {
+        if let Some(&start) = spelling.as_bytes().first_chunk() {
+            all.entry(start).or_default().insert(spelling);
+        }
+    };
+    add(BASE64_STANDARD.encode(secret));
+    for part in secret.lines().chain([secret]).map(str::trim) {
+        let json = json_escaped(part);
+        add(go_json_escaped(&json));
+        add(json);
+        add(go_escaped(part));
+        add(part.to_owned());
+    }
+}
+
+/// `text` with every registered secret masked.
+pub fn scrub(text: &str) -> String {
+    let all = spellings();
+    let mut clean = String::with_capacity(text.len());
+    let mut masked_until = 0;
+    for (at, character) in text.char_indices() {
+        let rest = &text.as_bytes()[at..];
+        let candidates = rest.first_chunk().and_then(|start| all.get(start));
+        let lengths = candidates.into_iter().flatten();
+        let length = lengths.filter_map(|secret| leading(secret, rest)).max();
+        if at >= masked_until {
+            match length {
+                Some(_) => clean.push_str(MASK),
+                None => clean.push(character),
+            }
+        }
+        masked_until = masked_until.max(at + length.unwrap_or(0));
+    }
+    clean
+}
+
+/// How many bytes at the start of `text` are `secret`, whole or cut off.
+fn leading(secret: &str, text: &[u8]) -> Option<usize> {
+    let same = secret
+        .bytes()
+        .zip(text)
+        .take_while(|(a, b)| a == *b)
+        .count();
+    let after = &text[same..];
+    let cut = after.is_empty() || after.starts_with("…".as_bytes()) || after.starts_with(b"..");
+    (same == secret.len() || (cut && same >= SHORTEST_CUT)).then_some(same)
+}
+
+fn json_escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// Go's JSON encoder also escapes what HTML gives a meaning to.
+fn go_json_escaped(json: &str) -> String {
+    json.replace('<', r"\u003c")
+        .replace('>', r"\u003e")
+        .replace('&', r"\u0026")
+}
+
+/// As Go's `%q`, which the API server's validation uses.
+fn go_escaped(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => escaped.extend(character.escape_default()),
+            '\x07' => escaped.push_str(r"\a"),
+            '\x08' => escaped.push_str(r"\b"),
+            '\x0B' => escaped.push_str(r"\v"),
+            '\x0C' => escaped.push_str(r"\f"),
+            _ if character.is_ascii_control() => {
+                escaped.push_str(&format!(r"\x{:02x}", u32::from(character)));
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
