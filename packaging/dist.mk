@@ -1,8 +1,8 @@
 .PHONY: dist test-dist
 
 dist: tools
-	"$(VENV)/bin/python" packaging/dist.py
+	python packaging/dist.py
 
 # Needs root, for mount namespaces and chroot.
 test-dist: dist
-	"$(VENV)/bin/pytest" tests/collection/dist
+	$(PYTEST) tests/collection/dist

@@ -1,0 +1,111 @@
+"""Writes dist/: the collection with its static binaries, the bare binaries, and checksums."""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from testbed import install_conda
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+DIST = CHECKOUT / "dist"
+TARGETS = {machine: f"{machine}-unknown-linux-gnu" for machine in ("x86_64", "aarch64")}
+
+# Listed, so that no stray file of the checkout is ever released.
+CONTENTS = [
+    *("Cargo.lock", "Cargo.toml", "LICENSE", "README.md", "galaxy.yml"),
+    *("docs", "library", "meta", "playbooks", "plugins", "roles", "src"),
+]
+
+# From 2.34, static glibc has its `files` and `dns` lookups built in and needs no NSS module.
+TOOLCHAIN = [
+    "rust==1.95.0",
+    "rust-src==1.95.0",
+    "gcc_impl_linux-aarch64==15.2.0",
+    "sysroot_linux-aarch64==2.34",
+]
+NEEDS_STATIC_GLIBC = """
+#include <features.h>
+_Static_assert(__GLIBC_PREREQ(2, 34), "glibc is older than 2.34");
+int main(void) { return 0; }
+"""
+
+
+def check_host() -> None:
+    """x86_64 links the host's glibc: conda-forge's needs x86-64-v2, which many VMs lack."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        sys.exit("make dist needs an x86_64 Linux host.")
+    link = ["cc", "-static", "-x", "c", "-o", os.devnull, "-"]
+    if subprocess.run(link, input=NEEDS_STATIC_GLIBC, text=True, check=False).returncode:
+        sys.exit("make dist needs static glibc 2.34 or newer (libc6-dev, or glibc-static).")
+
+
+def build_binaries() -> dict[str, Path]:
+    """Builds both at once, the standard library included, and returns them by release name."""
+    toolchain = install_conda("cross", TOOLCHAIN) / "bin"
+    output = Path(os.environ.get("CARGO_TARGET_DIR") or CHECKOUT / "target").absolute() / "dist"
+    settings = {
+        "PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}",
+        "RUSTC_BOOTSTRAP": "1",  # for the -Z flags; the compiler is pinned
+        "RUSTFLAGS": "-Ctarget-feature=+crt-static",
+        "CARGO_PROFILE_RELEASE_TRIM_PATHS": "all",
+        "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": "cc",
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER": "aarch64-conda-linux-gnu-gcc",
+        "CC_aarch64_unknown_linux_gnu": "aarch64-conda-linux-gnu-gcc",
+        "AR_aarch64_unknown_linux_gnu": "aarch64-conda-linux-gnu-ar",
+    }
+    command = [
+        *("cargo", "build", "--release", "--locked", f"--target-dir={output}"),
+        *("-Zbuild-std=std,panic_unwind", "-Ztrim-paths"),
+        *(f"--target={target}" for target in TARGETS.values()),
+    ]
+    subprocess.run(command, cwd=CHECKOUT, env=os.environ | settings, check=True)
+    return {
+        f"admission_ready-linux-{machine}": output / target / "release" / "admission_ready"
+        for machine, target in TARGETS.items()
+    }
+
+
+def build_collection(binaries: dict[str, Path]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["cp", "-RP", *CONTENTS, folder], cwd=CHECKOUT, check=True)
+        copy_into(Path(folder, "bin"), binaries)
+        command = ["ansible-galaxy", "collection", "build", f"--output-path={DIST}", folder]
+        # Ansible refuses non-blocking stdio, which the caller's may be.
+        subprocess.run(command, input="", capture_output=True, text=True, check=True)
+
+
+def copy_into(folder: Path, files: dict[str, Path]) -> None:
+    folder.mkdir()
+    for name, source in files.items():
+        shutil.copy(source, folder / name)
+
+
+def write_checksums() -> None:
+    lines = [
+        f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}\n"
+        for path in sorted(DIST.iterdir())
+    ]
+    (DIST / "SHA256SUMS").write_text("".join(lines))
+
+
+def main() -> None:
+    check_host()
+    binaries = build_binaries()
+    shutil.rmtree(DIST, ignore_errors=True)
+    copy_into(DIST, binaries)
+    build_collection(binaries)
+    write_checksums()
+    for path in sorted(DIST.iterdir()):
+        print(f"{path.stat().st_size / 1e6:5.1f} MB  {path.relative_to(CHECKOUT)}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"make dist: {error.cmd[0]} failed.\n{error.stderr or ''}")

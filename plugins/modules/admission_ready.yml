@@ -1,0 +1,1 @@
+../../library/admission_ready.yml

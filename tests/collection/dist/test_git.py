@@ -1,0 +1,77 @@
+"""Installs from a git URL, with real cargo builds."""
+
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from controller import CHECKOUT, Controller, assert_ready, write_script
+
+# The way of installing is under test here, not the optimiser, which would take minutes more.
+QUICK_BUILD = {
+    "CARGO_TARGET_DIR": str(
+        Path(os.environ.get("CARGO_TARGET_DIR") or CHECKOUT / "target").absolute() / "from-git"
+    ),
+    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
+    "CARGO_PROFILE_RELEASE_LTO": "off",
+    "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
+}
+RUST_HOMES = {
+    name: os.environ.get(name) or str(Path.home() / folder)
+    for name, folder in {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}.items()
+}
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    """A repository of the checkout as it is now, committed or not."""
+    repository = tmp_path_factory.mktemp("git") / "admission_ready"
+    subprocess.run(["git", "init", "--quiet", repository], check=True)
+    git = ["git", f"--git-dir={repository}/.git", f"--work-tree={CHECKOUT}"]
+    author = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    subprocess.run([*git, "add", "--all"], cwd=CHECKOUT, check=True)
+    subprocess.run([*git, *author, "commit", "--quiet", "--message=Snapshot"], check=True)
+    return f"file://{repository}"
+
+
+def test_the_collection_builds_a_static_binary_once(
+    url, plane, gate, system_programs, tmp_path_factory
+):
+    cache = tmp_path_factory.mktemp("cache")
+    for version in ("2.19", "2.18"):
+        ansible = Controller(tmp_path_factory.mktemp("home"), system_programs, version)
+        ansible.install(f"git+{url}")
+        ansible.environment["ADMISSION_READY_CACHE"] = str(cache)
+        # The second controller has no cargo, and finds what the first one built.
+        builds = version == "2.19"
+        if builds:
+            give_cargo(ansible)
+
+        assert_ready(ansible.module(gate))
+        assert ("Building admission_ready" in ansible.output) == builds
+        assert_ready(ansible.role(plane.kubeconfig))
+
+    (binary,) = cache.glob("builds/*/bin/admission_ready")
+    assert b"INTERP" not in subprocess.check_output(["readelf", "--segments", binary])
+
+
+def give_cargo(ansible):
+    """The user's own cargo with its settings, but not the programs that it has installed."""
+    settings = RUST_HOMES | QUICK_BUILD | {"PATH": os.environ["PATH"]}
+    assignments = shlex.join(f"{name}={value}" for name, value in settings.items())
+    write_script(ansible.bin / "cargo", f'exec env {assignments} cargo "$@"')
+    ansible.environment = os.environ | ansible.environment
+    ansible.environment.pop("CARGO_HOME", None)
+
+
+def test_cargo_install_gives_the_command_and_serves_the_collection(controller, url, plane, gate):
+    install = ["cargo", "install", "--locked", "--git", url, "--root", controller.home]
+    subprocess.run(install, env=os.environ | QUICK_BUILD, check=True)
+
+    check = [controller.bin / "admission_ready", "check", "--kubeconfig", plane.kubeconfig]
+    assert_ready(json.loads(subprocess.check_output([*check, "--output", "json"])))
+
+    controller.install(f"git+{url}")
+    assert_ready(controller.module(gate))
