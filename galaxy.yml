@@ -1,4 +1,4 @@
----
+--- # noqa: galaxy[no-changelog] galaxy[no-repository]
 namespace: k8s_upgrade
 name: preflight
 version: 0.1.0
