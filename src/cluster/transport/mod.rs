@@ -23,7 +23,7 @@ pub(super) use dial::detached;
 pub(super) use proxy::Proxies;
 pub(super) use tls::{Identity, Trust};
 pub(super) use url::Login;
-pub use url::{InvalidUrl, ServerUrl};
+pub use url::ServerUrl;
 
 use crate::{input, limits};
 use dial::Dialer;

@@ -1,0 +1,218 @@
+//! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
+
+use futures_util::future::{join, join_all};
+use k8s_openapi::api::{
+    authorization::v1::SubjectAccessReview, batch::v1 as batch, core::v1 as core,
+};
+use serde_json::json;
+
+use super::{
+    Context, Outcome, each,
+    shared::{
+        attempt,
+        drainer::{self, Nodes},
+        reads,
+    },
+};
+use crate::{
+    cluster::{Query, Server},
+    diagnosis::plans,
+    model::{
+        answer::Fact,
+        objects::{Labels, Node},
+        plan::{Controller, Job, JobPod, NODE_LABEL, PLAN_LABEL, Plan},
+        request::{Target, Verb, Write},
+    },
+    upgrade::plan_job,
+};
+
+pub async fn run(context: Context<'_>) -> Outcome {
+    let (lead, mut outcome) = (context.lead, Outcome::default());
+    let plans = lead
+        .list::<Plan>(
+            &Target::new("upgrade.cattle.io/v1", "plans"),
+            &Query::default(),
+        )
+        .await;
+    if matches!(plans, Fact::Absent) {
+        return Outcome::skipping("the cluster has no CRD for upgrade.cattle.io/v1 Plans".into());
+    }
+    let plans = outcome
+        .need(lead, "the Plans", plans)
+        .await
+        .unwrap_or_default();
+    if plans.is_empty() {
+        return outcome;
+    }
+    let nodes = outcome
+        .need(lead, "the Nodes", reads::nodes(lead).await)
+        .await
+        .unwrap_or_default();
+    // One Plan at a time: each may already have many requests under way.
+    for plan in &plans {
+        let pending: Vec<_> = nodes
+            .iter()
+            .filter(|node| plan.has_yet_to_upgrade(node))
+            .collect();
+        outcome.absorb(of_plan(context, plan, &pending).await);
+    }
+    outcome
+}
+
+async fn of_plan(context: Context<'_>, plan: &Plan, pending: &[&Node]) -> Outcome {
+    let (lead, mut outcome) = (context.lead, Outcome::default());
+    let Some(first) = pending.first() else {
+        return outcome;
+    };
+    let part = plan.object().to_string();
+    let config = Target::of::<core::ConfigMap>()
+        .within(&plan.metadata.namespace)
+        .named("default-controller-env");
+    let config = outcome
+        .need::<core::ConfigMap>(lead, "the controller's settings", lead.get(&config).await)
+        .await;
+    let controller = Controller(config.and_then(|config| config.data).unwrap_or_default());
+
+    if context.wants(&part) {
+        outcome.findings.extend(
+            plans::rejected(plan)
+                .into_iter()
+                .chain(plans::taints_not_tolerated(plan, pending)),
+        );
+        let job = plan_job::job(plan, first, &controller);
+        outcome.absorb(
+            join_all(context.servers.iter().map(|server| admission(server, &job)))
+                .await
+                .into_iter()
+                .collect(),
+        );
+        let (permission, progress) =
+            join(permission(lead, plan), progress(lead, plan, pending)).await;
+        outcome.absorb([permission, progress].into_iter().collect());
+    }
+    if let Some(drain) = &plan.spec.drain {
+        let (rules, finding) = plans::drain_rules(plan, drain, &controller);
+        outcome.findings.extend(finding);
+        let nodes = Nodes::Named(
+            pending
+                .iter()
+                .map(|node| node.metadata.name.as_str())
+                .collect(),
+        );
+        outcome.absorb(drainer::rehearse(context, nodes, &rules).await);
+    }
+    outcome.in_part(&part)
+}
+
+async fn admission(server: &Server, job: &Write) -> Outcome {
+    let attempt = attempt::send(server, job).await;
+    if attempt::is_forbidden(&attempt) {
+        return Outcome::skipping(format!(
+            "{}: the caller may not create Jobs there",
+            job.label
+        ));
+    }
+    attempt::with_its_pod(server, job, &attempt, None).await.1
+}
+
+/// What kubectl asks for in the Plan's Pod: verb, group and resource.
+fn needs(plan: &Plan) -> Vec<(&'static str, &'static str, &'static str)> {
+    let cordon = [("get", "", "nodes"), ("patch", "", "nodes")];
+    let Some(drain) = &plan.spec.drain else {
+        return if plan.spec.cordon {
+            cordon.into()
+        } else {
+            vec![]
+        };
+    };
+    let removal = if drain.disable_eviction {
+        ("delete", "", "pods")
+    } else {
+        ("create", "", "pods/eviction")
+    };
+    [
+        &cordon[..],
+        &[
+            ("list", "", "pods"),
+            ("get", "", "pods"),
+            ("get", "apps", "daemonsets"),
+            removal,
+        ],
+    ]
+    .concat()
+}
+
+async fn permission(server: &Server, plan: &Plan) -> Outcome {
+    let namespace = &plan.metadata.namespace;
+    let reviews = needs(plan).into_iter().map(async |(verb, group, path)| {
+        let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
+            "user": format!("system:serviceaccount:{namespace}:{}", plan.service_account()),
+            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
+            "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "subresource": subresource},
+        }});
+        let review = Write { wants_object: true, ..Write::new("", Verb::Create, Target::of::<SubjectAccessReview>(), review) };
+        (format!("{verb} {path}"), server.dry_run(&review).await)
+    });
+    let (mut outcome, mut denied) = (Outcome::default(), Vec::new());
+    for (action, answer) in each(reviews).await {
+        let review = outcome
+            .need(server, "what a Plan's ServiceAccount may do", answer.into())
+            .await;
+        denied.extend(
+            review
+                .filter(|review| review.object["status"]["allowed"] == false)
+                .map(|_| action),
+        );
+    }
+    if !denied.is_empty() {
+        outcome.findings.push(plans::may_not_drain(plan, &denied));
+    }
+    outcome
+}
+
+async fn progress(server: &Server, plan: &Plan, pending: &[&Node]) -> Outcome {
+    let mut outcome = Outcome::default();
+    let applying: Vec<_> = pending
+        .iter()
+        .filter(|node| plan.is_applying(node))
+        .collect();
+    if applying.is_empty() {
+        return outcome;
+    }
+    let (namespace, query) = (
+        &plan.metadata.namespace,
+        Query::labelled(format!("{PLAN_LABEL}={}", plan.metadata.name)),
+    );
+    let (jobs, pods) = (
+        Target::of::<batch::Job>().within(namespace),
+        Target::of::<core::Pod>().within(namespace),
+    );
+    let (jobs, pods) = join(
+        server.list::<Job>(&jobs, &query),
+        server.list::<JobPod>(&pods, &query),
+    )
+    .await;
+    let jobs = outcome.need(server, "the Plan's Jobs", jobs).await;
+    let Some((jobs, pods)) = jobs.zip(outcome.need(server, "the Plan's Pods", pods).await) else {
+        return outcome;
+    };
+    for node in applying {
+        // A Job for an earlier hash lingers until its time to live is over.
+        let is_current = |labels: &Labels| {
+            labels.get(NODE_LABEL) == Some(&node.metadata.name)
+                && labels
+                    .get(&plan.progress_label())
+                    .is_none_or(|hash| *hash == plan.status.latest_hash)
+        };
+        let job = jobs.iter().find(|job| is_current(&job.metadata.labels));
+        let pods: Vec<_> = pods
+            .iter()
+            .filter(|pod| is_current(&pod.metadata.labels))
+            .collect();
+        outcome
+            .findings
+            .extend(plans::stalled(plan, node, job, &pods, server.now()));
+    }
+    outcome
+}

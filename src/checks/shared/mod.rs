@@ -1,0 +1,6 @@
+//! What more than one check does.
+
+pub mod attempt;
+pub mod drainer;
+pub mod explain;
+pub mod reads;

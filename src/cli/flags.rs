@@ -1,0 +1,96 @@
+//! The command line's grammar, and from flags to options.
+
+use std::{io, path::Path};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use clap_complete::Shell;
+use serde_json::{Map, Value};
+
+use crate::{
+    input, limits,
+    settings::{OPTIONS, OptionSpec, Settings},
+};
+
+pub fn command(name: &str) -> Command {
+    let output = Arg::new("output")
+        .long("output")
+        .short('o')
+        .value_name("FORMAT")
+        .value_parser(["text", "json"]);
+    let check = Command::new("check")
+        .about("Wait until the cluster would accept its upgrade, or say why it will not")
+        .after_help(
+            "Exit status: 0 ready, 1 not ready, 2 bad input. Nothing is stored in the cluster.",
+        )
+        .args(OPTIONS.iter().map(flag))
+        .arg(output.default_value("text").help("How to print the result"));
+    let completions = Command::new("completions")
+        .about("Print a completion script")
+        .arg(
+            Arg::new("shell")
+                .required(true)
+                .value_parser(value_parser!(Shell)),
+        );
+    Command::new("admission_ready")
+        .bin_name(name.to_owned())
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .subcommands([check, completions])
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .max_term_width(100)
+}
+
+/// Values stay text: `Settings` judges them, as it does Ansible's.
+fn flag(option: &OptionSpec) -> Arg {
+    let flag = Arg::new(option.name)
+        .long(option.name.replace('_', "-"))
+        .value_name(option.value)
+        .help(option.help)
+        .allow_negative_numbers(true)
+        .action(if option.repeats {
+            ArgAction::Append
+        } else {
+            ArgAction::Set
+        });
+    match option.name {
+        "kubeconfig" => flag.value_hint(ValueHint::FilePath),
+        "probes" => flag
+            .short('f')
+            .alias("probe")
+            .value_hint(ValueHint::FilePath),
+        "namespace" => flag.short('n'),
+        "fail_fast" => flag.num_args(0..=1).default_missing_value("true"),
+        _ => flag,
+    }
+}
+
+pub fn settings(flags: &ArgMatches) -> Result<Settings, String> {
+    let mut options = Map::new();
+    for option in OPTIONS {
+        let Some(values) = flags.get_many::<String>(option.name) else {
+            continue;
+        };
+        let value = match option.name {
+            "probes" => values
+                .map(|path| manifest(path))
+                .collect::<Result<_, _>>()?,
+            _ if option.repeats => values.cloned().collect(),
+            _ => values.cloned().next_back().into(),
+        };
+        options.insert(option.name.into(), value);
+    }
+    Settings::new(&options).map_err(|error| error.to_string())
+}
+
+fn manifest(path: &str) -> Result<Value, String> {
+    let text = match path {
+        "-" => input::read_text(io::stdin(), limits::PROBE_BYTES),
+        _ if path.contains('\n') => {
+            return Err("--probes takes a file's path, or '-' for standard input.".into());
+        }
+        _ => input::read_file(Path::new(path), limits::PROBE_BYTES),
+    };
+    text.map(Value::from)
+        .map_err(|error| format!("The probe file {path} cannot be used: {error}."))
+}

@@ -1,0 +1,117 @@
+//! `admission_ready check`: the same settings and report, for a terminal.
+
+mod flags;
+mod progress;
+mod render;
+mod screen;
+
+use std::{
+    ffi::{OsStr, OsString},
+    io::{self, Write},
+    ops::ControlFlow,
+    path::Path,
+    process::ExitCode,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use clap::ArgMatches;
+use clap_complete::Shell;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use self::{progress::Display, screen::Screen};
+use crate::{
+    report::{Report, Verdict},
+    run,
+};
+
+/// Whether a lone argument is a file's path, and neither a command nor a mistyped one.
+pub fn is_path(argument: &OsStr) -> bool {
+    let text = argument.to_string_lossy();
+    let is_ours = text.starts_with('-') || ["check", "completions", "help"].contains(&&*text);
+    !is_ours && (text.contains(['/', '.']) || Path::new(argument).is_file())
+}
+
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    let program = arguments
+        .first()
+        .and_then(|path| Path::new(path).file_name())
+        .unwrap_or_default()
+        .to_string_lossy();
+    let name = if program.starts_with("kubectl-") {
+        "kubectl admission-ready"
+    } else {
+        "admission_ready"
+    };
+    let mut command = flags::command(name);
+    let matches = command
+        .try_get_matches_from_mut(&arguments)
+        .unwrap_or_else(|error| error.exit());
+    match matches.subcommand() {
+        Some(("check", flags)) => return check(flags),
+        Some((_, flags)) => {
+            if let Some(shell) = flags.get_one::<Shell>("shell") {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut command, "admission_ready", &mut script);
+                let _ = io::stdout().write_all(&script);
+            }
+        }
+        None => {}
+    }
+    ExitCode::SUCCESS
+}
+
+fn check(flags: &ArgMatches) -> ExitCode {
+    let as_json = flags
+        .get_one::<String>("output")
+        .is_some_and(|format| format == "json");
+    let report = run::survive(|| wait(flags, as_json));
+    // A reader that has gone away, such as `head`, does not change the verdict.
+    let _ = match &report.verdict {
+        _ if as_json => writeln!(io::stdout(), "{:#}", report.to_json()),
+        Verdict::BadInput(_) => writeln!(io::stderr(), "error: {}", report.msg),
+        _ => write!(
+            io::stdout(),
+            "{}",
+            render::report(&report, Screen::of(&io::stdout()))
+        ),
+    };
+    report.exit_code()
+}
+
+fn wait(flags: &ArgMatches, as_json: bool) -> Report {
+    let settings = match flags::settings(flags) {
+        Ok(settings) => settings,
+        Err(reason) => return Report::bad_input(reason),
+    };
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // Without a handler the signal just ends the process, which is no worse.
+        let _ = signal_hook::flag::register(signal, Arc::clone(&interrupted));
+    }
+    let screen = Screen::of(&io::stderr());
+    let mut display =
+        (screen.width.is_some() || !as_json).then(|| Display::new(settings.patience.timeout));
+    let report = run::supervise(settings, |elapsed, progress| {
+        if let Some(display) = &mut display {
+            let _ = write!(
+                io::stderr(),
+                "{}",
+                display.update(elapsed, progress, Screen::of(&io::stderr()))
+            );
+        }
+        if interrupted.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    let _ = write!(
+        io::stderr(),
+        "{}",
+        display.as_mut().map(Display::erase).unwrap_or_default()
+    );
+    report
+}

@@ -1,0 +1,84 @@
+//! The final report as text.
+
+use super::screen::{Screen, Style};
+use crate::report::{Finding, Outlook, Report, Verdict};
+
+pub fn report(report: &Report, screen: Screen) -> String {
+    let mut blocks: Vec<_> = report
+        .findings
+        .iter()
+        .map(|found| finding(found, screen))
+        .collect();
+    let warnings = report
+        .server_warnings
+        .iter()
+        .map(|warning| screen.paragraph("server warning: ", warning));
+    let skips = report
+        .skipped_checks
+        .iter()
+        .map(|skip| screen.paragraph(&format!("skipped in {}: ", skip.check), &skip.reason));
+    blocks.push(warnings.chain(skips).collect());
+
+    let servers = report.servers.iter().map(|server| {
+        let state = if server.ready {
+            screen.paint(Style::Good, "ready    ")
+        } else {
+            screen.paint(Style::Bad, "not ready")
+        };
+        format!(
+            "{}\n",
+            format!(
+                "{state}  {}  {}",
+                server.url,
+                server.version.as_deref().unwrap_or_default()
+            )
+            .trim_end()
+        )
+    });
+    let style = if report.verdict == Verdict::Ready {
+        Style::Good
+    } else {
+        Style::Bad
+    };
+    // The verdict comes last, where the eye is when the command ends.
+    let verdict = screen.paint(style, screen.paragraph("", &report.headline).trim_end()) + "\n";
+    blocks.push(servers.chain([verdict]).collect());
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+fn finding(finding: &Finding, screen: Screen) -> String {
+    let title = screen.paint(
+        if finding.blocks() {
+            Style::Bad
+        } else {
+            Style::Doubtful
+        },
+        &format!("{} {}", finding.severity, finding.code),
+    );
+    let outlook = match finding.outlook {
+        _ if !finding.blocks() => "",
+        Outlook::Permanent => " (will not heal)",
+        Outlook::Unknown => " (may heal)",
+        Outlook::Transient => " (heals by itself)",
+    };
+    let mut text = format!(
+        "{title}{outlook}\n{}",
+        screen.paragraph("  ", &finding.message)
+    );
+    let faint = |label, words: &str| {
+        screen.paint(Style::Faint, screen.paragraph(label, words).trim_end()) + "\n"
+    };
+    text.extend(
+        finding
+            .server
+            .iter()
+            .map(|server| faint("  on:   ", server)),
+    );
+    text += &faint("  seen: ", &finding.evidence);
+    let mut remedy = finding.remedy.lines();
+    text += &screen.paragraph("  fix:  ", remedy.next().unwrap_or_default());
+    // A command is never wrapped: it is there to be pasted.
+    text.extend(remedy.map(|command| format!("        {command}\n")));
+    text
+}

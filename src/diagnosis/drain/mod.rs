@@ -1,0 +1,44 @@
+//! Why a drain would not finish.
+
+pub mod budgets;
+pub mod operators;
+pub mod pods;
+pub mod webhooks;
+
+use std::time::Duration;
+
+use kube::core::{Selector, SelectorExt};
+
+use crate::model::objects::Pod;
+
+/// The flags of `kubectl drain`.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub selector: Selector,
+    pub timeout: Option<Duration>,
+    /// None leaves each Pod its own.
+    pub grace_period: Option<Duration>,
+    /// False under `--disable-eviction`, which deletes Pods whatever their budgets say.
+    pub evict: bool,
+    pub force: bool,
+    pub ignore_daemon_sets: bool,
+    pub delete_empty_dirs: bool,
+    /// Whether `--skip-wait-for-delete-timeout` is set.
+    pub skip_stuck: bool,
+}
+
+impl Rules {
+    /// Whether the drain removes this Pod from its node.
+    pub fn removes(&self, pod: &Pod) -> bool {
+        self.selector.matches(&pod.metadata.labels) && !pod.is_mirror() && !is_daemon(pod)
+    }
+}
+
+fn is_daemon(pod: &Pod) -> bool {
+    pod.controller() == Some("DaemonSet") && !pod.is_finished()
+}
+
+/// A Pod in a list of those that a fault holds up.
+pub fn located(pod: &Pod) -> String {
+    format!("Pod {} on {}", pod.id(), pod.node())
+}

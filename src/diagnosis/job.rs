@@ -1,0 +1,193 @@
+//! Whether an admitted Job would also run.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    model::{
+        objects::{Node, Placement, age},
+        scheduling,
+        version::Version,
+    },
+    report::{
+        Code, Finding, Object,
+        Outlook::{Permanent, Transient, Unknown},
+        text::{quote, some_of, span},
+    },
+    upgrade::SYSTEM,
+};
+
+/// A component that lost its Lease is restarted, with a back-off, well within this.
+const LEADER_RETURNS_WITHIN: Duration = Duration::from_secs(300);
+
+/// Why a Pod cannot go to a node.
+struct Obstacles<'a> {
+    node: &'a Node,
+    reasons: Vec<String>,
+    /// Whether they all pass by themselves.
+    passing: bool,
+}
+
+fn obstacles<'a>(node: &'a Node, placement: &Placement) -> Obstacles<'a> {
+    let taints = scheduling::untolerated(node, &placement.tolerations);
+    let lasting = [
+        (node.spec.unschedulable, "is cordoned"),
+        (node.is_windows(), "runs Windows"),
+        (
+            !scheduling::selects(placement, node),
+            "is not selected by the Pod",
+        ),
+    ];
+    let mut reasons: Vec<_> = lasting
+        .iter()
+        .filter(|(holds, _)| *holds)
+        .map(|(_, reason)| reason.to_string())
+        .collect();
+    let passing = reasons.is_empty() && taints.iter().all(|taint| scheduling::is_temporary(taint));
+    reasons.extend((!node.is_ready()).then(|| "is not Ready".to_owned()));
+    reasons.extend(
+        taints
+            .into_iter()
+            .map(|taint| format!("has the taint {}", scheduling::show(taint))),
+    );
+    Obstacles {
+        node,
+        reasons,
+        passing,
+    }
+}
+
+/// `pod` is as admitted, so with what mutations added to it.
+pub fn unschedulable(pod: &Value, nodes: &[Node]) -> Option<Finding> {
+    let placement = Placement::deserialize(&pod["spec"]).unwrap_or_default();
+    let mut all: Vec<_> = nodes
+        .iter()
+        .map(|node| obstacles(node, &placement))
+        .collect();
+    if all.iter().any(|node| node.reasons.is_empty()) {
+        return may_land_on_windows(&all).or_else(|| gated(pod));
+    }
+    all.sort_by_key(|node| {
+        (
+            !node.passing,
+            node.node.spec.unschedulable,
+            node.node.is_windows(),
+            node.reasons.len(),
+        )
+    });
+    let nearest = all.first()?;
+    let describe =
+        |node: &Obstacles| format!("{} {}", node.node.metadata.name, node.reasons.join(" and "));
+    let node = Object::global("Node", &nearest.node.metadata.name);
+    let message = format!(
+        "No node can run the Pod of kubeadm's health-check Job: {}.",
+        some_of(all.iter().map(describe), 3)
+    );
+    let finding = Finding::blocker(Code::JobUnschedulable, if nearest.passing { Transient } else { Permanent }, message)
+        .seen(format!("{}.", some_of(all.iter().map(describe), 20)))
+        .remedy("Make one Linux node Ready, uncordoned and free of other taints than the control plane's, or have kubeadm ignore CreateJob.");
+    let command = match scheduling::untolerated(nearest.node, &placement.tolerations).first() {
+        Some(taint) if !scheduling::is_temporary(taint) => {
+            format!(
+                "{} {}",
+                node.kubectl("taint"),
+                quote(&format!("{}:{}-", taint.key, taint.effect))
+            )
+        }
+        _ => node.kubectl("describe"),
+    };
+    Some(finding.command(command).about(node))
+}
+
+fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
+    let open = all
+        .iter()
+        .find(|node| node.node.is_windows() && node.reasons.len() == 1)?;
+    let node = Object::global("Node", &open.node.metadata.name);
+    let message = format!(
+        "The Pod of kubeadm's health-check Job may be put on {node}, which runs Windows and cannot start it."
+    );
+    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+        .seen("The Pod selects no operating system, and the node has no taint that keeps it off.")
+        .remedy("Taint the Windows nodes.");
+    Some(
+        finding
+            .command(format!("{} os=windows:NoSchedule", node.kubectl("taint")))
+            .about(node),
+    )
+}
+
+fn gated(pod: &Value) -> Option<Finding> {
+    let gate = pod["spec"]["schedulingGates"][0]["name"].as_str()?;
+    let message = format!(
+        "A mutation holds the Pod of kubeadm's health-check Job behind the scheduling gate {gate}."
+    );
+    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+        .seen("The admitted Pod has spec.schedulingGates.");
+    Some(
+        finding.remedy(
+            "Unless the gate is lifted within seconds, exempt kube-system from what sets it.",
+        ),
+    )
+}
+
+/// As kubeadm's `ControlPlaneNodesReady`, to which a node with no Ready condition is ready.
+pub fn control_plane_not_ready(node: &Node) -> Option<Finding> {
+    let ready = node
+        .status
+        .conditions
+        .get("Ready")
+        .filter(|ready| node.is_control_plane() && ready.status != "True")?;
+    let node = Object::global("Node", &node.metadata.name);
+    let finding = Finding::blocker(Code::ControlPlaneNotReady, Transient, format!("The control-plane {node} is not Ready."))
+        .seen(format!("Ready is {}. {} {}", ready.status, ready.reason, ready.message))
+        .remedy("If it lasts, check the kubelet, the container runtime and the network plugin on that node.");
+    Some(finding.command(node.kubectl("describe")).about(node))
+}
+
+pub fn leader_lease_stale(lease: &Lease, now: Timestamp) -> Option<Finding> {
+    let name = lease
+        .metadata
+        .name
+        .as_deref()
+        .filter(|name| ["kube-controller-manager", "kube-scheduler"].contains(name))?;
+    let spec = lease.spec.as_ref()?;
+    let silence = age(now, spec.renew_time.as_ref()?.0);
+    let term = Duration::from_secs(
+        spec.lease_duration_seconds
+            .and_then(|seconds| seconds.try_into().ok())
+            .unwrap_or(15),
+    );
+    let released = spec.holder_identity.as_deref() == Some("");
+    let outlook = if silence < LEADER_RETURNS_WITHIN {
+        Transient
+    } else {
+        Unknown
+    };
+    let finding = Finding::blocker(Code::LeaderLeaseStale, outlook, format!("No {name} is leading, so a Job would not run."))
+        .about(Object::within("Lease", SYSTEM, name))
+        .seen(format!("Its Lease of {} was last renewed {} ago, by the server's clock.", span(term), span(silence)))
+        .remedy(format!("If it lasts, read the log of {name}; if that runs without leader election, delete the Lease."))
+        .command(format!("kubectl -n {SYSTEM} logs -l component={name}"));
+    (released || silence > term).then_some(finding)
+}
+
+/// `servers` holds each one's URL and version.
+pub fn version_skew(servers: &[(String, &str)]) -> Option<Finding> {
+    let minors: BTreeSet<Version> = servers
+        .iter()
+        .filter_map(|(_, version)| version.parse().ok())
+        .collect();
+    let message = format!(
+        "The API servers run different versions: {}.",
+        some_of(&minors, 5)
+    );
+    let finding = Finding::warning(Code::VersionSkew, Unknown, message)
+        .seen(some_of(servers.iter().map(|(url, version)| format!("{url} is {version}")), 10))
+        .remedy("Finish the upgrade in progress before the next: a controller-manager newer than its API server may run no Job.");
+    (minors.len() > 1).then_some(finding)
+}

@@ -1,0 +1,199 @@
+//! Which requests a webhook or a policy applies to.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde::Deserialize;
+
+use super::{
+    objects::Labels,
+    request::{Target, Verb, Write},
+    selector,
+};
+
+/// A request as admission sees it.
+#[derive(Clone, Debug)]
+pub struct Attributes {
+    pub label: String,
+    pub operation: &'static str,
+    pub target: Target,
+    pub labels: Labels,
+}
+
+impl From<&Write> for Attributes {
+    fn from(write: &Write) -> Self {
+        Self {
+            label: write.label.clone(),
+            operation: if write.verb == Verb::Create {
+                "CREATE"
+            } else {
+                "UPDATE"
+            },
+            target: write.target.clone(),
+            labels: Labels::deserialize(&write.body["metadata"]["labels"]).unwrap_or_default(),
+        }
+    }
+}
+
+/// The labels of Namespaces.
+#[derive(Clone, Debug, Default)]
+pub struct Namespaces(pub std::collections::BTreeMap<String, Labels>);
+
+/// A webhook's own matching fields, or a policy's `matchConstraints`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Scope {
+    #[serde(alias = "resourceRules")]
+    rules: Vec<Rule>,
+    exclude_resource_rules: Vec<Rule>,
+    namespace_selector: LabelSelector,
+    object_selector: LabelSelector,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Rule {
+    operations: Vec<String>,
+    api_groups: Vec<String>,
+    api_versions: Vec<String>,
+    resources: Vec<String>,
+    resource_names: Vec<String>,
+    scope: String,
+}
+
+impl Scope {
+    pub fn covers(&self, request: &Attributes, namespaces: &Namespaces) -> bool {
+        let selects_namespace = |name: &String| {
+            // Every Namespace has this one label, whether we could read it or not.
+            let named = || Labels::from([("kubernetes.io/metadata.name".into(), name.clone())]);
+            selector::matches(
+                &self.namespace_selector,
+                &namespaces.0.get(name).cloned().unwrap_or_else(named),
+            )
+        };
+        self.rules.iter().any(|rule| rule.covers(request))
+            && !self
+                .exclude_resource_rules
+                .iter()
+                .any(|rule| rule.covers(request))
+            && request
+                .target
+                .namespace
+                .as_ref()
+                .is_none_or(selects_namespace)
+            && selector::matches(&self.object_selector, &request.labels)
+    }
+}
+
+impl Rule {
+    fn covers(
+        &self,
+        Attributes {
+            operation, target, ..
+        }: &Attributes,
+    ) -> bool {
+        let fits = |pattern: &str, value: &str| pattern == "*" || pattern == value;
+        let lists =
+            |patterns: &[String], value: &str| patterns.iter().any(|pattern| fits(pattern, value));
+        let fits_resource = |pattern: &String| {
+            let (resource, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+            fits(resource, &target.resource)
+                && fits(subresource, target.subresource.unwrap_or_default())
+        };
+        lists(&self.operations, operation)
+            && lists(&self.api_groups, &target.group)
+            && lists(&self.api_versions, &target.version)
+            && self.resources.iter().any(fits_resource)
+            && (self.resource_names.is_empty()
+                || target
+                    .name
+                    .as_ref()
+                    .is_some_and(|name| self.resource_names.contains(name)))
+            && self.scope
+                != if target.namespace.is_some() {
+                    "Cluster"
+                } else {
+                    "Namespaced"
+                }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    fn rule(resource: &str) -> Value {
+        json!({"operations": ["*"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": [resource]})
+    }
+
+    fn covers(scope: Value, target: &Target) -> bool {
+        let request = Attributes {
+            label: String::new(),
+            operation: "CREATE",
+            target: target.clone(),
+            labels: Labels::new(),
+        };
+        from_value::<Scope>(scope)
+            .unwrap()
+            .covers(&request, &Namespaces::default())
+    }
+
+    #[test]
+    fn wildcards_treat_subresources_as_the_server_does() {
+        let pod = Target::new("v1", "pods").within("a");
+        let eviction = Target {
+            subresource: Some("eviction"),
+            ..pod.clone()
+        };
+        for (pattern, expected) in [
+            ("*", [true, false]),
+            ("*/*", [true, true]),
+            ("pods", [true, false]),
+            ("pods/*", [true, true]),
+            ("*/eviction", [false, true]),
+            ("nodes/*", [false, false]),
+        ] {
+            assert_eq!(
+                [&pod, &eviction].map(|target| covers(json!({"rules": [rule(pattern)]}), target)),
+                expected,
+                "{pattern}"
+            );
+        }
+    }
+
+    fn targets() -> impl Strategy<Value = Target> {
+        ("v1|apps/v1", "pods|nodes", prop::option::of("a|b")).prop_map(
+            |(version, resource, namespace)| Target {
+                namespace,
+                ..Target::new(&version, &resource)
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn an_exclusion_beats_any_rule(target in targets(), pattern in r"\*|pods|nodes|\*/\*") {
+            let scope = json!({"resourceRules": [rule("*")], "excludeResourceRules": [rule(&pattern)]});
+            prop_assert_eq!(covers(scope, &target), !covers(json!({"rules": [rule(&pattern)]}), &target));
+        }
+
+        #[test]
+        fn a_namespace_selector_spares_no_cluster_wide_object(target in targets()) {
+            let selector = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["a"]}]});
+            let scope = json!({"rules": [rule("*")], "namespaceSelector": selector});
+            prop_assert_eq!(covers(scope, &target), target.namespace.as_deref() != Some("a"));
+        }
+
+        #[test]
+        fn the_two_scopes_split_all_objects(target in targets()) {
+            let mut rule = rule("*");
+            for (scope, namespaced) in [("Namespaced", true), ("Cluster", false)] {
+                rule["scope"] = scope.into();
+                prop_assert_eq!(covers(json!({"rules": [rule]}), &target), target.namespace.is_some() == namespaced);
+            }
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! What Kubernetes objects, requests and answers are, and Kubernetes' own rules for them. No I/O.
+
+pub mod admission;
+pub mod answer;
+pub mod budget;
+pub mod matching;
+pub mod objects;
+pub mod plan;
+pub mod request;
+pub mod scheduling;
+pub mod selector;
+pub mod version;

@@ -1,0 +1,138 @@
+//! Whether the scheduler would put a Pod on a Node.
+
+use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, Taint, Toleration};
+
+use super::objects::{Node, Placement};
+
+/// The taints of `node` that keep off a Pod with these tolerations.
+pub fn untolerated<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
+    let binding = node
+        .spec
+        .taints
+        .iter()
+        .filter(|taint| taint.effect != "PreferNoSchedule");
+    binding
+        .filter(|taint| {
+            !tolerations
+                .iter()
+                .any(|toleration| tolerates(toleration, taint))
+        })
+        .collect()
+}
+
+fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    let covers =
+        |field: &Option<String>, value: &str| text(field).is_empty() || text(field) == value;
+    covers(&toleration.key, &taint.key)
+        && covers(&toleration.effect, &taint.effect)
+        && (text(&toleration.operator) == "Exists" || text(&toleration.value) == text(&taint.value))
+}
+
+/// Whether a controller sets this taint for a passing state of the node, and lifts it again.
+pub fn is_temporary(taint: &Taint) -> bool {
+    let by_kubernetes = ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"];
+    by_kubernetes
+        .iter()
+        .any(|prefix| taint.key.starts_with(prefix))
+        || taint.key.ends_with("not-ready")
+}
+
+/// As kubectl writes it.
+pub fn show(taint: &Taint) -> String {
+    match taint.value.as_deref().unwrap_or_default() {
+        "" => format!("{}:{}", taint.key, taint.effect),
+        value => format!("{}={value}:{}", taint.key, taint.effect),
+    }
+}
+
+/// Whether the Pod's node selector and required node affinity allow `node`.
+pub fn selects(placement: &Placement, node: &Node) -> bool {
+    let labels = &node.metadata.labels;
+    let term_holds = |term: &NodeSelectorTerm| {
+        term.match_expressions
+            .iter()
+            .flatten()
+            .all(|rule| holds(rule, labels.get(&rule.key)))
+            && term
+                .match_fields
+                .iter()
+                .flatten()
+                .all(|rule| holds(rule, Some(&node.metadata.name)))
+    };
+    let required = placement.affinity.node_affinity.required.as_ref();
+    placement
+        .node_selector
+        .iter()
+        .all(|(key, value)| labels.get(key) == Some(value))
+        && required.is_none_or(|required| required.node_selector_terms.iter().any(term_holds))
+}
+
+fn holds(rule: &NodeSelectorRequirement, value: Option<&String>) -> bool {
+    let values = rule.values.as_deref().unwrap_or_default();
+    let number = |text: Option<&String>| text?.parse::<i64>().ok();
+    let numbers = number(value).zip(number(values.first()));
+    match rule.operator.as_str() {
+        "In" => value.is_some_and(|value| values.contains(value)),
+        "NotIn" => value.is_none_or(|value| !values.contains(value)),
+        "Exists" => value.is_some(),
+        "DoesNotExist" => value.is_none(),
+        "Gt" => numbers.is_some_and(|(value, bound)| value > bound),
+        "Lt" => numbers.is_some_and(|(value, bound)| value < bound),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    fn node() -> Node {
+        let taints = json!([{"key": "k", "value": "v", "effect": "NoSchedule"}, {"key": "soft", "effect": "PreferNoSchedule"}]);
+        from_value(json!({"metadata": {"name": "n", "labels": {"cores": "8"}}, "spec": {"taints": taints}})).unwrap()
+    }
+
+    #[test]
+    fn tolerations_match_as_the_schedulers_do() {
+        for (toleration, tolerated) in [
+            (json!({"operator": "Exists"}), true),
+            (
+                json!({"key": "k", "operator": "Exists", "effect": "NoSchedule"}),
+                true,
+            ),
+            (json!({"key": "k", "value": "v"}), true),
+            (json!({"key": "k"}), false),
+            (
+                json!({"key": "k", "value": "v", "effect": "NoExecute"}),
+                false,
+            ),
+            (json!({"key": "other", "operator": "Exists"}), false),
+        ] {
+            assert_eq!(
+                untolerated(&node(), &[from_value(toleration.clone()).unwrap()]).is_empty(),
+                tolerated,
+                "{toleration}"
+            );
+        }
+    }
+
+    #[test]
+    fn any_one_affinity_term_selects_a_node() {
+        let term = |operator, value| json!({"matchExpressions": [{"key": "cores", "operator": operator, "values": [value]}]});
+        for (terms, selected) in [
+            (json!([term("Gt", "4")]), true),
+            (json!([term("Lt", "4")]), false),
+            (json!([term("NotIn", "8"), term("In", "8")]), true),
+            (
+                json!([{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["m"]}]}]),
+                false,
+            ),
+        ] {
+            let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
+            let placement = from_value(json!({"affinity": {"nodeAffinity": required}})).unwrap();
+            assert_eq!(selects(&placement, &node()), selected, "{terms}");
+        }
+    }
+}

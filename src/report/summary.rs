@@ -1,0 +1,120 @@
+//! The result in words.
+
+use std::time::Duration;
+
+use super::{
+    Finding, Observation, Outlook, Skipped, Verdict,
+    text::{counted, printable_line, some_of, span},
+    timeline::Timeline,
+};
+
+/// The verdict, and what blocked for how long.
+pub fn headline(
+    verdict: &Verdict,
+    elapsed: Duration,
+    rounds: u32,
+    last: &Observation,
+    timeline: &Timeline,
+) -> String {
+    let after = format!(
+        "after {} and {}",
+        span(elapsed),
+        counted(rounds as usize, "round")
+    );
+    let verdict = match verdict {
+        Verdict::BadInput(reason) => return printable_line(reason),
+        Verdict::Crashed(reason) => {
+            return printable_line(&format!(
+                "admission_ready has a bug, and could not finish: {reason}."
+            ));
+        }
+        Verdict::Ready => {
+            let servers = last.servers.iter().filter(|server| server.ready).count();
+            format!("Ready on {} {after}.", counted(servers, "API server"))
+        }
+        Verdict::Interrupted => format!("Interrupted {after}: not known to be ready."),
+        Verdict::Permanent => format!("Not ready {after}: waiting will not help."),
+        Verdict::OutOfRetries => format!("Not ready {after}: the retries ran out."),
+        Verdict::TimedOut if rounds > 0 && last.passed() => {
+            format!(
+                "Not ready {after}: the timeout came before enough rounds had passed in a row. Raise timeout, or lower successes."
+            )
+        }
+        Verdict::TimedOut => format!("Not ready {after}: the timeout came."),
+    };
+    if timeline.blocked.is_empty() {
+        return verdict;
+    }
+    let blocked = timeline
+        .blocked
+        .iter()
+        .map(|(code, time)| format!("{code} for {}", span(*time)));
+    format!("{verdict} It was held up by {}.", some_of(blocked, 5))
+}
+
+/// What blocks, whether waiting helps, and what to do; None where nothing blocks.
+pub fn msg(verdict: &Verdict, elapsed: Duration, last: &Observation) -> Option<String> {
+    let first = last
+        .blockers()
+        .next()
+        .filter(|_| !matches!(verdict, Verdict::Crashed(_)))?;
+    let others = match last.blockers().count() - 1 {
+        0 => String::new(),
+        count => format!(", and {}", counted(count, "more blocker")),
+    };
+    let state = if *verdict == Verdict::Interrupted {
+        "Interrupted"
+    } else {
+        "Not ready"
+    };
+    let outlook = match first.outlook {
+        Outlook::Permanent => "Waiting will not help",
+        Outlook::Unknown => "Waiting longer may or may not help",
+        Outlook::Transient => "Waiting longer should help",
+    };
+    let (message, remedy) = (
+        first.message.trim_end_matches('.'),
+        first.remedy.lines().next().unwrap_or_default(),
+    );
+    let mut letters = remedy.chars();
+    let remedy: String = letters
+        .next()
+        .map(|letter| letter.to_ascii_lowercase())
+        .into_iter()
+        .chain(letters)
+        .collect();
+    Some(format!(
+        "{state} after {} ({}{others}): {message}. {outlook}: {remedy}",
+        span(elapsed),
+        first.code
+    ))
+}
+
+pub fn warning(finding: &Finding) -> String {
+    format!("{}: {}", finding.code, finding.message)
+}
+
+/// Short enough to read in a playbook's log.
+pub fn lines(headline: &str, findings: &[Finding], skipped: &[Skipped]) -> Vec<String> {
+    const MOST_FINDINGS: usize = 10;
+    let mut lines = vec![headline.to_owned()];
+    for finding in findings.iter().take(MOST_FINDINGS) {
+        lines.push(format!(
+            "{} {} ({}): {}",
+            finding.severity, finding.code, finding.outlook, finding.message
+        ));
+        lines.extend(finding.remedy.lines().map(|line| format!("  {line}")));
+    }
+    if findings.len() > MOST_FINDINGS {
+        lines.push(format!(
+            "See findings for {} more.",
+            findings.len() - MOST_FINDINGS
+        ));
+    }
+    lines.extend(
+        skipped
+            .iter()
+            .map(|skipped| format!("skipped in {}: {}", skipped.check, skipped.reason)),
+    );
+    lines
+}

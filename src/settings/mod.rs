@@ -1,0 +1,289 @@
+//! Defaults and validation, once for both front ends.
+
+mod manifests;
+mod options;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::time::Duration;
+
+use kube::core::Selector;
+use serde_json::{Map, Value};
+
+pub(crate) use self::manifests::Manifest;
+pub use self::options::{OPTIONS, OptionSpec};
+use self::values::Parsed;
+use crate::{
+    cluster::{kubeconfig::Source, transport::ServerUrl},
+    input, limits,
+    model::{selector, version::Version},
+    report::Code,
+    wait::Patience,
+};
+
+/// Enough for a round whose requests meet the slowest webhook that a server allows.
+const ROUND_ALLOWANCE: Duration = Duration::from_secs(60);
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Check {
+    Kubeadm,
+    Writes,
+    Hazards,
+    Drain,
+    Plans,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("Unknown option \"{name}\"; the nearest valid one is \"{nearest}\".")]
+    UnknownOption { name: String, nearest: &'static str },
+    #[error("Bad value for \"{option}\": {reason}.")]
+    BadValue {
+        option: &'static str,
+        reason: String,
+    },
+    #[error("There is nothing to check: \"checks\" is empty and no \"probes\" are given.")]
+    NothingToCheck,
+}
+
+/// The API servers to ask beside the kubeconfig's.
+#[derive(Debug, PartialEq)]
+pub(crate) struct ApiServers {
+    pub discover: bool,
+    pub listed: Vec<ServerUrl>,
+}
+
+pub(crate) struct Settings {
+    pub kubeconfig: Source,
+    pub context: Option<String>,
+    pub api_servers: ApiServers,
+    pub checks: Vec<Check>,
+    pub probes: Vec<Manifest>,
+    pub namespace: String,
+    pub kubeadm_version: Option<Version>,
+    pub image: Option<String>,
+    ignored_preflight_errors: Vec<String>,
+    /// Empty for every node.
+    pub nodes: Vec<String>,
+    pub drain_timeout: Option<Duration>,
+    pub drain_grace_period: Option<Duration>,
+    pub drain_pod_selector: Selector,
+    pub patience: Patience,
+    pub ignore: Vec<Code>,
+}
+
+struct Given<'a>(&'a Map<String, Value>);
+
+impl Given<'_> {
+    fn read<T>(
+        &self,
+        option: &'static str,
+        parse: impl FnOnce(&Value) -> Parsed<T>,
+    ) -> Result<Option<T>, Error> {
+        let value = self.0.get(option).filter(|value| !values::is_unset(value));
+        value
+            .map(parse)
+            .transpose()
+            .map_err(|reason| Error::BadValue { option, reason })
+    }
+
+    /// Empty text is unset: playbooks use it so.
+    fn text<T>(
+        &self,
+        option: &'static str,
+        parse: impl FnOnce(&str) -> Parsed<T>,
+    ) -> Result<Option<T>, Error> {
+        let parse = |value: &Value| {
+            Some(values::text(value)?)
+                .filter(|text| !text.is_empty())
+                .as_deref()
+                .map(parse)
+                .transpose()
+        };
+        self.read(option, parse).map(Option::flatten)
+    }
+
+    fn list<T>(
+        &self,
+        option: &'static str,
+        parse: impl Fn(&str) -> Parsed<T>,
+    ) -> Result<Option<Vec<T>>, Error> {
+        self.read(option, |value| values::list(value, parse))
+    }
+
+    fn patience(&self) -> Result<Patience, Error> {
+        let retries = self.read("retries", |value| values::count(value, 0))?;
+        let successes = self
+            .read("successes", |value| values::count(value, 1))?
+            .unwrap_or(1);
+        let chosen_delay = self.read("delay", values::duration)?;
+        let delay = chosen_delay.unwrap_or(Duration::from_millis(if retries.is_some() {
+            5000
+        } else {
+            250
+        }));
+        let timeout = self.read("timeout", |value| {
+            Some(values::duration(value)?)
+                .filter(|timeout| !timeout.is_zero())
+                .ok_or("it must be more than zero".into())
+        })?;
+        let needed =
+            |retries: u32| (delay + ROUND_ALLOWANCE) * retries + ROUND_ALLOWANCE * successes;
+        Ok(Patience {
+            timeout: timeout
+                .or(retries.map(needed))
+                .unwrap_or(Duration::from_secs(120)),
+            retries,
+            delay,
+            paced: chosen_delay.is_none(),
+            successes,
+            fail_fast: self.read("fail_fast", values::boolean)?.unwrap_or(true),
+        })
+    }
+}
+
+impl Settings {
+    pub fn new(options: &Map<String, Value>) -> Result<Self, Error> {
+        let known = || OPTIONS.iter().map(|option| option.name);
+        if let Some(name) = options
+            .keys()
+            .find(|name| !known().any(|known| known == *name))
+        {
+            return Err(Error::UnknownOption {
+                name: name.clone(),
+                nearest: values::nearest(name, known()),
+            });
+        }
+        let given = Given(options);
+        let owned = |text: &str| Ok(text.to_owned());
+        let mut settings = Self {
+            kubeconfig: given
+                .read("kubeconfig", kubeconfig)?
+                .unwrap_or(Source::Default),
+            context: given.text("context", owned)?,
+            api_servers: given
+                .read("api_servers", api_servers)?
+                .unwrap_or(ApiServers {
+                    discover: true,
+                    listed: vec![],
+                }),
+            checks: given
+                .list("checks", values::choice)?
+                .unwrap_or(vec![Check::Kubeadm]),
+            probes: given.read("probes", manifests::parse)?.unwrap_or_default(),
+            namespace: given
+                .text("namespace", values::object_name)?
+                .unwrap_or("kube-system".into()),
+            kubeadm_version: given.text("kubeadm_version", str::parse)?,
+            image: given.text("image", owned)?,
+            ignored_preflight_errors: given
+                .list("kubeadm_ignore_preflight_errors", owned)?
+                .unwrap_or_default(),
+            nodes: given
+                .list("nodes", values::object_name)?
+                .unwrap_or_default(),
+            drain_timeout: given
+                .read("drain_timeout", values::duration)?
+                .filter(|timeout| !timeout.is_zero()),
+            drain_grace_period: given
+                .read("drain_grace_period", values::grace_period)?
+                .flatten(),
+            drain_pod_selector: given
+                .text("drain_pod_selector", selector::parse)?
+                .unwrap_or_default(),
+            patience: given.patience()?,
+            ignore: given.list("ignore", values::choice)?.unwrap_or_default(),
+        };
+        settings.checks.sort();
+        settings.checks.dedup();
+        if settings.checks.is_empty() && settings.probes.is_empty() {
+            return Err(Error::NothingToCheck);
+        }
+        Ok(settings)
+    }
+
+    /// Whether kubeadm is told to go on when its preflight check of this name fails.
+    pub fn kubeadm_ignores(&self, check: &str) -> bool {
+        let covers =
+            |name: &String| name.eq_ignore_ascii_case(check) || name.eq_ignore_ascii_case("all");
+        self.ignored_preflight_errors.iter().any(covers)
+    }
+}
+
+fn kubeconfig(value: &Value) -> Parsed<Source> {
+    if value.is_object() {
+        return Ok(Source::Inline(value.clone()));
+    }
+    // The file's content, as lookup('file') gives it, must not be echoed back as a path.
+    if let Some(text) = value
+        .as_str()
+        .map(str::trim)
+        .filter(|text| text.contains('\n') || text.starts_with('{'))
+    {
+        if text.len() > limits::KUBECONFIG_BYTES {
+            return Err(format!(
+                "it is larger than the limit of {} bytes",
+                limits::KUBECONFIG_BYTES
+            ));
+        }
+        let documents = input::yaml_documents(text).map_err(|error| error.to_string())?;
+        return Ok(Source::Inline(
+            documents.into_iter().next().unwrap_or_default(),
+        ));
+    }
+    let lists = values::items(value)
+        .map(values::text)
+        .collect::<Parsed<Vec<_>>>()?;
+    if lists
+        .iter()
+        .any(|list| list.len() > 1024 || list.contains('\n'))
+    {
+        return Err("expected a path, a list of paths or a dict, not a long text".into());
+    }
+    let paths = lists
+        .iter()
+        .flat_map(std::env::split_paths)
+        .filter(|path| !path.as_os_str().is_empty());
+    let paths: Vec<_> = paths.collect();
+    Ok(if paths.is_empty() {
+        Source::Default
+    } else {
+        Source::Paths(paths)
+    })
+}
+
+fn api_servers(value: &Value) -> Parsed<ApiServers> {
+    let mut servers = ApiServers {
+        discover: false,
+        listed: vec![],
+    };
+    for word in values::list(value, |word| Ok(word.to_owned()))? {
+        match word.as_str() {
+            "all" => servers.discover = true,
+            "kubeconfig" => {}
+            url if url.contains("://") => servers
+                .listed
+                .push(url.parse().map_err(|error| format!("{error}"))?),
+            other => {
+                let nearest = values::nearest(other, ["all", "kubeconfig"].into_iter());
+                return Err(format!(
+                    "expected URLs such as https://HOST:6443, or \"{nearest}\""
+                ));
+            }
+        }
+    }
+    Ok(servers)
+}

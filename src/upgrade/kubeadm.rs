@@ -1,0 +1,81 @@
+//! The Job of kubeadm's `CreateJob` preflight check, by version.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::{
+    input,
+    model::{
+        request::{Target, Verb, Write},
+        version::Version,
+    },
+};
+
+pub const NEWEST: Version = Version(36);
+/// The timeout that kubeadm's client puts on each request.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+const NAME: &str = "upgrade-health-check";
+
+/// How long kubeadm waits for the Job to complete.
+pub fn completion_wait(version: Version) -> Duration {
+    Duration::from_secs(if version.0 >= 36 { 60 } else { 15 })
+}
+
+/// `cluster_configuration` is the YAML text in the `kubeadm-config` ConfigMap.
+pub fn pause_image(version: Version, cluster_configuration: &str) -> String {
+    let documents = input::yaml_documents(cluster_configuration).unwrap_or_default();
+    let repository = documents
+        .iter()
+        .find_map(|document| document["imageRepository"].as_str());
+    let tag = match version.0 {
+        ..=30 => "3.9",
+        31..=33 => "3.10",
+        34..=35 => "3.10.1",
+        36.. => "3.10.2",
+    };
+    format!(
+        "{}/pause:{tag}",
+        repository
+            .filter(|name| !name.is_empty())
+            .unwrap_or("registry.k8s.io")
+    )
+}
+
+/// Field for field, since a policy can tell any difference.
+pub fn job(version: Version, namespace: &str, image: &str, unix_millis: i64) -> Write {
+    let lifetime = completion_wait(version).as_secs() + 5;
+    let mut job = json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"namespace": namespace},
+        "spec": {
+            "backoffLimit": 0,
+            "ttlSecondsAfterFinished": lifetime,
+            "template": {"spec": {
+                "restartPolicy": "Never",
+                "securityContext": {"runAsUser": 999, "runAsGroup": 999, "runAsNonRoot": true},
+                "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}],
+                "containers": [{"name": NAME, "image": image, "args": ["-v"]}],
+            }},
+        },
+    });
+    if version.0 >= 31 {
+        job["spec"]["activeDeadlineSeconds"] = lifetime.into();
+    }
+    match version.0 {
+        ..=31 => job["metadata"]["generateName"] = format!("{NAME}-").into(),
+        32.. => job["metadata"]["name"] = format!("{NAME}-{unix_millis}").into(),
+    }
+    Write {
+        field_manager: "kubeadm",
+        patience: Some(PATIENCE),
+        wants_object: true,
+        ..Write::new(
+            "kubeadm's health-check Job",
+            Verb::Create,
+            Target::new("batch/v1", "jobs").within(namespace),
+            job,
+        )
+    }
+}
