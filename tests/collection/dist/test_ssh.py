@@ -77,3 +77,9 @@ def test_become_reads_a_kubeconfig_that_only_root_may(ansible, node, gate):
 def test_a_noexec_temporary_folder_is_named_with_the_way_out(ansible, node, gate):
     result = ansible.module(gate, host=node | {"ansible_remote_tmp": "/mnt/noexec"}, become=True)
     assert_refused(result, "from /mnt/noexec", "mounted noexec", "ansible_remote_tmp")
+
+
+def test_noexec_for_an_unprivileged_become_user_names_the_other_setting(ansible, node, gate):
+    host = node | {"ansible_system_tmpdirs": ["/mnt/noexec"]}
+    result = ansible.module(gate, host=host, become=True, become_user="sshd")
+    assert_refused(result, "from /mnt/noexec", "ansible_system_tmpdirs")
