@@ -125,13 +125,15 @@ fn yaml_options() -> serde_saphyr::Options {
 
 /// Our own words wherever the parser's could hold a piece of the source.
 fn yaml_reason(error: &YamlError) -> String {
+    let too_deep = || format!("its nesting passes the limit of {} levels", limits::NESTING);
     match error {
+        YamlError::ExternalMessage { msg, .. } if msg.contains("recursion limit") => too_deep(),
         YamlError::AliasError { error, .. } => yaml_reason(error),
         YamlError::ExternalMessage { msg, .. } => format!("it is not valid YAML or JSON: {msg}"),
         YamlError::Budget {
             breach: BudgetBreach::Depth { .. },
             ..
-        } => format!("its nesting passes the limit of {} levels", limits::NESTING),
+        } => too_deep(),
         YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => format!(
             "with its aliases expanded it passes the limit of {} values or {}",
             limits::YAML_NODES,
@@ -141,5 +143,112 @@ fn yaml_reason(error: &YamlError) -> String {
         YamlError::RecursiveReferencesRequireWeakTypes { .. } => "an alias contains itself".into(),
         YamlError::MergeValueNotMapOrSeqOfMaps { .. } => "`<<` merges what is not a mapping".into(),
         _ => "a key or value has no JSON form (quote it if it is text)".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const TEXT: &str = "name: é😀\n";
+
+    fn encoded(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(unit).collect()
+    }
+
+    fn refusal(text: &str) -> String {
+        yaml_documents(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        for text in [TEXT.to_owned(), format!("\u{FEFF}{TEXT}")] {
+            let little = encoded(&text, u16::to_le_bytes);
+            let big = encoded(&text, u16::to_be_bytes);
+            for bytes in [text.into_bytes(), little, big] {
+                assert_eq!(read_text(&bytes[..], 100).unwrap(), TEXT);
+            }
+        }
+    }
+
+    #[test]
+    fn other_bytes_are_refused_with_their_line() {
+        for (bytes, expected) in [
+            (&b"a: 1\nb: caf\xE9\n"[..], "line 2 is not UTF-8 text"),
+            (b"\xFF\xFEa\0\n\0b", "line 2 is not UTF-16 text"),
+            (b"\xFF\xFEa\0\0\xD8", "line 1 is not UTF-16 text"),
+            (b"\xFF\xFE\0\0a\0\0\0", "line 1 is not UTF-8 or UTF-16 text"),
+        ] {
+            let message = read_text(bytes, 100).unwrap_err().to_string();
+            assert_eq!(message, format!("{expected}; save it as UTF-8"));
+        }
+    }
+
+    #[test]
+    fn reading_stops_at_the_limit() {
+        assert_eq!(read_text(&b"1234"[..], 4).unwrap(), "1234");
+        let endless = read_text(io::repeat(b'a'), 4).unwrap_err();
+        assert_eq!(
+            endless.to_string(),
+            "it is larger than the limit of 4 bytes"
+        );
+    }
+
+    #[test]
+    fn empty_documents_are_dropped() {
+        let text = "---\n# nothing\n---\na: 1\n---\nnull\n---\nb: 2\n...\n";
+        let expected = [json!({"a": 1}), json!({"b": 2})];
+        assert_eq!(yaml_documents(text).unwrap(), expected);
+        assert_eq!(yaml_documents("{\"a\": 1}\n{\"b\": 2}").unwrap(), expected);
+        assert_eq!(yaml_documents("").unwrap(), [Value::Null; 0]);
+    }
+
+    #[test]
+    fn errors_give_the_place_and_none_of_the_source() {
+        for text in [
+            "a: 1\ntoken: \"hunter2",
+            "a: 1\ntoken: hunter2: x",
+            "a: 1\ntoken: *hunter2",
+            "a: 1\ntoken: !!int hunter2",
+            "a: 1\n<<: hunter2",
+            "a: 1\n[hunter2]: x",
+            "{\"a\": 1,\n\"token\": \"hunter2\" \"b\": 2}",
+        ] {
+            let message = refusal(text);
+            assert!(message.contains("at line 2, column "), "{message}");
+            assert!(!message.contains("hunter2"), "{message}");
+        }
+    }
+
+    #[test]
+    fn nesting_is_limited_before_the_main_threads_stack_ends() {
+        let thread = std::thread::Builder::new().stack_size(8 << 20);
+        thread.spawn(nest).unwrap().join().unwrap();
+    }
+
+    fn nest() {
+        let flow = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        let block = |depth| format!("{}x", "- ".repeat(depth));
+        let json = |depth| format!("{}1{}", "{\"a\":".repeat(depth), "}".repeat(depth));
+        for nested in [flow, block, json] {
+            yaml_documents(&nested(limits::NESTING)).unwrap();
+            for depth in [limits::NESTING + 1, 100_000] {
+                let message = refusal(&nested(depth));
+                assert!(message.contains("limit of 128 levels"), "{message}");
+            }
+        }
+    }
+
+    #[test]
+    fn aliases_are_limited() {
+        let levels = (1..12).map(|n| format!("- &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
+        let many_values = format!("- &a0 x\n{}", levels.collect::<String>());
+        let much_text = format!("- &a {}\n{}", "x".repeat(100_000), "- *a\n".repeat(200));
+        for bomb in [many_values, much_text] {
+            let message = refusal(&bomb);
+            assert!(message.contains("aliases expanded"), "{message}");
+        }
     }
 }

@@ -104,3 +104,46 @@ fn go_escaped(text: &str) -> String {
     }
     escaped
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_is_masked() {
+        register("first \"line\" <é>\x01\nsecond line\n");
+        for spelling in [
+            "first \"line\" <é>\x01\nsecond line",
+            "second line",
+            r#"first \"line\" <é>\x01\nsecond line"#,
+            r#"first \"line\" <é>\u0001"#,
+            r#"first \"line\" \u003cé\u003e\u0001\nsecond line"#,
+            "Zmlyc3QgImxpbmUiIDzDqT4BCnNlY29uZCBsaW5lCg==",
+        ] {
+            assert_eq!(scrub(&format!("é {spelling}!")), "é [redacted]!");
+        }
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_nothing_between_them() {
+        register("alpha-bravo");
+        register("bravo-charlie");
+        assert_eq!(scrub("(alpha-bravo-charlie)"), "([redacted])");
+    }
+
+    #[test]
+    fn a_secret_that_was_cut_off_is_masked() {
+        register("0123456789abcdefghij");
+        assert_eq!(scrub("got 0123456789abcd"), "got [redacted]");
+        assert_eq!(scrub("got 0123456789abcd… so"), "got [redacted]… so");
+        assert_eq!(scrub("got 0123456789abcdX"), "got 0123456789abcdX");
+    }
+
+    #[test]
+    fn short_values_leave_ordinary_text_alone() {
+        for short in ["", " ", "true", "admin"] {
+            register(short);
+        }
+        assert_eq!(scrub("admin.conf is true"), "admin.conf is true");
+    }
+}

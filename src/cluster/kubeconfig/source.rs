@@ -125,3 +125,25 @@ fn expand_home(path: &Path) -> PathBuf {
         _ => path.to_owned(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_variable_that_is_not_empty_gives_the_list() {
+        let paths = |first: &str| {
+            let variable =
+                |name: &str| Some(if name == "KUBECONFIG" { "b:c" } else { first }.into());
+            default_paths(variable).unwrap()
+        };
+        assert_eq!(paths("a"), [Path::new("a")]);
+        assert_eq!(paths(""), [Path::new("b"), Path::new("c")]);
+    }
+
+    #[test]
+    fn debug_output_hides_an_inline_kubeconfig() {
+        let source = Source::Inline(serde_json::json!({"token": "hunter2"}));
+        assert_eq!(format!("{source:?}"), "Inline(..)");
+    }
+}

@@ -105,3 +105,60 @@ fn exempts(rule: &str, target: &Address) -> bool {
         None => target.host == host || target.host.ends_with(&format!(".{host}")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(variables: &[(&str, &str)], url: &str) -> Option<String> {
+        let proxies = Proxies::from_environment(|name| {
+            let found = variables.iter().find(|(key, _)| *key == name);
+            found.map(|(_, value)| (*value).to_owned())
+        });
+        let proxy = proxies.choose(&url.parse().unwrap());
+        proxy.map(|proxy| proxy.address.to_string())
+    }
+
+    #[test]
+    fn the_variable_follows_the_scheme_and_upper_case_wins() {
+        let all = [
+            ("HTTPS_PROXY", "upper:1"),
+            ("https_proxy", "lower:2"),
+            ("HTTP_PROXY", ""),
+            ("http_proxy", "socks5://plain"),
+        ];
+        assert_eq!(chosen(&all, "https://a.example").unwrap(), "upper:1");
+        assert_eq!(chosen(&all, "http://a.example").unwrap(), "plain:1080");
+        assert_eq!(chosen(&all[2..], "https://a.example"), None);
+    }
+
+    #[test]
+    fn no_proxy_follows_go() {
+        for (no_proxy, host, is_direct) in [
+            ("", "localhost", true),
+            ("", "127.0.0.9", true),
+            ("", "[::1]", true),
+            (",, ,", "a.example", false),
+            ("x, * ,", "192.0.2.1", true),
+            ("EXAMPLE", "a.example", true),
+            ("a.example", "a.example", true),
+            ("a.example", "ba.example", false),
+            (".a.example", "a.example", false),
+            ("*.a.example", "b.a.example", true),
+            ("a.example:443", "a.example", true),
+            ("a.example:443", "a.example:6443", false),
+            ("192.0.2.0/24", "192.0.2.7", true),
+            ("192.0.2.9/24", "192.0.2.7", true),
+            ("192.0.2.0/30", "192.0.2.7", false),
+            ("192.0.2.7:6443", "192.0.2.7:6443", true),
+            ("2.7", "192.0.2.7", false),
+            ("2001:db8:0::1", "[2001:db8::1]", true),
+            ("[2001:db8::1]:1", "[2001:db8::1]", false),
+            ("2001:db8::/32", "[2001:db8::1]", true),
+        ] {
+            let variables = [("HTTPS_PROXY", "proxy:1"), ("no_proxy", no_proxy)];
+            let proxy = chosen(&variables, &format!("https://{host}"));
+            assert_eq!(proxy.is_none(), is_direct, "{host} with {no_proxy}");
+        }
+    }
+}

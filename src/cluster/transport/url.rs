@@ -217,3 +217,49 @@ impl fmt::Display for ServerUrl {
         f.write_str(&self.prefix)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_server_are_equal() {
+        for (written, normal) in [
+            (" HTTPS://API.Example:443/ ", "https://api.example"),
+            ("https://api.example:", "https://api.example"),
+            ("http://localhost:443", "http://localhost:443"),
+            ("https://[2001:DB8:0::1]:6443", "https://[2001:db8::1]:6443"),
+            ("https://[::ffff:192.0.2.1]:6443", "https://192.0.2.1:6443"),
+            (
+                "https://a.example/k8s/C-1//?x#y",
+                "https://a.example/k8s/C-1",
+            ),
+            ("https://me:p/w#d@x@a.example", "https://a.example"),
+        ] {
+            let url: ServerUrl = written.parse().unwrap();
+            assert_eq!(url.to_string(), normal);
+            assert_eq!(url, normal.parse().unwrap());
+        }
+        let socket: SocketAddr = "[2001:db8::1]:6443".parse().unwrap();
+        assert_eq!(
+            "https://[2001:db8::1]:6443".parse(),
+            Ok(ServerUrl::from(socket))
+        );
+    }
+
+    #[test]
+    fn each_fault_is_named() {
+        for (written, fault) in [
+            ("api.example:6443", InvalidUrl::Scheme),
+            ("ftp://api.example", InvalidUrl::Scheme),
+            ("https://", InvalidUrl::Host),
+            ("https://2001:db8::1:6443", InvalidUrl::Host),
+            ("https://{{ host }}:6443", InvalidUrl::Host),
+            ("https://api.example:65536", InvalidUrl::Port),
+            ("https://api.example:0", InvalidUrl::Port),
+            ("https://api.example/a b", InvalidUrl::Path),
+        ] {
+            assert_eq!(written.parse::<ServerUrl>(), Err(fault), "{written}");
+        }
+    }
+}
