@@ -148,7 +148,8 @@ async fn output(mut command: Command, plugin: &ExecConfig) -> Result<String, Str
         let mut bounded = stdout.take(limits::KUBECONFIG_BYTES as u64 + 1);
         bounded.read_to_end(&mut bytes).await.map_err(failed)?;
     }
-    let text = input::read_text(&bytes[..], limits::KUBECONFIG_BYTES).map_err(unreadable)?;
+    let text = input::read_text(&bytes[..], limits::KUBECONFIG_BYTES)
+        .map_err(|cause| format!("printed no ExecCredential: {cause}"))?;
     let status = running.0.wait().await.map_err(failed)?;
     if !status.success() {
         return Err(format!(
@@ -158,14 +159,10 @@ async fn output(mut command: Command, plugin: &ExecConfig) -> Result<String, Str
     Ok(text)
 }
 
-fn unreadable(cause: input::Error) -> String {
-    format!("printed no ExecCredential: {cause}")
-}
-
 fn parse(output: &str) -> Result<Issued, String> {
-    let documents = input::yaml_documents(output).map_err(unreadable)?;
-    let credential = documents.first().filter(|first| first.is_object());
-    let status = &credential.ok_or("printed no ExecCredential")?["status"];
+    let credential: Value =
+        serde_json::from_str(output).map_err(|_| "printed no ExecCredential in JSON")?;
+    let status = &credential["status"];
     let field = |name: &str| {
         let value = status[name].as_str().filter(|value| !value.is_empty());
         value.map(str::to_owned)
