@@ -38,7 +38,7 @@ pub fn supervise(
         let verdict = panic::catch_unwind(AssertUnwindSafe(|| {
             work(&settings, start, &sender, stopped)
         }));
-        sender.send(Event::Done(verdict.unwrap_or_else(crashed)))
+        drop(sender.send(Event::Done(verdict.unwrap_or_else(crashed))));
     });
     let mut known = None;
     let verdict = loop {

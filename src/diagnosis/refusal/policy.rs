@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use crate::{
     diagnosis::cause::{PolicyFault, PolicyRefusal},
     model::{
-        admission::{ParamKind, Phase, Policy},
+        admission::{ParamKind, Phase, Policy, Validation},
         answer::Fact,
     },
     report::{
@@ -61,23 +61,24 @@ pub fn finding(refusal: &PolicyRefusal, subject: &str, facts: &Facts) -> Finding
     }
 }
 
-/// Whether words that sound like the server's are the policy's `message`.
+/// Whether words that sound like the server's are the policy's own.
 fn are_own_words(refusal: &PolicyRefusal, Policy { spec, .. }: &Policy) -> bool {
-    let opening: String = refusal
-        .words
-        .chars()
-        .take("failed to configure".len())
-        .collect();
-    let needs_params = matches!(
-        refusal.fault,
-        PolicyFault::NotSynced | PolicyFault::NoParams
-    );
+    let words = refusal.words.trim();
+    let server_could_say = match (&refusal.fault, &spec.param_kind) {
+        (PolicyFault::NotSynced | PolicyFault::NoParams, None) => false,
+        (PolicyFault::NotSynced, Some(kind)) => words.contains(&format!(
+            "APIVersion:{},Kind:{},",
+            kind.api_version, kind.kind
+        )),
+        _ => true,
+    };
+    let opening: String = words.chars().take("failed to configure".len()).collect();
+    let says = |rule: &Validation| {
+        rule.message.trim() == words || rule.message_expression.contains(&opening)
+    };
     refusal.phase == Phase::Validating
         && refusal.binding.is_some()
-        && (needs_params && spec.param_kind.is_none()
-            || spec.validations.iter().any(|rule| {
-                rule.message.trim() == refusal.words || rule.message_expression.contains(&opening)
-            }))
+        && (!server_could_say || spec.validations.iter().any(says))
 }
 
 impl Case<'_> {
