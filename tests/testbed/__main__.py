@@ -15,37 +15,21 @@ from .programs import program
 
 def _parser() -> argparse.ArgumentParser:
     def group() -> argparse.ArgumentParser:
-        return argparse.ArgumentParser(
-            add_help=False, argument_default=argparse.SUPPRESS
-        )
+        return argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
 
     version, shape, state, server, wait, lifetime, window = (group() for _ in range(7))
-    version.add_argument(
-        "--version", help="such as 1.33; default: $KUBERNETES_VERSION, or 1.34"
-    )
+    version.add_argument("--version", help="such as 1.33; default: $KUBERNETES_VERSION, or 1.34")
     shape.add_argument("--servers", type=int, help="how many API servers")
-    shape.add_argument(
-        "--addresses", nargs="+", help="one server at each, in your own network"
-    )
+    shape.add_argument("--addresses", nargs="+", help="one server at each, in your own network")
     shape.add_argument("--audit", action="store_true", help="keep an audit log")
     shape.add_argument("--controllers", nargs="+", help="such as job or disruption")
     shape.add_argument("--scheduler", action="store_true")
-    shape.add_argument(
-        "--flag", dest="flags", action="append", help="one more API server flag"
-    )
-    state.add_argument(
-        "--state", type=Path, required=True, help="folder that gets admin.conf"
-    )
+    shape.add_argument("--flag", dest="flags", action="append", help="one more API server flag")
+    state.add_argument("--state", type=Path, required=True, help="folder that gets admin.conf")
     server.add_argument("--server", type=int, help="which API server, from 0")
-    wait.add_argument(
-        "--no-wait", dest="wait", action="store_false", help="not for /readyz"
-    )
-    lifetime.add_argument(
-        "--lifetime", type=int, default=900, help="seconds until it ends itself"
-    )
-    window.add_argument(
-        "--resources", nargs="+", help="refused beside jobs; default: pods"
-    )
+    wait.add_argument("--no-wait", dest="wait", action="store_false", help="not for /readyz")
+    lifetime.add_argument("--lifetime", type=int, default=900, help="seconds until it ends itself")
+    window.add_argument("--resources", nargs="+", help="refused beside jobs; default: pods")
     window.add_argument("--at-least", type=float, help="seconds; default: 12")
 
     parser = argparse.ArgumentParser(prog="testbed", description=__doc__)
@@ -88,9 +72,7 @@ def _serve(options: Options) -> None:
 def _run(arguments: dict[str, Any]) -> object:
     match arguments["command"]:
         case "install":
-            return {
-                "bin": str(program("kube-apiserver", arguments.get("version")).parent)
-            }
+            return {"bin": str(program("kube-apiserver", arguments.get("version")).parent)}
         case "serve":
             _serve(_options(arguments))
         case "up":

@@ -36,9 +36,7 @@ class Answer:
         """A refusal's own words; empty for a success."""
         if self.ok:
             return ""
-        return (
-            str(self.json().get("message")) if self.text.startswith("{") else self.text
-        )
+        return str(self.json().get("message")) if self.text.startswith("{") else self.text
 
 
 class Client:
@@ -51,17 +49,11 @@ class Client:
 
     def request(self, method: str, path: str, body: Json | None = None) -> Answer:
         """Send a request. A PATCH is a merge patch."""
-        kind = (
-            "application/merge-patch+json" if method == "PATCH" else "application/json"
-        )
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Content-Type": kind, "User-Agent": "testbed"}
-        link = http.client.HTTPSConnection(
-            self._host, self._port, timeout=60, context=self._tls
-        )
+        link = http.client.HTTPSConnection(self._host, self._port, timeout=60, context=self._tls)
         try:
-            link.request(
-                method, path, None if body is None else json.dumps(body), headers
-            )
+            link.request(method, path, None if body is None else json.dumps(body), headers)
             response = link.getresponse()
             return Answer(response.status, response.read().decode())
         except (OSError, http.client.HTTPException) as error:
@@ -77,21 +69,13 @@ class Client:
         """Create an object, unless it exists already."""
         answer = self.request("POST", collection, body)
         if not answer.ok and answer.status != HTTPStatus.CONFLICT:
-            raise TestbedError(
-                f"POST {collection} gave {answer.status}: {answer.message}"
-            )
+            raise TestbedError(f"POST {collection} gave {answer.status}: {answer.message}")
 
     def dry_run_job(self) -> Answer:
         """Ask whether a small Job would be admitted in kube-system."""
         container = {"name": "pause", "image": "registry.k8s.io/pause:3.10"}
         job = {
             "metadata": {"generateName": "testbed-"},
-            "spec": {
-                "template": {
-                    "spec": {"restartPolicy": "Never", "containers": [container]}
-                }
-            },
+            "spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}},
         }
-        return self.request(
-            "POST", "/apis/batch/v1/namespaces/kube-system/jobs?dryRun=All", job
-        )
+        return self.request("POST", "/apis/batch/v1/namespaces/kube-system/jobs?dryRun=All", job)

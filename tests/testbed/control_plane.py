@@ -98,9 +98,7 @@ class ControlPlane:
         path = self.folder / f"{user.replace(':', '-')}.conf"
         return self.authority.write_kubeconfig(path, self.servers[0].url, identity)
 
-    def open_window(
-        self, resources: Sequence[str] = ("pods",), at_least: float = 12
-    ) -> None:
+    def open_window(self, resources: Sequence[str] = ("pods",), at_least: float = 12) -> None:
         """Make the running servers refuse Jobs and `resources` until each heals by itself.
 
         That takes from about `at_least` to 30 seconds. The policy is named `stale-window`.
@@ -144,33 +142,26 @@ class ControlPlane:
         etcd_url = self._prepare_etcd()
         self.start_etcd()
         self.authority = Authority(self.folder / "pki")
-        self._superuser = self.authority.client(
-            "kubernetes-super-admin", ["system:masters"]
-        )
+        self._superuser = self.authority.client("kubernetes-super-admin", ["system:masters"])
         flags = self._shared_flags(etcd_url)
         if self._options.addresses:
             port = self._sandbox.reserve_port()
             places = [(address, port) for address in self._options.addresses]
         else:
             places = [
-                (LOOPBACK, self._sandbox.reserve_port())
-                for _ in range(self._options.servers)
+                (LOOPBACK, self._sandbox.reserve_port()) for _ in range(self._options.servers)
             ]
         for address, port in places:
             self._add_server(address, port, flags).start(wait=False)
         self.admin = self.authority.client("kubernetes-admin", [ADMINS], rsa_key())
-        self.authority.write_kubeconfig(
-            self.kubeconfig, self.servers[0].url, self.admin
-        )
+        self.authority.write_kubeconfig(self.kubeconfig, self.servers[0].url, self.admin)
         for server in self.servers:
             server.start()
         self._bootstrap(places)
         self._start_controllers()
 
     def _prepare_etcd(self) -> str:
-        clients, peers = (
-            f"http://{LOOPBACK}:{self._sandbox.reserve_port()}" for _ in range(2)
-        )
+        clients, peers = (f"http://{LOOPBACK}:{self._sandbox.reserve_port()}" for _ in range(2))
         self._etcd_command: list[str | Path] = [
             self.program("etcd"),
             f"--data-dir={self.folder / 'etcd'}",
@@ -224,9 +215,7 @@ class ControlPlane:
             self.audit_logs.append(self.folder / f"{name}.audit")
             command.append(f"--audit-log-path={self.audit_logs[-1]}")
         host = f"[{address}]" if ":" in address else address
-        client = Client(
-            address, port, self.authority.identity.certificate, self._superuser
-        )
+        client = Client(address, port, self.authority.identity.certificate, self._superuser)
         self.servers.append(
             ApiServer(name, f"https://{host}:{port}", command, client, self._sandbox)
         )
@@ -239,17 +228,12 @@ class ControlPlane:
             "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
             "subjects": [{"kind": "Group", "name": ADMINS}],
         }
-        self.client.create(
-            "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", binding
-        )
+        self.client.create("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", binding)
         for namespace in ("default", "kube-system"):
             self.client.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
             accounts = f"/api/v1/namespaces/{namespace}/serviceaccounts"
             self.client.create(accounts, {"metadata": {"name": "default"}})
-        admins = [
-            Client(*at, self.authority.identity.certificate, self.admin)
-            for at in places
-        ]
+        admins = [Client(*at, self.authority.identity.certificate, self.admin) for at in places]
         wait_for("the admin's rights", lambda: all(a.dry_run_job().ok for a in admins))
 
     def _start_controllers(self) -> None:

@@ -57,9 +57,7 @@ def rsa_key() -> Key:
 
 
 def _subject(name: str, groups: Sequence[str] = ()) -> x509.Name:
-    organizations = [
-        x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups
-    ]
+    organizations = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
     return x509.Name([*organizations, x509.NameAttribute(NameOID.COMMON_NAME, name)])
 
 
@@ -95,9 +93,7 @@ class Authority:
         key_id = x509.SubjectKeyIdentifier.from_public_key(self._key.public_key())
         self.identity = self._issue("ca", self._name, self._key, [key_id])
 
-    def client(
-        self, user: str, groups: Sequence[str] = (), key: Key | None = None
-    ) -> Identity:
+    def client(self, user: str, groups: Sequence[str] = (), key: Key | None = None) -> Identity:
         """Issue a client certificate."""
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
         return self._issue(user, _subject(user, groups), key or ec_key(), [usage])
@@ -115,10 +111,7 @@ class Authority:
             "certificate": user.certificate,
             "key": user.key,
         }
-        data = {
-            name: base64.b64encode(file.read_bytes()).decode()
-            for name, file in files.items()
-        }
+        data = {name: base64.b64encode(file.read_bytes()).decode() for name, file in files.items()}
         path.touch(mode=0o600)
         path.write_text(KUBECONFIG.format(server=server, user=user.name, **data))
         return path
@@ -132,9 +125,7 @@ class Authority:
     ) -> Identity:
         now = datetime.datetime.now(datetime.UTC)
         is_authority = key is self._key
-        issuer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(
-            self._key.public_key()
-        )
+        issuer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
         builder = (
             x509.CertificateBuilder()
             .subject_name(subject)
@@ -143,18 +134,14 @@ class Authority:
             .serial_number(x509.random_serial_number())
             .not_valid_before(now - datetime.timedelta(minutes=5))
             .not_valid_after(now + datetime.timedelta(days=365))
-            .add_extension(
-                x509.BasicConstraints(ca=is_authority, path_length=None), critical=True
-            )
+            .add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=True)
             .add_extension(_key_usage(authority=is_authority), critical=True)
         )
         for extension in [issuer_id, *extensions]:
             builder = builder.add_extension(extension, critical=False)
 
         pem = serialization.Encoding.PEM
-        identity = Identity(
-            name, self._folder / f"{name}.crt", self._folder / f"{name}.key"
-        )
+        identity = Identity(name, self._folder / f"{name}.crt", self._folder / f"{name}.key")
         certificate = builder.sign(self._key, hashes.SHA256())
         identity.certificate.write_bytes(certificate.public_bytes(pem))
         identity.key.write_bytes(

@@ -25,10 +25,7 @@ def cache_dir() -> Path:
     """Where the project's tools are kept, as the Makefile chooses it."""
     if chosen := os.environ.get("ADMISSION_READY_CACHE"):
         return Path(chosen).absolute()
-    return (
-        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        / "admission_ready"
-    )
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "admission_ready"
 
 
 def install_conda(name: str, specs: Sequence[str]) -> Path:
@@ -55,21 +52,15 @@ async def _install(specs: Sequence[str], prefix: Path, downloads: Path) -> None:
         gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(
-        records, prefix, cache_dir=downloads / "packages", show_progress=False
-    )
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
 
 
 def pinned_release(version: str | None = None) -> str:
     """The pinned release for `version` (`1.33` or `1.33.4`), by default `KUBERNETES_VERSION`."""
-    asked = (
-        version or os.environ.get("KUBERNETES_VERSION") or DEFAULT_MINOR
-    ).removeprefix("v")
+    asked = (version or os.environ.get("KUBERNETES_VERSION") or DEFAULT_MINOR).removeprefix("v")
     release = RELEASES.get(asked, asked)
     if release not in RELEASES.values():
-        raise TestbedError(
-            f"Kubernetes {asked} is not pinned: choose from {', '.join(RELEASES)}"
-        )
+        raise TestbedError(f"Kubernetes {asked} is not pinned: choose from {', '.join(RELEASES)}")
     return release
 
 
@@ -97,11 +88,7 @@ def _asset(name: str) -> Path | None:
 def server_release(version: str | None = None) -> str:
     """The release that `program("kube-apiserver", version)` is."""
     if version is None and (server := _asset("kube-apiserver")):
-        return (
-            subprocess.check_output([server, "--version"], text=True)
-            .split()[-1]
-            .lstrip("v")
-        )
+        return subprocess.check_output([server, "--version"], text=True).split()[-1].lstrip("v")
     return pinned_release(version)
 
 

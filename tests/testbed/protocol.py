@@ -29,16 +29,12 @@ COMMANDS: dict[str, Callable[..., Any]] = {
     "open-window": ControlPlane.open_window,
     "close-window": ControlPlane.close_window,
     "start": lambda plane, server=0, wait=True: plane.servers[server].start(wait=wait),
-    "restart": lambda plane, server=0, wait=True: plane.servers[server].restart(
-        wait=wait
-    ),
+    "restart": lambda plane, server=0, wait=True: plane.servers[server].restart(wait=wait),
     "stop": lambda plane, server=0: plane.servers[server].stop(),
     "kill": lambda plane, server=0: plane.servers[server].kill(),
     "stop-etcd": ControlPlane.stop_etcd,
     "start-etcd": ControlPlane.start_etcd,
-    "kubeconfig": lambda plane, user, groups=(): str(
-        plane.kubeconfig_for(user, groups)
-    ),
+    "kubeconfig": lambda plane, user, groups=(): str(plane.kubeconfig_for(user, groups)),
     "program": lambda plane, name: str(plane.program(name)),
 }
 
@@ -47,9 +43,7 @@ def reply(plane: ControlPlane, line: str) -> str:
     """Carry out one request."""
     try:
         arguments = json.loads(line)
-        return json.dumps(
-            {"ok": COMMANDS[arguments.pop("command")](plane, **arguments)}
-        )
+        return json.dumps({"ok": COMMANDS[arguments.pop("command")](plane, **arguments)})
     except TestbedError as error:
         return json.dumps({"error": str(error)})
     except (ValueError, LookupError, TypeError) as error:

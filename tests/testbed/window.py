@@ -30,9 +30,7 @@ def open_window(
     )
     client = servers[0].client
     _create_policy(client, group, resources)
-    wait_for(
-        "the policy to miss its kind", lambda: all(_is_stale(s, group) for s in servers)
-    )
+    wait_for("the policy to miss its kind", lambda: all(_is_stale(s, group) for s in servers))
     _create_parameter(client, group)
     if not all(_is_stale(server, group) for server in servers):
         raise TestbedError("the stale window closed while it was being opened")
@@ -44,18 +42,12 @@ def remove_policy(servers: Sequence[ApiServer]) -> None:
         servers[0].client.request("DELETE", f"{collection}/{POLICY}")
     wait_for(
         "the policy to go",
-        lambda: all(
-            POLICY not in server.client.dry_run_job().message for server in servers
-        ),
+        lambda: all(POLICY not in server.client.dry_run_job().message for server in servers),
     )
 
 
 def _stays_stale(server: ApiServer, seconds: float) -> bool:
-    return (
-        seconds + MARGIN_SECONDS
-        < server.seconds_to_refresh()
-        < DISCOVERY_REFRESH_SECONDS - 1
-    )
+    return seconds + MARGIN_SECONDS < server.seconds_to_refresh() < DISCOVERY_REFRESH_SECONDS - 1
 
 
 def _is_stale(server: ApiServer, group: str) -> bool:
