@@ -46,7 +46,9 @@ pub async fn run(context: Context<'_>) -> Outcome {
         if nodes.iter().all(|node| node.spec.unschedulable) {
             // What heals is still waited out: the upgrade's next writes would meet it.
             let moot = |finding: &Finding| {
-                finding.outlook == Outlook::Permanent || finding.code == Code::LeaderLeaseStale
+                finding.outlook == Outlook::Permanent
+                    || finding.code.is_about_the_object()
+                    || finding.code == Code::LeaderLeaseStale
             };
             outcome.demote(
                 "every node is cordoned, so kubeadm skips its Job",
@@ -105,7 +107,14 @@ async fn admission(context: Context<'_>) -> (Value, Outcome) {
     let patience =
         Some(kubeadm::completion_wait(version)).filter(|wait| *wait < Duration::from_secs(34));
     let on_each = context.servers.iter().map(async |server| {
-        attempt::with_its_pod(server, &job, &attempt::send(server, &job).await, patience).await
+        let attempt = attempt::send(server, &job).await;
+        let (pod, mut outcome) = attempt::with_its_pod(server, &job, &attempt, patience).await;
+        outcome.findings.extend(
+            attempt
+                .ok()
+                .and_then(|admitted| job::suspended(&admitted.object)),
+        );
+        (pod, outcome)
     });
     let (pods, outcomes): (Vec<_>, Vec<_>) = join_all(on_each).await.into_iter().unzip();
     outcome.absorb(outcomes.into_iter().collect());

@@ -63,6 +63,10 @@ fn obstacles<'a>(node: &'a Node, placement: &Placement) -> Obstacles<'a> {
 
 /// `pod` is as admitted, so with what mutations added to it.
 pub fn unschedulable(pod: &Value, nodes: &[Node]) -> Option<Finding> {
+    if pod["spec"]["nodeName"].is_string() {
+        // A mutation has gone round the scheduler.
+        return None;
+    }
     let placement = Placement::deserialize(&pod["spec"]).unwrap_or_default();
     let mut all: Vec<_> = nodes
         .iter()
@@ -133,6 +137,18 @@ fn gated(pod: &Value) -> Option<Finding> {
             "Unless the gate is lifted within seconds, exempt kube-system from what sets it.",
         ),
     )
+}
+
+/// A queueing controller may resume it in time, so this is only a warning.
+pub fn suspended(job: &Value) -> Option<Finding> {
+    let finding = Finding::warning(
+        Code::JobUnschedulable,
+        Unknown,
+        "A mutation suspends kubeadm's health-check Job.",
+    )
+    .seen("The admitted Job has spec.suspend.")
+    .remedy("Unless it is resumed within seconds, exempt kube-system from what suspends it.");
+    (job["spec"]["suspend"] == true).then_some(finding)
 }
 
 /// As kubeadm's `ControlPlaneNodesReady`, to which a node with no Ready condition is ready.

@@ -35,8 +35,7 @@ async fn run(settings: &Settings, start: Instant, observe: impl Fn(&Progress)) -
         let started = start.elapsed();
         let (seen, load) = rounds.next().await;
         let ended = start.elapsed();
-        let is_busy =
-            |finding: &Finding| matches!(finding.code, Code::ApiThrottled | Code::ApiNotReady);
+        let met = |code| seen.blockers().any(|finding| finding.code == code);
         let round = Round {
             started,
             ended,
@@ -46,19 +45,18 @@ async fn run(settings: &Settings, start: Instant, observe: impl Fn(&Progress)) -
                 .filter(|finding| finding.outlook == Outlook::Permanent)
                 .map(Finding::identity)
                 .collect(),
-            throttled: seen
-                .blockers()
-                .any(|finding| finding.code == Code::ApiThrottled),
+            throttled: met(Code::ApiThrottled),
             // A webhook or a budget can set that header too, and they do not speak for the server.
-            retry_after: load.retry_after.filter(|_| seen.blockers().any(is_busy)),
+            retry_after: load
+                .retry_after
+                .filter(|_| met(Code::ApiThrottled) || met(Code::ApiNotReady)),
             requests: load.requests,
         };
         // What a round met when the deadline cut it off must not hide the last real cause.
-        let is_mere_stub = ended >= settings.patience.timeout
-            && !round.passed
-            && progress.rounds > 0
-            && (!progress.last.passed() || ended - started < Duration::from_secs(1));
-        if is_mere_stub {
+        let says_little = ended - started < Duration::from_secs(1)
+            || (met(Code::ApiTimeout) && !progress.last.passed());
+        if ended >= settings.patience.timeout && !round.passed && progress.rounds > 0 && says_little
+        {
             return Verdict::TimedOut;
         }
         progress.rounds += 1;

@@ -3,4 +3,11 @@
 
 mod support;
 
+mod cli;
+mod drain;
+mod drain_operators;
+mod hazards;
+mod plans;
 mod policies;
+mod probes;
+mod writes;

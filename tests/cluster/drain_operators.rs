@@ -1,0 +1,116 @@
+//! Operators that refuse evictions on purpose, with the names and labels that their sources use.
+
+use crate::{
+    drain::{Site, labelled},
+    support::*,
+};
+
+fn hook_named(hook: &Webhook, site: &Site, name: &str) -> Value {
+    hook.validating(&site.name, &["pods/eviction"])
+        .with_at("/webhooks/0", json!({"name": name}))
+}
+
+#[test]
+fn a_budget_that_an_operator_releases_only_warns() {
+    for (operator, budget, labels, look_alike) in [
+        (
+            "Longhorn",
+            "instance-manager-1f",
+            json!({"longhorn.io/component": "instance-manager"}),
+            json!({"longhorn.io/component": "ui"}),
+        ),
+        ("Rook", "rook-ceph-osd-host-a", json!({}), json!({})),
+        (
+            "KubeVirt",
+            "kubevirt-disruption-budget-x",
+            json!({}),
+            json!({}),
+        ),
+    ] {
+        let site = Site::new();
+        site.pod("held", "held", labelled(labels));
+        site.budget(budget, "held", [1, 1, 1]);
+        site.drain(json!({}))
+            .warned_of("pdb_operator_held")
+            .culprit(budget)
+            .mentions(operator);
+
+        site.pod("other", "other", labelled(look_alike));
+        site.budget(&format!("my-{budget}"), "other", [1, 1, 1]);
+        site.drain(json!({}))
+            .blocked_by("pdb_unsatisfiable")
+            .culprit(&format!("my-{budget}"));
+    }
+}
+
+#[test]
+fn a_postgres_primary_needs_a_replica_in_its_own_cluster() {
+    let site = Site::new();
+    let instance =
+        |cluster, role| labelled(json!({"cnpg.io/cluster": cluster, "cnpg.io/instanceRole": role}));
+    site.pod("db-1", "primary", instance("db", "primary"));
+    site.apply(pod("other-2", "elsewhere", "replica").with(instance("other", "replica")));
+    site.budget("db-primary", "primary", [1, 1, 1]);
+    site.drain(json!({}))
+        .blocked_by("pdb_unsatisfiable")
+        .outlook("permanent")
+        .mentions("no replica");
+
+    site.apply(pod("db-2", "elsewhere", "replica").with(instance("db", "replica")));
+    site.drain(json!({}))
+        .warned_of("pdb_operator_held")
+        .mentions("CloudNativePG");
+}
+
+#[test]
+fn kubevirt_gives_way_unless_the_machine_cannot_migrate() {
+    let site = Site::new();
+    let hook = Webhook::start(|review| match text(&review["name"]) {
+        "pinned" => Reply::Deny(
+            429,
+            "VMI pinned is configured with an eviction strategy but is not live-migratable".into(),
+        ),
+        name => Reply::Deny(
+            429,
+            format!("Eviction triggered evacuation of VMI \"vms/{name}\""),
+        ),
+    });
+    site.enforce(&[hook_named(
+        &hook,
+        &site,
+        "virt-launcher-eviction-interceptor.kubevirt.io",
+    )]);
+    site.pod("mobile", "vm", json!({}));
+    site.drain(json!({}))
+        .warned_of("eviction_denied")
+        .mentions("KubeVirt");
+    site.pod("pinned", "vm", json!({}));
+    site.drain(json!({}))
+        .blocked_by("eviction_denied")
+        .mentions("not live-migratable");
+}
+
+#[test]
+fn kafka_is_released_only_by_the_drain_cleaner() {
+    let site = Site::new();
+    site.pod(
+        "broker",
+        "kafka",
+        labelled(json!({"strimzi.io/kind": "Kafka"})),
+    );
+    site.budget("kafka", "kafka", [3, 3, 3]);
+    site.drain(json!({})).blocked_by("pdb_unsatisfiable");
+
+    let (legacy, current) = (
+        Reply::Allow,
+        Reply::Deny(
+            500,
+            "The pod will be rolled by the Strimzi Cluster Operator".into(),
+        ),
+    );
+    for (reply, code) in [(legacy, "pdb_operator_held"), (current, "eviction_denied")] {
+        let hook = Webhook::start(move |_| reply.clone());
+        site.enforce(&[hook_named(&hook, &site, "strimzi-drain-cleaner.strimzi.io")]);
+        site.drain(json!({})).warned_of(code).mentions("Strimzi");
+    }
+}

@@ -1,0 +1,230 @@
+//! The `hazards` check: each hazard, and what only looks like it. The tests take turns on one cluster.
+
+use std::sync::{LazyLock, Mutex};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::support::*;
+
+/// The check only reads, so nothing needs to be in force.
+#[track_caller]
+fn hazards(objects: &[Value]) -> Outcome {
+    static CLUSTER: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
+        let cluster = Cluster::start();
+        let within = |object: Value| {
+            cluster.apply(object.with(json!({"metadata": {"namespace": "engine"}})))
+        };
+        cluster.apply(
+            object("v1", "Namespace", "engine")
+                .with(json!({"metadata": {"labels": {"exempt": "yes"}}})),
+        );
+        within(object("v1", "ServiceAccount", "default"));
+        for (name, ready) in [("up", true), ("down", false)] {
+            let marks =
+                json!({"metadata": {"labels": {"engine": "yes"}}, "status": readiness(ready)});
+            within(service(name));
+            within(endpoint_slice(
+                name,
+                &[within(pod(name, "a", name).with(marks))],
+            ));
+        }
+        Mutex::new(cluster)
+    });
+    let cluster = CLUSTER
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner());
+    let stored: Vec<_> = objects.iter().map(|object| cluster.apply(object)).collect();
+    let outcome = cluster.check(json!({"checks": "hazards", "retries": 0}));
+    stored.iter().for_each(|object| cluster.delete(object));
+    outcome.ready();
+    outcome
+}
+
+fn with_crd_params(resources: &[&str]) -> Value {
+    policy("limits", resources, "true").with(param_kind("example.com/v1", "Limit"))
+}
+
+fn outside(namespaces: &[&str]) -> Value {
+    json!({"namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": namespaces}]}})
+}
+
+fn hook(service: &str, resources: &[&str], with: Value) -> Value {
+    webhook_configuration("engine", resources, service_reference("engine", service))
+        .with_at("/webhooks/0", with)
+}
+
+#[test]
+fn a_bound_fail_closed_policy_with_crd_parameters_opens_a_window() {
+    let risky = with_crd_params(&["jobs", "nodes"]);
+    let outcome = hazards(&bound(risky.clone()));
+    outcome
+        .warned_of("restart_window")
+        .culprit("limits")
+        .mentions("health-check Job")
+        .mentions("Node updates");
+    assert_eq!(outcome.codes("warning"), ["restart_window"]);
+
+    let lenient = json!({"spec": {"validationActions": ["Warn"], "matchResources": outside(&["kube-system"])}});
+    hazards(&[risky.clone(), binding(&risky).with(lenient)]).warned_of("restart_window");
+    hazards(&bound(
+        risky
+            .clone()
+            .with(param_kind("gateway.networking.k8s.io/v1", "Gateway")),
+    ))
+    .warned_of("restart_window");
+
+    hazards(std::slice::from_ref(&risky)).clean();
+    hazards(&bound(
+        risky
+            .clone()
+            .with(json!({"spec": {"failurePolicy": "Ignore"}})),
+    ))
+    .clean();
+    hazards(&bound(risky.with(param_kind("v1", "ConfigMap")))).clean();
+    hazards(&bound(with_crd_params(&["ingresses"]))).clean();
+    hazards(&bound(
+        with_crd_params(&["jobs"]).with_at("/spec/matchConstraints", outside(&["kube-system"])),
+    ))
+    .clean();
+}
+
+#[test]
+fn a_mutating_policy_opens_one_too() {
+    let Some(mutating) = mutating_policy(Cluster::shared(), "labels", &["pods"], "{'a': 'b'}")
+    else {
+        return;
+    };
+    hazards(&bound(mutating.clone())).clean();
+    hazards(&bound(mutating.with(param_kind("example.com/v1", "Limit"))))
+        .warned_of("restart_window")
+        .culprit_kind("MutatingAdmissionPolicy");
+}
+
+#[test]
+fn such_a_policy_on_rbac_objects_can_stop_a_server_from_starting() {
+    let constrained = |with| {
+        bound(with_crd_params(&["clusterroles", "jobs"]).with_at("/spec/matchConstraints", with))
+    };
+    hazards(&constrained(outside(&["kube-system"])))
+        .warned_of("restart_window_blocks_startup")
+        .culprit("limits");
+    hazards(&constrained(
+        json!({"excludeResourceRules": rules(&["clusterroles"])}),
+    ))
+    .lacks("restart_window_blocks_startup");
+}
+
+#[test]
+fn a_fail_closed_webhook_needs_a_ready_endpoint() {
+    hazards(&[hook("down", &["ingresses"], json!({}))])
+        .warned_of("webhook_no_endpoints")
+        .mentions("0 of 1 endpoints");
+    hazards(&[hook("gone", &["ingresses"], json!({}))])
+        .warned_of("webhook_no_endpoints")
+        .mentions("does not exist");
+    hazards(&[hook("up", &["ingresses"], json!({}))]).clean();
+    hazards(&[hook(
+        "down",
+        &["ingresses"],
+        json!({"failurePolicy": "Ignore"}),
+    )])
+    .clean();
+}
+
+#[test]
+fn a_webhook_gates_itself_unless_a_selector_spares_its_pods() {
+    let without = |label| json!({"matchExpressions": [{"key": label, "operator": "DoesNotExist"}]});
+    hazards(&[hook("up", &["pods"], outside(&["kube-system"]))])
+        .warned_of("webhook_gates_itself")
+        .culprit("engine");
+    hazards(&[hook(
+        "up",
+        &["pods"],
+        json!({"namespaceSelector": without("exempt")}),
+    )])
+    .clean();
+    hazards(&[hook(
+        "up",
+        &["pods"],
+        json!({"objectSelector": without("engine")}),
+    )])
+    .clean();
+}
+
+#[test]
+fn a_webhook_on_the_systems_leases_is_a_hazard() {
+    hazards(&[hook("up", &["leases"], outside(&["kube-system"]))])
+        .warned_of("webhook_gates_leases")
+        .mentions("in kube-node-lease");
+    hazards(&[hook(
+        "up",
+        &["leases"],
+        outside(&["kube-system", "kube-node-lease"]),
+    )])
+    .clean();
+
+    let conditions = json!({"matchConditions": [{"name": "no-leases", "expression": "request.resource.resource != 'leases'"}]});
+    let outcome = hazards(&[hook("up", &["leases"], conditions)]);
+    assert!(
+        text(&outcome.clean()["skipped_checks"][0]["reason"]).contains("matchConditions"),
+        "{outcome}"
+    );
+}
+
+#[test]
+fn a_ca_is_expiring_when_no_certificate_in_the_bundle_lasts() {
+    let lasting = |days: &[i64]| {
+        let certificate = |days: &i64| {
+            let date = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days))
+                .to_zoned(jiff::tz::TimeZone::UTC);
+            let mut params = rcgen::CertificateParams::default();
+            params.not_after =
+                rcgen::date_time_ymd(date.year().into(), date.month() as u8, date.day() as u8);
+            params
+                .self_signed(&rcgen::KeyPair::generate().unwrap())
+                .unwrap()
+                .pem()
+        };
+        let bundle = BASE64_STANDARD.encode(days.iter().map(certificate).collect::<String>());
+        hazards(&[hook(
+            "up",
+            &["ingresses"],
+            json!({"clientConfig": {"caBundle": bundle}}),
+        )])
+    };
+    lasting(&[5])
+        .warned_of("webhook_ca_expiring")
+        .mentions("expires in");
+    lasting(&[-5])
+        .warned_of("webhook_ca_expiring")
+        .mentions("has expired");
+    lasting(&[-5, 365]).clean();
+}
+
+#[test]
+fn a_policy_engine_that_spares_itself_and_the_system_raises_nothing() {
+    let spared = outside(&["kube-system", "engine"]);
+    let enforcing = hook(
+        "up",
+        &[
+            "pods",
+            "jobs",
+            "deployments",
+            "daemonsets",
+            "configmaps",
+            "namespaces",
+        ],
+        spared.clone(),
+    );
+    let auditing = hook(
+        "up",
+        &["*"],
+        spared.with(json!({"failurePolicy": "Ignore"})),
+    )
+    .with(json!({"metadata": {"name": "audit"}}));
+    let outcome = hazards(&[enforcing, auditing]);
+    assert_eq!(
+        (&outcome.clean()["warnings"], &outcome["skipped_checks"]),
+        (&json!([]), &json!([]))
+    );
+}

@@ -1,0 +1,321 @@
+//! The `plans` check. It reads every Plan, so the tests take turns on one cluster.
+
+use std::sync::{LazyLock, Mutex, MutexGuard};
+
+use crate::{
+    drain::{counted_budget, labelled},
+    support::*,
+};
+
+const HASH: &str = "0123abcd";
+
+/// A Plan that would work, for one node with one ordinary Pod.
+struct Upgrade {
+    ns: Namespace<'static>,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Upgrade {
+    fn new() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
+            let cluster = Cluster::start();
+            let definition =
+                crd("upgrade.cattle.io", "Plan").with(json!({"spec": {"scope": "Namespaced"}}));
+            cluster.apply(
+                definition.with_at("/spec/versions/0", json!({"subresources": {"status": {}}})),
+            );
+            cluster
+        });
+        let upgrade = Self {
+            _turn: TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner()),
+            ns: CLUSTER.namespace("plan"),
+        };
+        let ns = &upgrade.ns;
+        ns.bind(&ns.service_account("upgrader").0, "cluster-admin");
+        upgrade.node(json!({}));
+        ns.apply(
+            pod("web", &ns.name, "web").with(owned_by(&ns.apply(workload("ReplicaSet", "web")))),
+        );
+        upgrade
+    }
+
+    fn node(&self, with: Value) {
+        let node = node(&self.ns.name).with(with);
+        self.ns.request("DELETE", &self.ns.path(&node), None);
+        self.ns.apply(node);
+    }
+
+    fn plan(&self) -> Value {
+        self.ns
+            .confine(object("upgrade.cattle.io/v1", "Plan", "k3s"))
+    }
+
+    #[track_caller]
+    fn check(&self, spec: Value) -> Outcome {
+        self.check_with(spec, json!({}))
+    }
+
+    #[track_caller]
+    fn check_with(&self, spec: Value, status: Value) -> Outcome {
+        let usual = json!({
+            "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": self.ns.name}},
+            "serviceAccountName": "upgrader",
+            "version": "v1.34.3+k3s1",
+            "upgrade": {"image": "rancher/k3s-upgrade"},
+            "drain": {},
+        });
+        let status = json!({"latestHash": HASH, "latestVersion": "v1.34.3-k3s1"}).with(status);
+        let plan = self.ns.apply(
+            self.plan()
+                .with(json!({"spec": usual.with(spec), "status": status})),
+        );
+        let outcome = self.ns.check(json!({"checks": "plans", "retries": 0}));
+        self.ns.delete(&plan);
+        outcome
+    }
+
+    /// The Plan is under way on its node, with a Job in this state.
+    #[track_caller]
+    fn applying(&self, hash: &str, job_status: Value) -> Outcome {
+        let marks = json!({"upgrade.cattle.io/plan": "k3s", "upgrade.cattle.io/node": self.ns.name, "plan.upgrade.cattle.io/k3s": hash});
+        let job = self.ns.apply(
+            job("apply-k3s")
+                .with(labelled(marks))
+                .with(json!({"status": job_status})),
+        );
+        let outcome = self.check_with(json!({}), json!({"applying": [self.ns.name]}));
+        self.ns
+            .request(
+                "DELETE",
+                &format!("{}?propagationPolicy=Background", self.ns.path(&job)),
+                None,
+            )
+            .ok();
+        outcome
+    }
+}
+
+#[test]
+fn a_cluster_without_the_crd_skips_the_check() {
+    let outcome = Cluster::shared().check(json!({"checks": "plans"}));
+    assert_eq!(outcome.clean()["skipped_checks"][0]["check"], "plans");
+    assert!(text(&outcome["skipped_checks"][0]["reason"]).contains("no CRD"));
+}
+
+#[test]
+fn a_taint_blocks_until_the_suggested_toleration_is_pasted() {
+    let upgrade = Upgrade::new();
+    let tainted = |key, effect| json!({"spec": {"taints": [{"key": key, "value": "true", "effect": effect}]}});
+    for harmless in [
+        tainted("node.kubernetes.io/unschedulable", "NoSchedule"),
+        tainted("soft", "PreferNoSchedule"),
+    ] {
+        upgrade.node(harmless);
+        upgrade.check(json!({})).clean();
+    }
+    upgrade.node(tainted("CriticalAddonsOnly", "NoExecute"));
+    let outcome = upgrade.check(json!({}));
+    let finding = outcome
+        .blocked_by("plan_taint_not_tolerated")
+        .outlook("permanent")
+        .culprit("k3s")
+        .mentions(&upgrade.ns.name);
+    let pasted =
+        admission_ready::input::yaml_documents(text(&finding["remedy"]).lines().last().unwrap())
+            .unwrap();
+    upgrade.check(json!({"tolerations": pasted[0]})).clean();
+
+    upgrade.check(json!({"nodeSelector": null})).clean();
+    for settled in [HASH, "disabled"] {
+        upgrade.node(
+            tainted("CriticalAddonsOnly", "NoExecute")
+                .with(labelled(json!({"plan.upgrade.cattle.io/k3s": settled}))),
+        );
+        upgrade.check(json!({})).clean();
+    }
+}
+
+#[test]
+fn its_privileged_pod_must_be_admitted() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    let versioned = "object.spec.containers[0].image == 'rancher/k3s-upgrade:v1.34.3-k3s1' && object.spec.containers[0].securityContext.privileged";
+    ns.enforce(&bound(policy(&ns.name, &["pods"], versioned)));
+    upgrade.check(json!({})).clean();
+    upgrade
+        .check(json!({"upgrade": {"image": "other"}}))
+        .blocked_by("policy_denied");
+
+    ns.patch(
+        &ns.object(),
+        labelled(json!({"pod-security.kubernetes.io/enforce": "baseline"})),
+    );
+    eventually("Pod Security to refuse", || {
+        upgrade.check(json!({}))["ready"] == false
+    });
+    upgrade
+        .check(json!({}))
+        .blocked_by("pod_security_denied")
+        .has("check", "plans")
+        .culprit(&ns.name);
+}
+
+#[test]
+fn budgets_count_only_where_the_plan_evicts() {
+    let upgrade = Upgrade::new();
+    upgrade.ns.apply(counted_budget("web", "web", [1, 1, 1]));
+    upgrade
+        .check(json!({}))
+        .blocked_by("pdb_unsatisfiable")
+        .has("check", "plans");
+    upgrade
+        .check(json!({"drain": null, "cordon": true}))
+        .clean();
+    upgrade
+        .check(json!({"drain": {"disableEviction": true}}))
+        .clean();
+    upgrade
+        .check(json!({"drain": {"podSelector": {"matchLabels": {"app": "other"}}}}))
+        .clean();
+}
+
+#[test]
+fn kubectl_refuses_pods_that_the_plan_does_not_allow_for() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    let daemons = owned_by(&ns.apply(workload("DaemonSet", "agent")));
+    let scratch = json!({"spec": {"volumes": [{"name": "scratch", "emptyDir": {}}]}});
+    for (name, with, refusing, allowing) in [
+        ("bare", json!({}), json!({}), json!({"force": true})),
+        (
+            "daemon",
+            daemons,
+            json!({"ignoreDaemonSets": false}),
+            json!({}),
+        ),
+        (
+            "scratch",
+            scratch,
+            json!({"force": true, "deleteEmptydirData": false}),
+            json!({"force": true}),
+        ),
+    ] {
+        let pod = ns.apply(pod(name, &ns.name, name).with(with));
+        upgrade
+            .check(json!({"drain": refusing}))
+            .blocked_by("drain_refused")
+            .culprit(name);
+        upgrade.check(json!({"drain": allowing})).clean();
+        ns.delete(&pod);
+    }
+    ns.apply(
+        pod("own", &ns.name, "own").with(labelled(json!({"upgrade.cattle.io/controller": "any"}))),
+    );
+    upgrade.check(json!({})).clean();
+}
+
+#[test]
+fn the_drains_timeout_must_make_sense_and_fit_the_job() {
+    let upgrade = Upgrade::new();
+    let timed = |timeout: Value, deadline: Value| {
+        upgrade.check(json!({"drain": {"timeout": timeout}, "jobActiveDeadlineSecs": deadline}))
+    };
+    timed(json!("5m"), json!(null)).clean();
+    timed(json!("12m"), json!(0)).clean();
+    timed(json!("12m"), json!(null))
+        .warned_of("drain_may_time_out")
+        .mentions("only 10m");
+    timed(json!(null), json!(20))
+        .warned_of("drain_may_time_out")
+        .mentions("may take 30s");
+    timed(json!(300), json!(null))
+        .warned_of("drain_may_time_out")
+        .mentions("nanoseconds");
+    timed(json!("300"), json!(null))
+        .blocked_by("drain_refused")
+        .culprit("k3s");
+
+    let settings = json!({"data": {"SYSTEM_UPGRADE_JOB_ACTIVE_DEADLINE_SECONDS": "900"}});
+    upgrade
+        .ns
+        .apply(object("v1", "ConfigMap", "default-controller-env").with(settings));
+    timed(json!("12m"), json!(null)).clean();
+}
+
+#[test]
+fn its_service_account_must_exist_and_be_allowed_what_the_plan_does() {
+    let upgrade = Upgrade::new();
+    let (user, _) = upgrade.ns.service_account("cordoner");
+    upgrade.ns.grant(
+        &user,
+        json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["get", "patch"]}]),
+    );
+    upgrade
+        .check(json!({"serviceAccountName": "cordoner"}))
+        .blocked_by("rbac_denied")
+        .culprit("cordoner")
+        .mentions("create pods/eviction");
+    upgrade
+        .check(json!({"serviceAccountName": "cordoner", "drain": null, "cordon": true}))
+        .clean();
+    upgrade
+        .check(json!({"serviceAccountName": "nobody", "drain": null}))
+        .blocked_by("service_account_missing")
+        .outlook("permanent");
+}
+
+#[test]
+fn a_plan_is_stalled_by_a_failed_or_endless_job_and_not_by_a_young_one() {
+    let upgrade = Upgrade::new();
+    let ago = |minutes: i64| {
+        (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(minutes)).to_string()
+    };
+    let condition = |kind| json!({"type": kind, "status": "True", "reason": "DeadlineExceeded", "message": "too slow"});
+    let failed = json!({"startTime": ago(1), "conditions": [condition("FailureTarget"), condition("Failed")]});
+
+    upgrade
+        .applying(HASH, json!({"startTime": ago(1), "active": 1}))
+        .clean();
+    upgrade.applying("an-earlier-hash", failed.clone()).clean();
+    let outcome = upgrade.applying(HASH, failed);
+    outcome
+        .blocked_by("plan_stalled")
+        .outlook("permanent")
+        .mentions(&upgrade.ns.name)
+        .mentions("DeadlineExceeded")
+        .mentions("delete job apply-k3s");
+
+    let marks = json!({"upgrade.cattle.io/plan": "k3s", "upgrade.cattle.io/node": upgrade.ns.name, "upgrade.cattle.io/controller": "any"});
+    let step = json!({"name": "drain", "image": "kubectl", "state": {"running": {}}});
+    let draining = json!({"spec": {"initContainers": [{"name": "drain", "image": "kubectl"}]}, "status": {"phase": "Pending", "initContainerStatuses": [step]}});
+    upgrade.ns.apply(
+        pod("apply", &upgrade.ns.name, "apply")
+            .with(labelled(marks))
+            .with(draining),
+    );
+    upgrade
+        .applying(HASH, json!({"startTime": ago(3000), "active": 1}))
+        .blocked_by("plan_stalled")
+        .mentions("drain step is still running");
+}
+
+#[test]
+fn a_plan_is_stalled_when_its_status_says_so() {
+    let upgrade = Upgrade::new();
+    let saying = |kind, reason| {
+        let condition =
+            json!({"type": kind, "status": "False", "reason": reason, "message": "its own words"});
+        upgrade.check_with(
+            json!({}),
+            json!({"applying": [upgrade.ns.name], "conditions": [condition]}),
+        )
+    };
+    saying("Complete", "SyncJob").clean();
+    saying("Complete", "JobFailed")
+        .blocked_by("plan_stalled")
+        .mentions("its own words");
+    saying("LatestResolved", "Error")
+        .blocked_by("plan_stalled")
+        .mentions("cannot start");
+}

@@ -1,0 +1,179 @@
+//! The `writes` check. It sends to kube-system, so these tests take turns on a cluster of their own.
+
+use std::sync::{LazyLock, Mutex, MutexGuard};
+
+use crate::support::*;
+
+const NODE: &str = "first";
+
+fn system(object: Value) -> Value {
+    object.with(json!({"metadata": {"namespace": "kube-system"}}))
+}
+
+fn cluster() -> MutexGuard<'static, Cluster> {
+    static CLUSTER: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
+        let cluster = Cluster::start();
+        cluster.apply(node("a-worker"));
+        cluster.apply(node(NODE).with(control_plane()));
+        cluster.apply(
+            system(object("v1", "ConfigMap", "kubeadm-config"))
+                .with(json!({"data": {"kept": "as it is"}})),
+        );
+        cluster.apply(
+            system(object("v1", "Secret", "kubeadm-certs"))
+                .with(json!({"stringData": {"key": "private"}})),
+        );
+        cluster.apply(system(object(
+            "coordination.k8s.io/v1",
+            "Lease",
+            "kube-controller-manager",
+        )));
+        Mutex::new(cluster)
+    });
+    CLUSTER
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+#[track_caller]
+fn writes_under(cluster: &Cluster, objects: &[Value]) -> Outcome {
+    cluster.enforce(objects);
+    let outcome = cluster.check(json!({"checks": "writes", "retries": 0}));
+    cluster.lift(objects);
+    outcome
+}
+
+#[test]
+fn sends_each_kind_with_existing_objects_unchanged_and_no_secrets_data() {
+    let cluster = cluster();
+    let hook = Webhook::start(|_| Reply::Allow);
+    let outcome = writes_under(&cluster, &[hook.validating("all", &["*"])]);
+    assert_eq!(outcome.clean()["skipped_checks"], json!([]));
+
+    let reviews: Vec<_> = hook
+        .requests()
+        .into_iter()
+        .filter(|review| review["dryRun"] == true)
+        .collect();
+    let sent = |operation: &str, kind: &str| {
+        reviews
+            .iter()
+            .find(|review| review["operation"] == operation && review["kind"]["kind"] == kind)
+    };
+    for kind in [
+        "ConfigMap",
+        "Secret",
+        "ClusterRole",
+        "ClusterRoleBinding",
+        "Role",
+        "RoleBinding",
+        "Lease",
+        "DaemonSet",
+        "Deployment",
+    ] {
+        assert!(sent("CREATE", kind).is_some(), "{kind}");
+    }
+    assert_eq!(sent("UPDATE", "Node").unwrap()["name"], NODE);
+    assert_eq!(
+        sent("UPDATE", "ConfigMap").unwrap()["object"]["data"],
+        json!({"kept": "as it is"})
+    );
+    assert_eq!(
+        sent("CREATE", "Pod").unwrap()["userInfo"]["username"],
+        format!("system:node:{NODE}")
+    );
+    let on_secrets = cluster.requests("\"resource\":\"secrets\"");
+    assert!(!on_secrets.is_empty() && on_secrets.iter().all(|event| event["verb"] == "create"));
+}
+
+#[test]
+fn an_outage_on_any_write_blocks_and_is_reported_once() {
+    let cluster = cluster();
+    for (resources, affected) in [
+        (&["nodes"][..], "Node updates"),
+        (&["secrets"], "Secret kubeadm-certs"),
+        (&["pods"], "mirror Pod"),
+        (
+            &["daemonsets", "deployments"],
+            "DaemonSet kube-proxy, Deployment coredns",
+        ),
+    ] {
+        let outcome = writes_under(
+            &cluster,
+            &[webhook_configuration("dead", resources, dead_url())],
+        );
+        outcome
+            .blocked_by("webhook_unreachable")
+            .has("check", "writes")
+            .culprit("dead")
+            .mentions(affected);
+        assert_eq!(items(&outcome["findings"]).len(), 1, "{outcome}");
+    }
+}
+
+#[test]
+fn a_denial_blocks_only_for_an_object_that_the_upgrade_really_sends() {
+    let cluster = cluster();
+    let denying = |resource, expression| {
+        writes_under(&cluster, &bound(policy("strict", &[resource], expression)))
+    };
+    denying("nodes", "false")
+        .blocked_by("policy_denied")
+        .outlook("permanent");
+    denying("configmaps", "false")
+        .blocked_by("policy_denied")
+        .mentions("kubeadm-config");
+    denying("deployments", "false")
+        .warned_of("policy_denied")
+        .mentions("stand-in");
+    denying("leases", "request.name != 'kube-controller-manager'")
+        .warned_of("policy_denied")
+        .mentions("another user");
+    // The real kubeadm-config has data, so what is said of its empty stand-in does not count.
+    denying(
+        "configmaps",
+        "request.name != 'kubeadm-config' || has(object.data)",
+    )
+    .clean();
+}
+
+#[test]
+fn a_mutation_that_spoils_the_mirror_pod_is_named() {
+    let cluster = cluster();
+    let volumes = json!([{"name": "injected", "secret": {"secretName": "injected"}}]);
+    let hook = Webhook::start(move |_| {
+        Reply::Mutate(json!([{"op": "add", "path": "/spec/volumes", "value": volumes}]))
+    });
+    let injector = [hook.mutating("injector", &["pods"])];
+    writes_under(&cluster, &injector)
+        .warned_of("object_invalid")
+        .culprit("injector");
+
+    let marks = json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "1"}}});
+    let mirror = cluster.apply(
+        system(pod(
+            &format!("kube-apiserver-{NODE}"),
+            NODE,
+            "kube-apiserver",
+        ))
+        .with(marks),
+    );
+    writes_under(&cluster, &[]).clean();
+    let outcome = writes_under(&cluster, &injector);
+    cluster.delete(&mirror);
+    outcome
+        .blocked_by("object_invalid")
+        .culprit("injector")
+        .mentions("secret");
+}
+
+#[test]
+fn the_stale_window_on_node_updates_is_waited_out() {
+    let cluster = Cluster::start();
+    let node = cluster.apply(node(NODE));
+    cluster.open_window(&["nodes"]);
+    cluster
+        .check(json!({"checks": "writes"}))
+        .waited_out("policy_param_kind_stale");
+    cluster.patch(&node, json!({"spec": {"unschedulable": true}}));
+}
