@@ -31,7 +31,7 @@ pub fn command(name: &str) -> Command {
                 .required(true)
                 .value_parser(value_parser!(Shell)),
         );
-    Command::new("admission_ready")
+    Command::new(super::PROGRAM)
         .bin_name(name.to_owned())
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))

@@ -27,6 +27,8 @@ use crate::{
     run,
 };
 
+const PROGRAM: &str = env!("CARGO_PKG_NAME");
+
 /// Whether a lone argument is a file's path, and neither a command nor a mistyped one.
 pub fn is_path(argument: &OsStr) -> bool {
     let text = argument.to_string_lossy();
@@ -43,18 +45,15 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let name = if program.starts_with("kubectl-") {
         "kubectl admission-ready"
     } else {
-        "admission_ready"
+        PROGRAM
     };
-    let mut command = flags::command(name);
-    let matches = command
-        .try_get_matches_from_mut(&arguments)
-        .unwrap_or_else(|error| error.exit());
+    let matches = flags::command(name).get_matches_from(&arguments);
     match matches.subcommand() {
         Some(("check", flags)) => return check(flags),
         Some((_, flags)) => {
             if let Some(shell) = flags.get_one::<Shell>("shell") {
                 let mut script = Vec::new();
-                clap_complete::generate(*shell, &mut command, "admission_ready", &mut script);
+                clap_complete::generate(*shell, &mut flags::command(PROGRAM), PROGRAM, &mut script);
                 let _ = io::stdout().write_all(&script);
             }
         }
