@@ -84,19 +84,29 @@ pub fn yaml_documents(text: &str) -> Result<Vec<Value>, Error> {
     let text = text.trim_start_matches('\u{FEFF}');
     let mut documents = match json_stream(text) {
         Some(documents) => documents,
-        None => {
-            serde_saphyr::from_multiple_with_options(text, yaml_options()).map_err(|error| {
-                let at = error.location();
-                Error::Yaml {
-                    reason: yaml_reason(&error),
-                    line: at.map_or(1, |at| at.line()),
-                    column: at.map_or(1, |at| at.column()),
-                }
-            })?
-        }
+        None => serde_saphyr::from_multiple_with_options(text, yaml_options())
+            .map_err(|error| yaml_error(&error, text))?,
     };
     documents.retain(|document| !document.is_null());
+    documents.iter_mut().for_each(make_whole_numbers_integers);
     Ok(documents)
+}
+
+/// kubectl sends `2.0` as `2`, which is all that the server takes for an integer.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number
+                .as_f64()
+                .map(|float| float.to_string().parse::<i64>());
+            if let Some(Ok(whole)) = whole {
+                *number = whole.into();
+            }
+        }
+        _ => {}
+    }
 }
 
 /// JSON objects one after another, as `jq` writes them, are not YAML.
@@ -121,6 +131,17 @@ fn yaml_options() -> serde_saphyr::Options {
             enforce_alias_anchor_ratio: false,
         },
     }
+}
+
+fn yaml_error(error: &YamlError, text: &str) -> Error {
+    let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
+    let mut reason = yaml_reason(error);
+    // Text copied from a web page has these, and the parser stumbles only some lines later.
+    let mut lines = (1..=line).zip(text.lines());
+    if let Some((number, _)) = lines.find(|(_, line)| line.contains('\u{A0}')) {
+        reason = format!("line {number} holds a no-break space, and {reason}");
+    }
+    Error::Yaml { reason, line, column }
 }
 
 /// Our own words wherever the parser's could hold a piece of the source.
@@ -220,6 +241,12 @@ mod tests {
             assert!(message.contains("at line 2, column "), "{message}");
             assert!(!message.contains("hunter2"), "{message}");
         }
+    }
+
+    #[test]
+    fn a_no_break_space_is_pointed_out() {
+        let message = refusal("a:\u{A0}1\nb: 2\n");
+        assert!(message.starts_with("line 1 holds a no-break space"), "{message}");
     }
 
     #[test]

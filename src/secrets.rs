@@ -11,8 +11,11 @@ const MASK: &str = "[redacted]";
 /// Masking anything shorter would eat ordinary words and numbers.
 const SHORTEST: usize = 6;
 
-/// The least of a secret's beginning that is masked where a text was cut off in the middle of it.
-const SHORTEST_CUT: usize = 12;
+/// A server may cut a secret off as it quotes it, so a beginning this long is masked too.
+const SHORTEST_BEGINNING: usize = 16;
+
+/// How far from the end of a masked stretch the next may begin. A bound keeps scrubbing linear.
+const LONGEST_OVERLAP: usize = 256;
 
 /// Every spelling of every secret, by its first bytes, so that a text is scanned only once.
 type Spellings = BTreeMap<[u8; SHORTEST], BTreeSet<String>>;
@@ -47,6 +50,9 @@ pub fn scrub(text: &str) -> String {
     let mut clean = String::with_capacity(text.len());
     let mut masked_until = 0;
     for (at, character) in text.char_indices() {
+        if at + LONGEST_OVERLAP < masked_until {
+            continue;
+        }
         let rest = &text.as_bytes()[at..];
         let candidates = rest.first_chunk().and_then(|start| all.get(start));
         let lengths = candidates.into_iter().flatten();
@@ -69,9 +75,7 @@ fn leading(secret: &str, text: &[u8]) -> Option<usize> {
         .zip(text)
         .take_while(|(a, b)| a == *b)
         .count();
-    let after = &text[same..];
-    let cut = after.is_empty() || after.starts_with("…".as_bytes()) || after.starts_with(b"..");
-    (same == secret.len() || (cut && same >= SHORTEST_CUT)).then_some(same)
+    (same >= secret.len().min(SHORTEST_BEGINNING)).then_some(same)
 }
 
 fn json_escaped(text: &str) -> String {
@@ -134,9 +138,14 @@ mod tests {
     #[test]
     fn a_secret_that_was_cut_off_is_masked() {
         register("0123456789abcdefghij");
-        assert_eq!(scrub("got 0123456789abcd"), "got [redacted]");
-        assert_eq!(scrub("got 0123456789abcd… so"), "got [redacted]… so");
-        assert_eq!(scrub("got 0123456789abcdX"), "got 0123456789abcdX");
+        assert_eq!(scrub("got 0123456789abcdefg, cut"), "got [redacted], cut");
+        assert_eq!(scrub("got 0123456789"), "got 0123456789");
+    }
+
+    #[test]
+    fn a_long_secret_that_repeats_itself_is_masked_once() {
+        register(&"z".repeat(100_000));
+        assert_eq!(scrub(&format!("({})", "z".repeat(60_000))), "([redacted])");
     }
 
     #[test]

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::source::Document;
+use super::source::{Document, looks_like_content};
 
 pub(super) struct Selection {
     pub cluster: Entry<Cluster>,
@@ -116,6 +116,11 @@ fn find<T: DeserializeOwned>(
             Err(reason) => Err(Error::Unusable { subject, reason }),
         };
     }
+    let name = if looks_like_content(name) {
+        "..."
+    } else {
+        name
+    };
     let reason = format!("it has no {kind} \"{name}\" ({})", known(documents, kind));
     Err(unusable(documents, reason))
 }

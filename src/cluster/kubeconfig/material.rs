@@ -1,7 +1,5 @@
 //! Certificates, keys and tokens, which a kubeconfig holds itself or names a file for.
 
-use std::path::Path;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Error;
@@ -35,7 +33,7 @@ impl<T> Entry<T> {
     pub fn file(&self, field: &str, path: &str) -> Result<String, Error> {
         let located = self.folder.join(path);
         input::read_file(&located, limits::KUBECONFIG_BYTES).map_err(|cause| {
-            self.unusable(if looks_like_content(Path::new(path)) {
+            self.unusable(if looks_like_content(path) {
                 format!("{field} must be a file's path, and holds a file's content")
             } else {
                 format!("its {field} {} cannot be read: {cause}", located.display())

@@ -83,15 +83,12 @@ impl Access {
 
 fn read(source: &Source, context: Option<&str>) -> Result<(Route, User), Error> {
     let Selection { cluster, user } = entries::select(&source.documents()?, context)?;
-    let has_certificate = user.as_ref().is_some_and(|user| {
-        user.fields.client_certificate.is_some() || user.fields.client_certificate_data.is_some()
-    });
     let authority = cluster.material(Material {
         field: "certificate-authority",
         data: cluster.fields.certificate_authority_data.as_deref(),
         path: cluster.fields.certificate_authority.as_deref(),
     })?;
-    let route = route(&cluster, authority.as_deref(), has_certificate)?;
+    let route = route(&cluster, authority.as_deref())?;
     let mut user = match user {
         Some(user) if route.server.is_https() => User::read(
             user,
@@ -106,22 +103,12 @@ fn read(source: &Source, context: Option<&str>) -> Result<(Route, User), Error> 
     Ok((route, user))
 }
 
-fn route(
-    cluster: &Entry<Cluster>,
-    authority: Option<&str>,
-    has_certificate: bool,
-) -> Result<Route, Error> {
+fn route(cluster: &Entry<Cluster>, authority: Option<&str>) -> Result<Route, Error> {
     let fields = &cluster.fields;
     let insecure = fields.insecure_skip_tls_verify == Some(true);
     let url = fields.server.as_deref();
     let url = url.ok_or_else(|| cluster.unusable("it has no server"))?;
-    // For a bare host and port, kubectl takes any TLS setting to mean https.
-    let scheme = match url.contains("://") {
-        true => "",
-        false if authority.is_some() || has_certificate || insecure => "https://",
-        false => "http://",
-    };
-    let server: ServerUrl = format!("{scheme}{url}")
+    let server: ServerUrl = url
         .parse()
         .map_err(|fault| cluster.unusable(format!("server is not a URL: {fault}")))?;
     let trust = match authority {

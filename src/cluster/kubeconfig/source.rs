@@ -63,7 +63,8 @@ impl Source {
 fn default_paths(variable: impl Fn(&str) -> Option<OsString>) -> Result<Vec<PathBuf>, Error> {
     let mut lists = VARIABLES.into_iter().filter_map(variable);
     if let Some(list) = lists.find(|list| !list.is_empty()) {
-        return Ok(env::split_paths(&list).collect());
+        let paths = env::split_paths(&list).filter(|path| !path.as_os_str().is_empty());
+        return Ok(paths.collect());
     }
     let usual = USUAL_PATHS.map(PathBuf::from);
     match usual.iter().find(|path| expand_home(path).exists()) {
@@ -75,10 +76,11 @@ fn default_paths(variable: impl Fn(&str) -> Option<OsString>) -> Result<Vec<Path
 fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
     for path in paths {
-        if looks_like_content(path) {
+        if looks_like_content(&path.to_string_lossy()) {
             return Err(Error::Unusable {
                 subject: "the kubeconfig".into(),
-                reason: "it is a kubeconfig's text where a path or a dict was expected".into(),
+                reason: "a path was expected, and this is a file's content, perhaps in base64"
+                    .into(),
             });
         }
         let path = expand_home(path);
@@ -99,19 +101,16 @@ fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
     Ok(documents)
 }
 
-/// Paths are shown in errors, so a secret that was put in place of one must be caught first.
-pub(super) fn looks_like_content(path: &Path) -> bool {
+/// Paths and names are shown in errors, so a secret that was put in place of one must be caught.
+pub(super) fn looks_like_content(text: &str) -> bool {
     /// No file's name is longer on Linux.
     const NAME_BYTES: usize = 255;
-    let text = path.to_string_lossy();
-    text.contains(['\n', '"'])
-        || text.starts_with(['{', '-'])
-        || BASE64_STARTS.iter().any(|start| text.starts_with(start))
-        || path.iter().any(|name| name.len() > NAME_BYTES)
+    /// JSON and PEM, then PEM, a kubeconfig and JSON or a web token in base64.
+    const STARTS: [&str; 5] = ["{", "-----", "LS0tLS1", "YXBpVmVyc2lv", "eyJ"];
+    text.contains('\n')
+        || STARTS.iter().any(|start| text.starts_with(start))
+        || text.split('/').any(|name| name.len() > NAME_BYTES)
 }
-
-/// How `-----BEGIN`, `apiVersion` and a JSON Web Token begin in base64.
-const BASE64_STARTS: [&str; 3] = ["LS0tLS1", "YXBpVmVyc2lv", "eyJ"];
 
 fn not_found(paths: &[PathBuf]) -> Error {
     let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -134,7 +133,7 @@ mod tests {
     fn the_first_variable_that_is_not_empty_gives_the_list() {
         let paths = |first: &str| {
             let variable =
-                |name: &str| Some(if name == "KUBECONFIG" { "b:c" } else { first }.into());
+                |name: &str| Some(if name == "KUBECONFIG" { "b::c" } else { first }.into());
             default_paths(variable).unwrap()
         };
         assert_eq!(paths("a"), [Path::new("a")]);

@@ -91,8 +91,8 @@ impl Dialer {
         let deadline = tokio::time::Instant::now() + patience;
         let late = move |what: &str| format!("no {what} within {} s", patience.as_secs());
 
-        let proxy = self.route.proxies.choose(&self.url);
-        let link = tokio::time::timeout_at(deadline, self.reach(proxy))
+        let proxy = self.route.proxies.choose(&self.url)?;
+        let link = tokio::time::timeout_at(deadline, self.reach(proxy.as_ref()))
             .await
             .unwrap_or_else(|_| Err(late("connection").into()))
             .map_err(|error| {

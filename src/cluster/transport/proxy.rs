@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use ipnet::IpNet;
 
+use super::Error;
 use super::url::{Address, InvalidUrl, Login, Parts, ServerUrl, split_port};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,30 +45,34 @@ pub(in crate::cluster) enum Proxies {
     /// The kubeconfig's `proxy-url`, which knows no exceptions.
     Always(Proxy),
     Environment {
-        https: Option<Proxy>,
-        http: Option<Proxy>,
+        https: Option<Result<Proxy, Error>>,
+        http: Option<Result<Proxy, Error>>,
         no_proxy: String,
     },
 }
 
 impl Proxies {
-    /// As in Go, an empty variable is unset and one that holds no URL is ignored.
+    /// As in Go, an empty variable is unset, and a faulty one matters only where it is used.
     pub fn from_environment(variable: impl Fn(&str) -> Option<String>) -> Self {
         let value = |name: &str| {
             let spellings = [name.to_owned(), name.to_lowercase()];
             let mut values = spellings.iter().filter_map(|name| variable(name));
             values.find(|value| !value.is_empty())
         };
+        let proxy = |name| {
+            let faulty = |fault| Error::Unreachable(format!("{name} is not a URL: {fault}"));
+            value(name).map(|url| url.parse().map_err(faulty))
+        };
         Self::Environment {
-            https: value("HTTPS_PROXY").and_then(|url| url.parse().ok()),
-            http: value("HTTP_PROXY").and_then(|url| url.parse().ok()),
+            https: proxy("HTTPS_PROXY"),
+            http: proxy("HTTP_PROXY"),
             no_proxy: value("NO_PROXY").unwrap_or_default().to_lowercase(),
         }
     }
 
-    pub(super) fn choose(&self, url: &ServerUrl) -> Option<&Proxy> {
+    pub(super) fn choose(&self, url: &ServerUrl) -> Result<Option<Proxy>, Error> {
         match self {
-            Self::Always(proxy) => Some(proxy),
+            Self::Always(proxy) => Ok(Some(proxy.clone())),
             Self::Environment {
                 https,
                 http,
@@ -78,7 +83,7 @@ impl Proxies {
                     || target.ip().is_some_and(|ip| ip.is_loopback())
                     || no_proxy.split(',').any(|rule| exempts(rule.trim(), target));
                 let proxy = if url.is_https() { https } else { http };
-                proxy.as_ref().filter(|_| !direct)
+                proxy.clone().filter(|_| !direct).transpose()
             }
         }
     }
@@ -115,7 +120,7 @@ mod tests {
             let found = variables.iter().find(|(key, _)| *key == name);
             found.map(|(_, value)| (*value).to_owned())
         });
-        let proxy = proxies.choose(&url.parse().unwrap());
+        let proxy = proxies.choose(&url.parse().unwrap()).unwrap();
         proxy.map(|proxy| proxy.address.to_string())
     }
 
