@@ -134,14 +134,20 @@ fn yaml_options() -> serde_saphyr::Options {
 }
 
 fn yaml_error(error: &YamlError, text: &str) -> Error {
-    let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
+    let (line, column) = error
+        .location()
+        .map_or((1, 1), |at| (at.line(), at.column()));
     let mut reason = yaml_reason(error);
     // Text copied from a web page has these, and the parser stumbles only some lines later.
     let mut lines = (1..=line).zip(text.lines());
     if let Some((number, _)) = lines.find(|(_, line)| line.contains('\u{A0}')) {
         reason = format!("line {number} holds a no-break space, and {reason}");
     }
-    Error::Yaml { reason, line, column }
+    Error::Yaml {
+        reason,
+        line,
+        column,
+    }
 }
 
 /// Our own words wherever the parser's could hold a piece of the source.
@@ -246,7 +252,10 @@ mod tests {
     #[test]
     fn a_no_break_space_is_pointed_out() {
         let message = refusal("a:\u{A0}1\nb: 2\n");
-        assert!(message.starts_with("line 1 holds a no-break space"), "{message}");
+        assert!(
+            message.starts_with("line 1 holds a no-break space"),
+            "{message}"
+        );
     }
 
     #[test]
