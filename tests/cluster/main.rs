@@ -2,12 +2,16 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod support;
+mod wire;
 
 mod cli;
 mod drain;
 mod drain_operators;
+mod faults;
 mod hazards;
+mod kubeconfig;
 mod plans;
 mod policies;
 mod probes;
+mod secrets;
 mod writes;
