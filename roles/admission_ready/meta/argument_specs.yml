@@ -5,6 +5,13 @@ argument_specs:
     description:
       - Include it just before C(kubeadm upgrade apply). It runs the C(kubeadm) check, then the rehearsal if that is on.
       - Under kubespray it acts on the first control-plane node only.
+    examples: |
+      - name: Wait until kubeadm's health check will pass
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+        vars:
+          admission_ready_enabled: true
+          admission_ready_timeout: 5m
     options: &options
       admission_ready_enabled:
         description:
@@ -120,10 +127,25 @@ argument_specs:
     description:
       - Runs the C(kubeadm), C(hazards) and C(drain) checks for the node in hand.
       - Under kubespray it runs them from the first control-plane node, and follows kubespray's drain variables.
+    examples: |
+      - name: Warn of a drain that would stall
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: before_drain
+        vars:
+          admission_ready_enabled: true
+          admission_ready_on_failure: warn
     options: *options
 
   after_restart:
     short_description: Wait until the restarted API server admits the upgrade's writes
     description:
       - Runs the C(writes) check on each control-plane node, against every API server and the node's own.
+    examples: |
+      - name: Wait until the restarted API server admits writes
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: after_restart
+        vars:
+          admission_ready_enabled: true
     options: *options

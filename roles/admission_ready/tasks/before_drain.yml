@@ -1,15 +1,12 @@
 ---
 - name: Admission ready | Guard the drain
-  ansible.builtin.include_tasks:
-    file: gate.yml
-    apply:
-      delegate_to: "{{ _admission_ready_control_plane | first }}"
   when: admission_ready_enabled | bool
   vars:
     _admission_ready_stage:
       checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain']) }}"
       nodes: "{{ [kube_override_hostname | default(inventory_hostname, true)] }}"
       ignore: "{{ _admission_ready_overridden + _admission_ready_tolerated + _admission_ready_guessed }}"
+      # `kubeadm upgrade node` runs neither of these checks.
       kubeadm_ignore_preflight_errors: >-
         {{ ['CreateJob', 'ControlPlaneNodesReady'] if inventory_hostname != _admission_ready_first
            else ['CreateJob'] if _admission_ready_cordons_only_node | bool else [] }}
@@ -36,3 +33,15 @@
     # An inventory name is only a guess at the Node's name.
     _admission_ready_guessed: >-
       {{ [] if admission_ready_nodes or kube_override_hostname | default('') else ['node_missing'] }}
+  block:
+    - name: Admission ready | Gate from the first control-plane node
+      ansible.builtin.include_tasks:
+        file: gate.yml
+        apply:
+          delegate_to: "{{ _admission_ready_control_plane | first }}"
+      when: inventory_hostname != _admission_ready_control_plane | first
+
+    # Delegating to this host would override a `delegate_to` of the caller's.
+    - name: Admission ready | Gate from here
+      ansible.builtin.include_tasks: gate.yml
+      when: inventory_hostname == _admission_ready_control_plane | first

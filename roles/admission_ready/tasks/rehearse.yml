@@ -11,7 +11,8 @@
   vars:
     _admission_ready_only_create_job: >-
       {{ admission_ready_rehearsal.stderr | default('') | regex_findall('\[ERROR ([^]]+)\]') | unique == ['CreateJob'] }}
-    _admission_ready_kubeadm_said: "{{ admission_ready_rehearsal.stderr | default(admission_ready_rehearsal.msg, true) }}"
+    _admission_ready_kubeadm_said: >-
+      {{ admission_ready_rehearsal.stderr | default('') or admission_ready_rehearsal.msg }}
   block:
     - name: Admission ready | Run kubeadm's preflight, again while only CreateJob fails
       ansible.builtin.command:
@@ -47,7 +48,7 @@
       vars:
         _admission_ready_reason: >-
           {{ _admission_ready_cause if _admission_ready_only_create_job | bool else "kubeadm's preflight failed." }}
-          kubeadm said: {{ _admission_ready_kubeadm_said }}
+          {{ admission_ready_rehearse_kubeadm }}: {{ _admission_ready_kubeadm_said }}
         _admission_ready_cause: >-
           kubeadm's CreateJob check kept failing.
           {{ 'Its Job and Pod are admitted, so look at the pause image, the kubelets, the scheduler and the controller-manager.'
