@@ -1,0 +1,91 @@
+---
+# An example: upgrade a plain kubeadm cluster, with the role at its three places.
+#
+#   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubeadm_upgrade -e kube_version=1.34.3
+#
+# The inventory has the groups kube_control_plane and kube_node. Packages differ from site to site, so
+# the new kubeadm must be on every node already, and `kubelet_tasks` is the absolute path of your own
+# tasks that install and restart the new kubelet. Without it, only the control plane is upgraded.
+- name: Upgrade the control plane
+  hosts: kube_control_plane
+  serial: 1
+  any_errors_fatal: true
+  gather_facts: false
+  vars_files:
+    - vars/role.yml
+  vars:
+    admission_ready_enabled: true
+    ignored: --ignore-preflight-errors={{ [kubeadm_ignore_preflight_errors | default([])] | flatten | join(',') }}
+  tasks:
+    - name: Require a version
+      ansible.builtin.assert:
+        that: kube_version is defined
+        fail_msg: Pass the version to upgrade to, such as -e kube_version=1.34.3.
+        quiet: true
+
+    - name: Wait until kubeadm's health check will pass
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+      vars:
+        admission_ready_checks: [kubeadm, hazards]
+
+    - name: Upgrade the first control-plane node
+      ansible.builtin.command:
+        argv: [kubeadm, upgrade, apply, --yes, "{{ kube_version }}", "{{ ignored }}"]
+      changed_when: true
+      when: inventory_hostname == groups['kube_control_plane'] | first
+
+    - name: Upgrade another control-plane node
+      ansible.builtin.command:
+        argv: [kubeadm, upgrade, node, "{{ ignored }}"]
+      changed_when: true
+      when: inventory_hostname != groups['kube_control_plane'] | first
+
+    - name: Wait until the restarted API server admits writes
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: after_restart
+
+- name: Upgrade the kubelets
+  hosts: kube_control_plane:kube_node
+  serial: 1
+  any_errors_fatal: true
+  gather_facts: false
+  vars_files:
+    - vars/role.yml
+  vars:
+    admission_ready_enabled: true
+    admission_ready_drain_timeout: "{{ drain_timeout | default('6m') }}"
+    kubectl: kubectl --kubeconfig=/etc/kubernetes/admin.conf
+    node: "{{ kube_override_hostname | default(inventory_hostname) | quote }}"
+  tasks:
+    - name: Leave the kubelets alone without tasks for them
+      ansible.builtin.meta: end_play
+      when: kubelet_tasks is not defined
+
+    - name: Check that the node can be drained
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: before_drain
+      vars:
+        admission_ready_checks: [drain]
+
+    - name: Drain the node
+      ansible.builtin.command: >-
+        {{ kubectl }} drain {{ node }} --force --ignore-daemonsets --delete-emptydir-data
+        --timeout={{ admission_ready_drain_timeout }}
+      delegate_to: "{{ groups['kube_control_plane'] | first }}"
+      changed_when: true
+
+    - name: Upgrade a worker's kubelet configuration
+      ansible.builtin.command: kubeadm upgrade node
+      changed_when: true
+      when: inventory_hostname not in groups['kube_control_plane']
+
+    - name: Install and restart the new kubelet
+      ansible.builtin.include_tasks: "{{ kubelet_tasks }}"
+
+    - name: Uncordon the node
+      ansible.builtin.command: "{{ kubectl }} uncordon {{ node }}"
+      delegate_to: "{{ groups['kube_control_plane'] | first }}"
+      changed_when: true
