@@ -1,0 +1,13 @@
+---
+kube_control_plane:
+  hosts:
+    node1:
+      ansible_connection: local
+      ansible_python_interpreter: "{{ ansible_playbook_python }}"
+      # The node has no CoreDNS.
+      kubeadm_ignore_preflight_errors: [CoreDNSUnsupportedPlugins, CoreDNSMigration]
+      # The kubelet backs off from restarting a controller-manager that keeps losing its lease.
+      admission_ready_timeout: 6m
+kube_node:
+  hosts:
+    node1:

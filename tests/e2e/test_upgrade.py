@@ -1,0 +1,141 @@
+"""A real kubeadm upgrade. `make e2e` runs these in order, on the node of e2e.node."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import yaml
+
+from e2e.node import ADDRESS, NAME, NEW, OLD
+from testbed import Client, TestbedError, install_kubernetes, wait_for, window
+from testbed.api_server import DISCOVERY_REFRESH_SECONDS
+from testbed.pki import Identity
+from testbed.programs import pinned_release
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+PKI = Path("/etc/kubernetes/pki")
+MANIFEST = Path("/etc/kubernetes/manifests/kube-apiserver.yaml")
+OLD_VERSION, NEW_VERSION = (f"v{pinned_release(minor)}" for minor in (OLD, NEW))
+IGNORED = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"
+
+
+class NodeServer:
+    """The node's API server, in the shape that testbed.window needs."""
+
+    def __init__(self):
+        files = (PKI / f"apiserver-kubelet-client.{part}" for part in ("crt", "key"))
+        self.client = Client(ADDRESS, 6443, PKI / "ca.crt", Identity("admin", *files))
+        self._refreshed = None
+
+    def version(self):
+        return self.client.get("/version").json()["gitVersion"]
+
+    def seconds_to_refresh(self):
+        return (self._refreshed - time.monotonic()) % DISCOVERY_REFRESH_SECONDS
+
+    def open_window(self):
+        """For longer than kubeadm tries. A first window's end tells when the server refreshes."""
+        if self._refreshed is None:
+            self._refreshed = time.monotonic() + DISCOVERY_REFRESH_SECONDS / 2
+            with suppress(TestbedError):
+                self._open(at_least=0)
+            wait_for("the first window to close", lambda: self.client.dry_run_job().ok)
+            self._refreshed = time.monotonic()
+        self._open(at_least=23)
+
+    def restart(self):
+        """As kubespray has it: change the manifest, and wait for /healthz."""
+        old = self._started()
+        manifest = yaml.safe_load(MANIFEST.read_text())
+        manifest["metadata"]["annotations"]["e2e/replaces"] = old
+        MANIFEST.write_text(yaml.safe_dump(manifest))
+        wait_for("a new API server", lambda: self._started() not in (None, old), 300)
+        wait_for("/healthz", lambda: self.client.get("/healthz").ok)
+        self._refreshed = None
+
+    def _open(self, at_least):
+        window.open_window([self], f"w{time.time_ns()}.example.com", ["pods"], at_least)
+
+    def _started(self):
+        lines = self.client.get("/metrics").text.splitlines()
+        return next((line for line in lines if line.startswith("process_start_time")), None)
+
+
+@pytest.fixture(scope="module")
+def server():
+    if socket.gethostname() != NAME or [n for _, n in socket.if_nameindex()][1:2] != ["node0"]:
+        pytest.exit("These tests upgrade the machine that they run on: use `make e2e`.")
+    return NodeServer()
+
+
+def run(*command, **settings):
+    done = subprocess.run(
+        command,
+        env=os.environ | settings,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    print(done.stdout)
+    return done
+
+
+def playbook(path, **variables):
+    return run(
+        *("ansible-playbook", "-i", HERE / "inventory.yml", "-e", json.dumps(variables), path),
+        ANSIBLE_LIBRARY=str(ROOT / "library"),
+        ANSIBLE_ROLES_PATH=str(ROOT / "roles"),
+    )
+
+
+def test_plain_kubeadm_fails_in_the_stale_window(server):
+    server.open_window()
+    assert server.client.get("/healthz").ok
+    done = run("kubeadm", "upgrade", "apply", "--yes", NEW_VERSION, IGNORED)
+    assert done.returncode != 0
+    assert "[ERROR CreateJob]" in done.stdout
+    assert "paramKind" in done.stdout
+    assert server.version() == OLD_VERSION
+
+
+def test_the_example_playbook_upgrades_through_the_stale_window(server):
+    server.open_window()
+    done = playbook(
+        ROOT / "playbooks/kubeadm_upgrade.yml",
+        kube_version=NEW_VERSION.removeprefix("v"),
+        kubelet_tasks=str(HERE / "kubelet_tasks.yml"),
+        new_programs=str(install_kubernetes(NEW)),
+    )
+    assert done.returncode == 0
+    assert "policy_param_kind_stale" in done.stdout.partition("Upgrade the first")[0]
+    assert server.version() == NEW_VERSION
+
+    def node():
+        return server.client.get(f"/api/v1/nodes/{NAME}").json()
+
+    wait_for(
+        "the new kubelet", lambda: node()["status"]["nodeInfo"]["kubeletVersion"] == NEW_VERSION
+    )
+    assert not node()["spec"].get("unschedulable")
+
+
+@pytest.mark.parametrize("restart", range(1, 6))
+def test_the_rehearsed_preflight_passes_after_a_restart(server, restart):
+    server.restart()
+    done = playbook(HERE / "rehearse.yml")
+    assert done.returncode == 0
+    assert "kubeadm's preflight passed" in done.stdout
+    assert (
+        run(
+            "kubeadm", "upgrade", "apply", "phase", "preflight", "-y", NEW_VERSION, IGNORED
+        ).returncode
+        == 0
+    )
