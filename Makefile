@@ -14,6 +14,8 @@ export PYTHONPATH := $(CURDIR)/tests
 # Ansible refuses to start without a UTF-8 locale, or with non-blocking stdio.
 export LC_ALL := C.UTF-8
 BLOCKING := </dev/null 2>&1 | cat
+# ansible-core 2.19 sets this warning off at every start.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
 export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
@@ -41,7 +43,7 @@ tools:
 	@$(call venv,$(VENV)-2.18,tests/requirements-2.18.txt)
 
 demo: tools debug
-	@python -m demo $(BLOCKING)
+	@python -u -m demo $(BLOCKING)
 
 lint: tools
 	cargo fmt --check
@@ -51,13 +53,14 @@ lint: tools
 	mypy --config-file .config/mypy.ini $(PYTHON_SOURCE)
 	ansible-lint $(BLOCKING)
 
-test: lint test-rust
+test: lint test-rust test-ansible test-molecule
 
 test-rust: tools
 	cargo test --locked -- --test-threads 6
 
 test-ansible: tools debug
-	$(PYTEST) $(wildcard tests/role tests/collection) --ignore tests/collection/dist
+	$(PYTEST) --numprocesses 2 tests/role
+	$(PYTEST) tests/collection --ignore tests/collection/dist
 
 test-molecule: tools debug
 	molecule test $(BLOCKING)
@@ -70,7 +73,7 @@ test-matrix: tools
 # Needs root and cgroup v1. The host is checked before anything is built.
 e2e: tools
 	python -m e2e.node --check-host
-	$(MAKE) debug
+	$(MAKE) build
 	python -m e2e.node $(PYTEST) --verbose --capture=no tests/e2e
 
 bench: tools build

@@ -1,0 +1,12 @@
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: node1
+  labels:
+    kubernetes.io/os: linux
+    node-role.kubernetes.io/control-plane: ""
+status:
+  conditions:
+    - type: Ready
+      status: "True"

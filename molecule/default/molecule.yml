@@ -1,0 +1,15 @@
+---
+# A real etcd and kube-apiserver on loopback, from tests/testbed. `make test-molecule` runs this.
+prerun: false
+ansible:
+  executor:
+    backend: ansible-playbook
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory
+  env:
+    ANSIBLE_LIBRARY: ${ADMISSION_READY_LIBRARY:-$MOLECULE_PROJECT_DIRECTORY/library}
+    ANSIBLE_ROLES_PATH: ${MOLECULE_PROJECT_DIRECTORY}/roles
+    PYTHONPATH: ${MOLECULE_PROJECT_DIRECTORY}/tests
+scenario:
+  test_sequence: [create, converge, idempotence, verify, destroy]

@@ -1,0 +1,52 @@
+---
+- name: Verify the other verdicts
+  hosts: node1
+  gather_facts: false
+  tasks:
+    - name: Wait out the window after a restart
+      ansible.builtin.import_tasks: tasks/through_the_window.yml
+      vars:
+        entry_point: after_restart
+
+    - name: See that no gate stored a Job or a Pod
+      ansible.builtin.command: "{{ kubectl }} get jobs,pods --all-namespaces --output name"
+      register: stored
+      changed_when: false
+      failed_when: stored.rc != 0 or stored.stdout != ''
+
+    - name: Run a Pod that its budget never lets go
+      ansible.builtin.command: "{{ kubectl }} {{ item }}"
+      loop:
+        - apply --filename files/stuck_drain.yml
+        - patch pod db --subresource status --patch '{{ running | to_json }}'
+        - wait poddisruptionbudget db --for jsonpath={.status.currentHealthy}=1 --timeout 2m
+      vars:
+        running:
+          status:
+            phase: Running
+            conditions: [{ type: Ready, status: "True" }]
+      changed_when: true
+
+    - name: Meet the stuck drain
+      ansible.builtin.import_tasks: tasks/blocked.yml
+      vars:
+        entry_point: before_drain
+        code: pdb_unsatisfiable
+
+    - name: Deny every Job
+      ansible.builtin.command: "{{ kubectl }} apply --filename files/no_jobs.yml"
+      changed_when: true
+
+    - name: Wait for that policy to apply
+      ansible.builtin.command: "{{ testbed }} probe {{ at_state }}"
+      register: denied
+      until: "'no-jobs' in denied.stdout"
+      retries: 60
+      delay: 1
+      changed_when: false
+
+    - name: Meet the denial
+      ansible.builtin.import_tasks: tasks/blocked.yml
+      vars:
+        entry_point: main
+        code: policy_denied

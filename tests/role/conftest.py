@@ -1,0 +1,55 @@
+"""Runs real playbooks, on each supported ansible-core, against a real control plane."""
+
+import pytest
+from role_cluster import add_node
+from role_project import Project
+
+from testbed import ControlPlane, cache_dir
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with ControlPlane() as plane:
+        add_node(plane.client, "cp1")
+        add_node(plane.client, "worker")
+        yield plane
+
+
+@pytest.fixture(params=["venv-2.18", "venv"], ids=["ansible-2.18", "ansible-2.19"])
+def project(request, tmp_path):
+    return Project(tmp_path, cache_dir() / request.param / "bin" / "ansible-playbook")
+
+
+@pytest.fixture
+def kubespray(plane):
+    """An inventory as kubespray's, with the variables that the role reads."""
+    variables = {
+        "admission_ready_enabled": True,
+        "kube_config_dir": str(plane.folder),
+        "first_kube_control_plane": "{{ groups['kube_control_plane'] | first }}",
+        "kube_override_hostname": "{{ inventory_hostname }}",
+        "kube_version": "1.34.3",
+        "kubeadm_ignore_preflight_errors": [],
+        "main_ip": "127.0.0.1",
+        "kube_apiserver_port": int(plane.servers[0].url.rpartition(":")[2]),
+        "drain_nodes": True,
+        "drain_timeout": "360s",
+        "drain_grace_period": 300,
+        "drain_pod_selector": "",
+        "needs_cordoning": True,
+    }
+    return {
+        "all": {"vars": variables},
+        "kube_control_plane": {"hosts": {"cp1": {}, "cp2": {}}},
+        "kube_node": {"hosts": {"worker": {}}},
+    }
+
+
+@pytest.fixture
+def alone(plane):
+    """An inventory that knows nothing of kubespray."""
+    variables = {
+        "admission_ready_enabled": True,
+        "admission_ready_kubeconfig": str(plane.kubeconfig),
+    }
+    return {"all": {"hosts": {"box": {}}, "vars": variables}}

@@ -1,0 +1,177 @@
+"""What the module is given, and where it runs."""
+
+import pytest
+import yaml
+from role_project import ENTRY_POINTS, include
+
+
+def test_off_it_does_nothing_and_needs_no_binary(project):
+    project.install()
+    (project.folder / "library/admission_ready").unlink()
+    static = [{"import_role": include(entry)["include_role"]} for entry in ENTRY_POINTS]
+    run = project.play({}, static, hosts="localhost", roles=["admission_ready"])
+    assert run.ok
+    assert "changed=0" in run.output
+    assert "Summary" not in run.output
+
+
+@pytest.mark.parametrize("how", ["checkout", "collection"])
+def test_without_kubespray_each_entry_point_runs_its_checks_here(project, alone, plane, how):
+    project.install(how)
+    run = project.play(alone, [include(entry, project.role) for entry in ENTRY_POINTS], "--check")
+    assert run.ok
+    assert [(call.host, call.options["checks"]) for call in run.calls] == [
+        ("box", ["kubeadm", "hazards", "drain"]),
+        ("box", ["kubeadm"]),
+        ("box", ["writes"]),
+    ]
+    main = run.calls[1].options
+    assert int(main.pop("successes")) == 3
+    assert main == {
+        "kubeconfig": str(plane.kubeconfig),
+        "checks": ["kubeadm"],
+        "api_servers": ["all"],
+        "ignore": [],
+        "kubeadm_ignore_preflight_errors": [],
+    }
+    assert run.calls[2].options["api_servers"] == ["all"]
+
+
+def test_main_acts_on_the_first_control_plane_node_only(project, kubespray, plane):
+    project.install()
+    kubespray["all"]["vars"] |= {
+        "first_kube_control_plane": "cp2",
+        "kubeadm_ignore_preflight_errors": ["Swap", "createjob"],
+    }
+    run = project.play(kubespray, [], roles=["admission_ready"])
+    assert run.ok
+    [call] = run.calls
+    assert call.host == "cp2"
+    assert call.options["kubeconfig"] == f"{plane.folder}/admin.conf"
+    assert call.options["kubeadm_version"] == "v1.34.3"
+    assert call.options["kubeadm_ignore_preflight_errors"] == ["Swap", "createjob"]
+
+
+def test_a_play_on_localhost_is_gated_although_the_inventory_is_kubesprays(project, kubespray):
+    project.install()
+    del kubespray["all"]["vars"]["first_kube_control_plane"]
+    run = project.play(kubespray, [include("main")], hosts="localhost")
+    assert run.ok
+    assert [call.host for call in run.calls] == ["localhost"]
+
+
+def test_before_drain_is_delegated_and_follows_the_drain_variables(project, kubespray):
+    project.install()
+    kubespray["kube_node"]["hosts"] = {
+        "inventory-name": {"kube_override_hostname": "worker", "drain_pod_selector": "a in (b,c)"}
+    }
+    run = project.play(kubespray, [include("before_drain")], hosts="kube_node")
+    assert run.ok
+    [call] = run.calls
+    assert call.host == "cp1"
+    assert call.options["nodes"] == ["worker"]
+    assert call.options["drain_timeout"] == "360s"
+    assert int(call.options["drain_grace_period"]) == 300
+    assert call.options["drain_pod_selector"] == "a in (b,c)"
+    assert call.options["ignore"] == []
+
+
+def test_without_kubespray_the_callers_delegation_holds(project, alone):
+    project.install()
+    task = {"import_role": include("before_drain")["include_role"], "delegate_to": "localhost"}
+    run = project.play(alone, [task])
+    assert run.ok
+    assert [call.host for call in run.calls] == ["localhost"]
+
+
+def test_after_restart_asks_each_control_plane_nodes_own_server(project, kubespray, plane):
+    project.install()
+    kubespray["kube_control_plane"]["hosts"]["cp2"] = {
+        "main_ip": "::ffff:127.0.0.1",
+        "admission_ready_api_servers": "kubeconfig",
+        "admission_ready_retries": 0,
+        "admission_ready_on_failure": "warn",
+    }
+    run = project.play(kubespray, [include("after_restart")])
+    assert run.ok
+    url = plane.servers[0].url
+    assert {call.host: call.options["api_servers"] for call in run.calls} == {
+        "cp1": ["all", url],
+        "cp2": [url.replace("127.0.0.1", "[::ffff:127.0.0.1]")],
+    }
+
+
+def test_kubesprays_proposed_names_are_defaults(project, alone):
+    project.install()
+    del alone["all"]["vars"]["admission_ready_enabled"]
+    alone["all"]["vars"] |= {
+        "kubeadm_upgrade_preflight_check_enabled": True,
+        "kubeadm_upgrade_preflight_check_retries": "{{ 3 * 4 }}",
+        "kubeadm_upgrade_preflight_check_delay": 2,
+    }
+    tasks = [
+        include("main"),
+        include("main", admission_ready_retries=0, admission_ready_fail_fast=False),
+        include("main", admission_ready_enabled=False),
+    ]
+    run = project.play(alone, tasks)
+    assert run.ok
+    followed, overridden = (call.options for call in run.calls)
+    assert (int(followed["retries"]), int(followed["delay"])) == (12, 2)
+    assert (int(overridden["retries"]), overridden["fail_fast"]) == (0, False)
+
+
+def test_every_value_may_be_text(project, alone, plane):
+    project.install()
+    values = {
+        "enabled": "yes",
+        "rehearse": "no",
+        "successes": "1",
+        "timeout": "90s",
+        "fail_fast": "false",
+        "checks": "kubeadm,drain",
+        "nodes": "cp1,worker",
+        "ignore": "version_skew,pdb_overlap",
+        "api_servers": "kubeconfig",
+        "kubeadm_version": "v1.33.4",
+        "kubeadm_ignore_preflight_errors": "Swap,Mem",
+    }
+    extra = [f"-eadmission_ready_{name}={value}" for name, value in values.items()]
+    tasks = [include("main"), include("before_drain")]
+    run = project.play(alone, tasks, *extra, "-edrain_nodes=false")
+    assert run.ok
+    main, before_drain = (call.options for call in run.calls)
+    assert main == {
+        "kubeconfig": str(plane.kubeconfig),
+        "successes": "1",
+        "timeout": "90s",
+        "fail_fast": "false",
+        "checks": ["kubeadm", "drain"],
+        "nodes": "cp1,worker",
+        "ignore": ["version_skew", "pdb_overlap"],
+        "api_servers": "kubeconfig",
+        "kubeadm_version": "v1.33.4",
+        "kubeadm_ignore_preflight_errors": ["Swap", "Mem"],
+    }
+    assert before_drain["checks"] == ["kubeadm"]
+
+
+def test_a_misspelt_failure_mode_is_refused(project, alone):
+    project.install()
+    run = project.play(alone, [include("main", admission_ready_on_failure="warning")])
+    assert not run.ok
+    assert "must be one of: fail, warn" in run.output
+    assert run.calls == []
+
+
+def test_an_inline_kubeconfig_stays_out_of_the_log(project, alone, plane):
+    project.install()
+    kubeconfig = yaml.safe_load(plane.kubeconfig.read_text())
+    alone["all"]["vars"]["admission_ready_kubeconfig"] = kubeconfig
+    (project.folder / "ansible.cfg").write_text("[defaults]\ndisplay_args_to_stdout = true\n")
+    run = project.play(
+        alone, [include("main"), include("main", admission_ready_context="x")], "-vvvv"
+    )
+    assert not run.ok
+    assert [call.options["kubeconfig"] for call in run.calls] == [kubeconfig, kubeconfig]
+    assert kubeconfig["users"][0]["user"]["client-key-data"][:60] not in run.output

@@ -1,0 +1,50 @@
+"""The gate stops what would stall, and nothing that kubespray would get through."""
+
+from role_cluster import drain_stuck, jobs_denied
+from role_project import include
+
+REACHED = {"debug": {"msg": "reached the last gate"}}
+
+
+def test_a_stuck_drain_blocks_only_where_it_would_stop_kubespray(project, kubespray, plane):
+    project.install()
+    tasks = [
+        include("before_drain", drain_nodes=False),
+        include("before_drain", needs_cordoning=False),
+        include("before_drain", drain_fallback_enabled=True),
+        include("before_drain", upgrade_node_fail_if_drain_fails=False),
+        REACHED,
+        include("before_drain"),
+    ]
+    with drain_stuck(plane.client, "worker"):
+        run = project.play(kubespray, tasks, hosts="worker")
+    assert "reached the last gate" in run.output
+    assert not run.ok
+    assert "pdb_unsatisfiable" in run.output
+    assert ["drain" in call.options["checks"] for call in run.calls] == [False] * 2 + [True] * 3
+
+
+def test_a_denied_job_blocks_only_where_kubeadm_would_create_it(project, kubespray, plane):
+    project.install()
+    only_node = {**kubespray, "kube_control_plane": {"hosts": {"cp1": {}}}, "kube_node": {}}
+    with jobs_denied(plane.client):
+        several = project.play(kubespray, [include("before_drain")], hosts="cp1,worker")
+        cordoned = project.play(only_node, [include("before_drain")])
+        ignored = project.play(
+            kubespray, [include("main", kubeadm_ignore_preflight_errors=["all"])]
+        )
+    assert several.failed_hosts == ["cp1"]
+    for run in (cordoned, ignored):
+        assert run.ok
+        assert "no-jobs" in run.output
+
+
+def test_bad_input_fails_with_the_modules_words_or_warns(project, alone):
+    project.install()
+    alone["all"]["vars"]["admission_ready_timeout"] = "soon"
+    tasks = [include("main", admission_ready_on_failure="warn"), REACHED, include("main")]
+    run = project.play(alone, tasks)
+    warned, stopped = run.output.split('"reached the last gate"')
+    assert "WARNING: " in warned
+    assert not run.ok
+    assert "timeout" in stopped.partition("Stop the upgrade")[2]
