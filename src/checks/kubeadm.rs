@@ -19,14 +19,26 @@ use crate::{
     upgrade::{self, SYSTEM, kubeadm},
 };
 
+/// The part that shows an outage. The state of the nodes cannot make one of those a warning.
+const OUTAGE: &str = "outage";
+
 pub async fn run(context: Context<'_>) -> Outcome {
-    let lead = context.lead;
-    let leases = async {
-        lead.list::<Lease>(&Target::of::<Lease>().within(SYSTEM), &Query::default())
-            .await
-    };
-    let ((pod, mut outcome), nodes, leases) =
-        join3(admission(context), reads::nodes(lead), leases).await;
+    if context.focus.is_some() {
+        let mut outcome = admission(context).await.outcome;
+        outcome.findings.retain(is_outage);
+        return allow_for_ignored_job(context, outcome.in_part(OUTAGE));
+    }
+    let (lead, leases) = (context.lead, Target::of::<Lease>().within(SYSTEM));
+    let leases = async { lead.list::<Lease>(&leases, &Query::default()).await };
+    let (admission, nodes, leases) = join3(admission(context), reads::nodes(lead), leases).await;
+    let mut outcome = admission.outcome;
+    for outage in outcome
+        .findings
+        .iter_mut()
+        .filter(|finding| is_outage(finding))
+    {
+        outage.part = Some(OUTAGE.into());
+    }
 
     // With no Nodes at all there is nothing to run on, and admission alone is the gate.
     let nodes = outcome
@@ -44,22 +56,15 @@ pub async fn run(context: Context<'_>) -> Outcome {
                 .filter_map(|lease| job::leader_lease_stale(lease, lead.now())),
         );
         if nodes.iter().all(|node| node.spec.unschedulable) {
-            // What heals is still waited out: the upgrade's next writes would meet it.
-            let moot = |finding: &Finding| {
-                finding.outlook == Outlook::Permanent
-                    || finding.code.is_about_the_object()
-                    || finding.code == Code::LeaderLeaseStale
-            };
-            outcome.demote(
-                "every node is cordoned, so kubeadm skips its Job",
-                |finding| moot(finding) && is_about_the_job(finding),
-            );
-        } else {
-            outcome.findings.extend(job::unschedulable(&pod, &nodes));
+            // An outage is still waited out: the upgrade's next writes would meet it.
+            let moot = |finding: &Finding| !is_outage(finding) && is_about_the_job(finding);
+            outcome.demote("every node is cordoned, so kubeadm skips its Job", moot);
+        } else if let Some(mut finding) = job::unschedulable(&admission.pod, &nodes) {
+            if !admission.pod_was_admitted {
+                finding.demote("the Pod was not admitted, and admission may give it tolerations");
+            }
+            outcome.findings.push(finding);
         }
-    }
-    if context.settings.kubeadm_ignores("CreateJob") {
-        outcome.demote("kubeadm is told to ignore CreateJob", is_about_the_job);
     }
 
     let mut readiness: Outcome = nodes
@@ -70,8 +75,22 @@ pub async fn run(context: Context<'_>) -> Outcome {
     if context.settings.kubeadm_ignores("ControlPlaneNodesReady") {
         readiness.demote("kubeadm is told to ignore ControlPlaneNodesReady", |_| true);
     }
-    outcome.absorb(readiness);
+    [allow_for_ignored_job(context, outcome), readiness]
+        .into_iter()
+        .collect()
+}
+
+fn allow_for_ignored_job(context: Context<'_>, mut outcome: Outcome) -> Outcome {
+    if context.settings.kubeadm_ignores("CreateJob") {
+        outcome.demote("kubeadm is told to ignore CreateJob", is_about_the_job);
+    }
     outcome
+}
+
+fn is_outage(finding: &Finding) -> bool {
+    finding.outlook != Outlook::Permanent
+        && !finding.code.is_about_the_object()
+        && finding.code != Code::LeaderLeaseStale
 }
 
 /// Without its Job, kubeadm still needs a server that answers it.
@@ -82,8 +101,14 @@ fn is_about_the_job(finding: &Finding) -> bool {
     )
 }
 
-/// Returns the Pod as admitted or, where no server got that far, as the Job describes it.
-async fn admission(context: Context<'_>) -> (Value, Outcome) {
+struct Admission {
+    outcome: Outcome,
+    /// As admitted or, where no server got that far, as the Job describes it.
+    pod: Value,
+    pod_was_admitted: bool,
+}
+
+async fn admission(context: Context<'_>) -> Admission {
     let mut outcome = Outcome::default();
     let version = context
         .settings
@@ -122,10 +147,11 @@ async fn admission(context: Context<'_>) -> (Value, Outcome) {
         .into_iter()
         .flatten()
         .find(|pod| pod["spec"].is_object());
-    (
-        pod.unwrap_or_else(|| upgrade::pod_of(&job, &job.body).body),
+    Admission {
         outcome,
-    )
+        pod_was_admitted: pod.is_some(),
+        pod: pod.unwrap_or_else(|| upgrade::pod_of(&job, &job.body).body),
+    }
 }
 
 async fn image(context: Context<'_>, version: Version, outcome: &mut Outcome) -> String {

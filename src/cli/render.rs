@@ -1,14 +1,30 @@
 //! The final report as text.
 
+use std::collections::BTreeSet;
+
 use super::screen::{Screen, Style};
 use crate::report::{Finding, Outlook, Report, Verdict};
 
 pub fn report(report: &Report, screen: Screen) -> String {
-    let mut blocks: Vec<_> = report
-        .findings
-        .iter()
-        .map(|found| finding(found, screen))
-        .collect();
+    let mut blocks = Vec::new();
+    for (index, first) in report.findings.iter().enumerate() {
+        // One fault on three servers is one thing to read.
+        let same = |other: &&Finding| {
+            (other.code, other.severity, &other.message)
+                == (first.code, first.severity, &first.message)
+        };
+        if !report.findings[..index]
+            .iter()
+            .any(|earlier| same(&earlier))
+        {
+            let servers = report
+                .findings
+                .iter()
+                .filter(same)
+                .filter_map(|found| found.server.as_deref());
+            blocks.push(finding(first, servers.collect(), screen));
+        }
+    }
     let warnings = report
         .server_warnings
         .iter()
@@ -47,7 +63,7 @@ pub fn report(report: &Report, screen: Screen) -> String {
     blocks.join("\n")
 }
 
-fn finding(finding: &Finding, screen: Screen) -> String {
+fn finding(finding: &Finding, servers: BTreeSet<&str>, screen: Screen) -> String {
     let title = screen.paint(
         if finding.blocks() {
             Style::Bad
@@ -69,12 +85,7 @@ fn finding(finding: &Finding, screen: Screen) -> String {
     let faint = |label, words: &str| {
         screen.paint(Style::Faint, screen.paragraph(label, words).trim_end()) + "\n"
     };
-    text.extend(
-        finding
-            .server
-            .iter()
-            .map(|server| faint("  on:   ", server)),
-    );
+    text.extend(servers.iter().map(|server| faint("  on:   ", server)));
     text += &faint("  seen: ", &finding.evidence);
     let mut remedy = finding.remedy.lines();
     text += &screen.paragraph("  fix:  ", remedy.next().unwrap_or_default());

@@ -201,7 +201,9 @@ impl Finding {
     /// Fit for output: no secret, no escape sequence, no unbounded text.
     pub(super) fn printable(mut self) -> Self {
         self.evidence = text::printable(&self.evidence);
-        if !self.affected.is_empty() {
+        if !matches!(self.affected.as_slice(), [only] if self.message.contains(only))
+            && !self.affected.is_empty()
+        {
             let affected = text::printable_line(&text::some_of(&self.affected, 20));
             self = self.seen(format!("Affects {affected}."));
         }

@@ -21,7 +21,7 @@ pub fn headline(
         span(elapsed),
         counted(rounds as usize, "round")
     );
-    let verdict = match verdict {
+    let sentence = match verdict {
         Verdict::BadInput(reason) => return printable_line(reason),
         Verdict::Crashed(reason) => {
             return printable_line(&format!(
@@ -42,14 +42,14 @@ pub fn headline(
         }
         Verdict::TimedOut => format!("Not ready {after}: the timeout came."),
     };
-    if timeline.blocked.is_empty() {
-        return verdict;
+    if timeline.blocked.is_empty() || *verdict == Verdict::Permanent {
+        return sentence;
     }
     let blocked = timeline
         .blocked
         .iter()
         .map(|(code, time)| format!("{code} for {}", span(*time)));
-    format!("{verdict} It was held up by {}.", some_of(blocked, 5))
+    format!("{sentence} It was held up by {}.", some_of(blocked, 5))
 }
 
 /// What blocks, whether waiting helps, and what to do; None where nothing blocks.

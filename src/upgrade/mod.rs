@@ -92,8 +92,8 @@ pub fn all_writes() -> Vec<Attributes> {
         String::new(),
     );
     let others = [
+        job.clone(),
         pod_of(&job, &job.body),
-        job,
         objects::node_update(&node),
         objects::mirror_pod(None, None),
         eviction(SYSTEM, ""),
