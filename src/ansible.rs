@@ -7,13 +7,18 @@ use serde_json::{Map, Value};
 use crate::{input, limits, report::Report, run, settings::Settings};
 
 pub fn main(arguments: &Path) -> ExitCode {
-    let report = run::survive(|| match settings(arguments) {
+    run::answer_panics(print);
+    let report = match settings(arguments) {
         Ok(settings) => run::supervise(settings, |_, _| ControlFlow::Continue(())),
         Err(reason) => Report::bad_input(reason),
-    });
+    };
+    print(&report);
+    report.exit_code()
+}
+
+fn print(report: &Report) {
     // With standard output closed there is nobody left to tell.
     let _ = writeln!(std::io::stdout(), "{}", report.to_json());
-    report.exit_code()
 }
 
 fn settings(arguments: &Path) -> Result<Settings, String> {

@@ -17,24 +17,10 @@ pub mod settings;
 mod upgrade;
 mod wait;
 
-use std::{
-    env,
-    ffi::OsString,
-    io::{self, Write},
-    panic,
-    process::ExitCode,
-};
+use std::{env, ffi::OsString, process::ExitCode};
 
 /// With a file's path as its one argument this is the Ansible module, and otherwise a command.
 pub fn main() -> ExitCode {
-    // The default hook would print a panic's message with any secret in it.
-    panic::set_hook(Box::new(|panic| {
-        let _ = writeln!(
-            io::stderr(),
-            "{}",
-            report::text::printable(&panic.to_string())
-        );
-    }));
     let arguments: Vec<OsString> = env::args_os().collect();
     match arguments.as_slice() {
         [_, path] if cli::is_path(path) => ansible::main(path.as_ref()),

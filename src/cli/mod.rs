@@ -66,7 +66,13 @@ fn check(flags: &ArgMatches) -> ExitCode {
     let as_json = flags
         .get_one::<String>("output")
         .is_some_and(|format| format == "json");
-    let report = run::survive(|| wait(flags, as_json));
+    run::answer_panics(move |report| print(report, as_json));
+    let report = wait(flags, as_json);
+    print(&report, as_json);
+    report.exit_code()
+}
+
+fn print(report: &Report, as_json: bool) {
     // A reader that has gone away, such as `head`, does not change the verdict.
     let _ = match &report.verdict {
         _ if as_json => writeln!(io::stdout(), "{:#}", report.to_json()),
@@ -74,10 +80,9 @@ fn check(flags: &ArgMatches) -> ExitCode {
         _ => write!(
             io::stdout(),
             "{}",
-            render::report(&report, Screen::of(&io::stdout()))
+            render::report(report, Screen::of(&io::stdout()))
         ),
     };
-    report.exit_code()
 }
 
 fn wait(flags: &ArgMatches, as_json: bool) -> Report {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use self::round::Rounds;
-pub use self::supervisor::{supervise, survive};
+pub use self::supervisor::{answer_panics, supervise};
 use crate::{
     cluster::{Fleet, kubeconfig::Access},
     report::{Code, Finding, Outlook, Progress, Verdict},

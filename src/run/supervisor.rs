@@ -1,9 +1,8 @@
 //! Makes sure that there is an answer: whatever the run does, it does on another thread.
 
 use std::{
-    any::Any,
     ops::ControlFlow,
-    panic::{self, AssertUnwindSafe},
+    panic, process,
     sync::mpsc::{self, RecvTimeoutError, Sender},
     thread,
     time::Duration,
@@ -35,10 +34,8 @@ pub fn supervise(
     let (stop, stopped) = oneshot::channel();
     // The thread is never joined, so a name lookup that hangs in it delays nothing.
     thread::spawn(move || {
-        let verdict = panic::catch_unwind(AssertUnwindSafe(|| {
-            work(&settings, start, &sender, stopped)
-        }));
-        drop(sender.send(Event::Done(verdict.unwrap_or_else(crashed))));
+        let verdict = work(&settings, start, &sender, stopped);
+        drop(sender.send(Event::Done(verdict)));
     });
     let mut known = None;
     let verdict = loop {
@@ -89,35 +86,46 @@ fn work(
     verdict
 }
 
-/// Turns a panic into a report.
-pub fn survive(work: impl FnOnce() -> Report) -> Report {
-    panic::catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|panic| Report::new(crashed(panic), Duration::ZERO, Progress::default()))
-}
-
-fn crashed(panic: Box<dyn Any + Send>) -> Verdict {
-    let message = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied());
-    Verdict::Crashed(message.unwrap_or("a panic").to_owned())
+/// From now on a panic on any thread is printed as a report, and ends the process. A hook, since
+/// the release binary does not unwind: the tables for that would be a fifth of its size.
+pub fn answer_panics(print: impl Fn(&Report) + Send + Sync + 'static) {
+    panic::set_hook(Box::new(move |panic| {
+        print(&Report::new(
+            Verdict::Crashed(panic.to_string()),
+            Duration::ZERO,
+            Progress::default(),
+        ));
+        process::exit(1);
+    }));
 }
 
 #[cfg(test)]
 mod tests {
+    use std::env;
+
     use super::*;
 
     #[test]
     fn a_panic_is_a_failed_result_without_secrets() {
-        crate::secrets::register("token-in-a-panic");
-        let result = serde_json::to_value(survive(|| {
-            panic!("bad header {}", String::from("token-in-a-panic"))
-        }))
-        .unwrap();
+        // The hook ends the process, so the test runs itself again to panic there.
+        if env::var_os("PANIC_HERE").is_some() {
+            crate::secrets::register("token-in-a-panic");
+            answer_panics(|report| eprintln!("{}", report.to_json()));
+            thread::spawn(|| panic!("bad header token-in-a-panic"))
+                .join()
+                .unwrap();
+        }
+        let mut again = process::Command::new(env::current_exe().unwrap());
+        let output = again
+            .args(["a_panic_is_a_failed_result", "--nocapture"])
+            .env("PANIC_HERE", "1")
+            .output()
+            .unwrap();
+        let result: serde_json::Value = serde_json::from_slice(&output.stderr).unwrap();
         let msg = result["msg"].as_str().unwrap();
         assert_eq!(
-            (&result["failed"], &result["ready"]),
-            (&true.into(), &false.into())
+            (output.status.code(), &result["failed"]),
+            (Some(1), &true.into())
         );
         assert!(
             msg.contains("has a bug")
