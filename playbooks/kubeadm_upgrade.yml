@@ -85,7 +85,15 @@
     - name: Install and restart the new kubelet
       ansible.builtin.include_tasks: "{{ kubelet_tasks }}"
 
+    - name: Wait for the API server, which a new kubelet may restart
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: after_restart
+
     - name: Uncordon the node
       ansible.builtin.command: "{{ kubectl }} uncordon {{ node }}"
       delegate_to: "{{ groups['kube_control_plane'] | first }}"
+      # The kubelet takes some seconds to start, so that restart can also come after the gate.
+      retries: 24
+      delay: 5
       changed_when: true

@@ -133,9 +133,7 @@ def test_the_rehearsed_preflight_passes_after_a_restart(server, restart):
     done = playbook(HERE / "rehearse.yml")
     assert done.returncode == 0
     assert "kubeadm's preflight passed" in done.stdout
-    assert (
-        run(
-            "kubeadm", "upgrade", "apply", "phase", "preflight", "-y", NEW_VERSION, IGNORED
-        ).returncode
-        == 0
-    )
+    preflight = run("kubeadm", "upgrade", "apply", "phase", "preflight", "-y", NEW_VERSION, IGNORED)
+    assert preflight.returncode == 0
+    # With no schedulable node, kubeadm only warns that it skips the Job.
+    assert "CreateJob" not in preflight.stdout
