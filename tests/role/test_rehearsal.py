@@ -82,9 +82,12 @@ def test_a_kubeadm_without_phases_plans_instead(project, alone, kubeadm, plane):
 
 @pytest.mark.usefixtures("kubeadm")
 def test_a_missing_kubeadm_is_named_but_not_needed_in_check_mode(project, alone):
-    checked = project.play(alone, [include("main")], "--check")
-    assert checked.ok
-    assert len(checked.calls) == 1
+    by_flag = project.play(alone, [include("main")], "--check")
+    by_keyword = project.play(alone, [include("main")], check_mode=True)
+    for checked in (by_flag, by_keyword):
+        assert checked.ok
+        assert len(checked.calls) == 1
+        assert "preflight passed" not in checked.output
 
     run = project.play(alone, [include("main")])
     assert not run.ok

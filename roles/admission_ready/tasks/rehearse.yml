@@ -37,6 +37,8 @@
     - name: Admission ready | Rehearsal summary
       ansible.builtin.debug:
         msg: "kubeadm's preflight passed on attempt {{ admission_ready_rehearsal.attempts | default(1) }}."
+      # The check_mode keyword skips commands without setting ansible_check_mode.
+      when: admission_ready_rehearsal is not skipped
 
   rescue:
     - name: Admission ready | Look for the cause of the CreateJob failure
