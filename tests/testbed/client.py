@@ -1,12 +1,13 @@
 """Just enough of an API client to set a cluster up."""
 
+import copy
 import http.client
 import json
 import ssl
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from .errors import TestbedError
 from .pki import Identity
@@ -46,12 +47,22 @@ class Client:
         self._host, self._port = host, port
         self._tls = ssl.create_default_context(cafile=authority)
         self._tls.load_cert_chain(user.certificate, user.key)
+        self._kept: http.client.HTTPSConnection | None = None
+
+    def persistent(self) -> Self:
+        """A copy that keeps one connection open: faster, but for one thread only."""
+        twin = copy.copy(self)
+        twin._kept = self._connect()
+        return twin
+
+    def _connect(self) -> http.client.HTTPSConnection:
+        return http.client.HTTPSConnection(self._host, self._port, timeout=60, context=self._tls)
 
     def request(self, method: str, path: str, body: Json | None = None) -> Answer:
         """Send a request. A PATCH is a merge patch."""
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Content-Type": kind, "User-Agent": "testbed"}
-        link = http.client.HTTPSConnection(self._host, self._port, timeout=60, context=self._tls)
+        link = self._kept or self._connect()
         try:
             link.request(method, path, None if body is None else json.dumps(body), headers)
             response = link.getresponse()
@@ -59,7 +70,8 @@ class Client:
         except (OSError, http.client.HTTPException) as error:
             return Answer(0, str(error))
         finally:
-            link.close()
+            if link is not self._kept:
+                link.close()
 
     def get(self, path: str) -> Answer:
         """Read `path`."""
@@ -70,6 +82,12 @@ class Client:
         answer = self.request("POST", collection, body)
         if not answer.ok and answer.status != HTTPStatus.CONFLICT:
             raise TestbedError(f"POST {collection} gave {answer.status}: {answer.message}")
+
+    def patch(self, path: str, changes: Json) -> None:
+        """Merge `changes` into an object."""
+        answer = self.request("PATCH", path, changes)
+        if not answer.ok:
+            raise TestbedError(f"PATCH {path} gave {answer.status}: {answer.message}")
 
     def dry_run_job(self) -> Answer:
         """Ask whether a small Job would be admitted in kube-system."""
