@@ -6,12 +6,14 @@ mod wire;
 
 mod cli;
 mod drain;
+mod drain_differential;
 mod drain_operators;
 mod faults;
+mod footprint;
 mod hazards;
+mod kubeadm;
 mod kubeconfig;
 mod plans;
-mod policies;
 mod probes;
 mod secrets;
 mod writes;

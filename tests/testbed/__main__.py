@@ -21,6 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     version.add_argument("--version", help="such as 1.33; default: $KUBERNETES_VERSION, or 1.34")
     shape.add_argument("--servers", type=int, help="how many API servers")
     shape.add_argument("--addresses", nargs="+", help="one server at each, in your own network")
+    shape.add_argument("--another-version", help="one more server, of this version")
     shape.add_argument("--audit", action="store_true", help="keep an audit log")
     shape.add_argument("--controllers", nargs="+", help="such as job or disruption")
     shape.add_argument("--scheduler", action="store_true")

@@ -45,6 +45,8 @@ class Options:
     #: Instead of `servers`, one at each of these addresses, all on one port and listed in the
     #: `kubernetes` Service. For use in a network namespace of the caller's own.
     addresses: Sequence[str] = ()
+    #: One more server, of this version, as in the middle of an upgrade.
+    another_version: str | None = None
     #: Log every request, with its body, to `audit_logs`.
     audit: bool = False
     #: The controller-manager's controllers, such as `job` and `disruption`.
@@ -60,7 +62,9 @@ class ControlPlane:
     def __init__(self, options: Options | None = None) -> None:
         self._options = options or Options()
         self.version = server_release(self._options.version)
-        self._mutating_api = MUTATING_POLICY_API.get(int(self.version.split(".")[1]))
+        # Which version of that API is served differs from release to release.
+        minor = None if self._options.another_version else int(self.version.split(".")[1])
+        self._mutating_api = MUTATING_POLICY_API.get(minor) if minor else None
         self._windows = 0
         self.servers: list[ApiServer] = []
         self.audit_logs: list[Path] = []
@@ -152,11 +156,14 @@ class ControlPlane:
                 (LOOPBACK, self._sandbox.reserve_port()) for _ in range(self._options.servers)
             ]
         for address, port in places:
-            self._add_server(address, port, flags).start(wait=False)
+            self._add_server(address, port, flags, self._options.version).start(wait=False)
         self.admin = self.authority.client("kubernetes-admin", [ADMINS], rsa_key())
         self.authority.write_kubeconfig(self.kubeconfig, self.servers[0].url, self.admin)
         for server in self.servers:
             server.start()
+        if version := self._options.another_version:
+            places.append((LOOPBACK, self._sandbox.reserve_port()))
+            self._add_server(*places[-1], flags, version).start()
         self._bootstrap(places)
         self._start_controllers()
 
@@ -199,11 +206,13 @@ class ControlPlane:
             flags.append(f"--audit-policy-file={policy}")
         return [*flags, *self._options.flags]
 
-    def _add_server(self, address: str, port: int, flags: Sequence[str]) -> ApiServer:
+    def _add_server(
+        self, address: str, port: int, flags: Sequence[str], version: str | None
+    ) -> ApiServer:
         name = f"kube-apiserver-{len(self.servers)}"
         serving = self.authority.server(name, [*SERVICE_NAMES, "localhost", address])
         command: list[str | Path] = [
-            self.program("kube-apiserver"),
+            program("kube-apiserver", version),
             f"--bind-address={address}",
             f"--advertise-address={address}",
             f"--secure-port={port}",

@@ -1,0 +1,206 @@
+# The least that each check needs. kubeadm's admin.conf already has it all.
+#
+# RBAC cannot tell a dry run from a real write: whoever may try a Job in kube-system may run one.
+# Guard an identity that holds these roles as you would an admin.
+#
+# Bind `common` and the roles of your checks. A role whose name ends in a namespace is bound only there:
+#
+#   kubectl apply -f rbac.yaml
+#   kubectl create clusterrolebinding gate-common --user gate --clusterrole admission-ready:common
+#   kubectl create clusterrolebinding gate-kubeadm --user gate --clusterrole admission-ready:kubeadm
+#   kubectl -n kube-system create rolebinding gate-kubeadm --user gate \
+#     --clusterrole admission-ready:kubeadm:kube-system
+#
+# `probes` need create, get and patch on the kinds that you probe.
+---
+# Finding the API servers, and the reads that explain a refusal. To tell a policy's missing
+# parameter from a stuck cache, add get and list on its paramKind.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:common
+rules:
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [services, serviceaccounts]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations, mutatingadmissionpolicies]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:kubeadm
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:kubeadm:kube-system
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [job-controller]
+    verbs: [impersonate]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubeadm-config]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
+---
+# The mirror Pod is sent as the caller, and `skipped_checks` says so. To send it as its kubelet, add
+# impersonate on the group system:nodes and on the user system:node:NAME of each control-plane node.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:writes
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings]
+    resourceNames: ["kubeadm:get-nodes"]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:writes:kube-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, secrets, serviceaccounts, services, pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts, services]
+    resourceNames: [kubeadm-config, kubelet-config, kube-proxy, kube-dns]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments]
+    verbs: [create]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments]
+    resourceNames: [kube-proxy, coredns]
+    verbs: [patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    resourceNames: ["kubeadm:kubelet-config"]
+    verbs: [patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-controller-manager]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:hazards
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicybindings
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:drain
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:plans
+rules:
+  - apiGroups: [upgrade.cattle.io]
+    resources: [plans]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:plans:kube-system
+rules:
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [job-controller]
+    verbs: [impersonate]
+---
+# For the namespace that holds the Plans.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:plans:system-upgrade
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [default-controller-env]
+    verbs: [get]

@@ -1,0 +1,265 @@
+//! What the checks do to a cluster, as its audit log tells: the rights they use, and no write.
+
+use std::collections::BTreeSet;
+
+use crate::support::*;
+
+const CHECKS: [&str; 5] = ["kubeadm", "writes", "hazards", "drain", "plans"];
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+
+/// A cluster that gives every check something to read, and one warning for hazards.
+fn furnished() -> (Cluster, Webhook) {
+    let cluster = Cluster::start();
+    let within = |namespace, object: Value| {
+        cluster.apply(object.with(json!({"metadata": {"namespace": namespace}})))
+    };
+    cluster.apply(node("first").with(control_plane()));
+    cluster.apply(node("worker"));
+    within("kube-system", object("v1", "ConfigMap", "kubeadm-config"));
+    within("kube-system", workload("Deployment", "coredns"));
+    let secrets = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
+    cluster.apply(object(RBAC, "ClusterRole", "kubeadm:get-nodes").with(json!({"rules": secrets})));
+
+    let ns = cluster.namespace("shop");
+    let set = ns.apply(workload("ReplicaSet", "hook"));
+    let pods =
+        ["first", "worker"].map(|node| ns.apply(pod(node, node, "hook").with(owned_by(&set))));
+    let allowing = json!({"observedGeneration": 1, "disruptionsAllowed": 1, "currentHealthy": 2, "desiredHealthy": 1, "expectedPods": 2});
+    ns.apply(budget("hook", "hook", json!({"minAvailable": 1})).with(json!({"status": allowing})));
+    let webhook = Webhook::behind_service(&ns, "hook", |_| Reply::Allow);
+    ns.apply(endpoint_slice("hook", &pods));
+    drop(ns);
+    cluster.apply(crd("example.com", "Limit"));
+    cluster.apply(object("example.com/v1", "Limit", "default"));
+    let [policy, binding] =
+        bound(policy("limits", &["cronjobs"], "true").with(param_kind("example.com/v1", "Limit")));
+    cluster.enforce(&[
+        policy,
+        binding,
+        webhook.validating("hook", &["pods", "pods/eviction"]),
+    ]);
+
+    cluster.apply(object("v1", "Namespace", "system-upgrade"));
+    within("system-upgrade", object("v1", "ServiceAccount", "upgrader"));
+    cluster.bind(
+        "system:serviceaccount:system-upgrade:upgrader",
+        "cluster-admin",
+    );
+    let plans = crd("upgrade.cattle.io", "Plan").with(json!({"spec": {"scope": "Namespaced"}}));
+    cluster.apply(plans.with_at("/spec/versions/0", json!({"subresources": {"status": {}}})));
+    within(
+        "system-upgrade",
+        object("upgrade.cattle.io/v1", "Plan", "k3s").with(
+            "
+        spec:
+          nodeSelector: {matchLabels: {kubernetes.io/hostname: worker}}
+          serviceAccountName: upgrader
+          version: v1.34.3+k3s1
+          upgrade: {image: rancher/k3s-upgrade}
+          drain: {}
+        status: {latestHash: abc, latestVersion: v1.34.3-k3s1, applying: [worker]}
+        ",
+        ),
+    );
+    (cluster, webhook)
+}
+
+/// The product's requests so far. A server may log one a moment after answering it.
+fn logged(cluster: &Cluster, needle: &str) -> Vec<Value> {
+    let marker = unique("/marker");
+    cluster.request("GET", &marker, None);
+    eventually("the audit log", || !cluster.audit(&marker).is_empty());
+    cluster.requests(needle)
+}
+
+fn is_read(event: &Value) -> bool {
+    ["get", "list"].contains(&text(&event["verb"]))
+}
+
+/// Such as `create pods/eviction`.
+fn action(event: &Value) -> String {
+    let target = &event["objectRef"];
+    let parts = [&target["resource"], &target["subresource"]].map(Value::as_str);
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    format!("{} {}", text(&event["verb"]), parts.join("/"))
+}
+
+#[test]
+fn every_write_is_a_dry_run() {
+    let (cluster, webhook) = furnished();
+    let stored = || {
+        let lists = [
+            "/api/v1/nodes",
+            "/api/v1/pods",
+            "/api/v1/secrets",
+            "/apis/batch/v1/jobs",
+            "/apis/apps/v1/deployments",
+            "/apis/policy/v1/poddisruptionbudgets",
+            "/apis/example.com/v1/limits",
+        ];
+        lists.map(|path| cluster.get(path)["items"].take())
+    };
+    let before = stored();
+    let probes = ["default", "new"]
+        .map(|name| object("example.com/v1", "Limit", name).with(json!({"most": 1})));
+    cluster
+        .check(json!({"checks": CHECKS, "probes": probes, "retries": 0}))
+        .ready();
+
+    let mut actions = BTreeSet::new();
+    for event in logged(&cluster, "") {
+        assert!(
+            action(&event) != "get secrets" && action(&event) != "list secrets",
+            "{event}"
+        );
+        if !is_read(&event) {
+            let query = text(&event["requestURI"])
+                .split_once('?')
+                .unwrap_or_default()
+                .1;
+            assert!(query.split('&').any(|pair| pair == "dryRun=All"), "{event}");
+            actions.insert(action(&event));
+        }
+    }
+    for expected in [
+        "create jobs",
+        "create pods",
+        "create pods/eviction",
+        "create secrets",
+        "patch nodes",
+        "create subjectaccessreviews",
+        "create limits",
+        "patch limits",
+    ] {
+        assert!(actions.contains(expected), "no {expected} in {actions:?}");
+    }
+    assert!(!webhook.requests().is_empty());
+    assert!(
+        webhook
+            .requests()
+            .iter()
+            .all(|request| request["dryRun"] == true)
+    );
+    assert_eq!(stored(), before);
+}
+
+fn documented_roles(cluster: &Cluster) -> Vec<Value> {
+    let documents = include_str!("../../docs/rbac.yaml")
+        .split("\n---\n")
+        .skip(1);
+    documents.map(|document| cluster.apply(document)).collect()
+}
+
+/// Binds the roles of `check` as their names say, to a user of that name, and gives their rules.
+fn bind_roles(cluster: &Cluster, roles: &[Value], check: &str) -> Vec<Value> {
+    let mut rules = Vec::new();
+    for role in roles {
+        let name = text(&role["metadata"]["name"]);
+        let mut parts = name.split(':').skip(1);
+        if parts.next() != Some(check) {
+            continue;
+        }
+        rules.extend_from_slice(items(&role["rules"]));
+        match parts.next() {
+            Some(namespace) => bind_within(cluster, namespace, check, name),
+            None => cluster.bind(check, name),
+        }
+    }
+    cluster.bind(check, "admission-ready:common");
+    rules
+}
+
+fn bind_within(cluster: &Cluster, namespace: &str, user: &str, role: &str) {
+    cluster.apply(object(RBAC, "RoleBinding", user).with(json!({
+        "metadata": {"namespace": namespace},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": "User", "name": user}],
+    })));
+}
+
+/// Asserts that `user` learns what the admin does and is refused nothing, and gives what it did.
+#[track_caller]
+fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String> {
+    let args = args.with(json!({"retries": 0}));
+    let admin = cluster.check(args.clone());
+    let limited = cluster.check(args.with(json!({"kubeconfig": cluster.kubeconfig_for(user)})));
+    let gist = |outcome: &Outcome| -> Vec<_> {
+        let findings = items(&outcome["findings"])
+            .iter()
+            .filter(|it| it["code"] != "webhook_slow");
+        findings
+            .map(|it| ["code", "severity", "outlook", "object"].map(|key| it[key].clone()))
+            .collect()
+    };
+    assert_eq!(gist(&limited), gist(&admin), "{limited}");
+    let mut skips = items(&limited["skipped_checks"]).to_vec();
+    skips.retain(|skip| !text(&skip["reason"]).contains("impersonating system:node:"));
+    assert_eq!(skips, items(&admin["skipped_checks"]), "{limited}");
+
+    let mut actions = BTreeSet::new();
+    for event in logged(cluster, &format!(r#""user":{{"username":"{user}""#)) {
+        assert_ne!(
+            event["annotations"]["authorization.k8s.io/decision"], "forbid",
+            "{event}"
+        );
+        actions.insert(action(&event));
+        if event["impersonatedUser"].is_object() {
+            actions.insert("impersonate serviceaccounts".into());
+        }
+    }
+    actions
+}
+
+#[test]
+fn the_documented_roles_are_enough_and_all_used() {
+    let (cluster, _webhook) = furnished();
+    let roles = documented_roles(&cluster);
+    for check in CHECKS {
+        let rules = bind_roles(&cluster, &roles, check);
+        let used = assert_enough(&cluster, check, json!({"checks": check, "nodes": "worker"}));
+        for rule in &rules {
+            // Not every server has mutating policies, and this one has none to bind.
+            for resource in items(&rule["resources"])
+                .iter()
+                .filter(|it| !text(it).starts_with("mutating"))
+            {
+                for verb in items(&rule["verbs"]) {
+                    let granted = format!("{} {}", text(verb), text(resource));
+                    assert!(
+                        used.contains(&granted),
+                        "{check} does not {granted}: {used:?}"
+                    );
+                }
+            }
+        }
+    }
+
+    let ns = cluster.namespace("refused");
+    bind_within(
+        &cluster,
+        &ns.name,
+        "kubeadm",
+        "admission-ready:kubeadm:kube-system",
+    );
+    let explains = |code| {
+        let args = json!({"namespace": ns.name});
+        eventually(code, || {
+            !cluster
+                .check(args.clone().with(json!({"retries": 0})))
+                .findings(code)
+                .is_empty()
+        });
+        assert_enough(&cluster, "kubeadm", args);
+    };
+    let floor = json!({"spec": {"limits": [{"type": "Pod", "min": {"cpu": "1"}}]}});
+    ns.apply(object("v1", "LimitRange", "floor").with(floor));
+    explains("limit_range_denied");
+    ns.enforce(&[webhook_configuration(
+        "gone",
+        &["jobs"],
+        service_reference(&ns.name, "gone"),
+    )]);
+    explains("webhook_service_missing");
+    ns.enforce(&bound(policy("never", &["jobs"], "false")));
+    explains("policy_denied");
+}

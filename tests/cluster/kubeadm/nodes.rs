@@ -1,0 +1,127 @@
+//! Whether an admitted Job could run: Nodes, their taints, and the leaders' Leases.
+
+use super::one_round;
+use crate::support::*;
+
+fn tainted(key: &str, effect: &str) -> Value {
+    json!({"spec": {"taints": [{"key": key, "effect": effect}]}})
+}
+
+fn cordoned() -> Value {
+    json!({"spec": {"unschedulable": true}})
+}
+
+fn not_ready() -> Value {
+    json!({"status": readiness(false)})
+}
+
+/// One round on a cluster that has just these Nodes.
+fn with_nodes(cluster: &Cluster, nodes: &[Value], args: Value) -> Outcome {
+    cluster.request("DELETE", "/api/v1/nodes", None).ok();
+    for node in nodes {
+        cluster.apply(node);
+    }
+    cluster.check(one_round().with(args))
+}
+
+#[test]
+fn the_pod_needs_one_node_that_takes_it() {
+    let cluster = Cluster::start();
+    let on = |nodes: &[Value]| with_nodes(&cluster, nodes, json!({}));
+    let gpu = node("gpu").with(tainted("dedicated", "NoSchedule"));
+    let windows = node("windows").with(json!({
+        "metadata": {"labels": {"kubernetes.io/os": "windows"}},
+        "status": {"nodeInfo": {"operatingSystem": "windows"}},
+    }));
+
+    on(&[]).clean();
+    on(&[node("first").with(control_plane())]).clean();
+    on(&[gpu.clone(), node("plain")]).clean();
+    on(&[node("shy").with(tainted("dedicated", "PreferNoSchedule"))]).clean();
+    on(&[node("down").with(not_ready()), node("plain")]).clean();
+    on(&[windows.clone(), node("plain")])
+        .warned_of("job_unschedulable")
+        .culprit("windows");
+
+    let outcome = on(&[node("first").with(control_plane()).with(cordoned()), gpu]);
+    let finding = outcome
+        .blocked_by("job_unschedulable")
+        .outlook("permanent")
+        .culprit("gpu");
+    finding
+        .mentions("dedicated")
+        .mentions("first is cordoned")
+        .mentions("kubectl taint");
+    on(&[windows])
+        .blocked_by("job_unschedulable")
+        .outlook("permanent")
+        .mentions("Windows");
+    on(&[node("first").with(tainted(CONTROL_PLANE, "NoExecute"))]).blocked_by("job_unschedulable");
+
+    let starting = node("new")
+        .with(not_ready())
+        .with(tainted("node.kubernetes.io/not-ready", "NoSchedule"));
+    on(&[starting])
+        .blocked_by("job_unschedulable")
+        .outlook("transient")
+        .culprit("new");
+
+    let down = [
+        node("first").with(control_plane()).with(not_ready()),
+        node("plain"),
+    ];
+    on(&down)
+        .blocked_by("control_plane_not_ready")
+        .outlook("transient")
+        .culprit("first");
+    let ignoring = |check| json!({"kubeadm_ignore_preflight_errors": [check]});
+    with_nodes(&cluster, &down, ignoring("controlplanenodesready"))
+        .warned_of("control_plane_not_ready");
+    with_nodes(&cluster, &down, ignoring("CreateJob")).blocked_by("control_plane_not_ready");
+}
+
+#[test]
+fn where_kubeadm_skips_its_job_only_what_heals_blocks() {
+    let cluster = Cluster::start();
+    let on = |nodes: &[Value]| with_nodes(&cluster, nodes, json!({}));
+    let all_cordoned = [node("first").with(control_plane()).with(cordoned())];
+    on(&all_cordoned).clean();
+
+    let denial = bound(policy("never", &["jobs"], "false"));
+    cluster.enforce(&denial);
+    on(&all_cordoned)
+        .warned_of("policy_denied")
+        .culprit("never")
+        .mentions("cordoned");
+    on(&[]).blocked_by("policy_denied");
+    cluster.lift(&denial);
+
+    cluster.enforce(&[webhook_configuration("dead", &["jobs"], dead_url())]);
+    on(&all_cordoned).blocked_by("webhook_unreachable");
+}
+
+#[test]
+fn the_leaders_must_hold_their_leases() {
+    let cluster = Cluster::start();
+    cluster.apply(node("plain"));
+    let renew = |name: &str, seconds_ago: i64, term: u32| {
+        let time = jiff::Timestamp::now() - jiff::SignedDuration::from_secs(seconds_ago);
+        let spec = json!({"holderIdentity": "a", "leaseDurationSeconds": term, "renewTime": format!("{time:.6}")});
+        let lease = object("coordination.k8s.io/v1", "Lease", name);
+        cluster.apply(lease.with(json!({"metadata": {"namespace": "kube-system"}, "spec": spec})));
+    };
+    renew("some-operator", 3600, 15);
+    cluster.check(one_round()).clean();
+    for leader in ["kube-controller-manager", "kube-scheduler"] {
+        for (age, outlook) in [(30, "transient"), (3600, "unknown")] {
+            renew(leader, age, 15);
+            cluster
+                .check(one_round())
+                .blocked_by("leader_lease_stale")
+                .outlook(outlook)
+                .culprit(leader);
+        }
+        renew(leader, 30, 600);
+        cluster.check(one_round()).clean();
+    }
+}
