@@ -9,6 +9,7 @@ use super::{
 use crate::{
     diagnosis::drain::{Rules, pods},
     model::{answer::Fact, request::Target},
+    upgrade,
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
@@ -22,6 +23,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         ignore_daemon_sets: true,
         delete_empty_dirs: true,
         skip_stuck: false,
+        later_writes: upgrade::kubeadm_writes(),
     };
     let nodes = if settings.nodes.is_empty() {
         Nodes::All

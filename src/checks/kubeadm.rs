@@ -29,8 +29,15 @@ pub async fn run(context: Context<'_>) -> Outcome {
         return allow_for_ignored_job(context, outcome.in_part(OUTAGE));
     }
     let (lead, leases) = (context.lead, Target::of::<Lease>().within(SYSTEM));
-    let leases = async { lead.list::<Lease>(&leases, &Query::default()).await };
-    let (admission, nodes, leases) = join3(admission(context), reads::nodes(lead), leases).await;
+    // A slow dry run moves the clock on, so the Leases are judged as of their reading.
+    let leases = async {
+        (
+            lead.list::<Lease>(&leases, &Query::default()).await,
+            lead.now(),
+        )
+    };
+    let (admission, nodes, (leases, read_at)) =
+        join3(admission(context), reads::nodes(lead), leases).await;
     let mut outcome = admission.outcome;
     for outage in outcome
         .findings
@@ -53,7 +60,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         outcome.findings.extend(
             leases
                 .iter()
-                .filter_map(|lease| job::leader_lease_stale(lease, lead.now())),
+                .filter_map(|lease| job::leader_lease_stale(lease, read_at)),
         );
         if nodes.iter().all(|node| node.spec.unschedulable) {
             // An outage is still waited out: the upgrade's next writes would meet it.
@@ -132,13 +139,10 @@ async fn admission(context: Context<'_>) -> Admission {
     let patience =
         Some(kubeadm::completion_wait(version)).filter(|wait| *wait < Duration::from_secs(34));
     let on_each = context.servers.iter().map(async |server| {
-        let attempt = attempt::send(server, &job).await;
-        let (pod, mut outcome) = attempt::with_its_pod(server, &job, &attempt, patience).await;
-        outcome.findings.extend(
-            attempt
-                .ok()
-                .and_then(|admitted| job::suspended(&admitted.object)),
-        );
+        let (admitted, pod, mut outcome) = attempt::job_and_pod(server, &job, patience).await;
+        outcome
+            .findings
+            .extend(admitted.as_ref().and_then(job::suspended));
         (pod, outcome)
     });
     let (pods, outcomes): (Vec<_>, Vec<_>) = join_all(on_each).await.into_iter().unzip();
@@ -167,11 +171,7 @@ async fn image(context: Context<'_>, version: Version, outcome: &mut Outcome) ->
         )
         .await;
     let config = outcome
-        .need(
-            context.lead,
-            "kubeadm-config, for its imageRepository,",
-            config,
-        )
+        .need(context.lead, "the ConfigMap kubeadm-config", config)
         .await;
     let text = config.and_then(|config| config.data?.remove("ClusterConfiguration"));
     kubeadm::pause_image(version, &text.unwrap_or_default())

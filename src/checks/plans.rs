@@ -1,10 +1,10 @@
 //! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{join, join_all, join3};
 use k8s_openapi::api::{
     authorization::v1::SubjectAccessReview, batch::v1 as batch, core::v1 as core,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Context, Outcome, each,
@@ -21,9 +21,10 @@ use crate::{
         answer::Fact,
         objects::{Labels, Node},
         plan::{Controller, Job, JobPod, NODE_LABEL, PLAN_LABEL, Plan},
-        request::{Target, Verb, Write},
+        request::{Target, User, Verb, Write},
     },
-    upgrade::plan_job,
+    report::Code,
+    upgrade::{self, plan_job},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
@@ -61,37 +62,41 @@ pub async fn run(context: Context<'_>) -> Outcome {
 
 async fn of_plan(context: Context<'_>, plan: &Plan, pending: &[&Node]) -> Outcome {
     let (lead, mut outcome) = (context.lead, Outcome::default());
-    let Some(first) = pending.first() else {
-        return outcome;
-    };
     let part = plan.object().to_string();
-    let config = Target::of::<core::ConfigMap>()
-        .within(&plan.metadata.namespace)
-        .named("default-controller-env");
-    let config = outcome
-        .need::<core::ConfigMap>(lead, "the controller's settings", lead.get(&config).await)
-        .await;
-    let controller = Controller(config.and_then(|config| config.data).unwrap_or_default());
+    // A Plan that is rejected keeps its old hash, so its nodes all look up to date.
+    outcome.findings.extend(plans::rejected(plan));
+    let Some(first) = pending.first() else {
+        outcome
+            .skipped
+            .push(format!("{part} has no node left to upgrade"));
+        return outcome.in_part(&part);
+    };
+    let controller = controller(lead, &plan.metadata.namespace, &mut outcome).await;
+    let job = plan_job::job(plan, first, &controller);
 
     if context.wants(&part) {
         outcome.findings.extend(
-            plans::rejected(plan)
+            plans::selects_none_at_a_time(plan)
                 .into_iter()
                 .chain(plans::taints_not_tolerated(plan, pending)),
         );
-        let job = plan_job::job(plan, first, &controller);
+        let admissions = join_all(context.servers.iter().map(|server| admission(server, &job)));
+        let (admissions, permission, progress) = join3(
+            admissions,
+            permission(lead, plan),
+            progress(lead, plan, pending),
+        )
+        .await;
         outcome.absorb(
-            join_all(context.servers.iter().map(|server| admission(server, &job)))
-                .await
+            [permission, progress]
                 .into_iter()
+                .chain(admissions)
                 .collect(),
         );
-        let (permission, progress) =
-            join(permission(lead, plan), progress(lead, plan, pending)).await;
-        outcome.absorb([permission, progress].into_iter().collect());
     }
     if let Some(drain) = &plan.spec.drain {
-        let (rules, finding) = plans::drain_rules(plan, drain, &controller);
+        let (rules, finding) =
+            plans::drain_rules(plan, drain, &controller, upgrade::plan_writes(&job, first));
         outcome.findings.extend(finding);
         let nodes = Nodes::Named(
             pending
@@ -104,15 +109,48 @@ async fn of_plan(context: Context<'_>, plan: &Plan, pending: &[&Node]) -> Outcom
     outcome.in_part(&part)
 }
 
+/// As its own manifests install it, beside its Plans.
+async fn controller(server: &Server, namespace: &str, outcome: &mut Outcome) -> Controller {
+    let config = Target::of::<core::ConfigMap>()
+        .within(namespace)
+        .named("default-controller-env");
+    let deployment = Target::new("apps/v1", "deployments")
+        .within(namespace)
+        .named("system-upgrade-controller");
+    let (config, deployment) = join(
+        server.get::<core::ConfigMap>(&config),
+        server.get::<Value>(&deployment),
+    )
+    .await;
+    let config = outcome
+        .need(server, "the controller's ConfigMap", config)
+        .await;
+    let deployment = outcome
+        .need(server, "the controller's Deployment", deployment)
+        .await
+        .unwrap_or_default();
+    Controller {
+        environment: config.and_then(|config| config.data).unwrap_or_default(),
+        service_account: deployment["spec"]["template"]["spec"]["serviceAccountName"]
+            .as_str()
+            .map(str::to_owned),
+    }
+}
+
 async fn admission(server: &Server, job: &Write) -> Outcome {
-    let attempt = attempt::send(server, job).await;
-    if attempt::is_forbidden(&attempt) {
+    let (admitted, _, outcome) = attempt::job_and_pod(server, job, None).await;
+    let forbidden = admitted.is_none()
+        && outcome
+            .findings
+            .iter()
+            .any(|finding| finding.code == Code::RbacDenied);
+    if forbidden && job.user.is_none() {
         return Outcome::skipping(format!(
             "{}: the caller may not create Jobs there",
             job.label
         ));
     }
-    attempt::with_its_pod(server, job, &attempt, None).await.1
+    outcome
 }
 
 /// What kubectl asks for in the Plan's Pod: verb, group and resource.
@@ -147,7 +185,7 @@ async fn permission(server: &Server, plan: &Plan) -> Outcome {
     let reviews = needs(plan).into_iter().map(async |(verb, group, path)| {
         let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
-            "user": format!("system:serviceaccount:{namespace}:{}", plan.service_account()),
+            "user": User::service_account(namespace, plan.service_account()).name,
             "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
             "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "subresource": subresource},
         }});

@@ -109,6 +109,10 @@ impl Fleet {
         }
     }
 
+    pub fn is_out_of_time(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
     fn enrol(&mut self, urls: impl IntoIterator<Item = ServerUrl>, origin: Origin) {
         for url in urls {
             let has_room = origin != Origin::Discovered || self.members.len() < MOST_SERVERS;

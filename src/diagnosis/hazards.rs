@@ -10,7 +10,7 @@ use crate::{
     model::{
         admission::{Backends, FailurePolicy, Phase, Policy, ServiceName, Webhook},
         answer::Fact,
-        matching::{Attributes, Namespaces, Scope},
+        matching::{Attributes, Namespaces},
         objects::{Labels, age},
         request::Target,
     },
@@ -24,16 +24,6 @@ use crate::{
 
 const CA_NOTICE: Duration = Duration::from_secs(30 * 24 * 3600);
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
-
-/// The names of the upgrade's writes that `scope` covers.
-pub fn gated_writes(scope: &Scope, namespaces: &Namespaces) -> Vec<String> {
-    let covered = upgrade::all_writes()
-        .into_iter()
-        .filter(|write| scope.covers(write, namespaces));
-    let mut labels: Vec<_> = covered.map(|write| write.label).collect();
-    labels.dedup();
-    labels
-}
 
 fn creates_and_updates(target: Target, labels: &Labels) -> [Attributes; 2] {
     ["CREATE", "UPDATE"].map(|operation| Attributes {
@@ -62,7 +52,9 @@ pub fn restart_window(phase: Phase, policy: &Policy, namespaces: &Namespaces) ->
             .command(culprit.kubectl("edit"))
             .about(culprit.clone())
     };
-    let writes = gated_writes(&spec.match_constraints, namespaces);
+    let writes = spec
+        .match_constraints
+        .covered(&upgrade::kubeadm_writes(), namespaces);
     let window = (!writes.is_empty()).then(|| {
         let message = format!("For up to 30s after an API server starts, {culprit} may refuse {}.", some_of(&writes, 4));
         let remedy = "Exclude kube-system, Nodes and RBAC objects in the policy's own matchConstraints (its binding's do not count), or keep its parameters in a ConfigMap.";

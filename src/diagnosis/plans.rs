@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::{api::core::v1::Taint, apimachinery::pkg::util::intstr::IntOrString};
+use k8s_openapi::api::core::v1::Taint;
 use kube::core::{Expression, Selector};
 use serde_json::json;
 
 use super::drain::Rules;
 use crate::{
     model::{
+        matching::Attributes,
         objects::{Node, age},
-        plan::{CONTROLLER_LABEL, Controller, Drain, Job, JobPod, Plan},
+        plan::{CONTROLLER_LABEL, Controller, Drain, Job, JobPod, Plan, Timeout},
         scheduling,
     },
     report::{
@@ -102,6 +103,7 @@ pub fn drain_rules(
     plan: &Plan,
     drain: &Drain,
     controller: &Controller,
+    later_writes: Vec<Attributes>,
 ) -> (Rules, Option<Finding>) {
     let mut selector = drain
         .pod_selector
@@ -113,6 +115,7 @@ pub fn drain_rules(
     let timeout = drain_timeout(plan, drain);
     let own = timeout.as_ref().ok().copied().flatten();
     let rules = Rules {
+        later_writes,
         selector,
         timeout: own.into_iter().chain(deadline).min(),
         grace_period: drain
@@ -153,16 +156,18 @@ pub fn drain_rules(
 
 fn drain_timeout(plan: &Plan, drain: &Drain) -> Result<Option<Duration>, Box<Finding>> {
     let finding = match &drain.timeout {
-        None | Some(IntOrString::Int(..=0)) => return Ok(None),
-        // It would have to be 2,000,000,000 to mean two seconds.
-        Some(IntOrString::Int(nanoseconds)) => {
+        None | Some(Timeout::Nanoseconds(..=0)) => return Ok(None),
+        Some(Timeout::Nanoseconds(meant @ 1_000_000_000..)) => {
+            return Ok(Some(Duration::from_nanos(meant.unsigned_abs())));
+        }
+        Some(Timeout::Nanoseconds(nanoseconds)) => {
             let message = format!(
                 "{} gives its drain {nanoseconds} nanoseconds: that is how the controller reads a bare number.",
                 plan.object()
             );
             Finding::warning(Code::DrainMayTimeOut, Permanent, message)
         }
-        Some(IntOrString::String(text)) => match go_duration(text) {
+        Some(Timeout::Text(text)) => match go_duration(text) {
             Some(timeout) => return Ok(Some(timeout).filter(|timeout| !timeout.is_zero())),
             None => Finding::blocker(
                 Code::DrainRefused,
@@ -222,6 +227,29 @@ pub fn rejected(plan: &Plan) -> Option<Finding> {
     )
     .seen(format!("Its condition {} is False.", condition.kind))
     .remedy("Correct the Plan.");
+    Some(
+        finding
+            .command(plan.object().kubectl("edit"))
+            .about(plan.object()),
+    )
+}
+
+/// For a Plan with nodes left. With no `concurrency` the controller picks none, and calls it done.
+pub fn selects_none_at_a_time(plan: &Plan) -> Option<Finding> {
+    plan.status
+        .conditions
+        .when("Complete", "True")
+        .filter(|_| plan.spec.concurrency <= 0)?;
+    let finding = Finding::blocker(
+        Code::PlanStalled,
+        Permanent,
+        format!(
+            "{} upgrades no node, because it has no concurrency.",
+            plan.object()
+        ),
+    )
+    .seen("Its condition Complete is True, yet it selects nodes that are not up to date.")
+    .remedy("Set its spec.concurrency to 1 or more.");
     Some(
         finding
             .command(plan.object().kubectl("edit"))

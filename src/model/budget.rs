@@ -4,23 +4,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
-use super::objects::{Conditions, Pod};
+use super::objects::{Conditions, Meta, Pod};
 use crate::report::Object;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Budget {
-    pub metadata: BudgetMeta,
+    pub metadata: Meta,
     spec: Spec,
     pub status: Status,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct BudgetMeta {
-    pub name: String,
-    pub namespace: String,
-    generation: i64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -67,7 +59,7 @@ impl Budget {
                 .is_some_and(|selector| selector.matches(&pod.metadata.labels))
     }
 
-    /// Whether it would allow no eviction even with every Pod healthy.
+    /// Whether it would allow no eviction even with every Pod that it counts healthy.
     pub fn allows_none(&self) -> bool {
         !self.is_stale() && self.status.desired_healthy >= self.status.expected_pods
     }

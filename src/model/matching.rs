@@ -60,6 +60,16 @@ struct Rule {
 }
 
 impl Scope {
+    /// The labels of the requests that it covers.
+    pub fn covered(&self, requests: &[Attributes], namespaces: &Namespaces) -> Vec<String> {
+        let covered = requests
+            .iter()
+            .filter(|request| self.covers(request, namespaces));
+        let mut labels: Vec<_> = covered.map(|request| request.label.clone()).collect();
+        labels.dedup();
+        labels
+    }
+
     pub fn covers(&self, request: &Attributes, namespaces: &Namespaces) -> bool {
         let selects_namespace = |name: &String| {
             // Every Namespace has this one label, whether we could read it or not.

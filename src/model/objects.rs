@@ -20,6 +20,13 @@ pub struct Meta {
     pub finalizers: Vec<String>,
     /// When the grace period ends.
     pub deletion_timestamp: Option<Timestamp>,
+    pub generation: i64,
+}
+
+impl Meta {
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -30,8 +37,9 @@ struct Annotations {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Owner {
-    kind: String,
+pub struct Owner {
+    pub kind: String,
+    pub name: String,
     controller: bool,
 }
 
@@ -167,15 +175,6 @@ impl Pod {
 
     pub fn is_mirror(&self) -> bool {
         self.metadata.annotations.mirror.is_some()
-    }
-
-    /// The kind of its controller.
-    pub fn controller(&self) -> Option<&str> {
-        self.metadata
-            .owner_references
-            .iter()
-            .find(|owner| owner.controller)
-            .map(|owner| owner.kind.as_str())
     }
 
     pub fn has_empty_dir(&self) -> bool {

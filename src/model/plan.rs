@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::{
-    api::core::v1::Toleration,
-    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
-};
+use k8s_openapi::{api::core::v1::Toleration, apimachinery::pkg::apis::meta::v1::LabelSelector};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -45,6 +42,7 @@ pub struct Spec {
     pub version: String,
     tolerations: Vec<Toleration>,
     job_active_deadline_secs: Option<i64>,
+    pub concurrency: i64,
     pub exclusive: bool,
     pub cordon: bool,
     pub drain: Option<Drain>,
@@ -58,8 +56,7 @@ pub struct Spec {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Drain {
-    /// Text goes to kubectl as it is; a number counts nanoseconds.
-    pub timeout: Option<IntOrString>,
+    pub timeout: Option<Timeout>,
     pub grace_period: Option<i64>,
     pub delete_local_data: Option<bool>,
     pub delete_emptydir_data: Option<bool>,
@@ -80,13 +77,24 @@ pub struct Status {
     applying: Vec<String>,
 }
 
-/// The controller's environment, from its ConfigMap.
+/// Older controllers took only the number, so it can be far too large for an `IntOrString`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Timeout {
+    Nanoseconds(i64),
+    /// Goes to kubectl as it is.
+    Text(String),
+}
+
 #[derive(Clone, Debug, Default)]
-pub struct Controller(pub Labels);
+pub struct Controller {
+    pub environment: Labels,
+    pub service_account: Option<String>,
+}
 
 impl Controller {
     pub fn job_setting<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
-        self.0
+        self.environment
             .get(&format!("SYSTEM_UPGRADE_JOB_{name}"))
             .filter(|value| !value.is_empty())?
             .parse()

@@ -95,6 +95,16 @@ pub struct User {
     pub groups: &'static [&'static str],
 }
 
+impl User {
+    /// The server adds a ServiceAccount's groups itself.
+    pub fn service_account(namespace: &str, name: &str) -> Self {
+        Self {
+            name: format!("system:serviceaccount:{namespace}:{name}"),
+            groups: &[],
+        }
+    }
+}
+
 /// A write. The only thing to be done with one is a dry run.
 #[derive(Clone)]
 pub struct Write {

@@ -63,7 +63,9 @@ impl<'a> Rounds<'a> {
         let mut of_servers = polish(self.settings, "server", of_servers);
 
         let mut seen = Observation::default();
-        if let Some(lead) = up.first() {
+        // When a silent server has used up the time, the others must not be blamed for having none.
+        let too_late = blocks(&of_servers) && self.fleet.is_out_of_time();
+        if let Some(lead) = up.first().filter(|_| !too_late) {
             let servers: Vec<_> = up.iter().map(|greeting| &greeting.server).collect();
             let version = lead
                 .version
@@ -86,9 +88,14 @@ impl<'a> Rounds<'a> {
                 of_servers.skipped.extend(outcome.skipped);
             }
         } else {
+            let reason = if up.is_empty() {
+                "no API server was ready to be asked"
+            } else {
+                "the time was up"
+            };
             let unasked = |step: Step| Skipped {
                 check: step.name(),
-                reason: "no API server was ready to be asked".into(),
+                reason: reason.into(),
             };
             seen.skipped
                 .extend(Step::chosen(self.settings).into_iter().map(unasked));
@@ -97,7 +104,7 @@ impl<'a> Rounds<'a> {
         seen.findings = finding::merge(seen.findings);
         seen.servers = greetings
             .iter()
-            .map(|greeting| state(greeting, &seen))
+            .map(|greeting| state(greeting, &seen, too_late))
             .collect();
 
         let ledgers: Vec<_> = greetings
@@ -262,9 +269,10 @@ fn gather(seen: &mut Observation, check: &'static str, outcome: &Outcome) {
         }));
 }
 
-fn state(greeting: &Greeting, seen: &Observation) -> ServerState {
+fn state(greeting: &Greeting, seen: &Observation, unasked: bool) -> ServerState {
     let url = greeting.server.url.to_string();
-    let ready = greeting.can_be_asked()
+    let ready = !unasked
+        && greeting.can_be_asked()
         && seen
             .blockers()
             .all(|finding| finding.server.as_ref() != Some(&url));

@@ -56,10 +56,7 @@ pub fn pod_of(job: &Write, admitted: &Value) -> Write {
         ..Target::new("v1", "pods")
     };
     Write {
-        user: Some(User {
-            name: "system:serviceaccount:kube-system:job-controller".into(),
-            groups: &[],
-        }),
+        user: Some(User::service_account(SYSTEM, "job-controller")),
         field_manager: "kube-controller-manager",
         wants_object: true,
         ..Write::new(
@@ -83,8 +80,22 @@ pub fn eviction(namespace: &str, pod: &str) -> Write {
     }
 }
 
-/// Every write of an upgrade, for matching against webhooks and policies.
-pub fn all_writes() -> Vec<Attributes> {
+/// Every write of a Plan's upgrade, for matching against webhooks.
+pub fn plan_writes(job: &Write, node: &Node) -> Vec<Attributes> {
+    let others = [
+        pod_of(job, &job.body),
+        objects::node_update(node),
+        eviction(SYSTEM, ""),
+    ];
+    [job]
+        .into_iter()
+        .chain(&others)
+        .map(Attributes::from)
+        .collect()
+}
+
+/// Every write of kubeadm's upgrade, for matching against webhooks and policies.
+pub fn kubeadm_writes() -> Vec<Attributes> {
     let job = kubeadm::job(kubeadm::NEWEST, SYSTEM, "", 0);
     let mut node = Node::default();
     node.metadata.labels.insert(

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::model::{
     objects::{Labels, Node},
     plan::{CONTROLLER_LABEL, Controller, NODE_LABEL, PLAN_LABEL, Plan},
-    request::{Target, Verb, Write},
+    request::{Target, User, Verb, Write},
 };
 
 pub fn job(plan: &Plan, node: &Node, controller: &Controller) -> Write {
@@ -35,6 +35,10 @@ pub fn job(plan: &Plan, node: &Node, controller: &Controller) -> Write {
     job["metadata"]["name"] = format!("{}-dryrun", stem.trim_end_matches(['-', '.'])).into();
     let target = Target::new("batch/v1", "jobs").within(&plan.metadata.namespace);
     Write {
+        user: controller
+            .service_account
+            .as_ref()
+            .map(|name| User::service_account(&plan.metadata.namespace, name)),
         wants_object: true,
         ..Write::new(
             format!("the Job of {}", plan.object()),

@@ -360,3 +360,26 @@ fn every_node_is_judged_alone_across_pages_of_pods() {
         .culprit("on-nodes")
         .mentions("Node updates");
 }
+
+#[test]
+fn a_full_budget_is_not_permanent_while_pods_are_missing_or_an_operator_manages_it() {
+    let site = Site::new();
+    let set = |replicas| {
+        site.apply(workload("ReplicaSet", "web").with(json!({"spec": {"replicas": replicas}})))
+    };
+    site.pod("a", "web", owned_by(&set(1)));
+    let budget = site.budget("web", "web", [2, 1, 1]);
+    site.drain(json!({}))
+        .blocked_by("pdb_unsatisfiable")
+        .outlook("permanent");
+    set(3);
+    site.drain(json!({}))
+        .blocked_by("pdb_exhausted")
+        .outlook("transient")
+        .mentions("missing");
+    site.patch(&budget, owned_by(&set(2)));
+    site.drain(json!({}))
+        .blocked_by("pdb_unsatisfiable")
+        .outlook("unknown")
+        .mentions("may loosen it");
+}

@@ -56,6 +56,9 @@ fn a_postgres_primary_needs_a_replica_in_its_own_cluster() {
         .outlook("permanent")
         .mentions("no replica");
 
+    let starting = labelled(json!({"cnpg.io/cluster": "db", "cnpg.io/podRole": "instance"}));
+    site.apply(pod("db-2", "elsewhere", "replica").with(starting));
+    site.drain(json!({})).warned_of("pdb_operator_held");
     site.apply(pod("db-2", "elsewhere", "replica").with(instance("db", "replica")));
     site.drain(json!({}))
         .warned_of("pdb_operator_held")

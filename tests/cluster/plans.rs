@@ -222,6 +222,7 @@ fn the_drains_timeout_must_make_sense_and_fit_the_job() {
         upgrade.check(json!({"drain": {"timeout": timeout}, "jobActiveDeadlineSecs": deadline}))
     };
     timed(json!("5m"), json!(null)).clean();
+    timed(json!(300_000_000_000u64), json!(null)).clean();
     timed(json!("12m"), json!(0)).clean();
     timed(json!("12m"), json!(null))
         .warned_of("drain_may_time_out")
@@ -312,10 +313,58 @@ fn a_plan_is_stalled_when_its_status_says_so() {
         )
     };
     saying("Complete", "SyncJob").clean();
+    let done = json!({"conditions": [{"type": "Complete", "status": "True"}]});
+    upgrade
+        .check_with(json!({"concurrency": 1}), done.clone())
+        .clean();
+    upgrade
+        .check_with(json!({}), done)
+        .blocked_by("plan_stalled")
+        .mentions("concurrency");
     saying("Complete", "JobFailed")
         .blocked_by("plan_stalled")
         .mentions("its own words");
+    upgrade.node(labelled(json!({"plan.upgrade.cattle.io/k3s": HASH})));
     saying("LatestResolved", "Error")
         .blocked_by("plan_stalled")
         .mentions("cannot start");
+}
+
+#[test]
+fn its_job_is_sent_as_the_controller_where_that_is_found() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    ns.enforce(&bound(policy(
+        &ns.name,
+        &["jobs"],
+        "request.userInfo.username.endsWith(':upgrader')",
+    )));
+    upgrade.check(json!({})).blocked_by("policy_denied");
+    let controller = workload("Deployment", "system-upgrade-controller");
+    ns.apply(controller.with_at(
+        "/spec/template/spec",
+        json!({"serviceAccountName": "upgrader"}),
+    ));
+    upgrade.check(json!({})).clean();
+}
+
+#[test]
+fn a_webhook_that_its_drain_removes_blocks_only_for_what_a_plan_writes() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    let hook = Webhook::behind_service(ns, "web", |_| Reply::Allow);
+    ns.apply(endpoint_slice(
+        "web",
+        &[ns.reload(&ns.confine(pod("web", "", "")))],
+    ));
+    let gating = |resource| {
+        let configuration = ns.cluster.apply(hook.validating(&ns.name, &[resource]));
+        let outcome = upgrade.check(json!({}));
+        ns.lift(&[configuration]);
+        outcome
+    };
+    gating("secrets").warned_of("drain_removes_webhook");
+    gating("jobs")
+        .blocked_by("drain_removes_webhook")
+        .mentions("the Job of Plan");
 }

@@ -104,25 +104,24 @@ pub async fn impersonating(server: &Server, write: &Write) -> (Option<Value>, Ou
     (attempt.ok().map(|admitted| admitted.object), outcome)
 }
 
-/// Concludes a Job's attempt and, if it was admitted, tries its Pod. Returns that Pod as admitted.
-pub async fn with_its_pod(
+/// Tries a Job and, if that is admitted, its Pod. Returns each as admitted.
+pub async fn job_and_pod(
     server: &Server,
     job: &Write,
-    attempt: &Attempt,
     patience: Option<Duration>,
-) -> (Option<Value>, Outcome) {
-    let mut outcome = conclude(server, job, attempt).await;
-    let Ok(admitted) = attempt else {
-        return (None, outcome);
+) -> (Option<Value>, Option<Value>, Outcome) {
+    let (admitted, mut outcome) = impersonating(server, job).await;
+    let Some(admitted) = admitted else {
+        return (None, None, outcome);
     };
     let (pod, of_pod) = impersonating(
         server,
         &Write {
             patience,
-            ..upgrade::pod_of(job, &admitted.object)
+            ..upgrade::pod_of(job, &admitted)
         },
     )
     .await;
     outcome.absorb(of_pod);
-    (pod, outcome)
+    (Some(admitted), pod, outcome)
 }

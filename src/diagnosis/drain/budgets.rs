@@ -13,13 +13,28 @@ use crate::{
     },
 };
 
-/// `budget` refused to let `pod` go. `peers` are the Pods that it selects, or that Pod's Postgres cluster.
+/// The follow-up reads for a budget that refused to let a Pod go.
+pub struct Facts {
+    /// The Pods that the budget selects, or those of that Pod's Postgres cluster.
+    pub peers: Fact<Vec<Pod>>,
+    /// How many Pods that Pod's controller wants. With a whole-number `minAvailable`, a budget
+    /// counts only those that exist.
+    pub replicas: Fact<usize>,
+}
+
 pub fn refusing(
     budget: &Budget,
     pod: &Pod,
-    peers: &Fact<Vec<Pod>>,
+    Facts { peers, replicas }: &Facts,
     webhooks: &[Webhook],
 ) -> Finding {
+    let more_to_come = replicas.found().is_some_and(|wanted| {
+        *wanted
+            > budget
+                .status
+                .expected_pods
+                .max(budget.status.desired_healthy)
+    });
     let (object, status) = (budget.object(), &budget.status);
     let alone = |peers: &Vec<Pod>| {
         operators::postgres_cluster(pod).is_some()
@@ -49,10 +64,8 @@ pub fn refusing(
         Finding::blocker(Code::PdbUnsatisfiable, outlook, format!("{object} allows no eviction, as its Pods cannot be counted: {}.", excerpt(&failure.message)))
             .remedy("Give the budget a whole-number minAvailable, which needs no count from the Pods' controller.")
             .command(object.kubectl("edit"))
-    } else if budget.allows_none() {
-        Finding::blocker(Code::PdbUnsatisfiable, Permanent, format!("{object} can never allow an eviction, so {} cannot be drained.", pod.node()))
-            .remedy("Add a replica, or let the budget spare one Pod (for a Pod with no controller, use minAvailable).")
-            .command(object.kubectl("edit"))
+    } else if budget.allows_none() && !more_to_come {
+        unsatisfiable(budget, pod, replicas)
     } else {
         exhausted(&object, peers)
     };
@@ -67,6 +80,30 @@ pub fn refusing(
             counted(expected, "Pod")
         ))
         .about(object)
+}
+
+fn unsatisfiable(budget: &Budget, pod: &Pod, replicas: &Fact<usize>) -> Finding {
+    let finding = |outlook| {
+        let message = format!(
+            "{} allows no eviction even with all its Pods healthy, so {} cannot be drained.",
+            budget.object(),
+            pod.node()
+        );
+        Finding::blocker(Code::PdbUnsatisfiable, outlook, message)
+            .remedy("Add a replica, or let the budget spare one Pod (for a Pod with no controller, use minAvailable).")
+            .command(budget.object().kubectl("edit"))
+    };
+    match (budget.metadata.controller(), replicas) {
+        // Operators tighten a budget while their application recovers.
+        (Some(owner), _) => finding(Unknown).seen(format!(
+            "{} {} manages it, and may loosen it.",
+            owner.kind, owner.name
+        )),
+        (None, Fact::Unreadable(_)) => {
+            finding(Unknown).seen(replicas.describe("The Pod's controller"))
+        }
+        (None, _) => finding(Permanent),
+    }
 }
 
 fn held(budget: &Object, operator: &Operator) -> Finding {

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use kube::core::{Selector, SelectorExt};
 
-use crate::model::objects::Pod;
+use crate::model::{matching::Attributes, objects::Pod};
 
-/// The flags of `kubectl drain`.
+/// The flags of `kubectl drain`, and the upgrade that it is part of.
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub selector: Selector,
@@ -25,6 +25,7 @@ pub struct Rules {
     pub delete_empty_dirs: bool,
     /// Whether `--skip-wait-for-delete-timeout` is set.
     pub skip_stuck: bool,
+    pub later_writes: Vec<Attributes>,
 }
 
 impl Rules {
@@ -35,7 +36,10 @@ impl Rules {
 }
 
 fn is_daemon(pod: &Pod) -> bool {
-    pod.controller() == Some("DaemonSet") && !pod.is_finished()
+    pod.metadata
+        .controller()
+        .is_some_and(|owner| owner.kind == "DaemonSet")
+        && !pod.is_finished()
 }
 
 /// A Pod in a list of those that a fault holds up.

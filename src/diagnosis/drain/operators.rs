@@ -110,7 +110,9 @@ pub fn postgres_cluster(pod: &Pod) -> Option<Selector> {
     Some(Expression::Equal(CNPG_CLUSTER.into(), cluster.clone()).into())
 }
 
-/// A cluster's Pods also include its Jobs' and its poolers'.
+/// A replica that is still starting has no role yet. A cluster's Jobs and poolers are no instances.
 pub fn is_postgres_replica(pod: &Pod) -> bool {
-    has_label(pod, "cnpg.io/instanceRole", "replica")
+    let is_instance = has_label(pod, "cnpg.io/podRole", "instance")
+        || has_label(pod, "cnpg.io/instanceRole", "replica");
+    is_instance && !has_label(pod, "cnpg.io/instanceRole", "primary")
 }

@@ -102,7 +102,7 @@ pub fn refused(pod: &Pod, rules: &Rules) -> Option<Finding> {
     } else if pod.has_empty_dir() && !rules.delete_empty_dirs {
         ("keeps data in an emptyDir", "deleteEmptydirData")
     } else {
-        (pod.controller().is_none() && !rules.force)
+        (pod.metadata.controller().is_none() && !rules.force)
             .then_some(("has no controller to replace it", "force"))?
     };
     let message = format!(

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::discovery::v1::Endpoint;
 
-use super::{located, operators};
+use super::{Rules, located, operators};
 use crate::{
     diagnosis::{
         cause::{Cause, Refused},
@@ -82,6 +82,7 @@ pub fn removed(
     webhook: &Webhook,
     backends: &Backends,
     lost: &[&Pod],
+    rules: &Rules,
     namespaces: &Namespaces,
 ) -> Finding {
     let gates_itself = lost.iter().any(|pod| {
@@ -90,7 +91,7 @@ pub fn removed(
     let own_pod = gates_itself.then(|| "its own replacement Pod".to_owned());
     let gated: Vec<_> = own_pod
         .into_iter()
-        .chain(hazards::gated_writes(&webhook.scope, namespaces))
+        .chain(webhook.scope.covered(&rules.later_writes, namespaces))
         .collect();
     let node = lost.first().map(|pod| pod.node()).unwrap_or_default();
     let start = format!(

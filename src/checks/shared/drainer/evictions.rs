@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, future::ready, pin::pin};
 
-use futures_util::{StreamExt, stream};
-use k8s_openapi::api::core::v1 as core;
+use futures_util::{StreamExt, future::join, stream};
+use k8s_openapi::api::{autoscaling::v1::Scale, core::v1 as core};
 
 use super::{Budgets, part};
 use crate::{
@@ -205,18 +205,36 @@ async fn by_budget(
     else {
         return budgets::unread(namespace, name);
     };
-    let peers = match operators::postgres_cluster(pod)
-        .or(budget.selector().filter(|_| !budget.allows_none()).cloned())
-    {
-        Some(selector) => {
-            server
-                .list(
-                    &Target::of::<core::Pod>().within(namespace),
-                    &Query::labelled(selector),
-                )
-                .await
-        }
-        None => Fact::Absent,
+    let peers = async {
+        let Some(selector) = operators::postgres_cluster(pod).or(budget.selector().cloned()) else {
+            return Fact::Absent;
+        };
+        server
+            .list(
+                &Target::of::<core::Pod>().within(namespace),
+                &Query::labelled(selector),
+            )
+            .await
     };
-    budgets::refusing(budget, pod, &peers, hooks)
+    let replicas = async {
+        let scaled = pod
+            .metadata
+            .controller()
+            .filter(|owner| ["ReplicaSet", "StatefulSet"].contains(&owner.kind.as_str()));
+        let Some(owner) = scaled.filter(|_| budget.allows_none()) else {
+            return Fact::Absent;
+        };
+        let set = Target::new("apps/v1", &format!("{}s", owner.kind.to_lowercase()))
+            .within(namespace)
+            .named(&owner.name);
+        let scale = server
+            .get::<Scale>(&Target {
+                subresource: Some("scale"),
+                ..set
+            })
+            .await;
+        scale.and_then(|scale| scale.spec?.replicas?.try_into().ok())
+    };
+    let (peers, replicas) = join(peers, replicas).await;
+    budgets::refusing(budget, pod, &budgets::Facts { peers, replicas }, hooks)
 }

@@ -95,7 +95,7 @@ pub async fn rehearse(context: Context<'_>, nodes: Nodes<'_>, rules: &Rules) -> 
             .values()
             .filter_map(|pods| pods::outlasting(pods, rules)),
     );
-    outcome.absorb(removed_webhooks(lead, &hooks, &leaving).await);
+    outcome.absorb(removed_webhooks(lead, &hooks, &leaving, rules).await);
     if rules.evict {
         let wanted: Vec<_> = leaving
             .values()
@@ -196,6 +196,7 @@ async fn removed_webhooks(
     server: &Server,
     hooks: &[Webhook],
     leaving: &BTreeMap<&str, Vec<&Pod>>,
+    rules: &Rules,
 ) -> Outcome {
     let namespaces: BTreeSet<_> = leaving
         .values()
@@ -225,6 +226,7 @@ async fn removed_webhooks(
                 hook,
                 &backends,
                 &lost,
+                rules,
                 &namespaces.clone().unwrap_or_default(),
             );
             if namespaces.is_none() {
