@@ -28,6 +28,12 @@ TOOLCHAIN = [
     "gcc_impl_linux-aarch64==15.2.0",
     "sysroot_linux-aarch64==2.34",
 ]
+RUSTFLAGS = [
+    "-Ctarget-feature=+crt-static",
+    # Relocations and unwind tables would take the binary past 5 MB.
+    "-Crelocation-model=static",
+    "-Cforce-unwind-tables=no",
+]
 NEEDS_STATIC_GLIBC = """
 #include <features.h>
 _Static_assert(__GLIBC_PREREQ(2, 34), "glibc is older than 2.34");
@@ -45,13 +51,13 @@ def check_host() -> None:
 
 
 def build_binaries() -> dict[str, Path]:
-    """Builds both at once, the standard library included, and returns them by release name."""
+    """Builds both at once, with a standard library less its backtraces, by release name."""
     toolchain = install_conda("cross", TOOLCHAIN) / "bin"
     output = Path(os.environ.get("CARGO_TARGET_DIR") or CHECKOUT / "target").absolute() / "dist"
     settings = {
         "PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}",
         "RUSTC_BOOTSTRAP": "1",  # for the -Z flags; the compiler is pinned
-        "RUSTFLAGS": "-Ctarget-feature=+crt-static",
+        "RUSTFLAGS": " ".join(RUSTFLAGS),
         "CARGO_PROFILE_RELEASE_TRIM_PATHS": "all",
         "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": "cc",
         "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER": "aarch64-conda-linux-gnu-gcc",
@@ -60,7 +66,7 @@ def build_binaries() -> dict[str, Path]:
     }
     command = [
         *("cargo", "build", "--release", "--locked", f"--target-dir={output}"),
-        *("-Zbuild-std=std,panic_unwind", "-Ztrim-paths"),
+        *("-Zbuild-std=std,panic_abort", "-Zbuild-std-features=", "-Ztrim-paths"),
         *(f"--target={target}" for target in TARGETS.values()),
     ]
     subprocess.run(command, cwd=CHECKOUT, env=os.environ | settings, check=True)

@@ -69,7 +69,7 @@ def test_x86_64_loads_no_nss_module(root):
 
 @pytest.mark.usefixtures("foreign_nss")
 def test_aarch64_passes_under_qemu_whatever_nsswitch_says(root, dist):
-    qemu = install_conda("qemu", ["qemu-execve-aarch64==10.2.2"]) / "bin/qemu-aarch64"
+    qemu = install_conda("qemu", ["qemu-execve-aarch64==10.2.2"]) / "bin/qemu-execve-aarch64"
     # With -L, the files under root stand in for the host's.
     command = [qemu, "-L", root, dist / "admission_ready-linux-aarch64", "args"]
     done = subprocess.run(command, cwd=root, stdout=subprocess.PIPE, check=False)
