@@ -115,7 +115,8 @@ impl Outcome {
         self
     }
 
-    /// Unwraps a read that a check rests on. Forbidden, it is a skip; failed, it blocks: a pass would be a guess.
+    /// Unwraps a read that a check rests on. Forbidden, it is a skip; failed, it blocks: a pass
+    /// would be a guess.
     async fn need<T>(&mut self, server: &Server, what: &str, fact: Fact<T>) -> Option<T> {
         match fact {
             Fact::Found(value) => return Some(value),

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     cluster::{Query, Server},
-    diagnosis::plans,
+    diagnosis::plans::{self, stalls},
     model::{
         answer::Fact,
         objects::{Labels, Node},
@@ -64,7 +64,7 @@ async fn of_plan(context: Context<'_>, plan: &Plan, pending: &[&Node]) -> Outcom
     let (lead, mut outcome) = (context.lead, Outcome::default());
     let part = plan.object().to_string();
     // A Plan that is rejected keeps its old hash, so its nodes all look up to date.
-    outcome.findings.extend(plans::rejected(plan));
+    outcome.findings.extend(stalls::rejected(plan));
     let Some(first) = pending.first() else {
         outcome
             .skipped
@@ -76,7 +76,7 @@ async fn of_plan(context: Context<'_>, plan: &Plan, pending: &[&Node]) -> Outcom
 
     if context.wants(&part) {
         outcome.findings.extend(
-            plans::selects_none_at_a_time(plan)
+            stalls::selects_none_at_a_time(plan)
                 .into_iter()
                 .chain(plans::taints_not_tolerated(plan, pending)),
         );
@@ -186,8 +186,17 @@ async fn permission(server: &Server, plan: &Plan) -> Outcome {
         let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
             "user": User::service_account(namespace, plan.service_account()).name,
-            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
-            "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "subresource": subresource},
+            "groups": [
+                "system:authenticated",
+                "system:serviceaccounts",
+                format!("system:serviceaccounts:{namespace}"),
+            ],
+            "resourceAttributes": {
+                "verb": verb,
+                "group": group,
+                "resource": resource,
+                "subresource": subresource,
+            },
         }});
         let review = Write { wants_object: true, ..Write::new("", Verb::Create, Target::of::<SubjectAccessReview>(), review) };
         (format!("{verb} {path}"), server.dry_run(&review).await)
@@ -250,7 +259,7 @@ async fn progress(server: &Server, plan: &Plan, pending: &[&Node]) -> Outcome {
             .collect();
         outcome
             .findings
-            .extend(plans::stalled(plan, node, job, &pods, server.now()));
+            .extend(stalls::stalled(plan, node, job, &pods, server.now()));
     }
     outcome
 }

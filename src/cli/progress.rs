@@ -1,4 +1,5 @@
-//! What is shown while waiting: a few lines redrawn in place, or in a pipe one line for each change.
+//! What is shown while waiting: a few lines redrawn in place, or in a pipe one line for each
+//! change.
 
 use std::{collections::BTreeSet, time::Duration};
 

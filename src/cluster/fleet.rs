@@ -38,7 +38,8 @@ impl Greeting {
             .is_none_or(|failure| failure.status() == Some(403))
     }
 
-    /// A discovered server may be behind a firewall, or take other credentials, and serve the cluster well.
+    /// A discovered server may be behind a firewall, or take other credentials, and serve the
+    /// cluster well.
     pub fn is_out_of_reach(&self) -> bool {
         let barred = |failure: &Failure| {
             matches!(failure, Failure::Unreachable(_) | Failure::Untrusted(_))
@@ -78,7 +79,8 @@ impl Fleet {
         fleet
     }
 
-    /// Greets every server, the kubeconfig's first. The failure is why the cluster's list was not read.
+    /// Greets every server, the kubeconfig's first. The failure is why the cluster's list was not
+    /// read.
     pub async fn greet(&mut self) -> (Vec<Greeting>, Option<Failure>) {
         let mut greetings = self.greet_from(0).await;
         let guide = greetings

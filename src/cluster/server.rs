@@ -2,14 +2,14 @@
 
 use std::{
     cell::{Ref, RefCell},
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     rc::Rc,
     time::Duration,
 };
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response, header};
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
+use http::{Request, Response};
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceList, ListMeta};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -19,17 +19,16 @@ use tokio::{
 };
 
 use super::{
+    body::{decode, expect_ok, successful, unexpected},
     kubeconfig::Access,
+    ledger::Ledger,
     request::{self, METADATA, OBJECT, Query},
-    transport::{self, Connection, Origin, ServerUrl},
+    transport::{Connection, Origin, ServerUrl},
 };
-use crate::{
-    limits,
-    model::{
-        answer::{Answer, Fact, Failure, Refusal},
-        objects::{Partial, age},
-        request::{Target, Write},
-    },
+use crate::model::{
+    answer::{Answer, Fact, Failure},
+    objects::Partial,
+    request::{Target, Write},
 };
 
 const READ_PATIENCE: Duration = Duration::from_secs(10);
@@ -40,20 +39,10 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(34);
 const WRITE_MARGIN: Duration = Duration::from_secs(1);
 /// A write cut off by the deadline still gets its follow-up reads, within this.
 const LAST_WORDS: Duration = Duration::from_millis(400);
-/// Larger answers are not kept for the round, and each such amount weighs as one more request.
+/// Larger answers are not kept for the round.
 const SMALL_ANSWER: usize = 256 * 1024;
-const MOST_WARNINGS: usize = 50;
 /// Ten times the Pods of the largest supported cluster.
 const MOST_ITEMS: usize = 1_500_000;
-
-/// What a round cost this server, and what it said on the side.
-#[derive(Default)]
-pub struct Ledger {
-    pub requests: u32,
-    pub retry_after: Option<Duration>,
-    pub warnings: BTreeSet<String>,
-    clock: Option<Timestamp>,
-}
 
 pub struct Admitted {
     pub object: Value,
@@ -92,7 +81,7 @@ impl Server {
 
     /// By the server's clock, which is the one that its objects' times compare with.
     pub fn now(&self) -> Timestamp {
-        self.ledger().clock.unwrap_or_else(Timestamp::now)
+        self.ledger().now()
     }
 
     pub(super) async fn ready(&self) -> Answer<()> {
@@ -152,7 +141,7 @@ impl Server {
         let response = self
             .exchange(&self.connection, request::dry_run(write), limit)
             .await?;
-        self.note_warnings(response.headers());
+        self.ledger.borrow_mut().note_warnings(response.headers());
         let body = successful(response)?;
         let object: Value = decode(&body)?;
         // Something that is not an API server can answer 200 too.
@@ -259,87 +248,7 @@ impl Server {
         let response = timeout_at(limit, connection.send(request))
             .await
             .map_err(|_| Failure::Unanswered(waited))??;
-        self.note(&response);
+        self.ledger.borrow_mut().note(&response);
         Ok(response)
     }
-
-    fn note(&self, response: &Response<Bytes>) {
-        let text = |name| response.headers().get(name)?.to_str().ok();
-        let date = |text: &str| DateTimeParser::new().parse_timestamp(text).ok();
-        let mut ledger = self.ledger.borrow_mut();
-        ledger.requests += u32::try_from(response.body().len() / SMALL_ANSWER).unwrap_or_default();
-        ledger.clock = text(header::DATE).and_then(date).or(ledger.clock);
-        let retry_after = text(header::RETRY_AFTER).and_then(|text| match text.parse() {
-            Ok(seconds) => Some(Duration::from_secs(seconds)),
-            Err(_) => Some(age(
-                date(text)?,
-                ledger.clock.unwrap_or_else(Timestamp::now),
-            )),
-        });
-        ledger.retry_after = ledger.retry_after.max(retry_after);
-    }
-
-    fn note_warnings(&self, headers: &HeaderMap) {
-        let warnings = &mut self.ledger.borrow_mut().warnings;
-        let room = MOST_WARNINGS.saturating_sub(warnings.len());
-        for value in headers.get_all(header::WARNING).iter().take(room) {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            let quoted = value
-                .strip_prefix("299 - ")
-                .and_then(|quoted| serde_json::from_str(quoted).ok());
-            warnings.insert(quoted.unwrap_or_else(|| value.into_owned()));
-        }
-    }
-}
-
-impl From<transport::Error> for Failure {
-    fn from(error: transport::Error) -> Self {
-        match error {
-            transport::Error::Unreachable(reason) | transport::Error::Broken(reason) => {
-                Self::Unreachable(reason)
-            }
-            transport::Error::Untrusted(reason) => Self::Untrusted(reason),
-            transport::Error::TooLarge => unexpected(
-                format!(
-                    "an answer larger than the limit of {} bytes",
-                    limits::ANSWER_BYTES
-                )
-                .as_bytes(),
-            ),
-        }
-    }
-}
-
-fn successful(response: Response<Bytes>) -> Answer<Bytes> {
-    if response.status().is_success() {
-        return Ok(response.into_body());
-    }
-    Err(Failure::Refused(Refusal::new(
-        response.status().as_u16(),
-        response.body(),
-    )))
-}
-
-fn unexpected(body: &[u8]) -> Failure {
-    Failure::Refused(Refusal::new(200, body))
-}
-
-fn expect_ok(body: &[u8]) -> Answer<()> {
-    if body.trim_ascii() == b"ok" {
-        Ok(())
-    } else {
-        Err(unexpected(body))
-    }
-}
-
-/// A real object that we fail to read is not shown: its environment or data may hold secrets.
-fn decode<T: DeserializeOwned>(body: &[u8]) -> Answer<T> {
-    serde_json::from_slice(body).map_err(|error| {
-        if String::from_utf8_lossy(body).contains("\"metadata\"") {
-            return unexpected(
-                format!("an object that cannot be read, at byte {}", error.column()).as_bytes(),
-            );
-        }
-        unexpected(body)
-    })
 }

@@ -47,7 +47,10 @@ pub fn restart_window(phase: Phase, policy: &Policy, namespaces: &Namespaces) ->
     let culprit = phase.policy(&policy.metadata.name);
     let hazard = |code, message: String, remedy: &str| {
         Finding::warning(code, Permanent, message)
-            .seen(format!("It is bound, has failurePolicy Fail, and takes parameters of the custom kind {kind}."))
+            .seen(format!(
+                "It is bound, has failurePolicy Fail, and takes parameters of the custom \
+                 kind {kind}."
+            ))
             .remedy(remedy)
             .command(culprit.kubectl("edit"))
             .about(culprit.clone())
@@ -56,15 +59,27 @@ pub fn restart_window(phase: Phase, policy: &Policy, namespaces: &Namespaces) ->
         .match_constraints
         .covered(&upgrade::kubeadm_writes(), namespaces);
     let window = (!writes.is_empty()).then(|| {
-        let message = format!("For up to 30s after an API server starts, {culprit} may refuse {}.", some_of(&writes, 4));
-        let remedy = "Exclude kube-system, Nodes and RBAC objects in the policy's own matchConstraints (its binding's do not count), or keep its parameters in a ConfigMap.";
+        let message = format!(
+            "For up to 30s after an API server starts, {culprit} may refuse {}.",
+            some_of(&writes, 4)
+        );
+        let remedy = "Exclude kube-system, Nodes and RBAC objects in the policy's own \
+                      matchConstraints (its binding's do not count), or keep its parameters in \
+                      a ConfigMap.";
         hazard(Code::RestartWindow, message, remedy).affecting(writes)
     });
-    let startup = bootstrap_writes().any(|write| spec.match_constraints.covers(&write, namespaces)).then(|| {
-        let message = format!("{culprit} matches the RBAC objects that a starting API server writes, and can stop it from starting.");
-        let remedy = "Before any restart, add the API group rbac.authorization.k8s.io to the policy's matchConstraints.excludeResourceRules, or set its failurePolicy to Ignore.";
-        hazard(Code::RestartWindowBlocksStartup, message, remedy)
-    });
+    let startup = bootstrap_writes()
+        .any(|write| spec.match_constraints.covers(&write, namespaces))
+        .then(|| {
+            let message = format!(
+                "{culprit} matches the RBAC objects that a starting API server writes, \
+                 and can stop it from starting."
+            );
+            let remedy = "Before any restart, add the API group rbac.authorization.k8s.io to the \
+                          policy's matchConstraints.excludeResourceRules, or set its failurePolicy \
+                          to Ignore.";
+            hazard(Code::RestartWindowBlocksStartup, message, remedy)
+        });
     window.into_iter().chain(startup).collect()
 }
 
@@ -159,7 +174,8 @@ pub fn gates_leases(webhook: &Webhook, namespaces: &Namespaces) -> Option<Findin
         .filter(gated)
         .collect();
     let state = "sits on Leases, so while it is down leaders step down or nodes turn NotReady";
-    let remedy = "Take coordination.k8s.io out of the webhook's rules, or exclude kube-system and kube-node-lease.";
+    let remedy = "Take coordination.k8s.io out of the webhook's rules, or exclude \
+                  kube-system and kube-node-lease.";
     let finding = webhook_hazard(Code::WebhookGatesLeases, webhook, state, remedy);
     (!places.is_empty()).then(|| {
         finding.seen(format!(

@@ -91,9 +91,20 @@ pub fn unschedulable(pod: &Value, nodes: &[Node]) -> Option<Finding> {
         "No node can run the Pod of kubeadm's health-check Job: {}.",
         some_of(all.iter().map(describe), 3)
     );
-    let finding = Finding::blocker(Code::JobUnschedulable, if nearest.passing { Transient } else { Permanent }, message)
-        .seen(format!("{}.", some_of(all.iter().map(describe), 20)))
-        .remedy("Make one Linux node Ready, uncordoned and free of other taints than the control plane's, or have kubeadm ignore CreateJob.");
+    let finding = Finding::blocker(
+        Code::JobUnschedulable,
+        if nearest.passing {
+            Transient
+        } else {
+            Permanent
+        },
+        message,
+    )
+    .seen(format!("{}.", some_of(all.iter().map(describe), 20)))
+    .remedy(
+        "Make one Linux node Ready, uncordoned and free of other taints than the \
+         control plane's, or have kubeadm ignore CreateJob.",
+    );
     let command = match scheduling::untolerated(nearest.node, &placement.tolerations).first() {
         Some(taint) if !scheduling::is_temporary(taint) => {
             format!(
@@ -113,7 +124,8 @@ fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
         .find(|node| node.node.is_windows() && node.reasons.len() == 1)?;
     let node = Object::global("Node", &open.node.metadata.name);
     let message = format!(
-        "The Pod of kubeadm's health-check Job may be put on {node}, which runs Windows and cannot start it."
+        "The Pod of kubeadm's health-check Job may be put on {node}, which runs \
+         Windows and cannot start it."
     );
     let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
         .seen("The Pod selects no operating system, and the node has no taint that keeps it off.")
@@ -159,9 +171,19 @@ pub fn control_plane_not_ready(node: &Node) -> Option<Finding> {
         .get("Ready")
         .filter(|ready| node.is_control_plane() && ready.status != "True")?;
     let node = Object::global("Node", &node.metadata.name);
-    let finding = Finding::blocker(Code::ControlPlaneNotReady, Transient, format!("The control-plane {node} is not Ready."))
-        .seen(format!("Ready is {}. {} {}", ready.status, ready.reason, ready.message))
-        .remedy("If it lasts, check the kubelet, the container runtime and the network plugin on that node.");
+    let finding = Finding::blocker(
+        Code::ControlPlaneNotReady,
+        Transient,
+        format!("The control-plane {node} is not Ready."),
+    )
+    .seen(format!(
+        "Ready is {}. {} {}",
+        ready.status, ready.reason, ready.message
+    ))
+    .remedy(
+        "If it lasts, check the kubelet, the container runtime and the network \
+         plugin on that node.",
+    );
     Some(finding.command(node.kubectl("describe")).about(node))
 }
 
@@ -184,11 +206,22 @@ pub fn leader_lease_stale(lease: &Lease, now: Timestamp) -> Option<Finding> {
     } else {
         Unknown
     };
-    let finding = Finding::blocker(Code::LeaderLeaseStale, outlook, format!("No {name} is leading, so a Job would not run."))
-        .about(Object::within("Lease", SYSTEM, name))
-        .seen(format!("Its Lease of {} was last renewed {} ago, by the server's clock.", span(term), span(silence)))
-        .remedy(format!("If it lasts, read the log of {name}; if that runs without leader election, delete the Lease."))
-        .command(format!("kubectl -n {SYSTEM} logs -l component={name}"));
+    let finding = Finding::blocker(
+        Code::LeaderLeaseStale,
+        outlook,
+        format!("No {name} is leading, so a Job would not run."),
+    )
+    .about(Object::within("Lease", SYSTEM, name))
+    .seen(format!(
+        "Its Lease of {} was last renewed {} ago, by the server's clock.",
+        span(term),
+        span(silence)
+    ))
+    .remedy(format!(
+        "If it lasts, read the log of {name}; if that runs without leader \
+         election, delete the Lease."
+    ))
+    .command(format!("kubectl -n {SYSTEM} logs -l component={name}"));
     (released || silence > term).then_some(finding)
 }
 
@@ -203,7 +236,15 @@ pub fn version_skew(servers: &[(String, &str)]) -> Option<Finding> {
         some_of(&minors, 5)
     );
     let finding = Finding::warning(Code::VersionSkew, Unknown, message)
-        .seen(some_of(servers.iter().map(|(url, version)| format!("{url} is {version}")), 10))
-        .remedy("Finish the upgrade in progress before the next: a controller-manager newer than its API server may run no Job.");
+        .seen(some_of(
+            servers
+                .iter()
+                .map(|(url, version)| format!("{url} is {version}")),
+            10,
+        ))
+        .remedy(
+            "Finish the upgrade in progress before the next: a controller-manager \
+             newer than its API server may run no Job.",
+        );
     (minors.len() > 1).then_some(finding)
 }

@@ -73,7 +73,10 @@ fn facts(name: &str, words: &str) -> policy::Facts {
     } else {
         json!([])
     };
-    let spec = json!({"paramKind": {"apiVersion": "conv.example.com/v2", "kind": "Limit"}, "validations": validations});
+    let spec = json!({
+        "paramKind": {"apiVersion": "conv.example.com/v2", "kind": "Limit"},
+        "validations": validations,
+    });
     let served = !["crd-", "not-served", "unresolved"]
         .iter()
         .any(|mark| name.contains(mark));

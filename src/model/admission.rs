@@ -188,7 +188,8 @@ pub struct ParamKind {
 }
 
 impl ParamKind {
-    /// Whether the API server knows it from the start. Not every `k8s.io` group is: Gateway API's are CRDs.
+    /// Whether the API server knows it from the start. Not every `k8s.io` group is: Gateway API's
+    /// are CRDs.
     pub fn is_built_in(&self) -> bool {
         const SHORT: [&str; 5] = ["", "apps", "autoscaling", "batch", "policy"];
         const K8S_IO: [&str; 17] = [

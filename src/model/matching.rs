@@ -134,7 +134,12 @@ mod tests {
     use super::*;
 
     fn rule(resource: &str) -> Value {
-        json!({"operations": ["*"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": [resource]})
+        json!({
+            "operations": ["*"],
+            "apiGroups": ["*"],
+            "apiVersions": ["*"],
+            "resources": [resource],
+        })
     }
 
     fn covers(scope: Value, target: &Target) -> bool {
@@ -186,13 +191,24 @@ mod tests {
 
         #[test]
         fn an_exclusion_beats_any_rule(target in targets(), pattern in r"\*|pods|nodes|\*/\*") {
-            let scope = json!({"resourceRules": [rule("*")], "excludeResourceRules": [rule(&pattern)]});
-            prop_assert_eq!(covers(scope, &target), !covers(json!({"rules": [rule(&pattern)]}), &target));
+            let scope = json!({
+                "resourceRules": [rule("*")],
+                "excludeResourceRules": [rule(&pattern)],
+            });
+            prop_assert_eq!(covers(scope, &target), !covers(json!({
+                "rules": [rule(&pattern)],
+            }), &target));
         }
 
         #[test]
         fn a_namespace_selector_spares_no_cluster_wide_object(target in targets()) {
-            let selector = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["a"]}]});
+            let selector = json!({
+                "matchExpressions": [{
+                    "key": "kubernetes.io/metadata.name",
+                    "operator": "NotIn",
+                    "values": ["a"],
+                }],
+            });
             let scope = json!({"rules": [rule("*")], "namespaceSelector": selector});
             prop_assert_eq!(covers(scope, &target), target.namespace.as_deref() != Some("a"));
         }
@@ -202,7 +218,9 @@ mod tests {
             let mut rule = rule("*");
             for (scope, namespaced) in [("Namespaced", true), ("Cluster", false)] {
                 rule["scope"] = scope.into();
-                prop_assert_eq!(covers(json!({"rules": [rule]}), &target), target.namespace.is_some() == namespaced);
+                prop_assert_eq!(covers(json!({
+                    "rules": [rule],
+                }), &target), target.namespace.is_some() == namespaced);
             }
         }
     }

@@ -90,8 +90,16 @@ mod tests {
     use super::*;
 
     fn node() -> Node {
-        let taints = json!([{"key": "k", "value": "v", "effect": "NoSchedule"}, {"key": "soft", "effect": "PreferNoSchedule"}]);
-        from_value(json!({"metadata": {"name": "n", "labels": {"cores": "8"}}, "spec": {"taints": taints}})).unwrap()
+        let taints = json!([{
+            "key": "k",
+            "value": "v",
+            "effect": "NoSchedule",
+        }, {"key": "soft", "effect": "PreferNoSchedule"}]);
+        from_value(json!({
+            "metadata": {"name": "n", "labels": {"cores": "8"}},
+            "spec": {"taints": taints},
+        }))
+        .unwrap()
     }
 
     #[test]
@@ -120,17 +128,25 @@ mod tests {
 
     #[test]
     fn any_one_affinity_term_selects_a_node() {
-        let term = |operator, value| json!({"matchExpressions": [{"key": "cores", "operator": operator, "values": [value]}]});
+        let term = |operator, value| {
+            json!({
+                "matchExpressions": [{"key": "cores", "operator": operator, "values": [value]}],
+            })
+        };
         for (terms, selected) in [
             (json!([term("Gt", "4")]), true),
             (json!([term("Lt", "4")]), false),
             (json!([term("NotIn", "8"), term("In", "8")]), true),
             (
-                json!([{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["m"]}]}]),
+                json!([{
+                    "matchFields": [{"key": "metadata.name", "operator": "In", "values": ["m"]}],
+                }]),
                 false,
             ),
         ] {
-            let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
+            let required = json!({
+                "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms},
+            });
             let placement = from_value(json!({"affinity": {"nodeAffinity": required}})).unwrap();
             assert_eq!(selects(&placement, &node()), selected, "{terms}");
         }

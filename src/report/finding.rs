@@ -91,7 +91,8 @@ pub struct Finding {
     /// The writes, Pods or nodes that this fault holds up. They end up in `evidence`.
     #[serde(skip)]
     pub affected: Vec<String>,
-    /// The part of the check that shows this fault again, so that a waiting round can skip the rest.
+    /// The part of the check that shows this fault again, so that a waiting round can skip the
+    /// rest.
     #[serde(skip)]
     pub part: Option<String>,
 }

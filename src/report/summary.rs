@@ -37,7 +37,8 @@ pub fn headline(
         Verdict::OutOfRetries => format!("Not ready {after}: the retries ran out."),
         Verdict::TimedOut if rounds > 0 && last.passed() => {
             format!(
-                "Not ready {after}: the timeout came before enough rounds had passed in a row. Raise timeout, or lower successes."
+                "Not ready {after}: the timeout came before enough rounds had passed in a \
+                 row. Raise timeout, or lower successes."
             )
         }
         Verdict::TimedOut => format!("Not ready {after}: the timeout came."),

@@ -225,7 +225,8 @@ fn blocking_parts(outcome: &Outcome) -> Option<BTreeSet<String>> {
         .collect()
 }
 
-/// A partial run knows what still blocks; the earlier run knew all that it affects, and the warnings.
+/// A partial run knows what still blocks; the earlier run knew all that it affects, and the
+/// warnings.
 fn refreshed(earlier: Outcome, fresh: Outcome) -> Outcome {
     let (blockers, warnings): (Vec<_>, Vec<_>) =
         earlier.findings.into_iter().partition(Finding::blocks);

@@ -48,7 +48,11 @@ pub fn supervise(
             Err(RecvTimeoutError::Timeout) if start.elapsed() < last_moment => {}
             Err(RecvTimeoutError::Timeout) if known.is_some() => break Verdict::TimedOut,
             Err(RecvTimeoutError::Timeout) => {
-                break Verdict::BadInput("The kubeconfig, or a file that it names, could not be read before the timeout.".into());
+                break Verdict::BadInput(
+                    "The kubeconfig, or a file that it names, could not be read before the \
+                     timeout."
+                        .into(),
+                );
             }
         }
         if watch(

@@ -40,8 +40,8 @@ fn documents(item: &Value) -> Parsed<Vec<Value>> {
         .map_or_else(|| item.to_string().len(), str::len);
     if size > limits::PROBE_BYTES {
         return Err(format!(
-            "it is larger than the limit of {} bytes",
-            limits::PROBE_BYTES
+            "it is larger than the limit of {}",
+            limits::Size(limits::PROBE_BYTES)
         ));
     }
     let documents = match item {
@@ -69,7 +69,11 @@ fn unpack(document: Value) -> Vec<Value> {
 
 fn manifest(mut body: Value) -> Parsed<Manifest> {
     if !body.is_object() {
-        return Err("expected a manifest as a dict or as YAML text (to give a file, read it with lookup('file', PATH))".into());
+        return Err(
+            "expected a manifest as a dict or as YAML text (to give a file, read it \
+             with lookup('file', PATH))"
+                .into(),
+        );
     }
     let field = |pointer: &str| match body.pointer(pointer) {
         Some(Value::String(text)) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),

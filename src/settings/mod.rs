@@ -235,8 +235,8 @@ fn kubeconfig(value: &Value) -> Parsed<Source> {
     {
         if text.len() > limits::KUBECONFIG_BYTES {
             return Err(format!(
-                "it is larger than the limit of {} bytes",
-                limits::KUBECONFIG_BYTES
+                "it is larger than the limit of {}",
+                limits::Size(limits::KUBECONFIG_BYTES)
             ));
         }
         let documents = input::yaml_documents(text).map_err(|error| error.to_string())?;

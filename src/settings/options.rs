@@ -30,7 +30,8 @@ pub const OPTIONS: &[OptionSpec] = &[
     one(
         "kubeconfig",
         "PATH",
-        "A kubeconfig, or several joined by ':' [default: as kubectl, then kubeadm's, K3s's and RKE2's]",
+        "A kubeconfig, or several joined by ':' [default: as kubectl, then \
+         kubeadm's, K3s's and RKE2's]",
     ),
     one(
         "context",

@@ -155,7 +155,13 @@ fn a_mistake_is_named_with_the_nearest_right_thing() {
 
 #[test]
 fn probes_come_as_dicts_documents_and_lists() {
-    let map = |name: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "resourceVersion": "7"}});
+    let map = |name: &str| {
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "resourceVersion": "7"},
+        })
+    };
     let text = format!(
         "{}\n---\n{}\n---\n",
         map("b"),
@@ -196,7 +202,11 @@ proptest! {
     fn a_templated_value_reads_as_the_plain_one(retries in 0..u32::MAX, millis in 1..1_000_000u32, fail_fast: bool) {
         let seconds = f64::from(millis) / 1000.0;
         let plain = json!({"retries": retries, "delay": seconds, "fail_fast": fail_fast});
-        let templated = json!({"retries": retries.to_string(), "delay": seconds.to_string(), "fail_fast": if fail_fast { "Yes" } else { "False" }});
+        let templated = json!({
+            "retries": retries.to_string(),
+            "delay": seconds.to_string(),
+            "fail_fast": if fail_fast { "Yes" } else { "False" },
+        });
         prop_assert_eq!(patience(plain), patience(templated));
     }
 

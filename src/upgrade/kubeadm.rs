@@ -55,7 +55,10 @@ pub fn job(version: Version, namespace: &str, image: &str, unix_millis: i64) -> 
             "template": {"spec": {
                 "restartPolicy": "Never",
                 "securityContext": {"runAsUser": 999, "runAsGroup": 999, "runAsNonRoot": true},
-                "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}],
+                "tolerations": [{
+                    "key": "node-role.kubernetes.io/control-plane",
+                    "effect": "NoSchedule",
+                }],
                 "containers": [{"name": NAME, "image": image, "args": ["-v"]}],
             }},
         },

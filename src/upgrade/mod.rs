@@ -73,7 +73,11 @@ pub fn eviction(namespace: &str, pod: &str) -> Write {
         subresource: Some("eviction"),
         ..Target::new("v1", "pods").within(namespace).named(pod)
     };
-    let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod, "namespace": namespace}});
+    let body = json!({
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod, "namespace": namespace},
+    });
     Write {
         wants_object: true,
         ..Write::new("evictions", Verb::Create, target, body)

@@ -54,14 +54,26 @@ fn object(
 fn addon(app: &str) -> Value {
     let labels = json!({"k8s-app": app});
     let image = kubeadm::pause_image(kubeadm::NEWEST, "");
-    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": app, "image": image}]}});
-    json!({"metadata": {"labels": labels}, "spec": {"selector": {"matchLabels": labels}, "template": template}})
+    let template = json!({
+        "metadata": {"labels": labels},
+        "spec": {"containers": [{"name": app, "image": image}]},
+    });
+    json!({
+        "metadata": {"labels": labels},
+        "spec": {"selector": {"matchLabels": labels}, "template": template},
+    })
 }
 
 pub fn stored() -> Vec<Stored> {
     let system = Some(SYSTEM);
     // Everyone holds this role, so binding it is no escalation for any caller.
-    let binding = json!({"roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "system:public-info-viewer"}});
+    let binding = json!({
+        "roleRef": {
+            "apiGroup": "rbac.authorization.k8s.io",
+            "kind": "ClusterRole",
+            "name": "system:public-info-viewer",
+        },
+    });
     let dns =
         json!({"metadata": {"labels": {"k8s-app": "kube-dns"}}, "spec": {"clusterIP": "None"}});
     vec![
@@ -139,16 +151,30 @@ pub fn mirror_pod(node: Option<&Node>, existing: Option<&Value>) -> Write {
     let invented = json!({
         "metadata": {
             "labels": {"component": "kube-apiserver", "tier": "control-plane"},
-            "annotations": {"kubernetes.io/config.mirror": "0", "kubernetes.io/config.source": "file"},
+            "annotations": {
+                "kubernetes.io/config.mirror": "0",
+                "kubernetes.io/config.source": "file",
+            },
         },
         "spec": {
             "nodeName": node_name(node),
             "hostNetwork": true,
-            "containers": [{"name": "kube-apiserver", "image": kubeadm::pause_image(kubeadm::NEWEST, "")}],
+            "containers": [{
+                "name": "kube-apiserver",
+                "image": kubeadm::pause_image(kubeadm::NEWEST, ""),
+            }],
         },
     });
     let source = existing.unwrap_or(&invented);
-    let owner = |node: &Node| json!([{"apiVersion": "v1", "kind": "Node", "name": node.metadata.name, "uid": node.metadata.uid, "controller": true}]);
+    let owner = |node: &Node| {
+        json!([{
+            "apiVersion": "v1",
+            "kind": "Node",
+            "name": node.metadata.name,
+            "uid": node.metadata.uid,
+            "controller": true,
+        }])
+    };
     let pod = json!({
         "apiVersion": "v1",
         "kind": "Pod",

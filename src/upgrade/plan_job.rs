@@ -118,9 +118,20 @@ fn pod_spec(plan: &Plan, node: &Node, controller: &Controller) -> Value {
         own.map(|volume| json!({"name": volume["name"], "hostPath": {"path": volume["source"]}})),
     );
     let secrets = spec.secrets.iter().enumerate();
-    volumes.extend(secrets.map(|(index, secret)| json!({"name": format!("secret-{index}"), "secret": {"secretName": secret["name"]}})));
+    volumes.extend(secrets.map(|(index, secret)| {
+        json!({
+            "name": format!("secret-{index}"),
+            "secret": {"secretName": secret["name"]},
+        })
+    }));
 
-    let on_node = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node.hostname()]}]});
+    let on_node = json!({
+        "matchExpressions": [{
+            "key": "kubernetes.io/hostname",
+            "operator": "In",
+            "values": [node.hostname()],
+        }],
+    });
     json!({
         "hostIPC": true,
         "hostPID": true,
@@ -131,7 +142,11 @@ fn pod_spec(plan: &Plan, node: &Node, controller: &Controller) -> Value {
         "priorityClassName": spec.priority_class_name,
         "imagePullSecrets": spec.image_pull_secrets,
         "tolerations": plan.tolerations(),
-        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]}}},
+        "affinity": {
+            "nodeAffinity": {
+                "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]},
+            },
+        },
         "volumes": volumes,
         "initContainers": prepare.into_iter().chain(cordon).collect::<Vec<_>>(),
         "containers": [upgrade],

@@ -1,4 +1,5 @@
-//! The `hazards` check: each hazard, and what only looks like it. The tests take turns on one cluster.
+//! The `hazards` check: each hazard, and what only looks like it. The tests take turns on one
+//! cluster.
 
 use std::sync::{LazyLock, Mutex};
 
@@ -45,7 +46,15 @@ fn with_crd_params(resources: &[&str]) -> Value {
 }
 
 fn outside(namespaces: &[&str]) -> Value {
-    json!({"namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": namespaces}]}})
+    json!({
+        "namespaceSelector": {
+            "matchExpressions": [{
+                "key": "kubernetes.io/metadata.name",
+                "operator": "NotIn",
+                "values": namespaces,
+            }],
+        },
+    })
 }
 
 fn hook(service: &str, resources: &[&str], with: Value) -> Value {
@@ -64,7 +73,9 @@ fn a_bound_fail_closed_policy_with_crd_parameters_opens_a_window() {
         .mentions("Node updates");
     assert_eq!(outcome.codes("warning"), ["restart_window"]);
 
-    let lenient = json!({"spec": {"validationActions": ["Warn"], "matchResources": outside(&["kube-system"])}});
+    let lenient = json!({
+        "spec": {"validationActions": ["Warn"], "matchResources": outside(&["kube-system"])},
+    });
     hazards(&[risky.clone(), binding(&risky).with(lenient)]).warned_of("restart_window");
     hazards(&bound(
         risky
@@ -163,7 +174,12 @@ fn a_webhook_on_the_systems_leases_is_a_hazard() {
     )])
     .clean();
 
-    let conditions = json!({"matchConditions": [{"name": "no-leases", "expression": "request.resource.resource != 'leases'"}]});
+    let conditions = json!({
+        "matchConditions": [{
+            "name": "no-leases",
+            "expression": "request.resource.resource != 'leases'",
+        }],
+    });
     let outcome = hazards(&[hook("up", &["leases"], conditions)]);
     assert!(
         text(&outcome.clean()["skipped_checks"][0]["reason"]).contains("matchConditions"),

@@ -78,7 +78,11 @@ impl Upgrade {
     /// The Plan is under way on its node, with a Job in this state.
     #[track_caller]
     fn applying(&self, hash: &str, job_status: Value) -> Outcome {
-        let marks = json!({"upgrade.cattle.io/plan": "k3s", "upgrade.cattle.io/node": self.ns.name, "plan.upgrade.cattle.io/k3s": hash});
+        let marks = json!({
+            "upgrade.cattle.io/plan": "k3s",
+            "upgrade.cattle.io/node": self.ns.name,
+            "plan.upgrade.cattle.io/k3s": hash,
+        });
         let job = self.ns.apply(
             job("apply-k3s")
                 .with(labelled(marks))
@@ -106,7 +110,11 @@ fn a_cluster_without_the_crd_skips_the_check() {
 #[test]
 fn a_taint_blocks_until_the_suggested_toleration_is_pasted() {
     let upgrade = Upgrade::new();
-    let tainted = |key, effect| json!({"spec": {"taints": [{"key": key, "value": "true", "effect": effect}]}});
+    let tainted = |key, effect| {
+        json!({
+            "spec": {"taints": [{"key": key, "value": "true", "effect": effect}]},
+        })
+    };
     for harmless in [
         tainted("node.kubernetes.io/unschedulable", "NoSchedule"),
         tainted("soft", "PreferNoSchedule"),
@@ -272,8 +280,18 @@ fn a_plan_is_stalled_by_a_failed_or_endless_job_and_not_by_a_young_one() {
     let ago = |minutes: i64| {
         (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(minutes)).to_string()
     };
-    let condition = |kind| json!({"type": kind, "status": "True", "reason": "DeadlineExceeded", "message": "too slow"});
-    let failed = json!({"startTime": ago(1), "conditions": [condition("FailureTarget"), condition("Failed")]});
+    let condition = |kind| {
+        json!({
+            "type": kind,
+            "status": "True",
+            "reason": "DeadlineExceeded",
+            "message": "too slow",
+        })
+    };
+    let failed = json!({
+        "startTime": ago(1),
+        "conditions": [condition("FailureTarget"), condition("Failed")],
+    });
 
     upgrade
         .applying(HASH, json!({"startTime": ago(1), "active": 1}))
@@ -287,9 +305,16 @@ fn a_plan_is_stalled_by_a_failed_or_endless_job_and_not_by_a_young_one() {
         .mentions("DeadlineExceeded")
         .mentions("delete job apply-k3s");
 
-    let marks = json!({"upgrade.cattle.io/plan": "k3s", "upgrade.cattle.io/node": upgrade.ns.name, "upgrade.cattle.io/controller": "any"});
+    let marks = json!({
+        "upgrade.cattle.io/plan": "k3s",
+        "upgrade.cattle.io/node": upgrade.ns.name,
+        "upgrade.cattle.io/controller": "any",
+    });
     let step = json!({"name": "drain", "image": "kubectl", "state": {"running": {}}});
-    let draining = json!({"spec": {"initContainers": [{"name": "drain", "image": "kubectl"}]}, "status": {"phase": "Pending", "initContainerStatuses": [step]}});
+    let draining = json!({
+        "spec": {"initContainers": [{"name": "drain", "image": "kubectl"}]},
+        "status": {"phase": "Pending", "initContainerStatuses": [step]},
+    });
     upgrade.ns.apply(
         pod("apply", &upgrade.ns.name, "apply")
             .with(labelled(marks))

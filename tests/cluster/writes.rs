@@ -1,4 +1,5 @@
-//! The `writes` check. It sends to kube-system, so these tests take turns on a cluster of their own.
+//! The `writes` check. It sends to kube-system, so these tests take turns on a cluster of their
+//! own.
 
 use std::sync::{LazyLock, Mutex, MutexGuard};
 

@@ -3,21 +3,17 @@
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{LimitRange, Namespace, ServiceAccount};
-use kube::core::Selector;
 
-use super::reads;
+use super::{policy_facts, reads};
 use crate::{
-    cluster::{Query, Server},
+    cluster::Server,
     diagnosis::{
-        cause::{
-            BuiltInFault, Cause, PolicyFault, PolicyRefusal, Refused, ServerFault, WebhookFault,
-        },
+        cause::{BuiltInFault, Cause, Refused, ServerFault, WebhookFault},
         refusal::{self, built_in, policy, server, webhook},
     },
     model::{
-        admission::{Binding, ParamRef, Phase, Policy, Webhook},
+        admission::{Phase, Policy, Webhook},
         answer::{Fact, Failure},
-        objects::Partial,
         request::{Target, Write},
     },
     report::{Finding, Object, Outlook},
@@ -45,7 +41,7 @@ pub async fn explain(server: &Server, write: &Write, refused: &Refused) -> Findi
         Cause::Policy(refusal) => policy::finding(
             refusal,
             subject,
-            &policy_facts(server, refusal, namespace).await,
+            &policy_facts::read(server, refusal, namespace).await,
         ),
         Cause::WebhookDenied { hook, words } => webhook::denied(
             hook,
@@ -151,7 +147,8 @@ async fn webhook_failed(
     webhook::failed(hook, fault, &write.label, found.as_ref(), backends.as_ref())
 }
 
-/// A timeout names nobody. On a ready server, webhooks that could take that long are the likely cause.
+/// A timeout names nobody. On a ready server, webhooks that could take that long are the likely
+/// cause.
 async fn timed_out(server: &Server, write: &Write, failure: &Failure) -> Finding {
     let by_server = server::timeout(&server.url.to_string(), &write.label);
     let waited = match failure {
@@ -171,7 +168,8 @@ async fn timed_out(server: &Server, write: &Write, failure: &Failure) -> Finding
         return by_server.seen("No webhook on its way may take that long.");
     }
     if suspects.len() != 1 && write.patience.is_some() {
-        // Given time, the server names a webhook that fails closed, or gets past one that fails open.
+        // Given time, the server names a webhook that fails closed, or gets past one that fails
+        // open.
         match server
             .dry_run(&Write {
                 patience: None,
@@ -231,78 +229,4 @@ async fn mutators(server: &Server, write: &Write) -> Vec<Object> {
         .map(Webhook::object)
         .chain(policies.map(|policy| Phase::Mutating.policy(&policy.metadata.name)))
         .collect()
-}
-
-async fn policy_facts(server: &Server, refusal: &PolicyRefusal, namespace: &str) -> policy::Facts {
-    let mut facts = policy::Facts::default();
-    if !matches!(refusal.fault, PolicyFault::KindUnresolved(_)) {
-        facts.policy = Some(
-            reads::policy_object(server, refusal.phase, "admissionpolicies", &refusal.policy).await,
-        );
-    }
-    let about_params = !matches!(refusal.fault, PolicyFault::Denied | PolicyFault::Error);
-    let Some(kind) = facts.param_kind(refusal).filter(|_| about_params).cloned() else {
-        return facts;
-    };
-    let served = server.resource(&kind.api_version, &kind.kind).await;
-    if let (Fact::Found(resource), Some(binding)) = (&served, &refusal.binding) {
-        let binding = reads::policy_object::<Binding>(
-            server,
-            refusal.phase,
-            "admissionpolicybindings",
-            binding,
-        )
-        .await;
-        if let Some(reference) = binding
-            .found()
-            .and_then(|binding| binding.spec.param_ref.as_ref())
-        {
-            let scope = reference
-                .namespace
-                .as_deref()
-                .filter(|own| !own.is_empty())
-                .unwrap_or(namespace);
-            let scope = (resource.namespaced && !scope.is_empty()).then(|| scope.to_owned());
-            let target = Target {
-                namespace: scope,
-                ..Target::new(&kind.api_version, &resource.name)
-            };
-            facts.params = Some(params(server, &kind.kind, target, reference).await);
-        }
-    }
-    facts.kind = Some(served);
-    facts
-}
-
-async fn params(
-    server: &Server,
-    kind: &str,
-    target: Target,
-    reference: &ParamRef,
-) -> (String, Fact<()>) {
-    if let Some(name) = reference.name.as_ref().filter(|name| !name.is_empty()) {
-        let object = Object {
-            namespace: target.namespace.clone(),
-            ..Object::global(kind, name)
-        };
-        return (
-            object.to_string(),
-            server.get_metadata(&target.named(name)).await.map(drop),
-        );
-    }
-    let selector = reference
-        .selector
-        .clone()
-        .and_then(|selector| Selector::try_from(selector).ok())
-        .unwrap_or_default();
-    let query = Query {
-        metadata_only: true,
-        first_only: true,
-        ..Query::labelled(&selector)
-    };
-    let any = server
-        .list::<Partial>(&target, &query)
-        .await
-        .and_then(|found| found.first().map(drop));
-    (format!("{kind} that matches \"{selector}\""), any)
 }

@@ -3,4 +3,5 @@
 pub mod attempt;
 pub mod drainer;
 pub mod explain;
+mod policy_facts;
 pub mod reads;

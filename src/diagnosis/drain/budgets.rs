@@ -45,13 +45,30 @@ pub fn refusing(
         .get("DisruptionAllowed")
         .filter(|condition| condition.reason == "SyncFailed");
     let finding = if peers.found().is_some_and(alone) {
-        Finding::blocker(Code::PdbUnsatisfiable, Permanent, format!("{object} guards a CloudNativePG primary that has no replica to switch over to."))
-            .remedy("Add an instance to the Postgres Cluster, or set its spec.enablePDB to false and accept the downtime.")
+        Finding::blocker(
+            Code::PdbUnsatisfiable,
+            Permanent,
+            format!(
+                "{object} guards a CloudNativePG primary that has no replica to switch \
+                 over to."
+            ),
+        )
+        .remedy(
+            "Add an instance to the Postgres Cluster, or set its spec.enablePDB to \
+             false and accept the downtime.",
+        )
     } else if let Some(operator) = operators::holding(budget, pod, webhooks) {
         held(&object, operator)
     } else if budget.is_stale() {
-        Finding::blocker(Code::PdbExhausted, Transient, format!("{object} allows no eviction until the disruption controller has seen its latest change."))
-            .remedy("If it lasts, check that kube-controller-manager is running.")
+        Finding::blocker(
+            Code::PdbExhausted,
+            Transient,
+            format!(
+                "{object} allows no eviction until the disruption controller has seen its \
+                 latest change."
+            ),
+        )
+        .remedy("If it lasts, check that kube-controller-manager is running.")
     } else if let Some(failure) = failure {
         let outlook = if failure
             .message
@@ -61,9 +78,19 @@ pub fn refusing(
         } else {
             Unknown
         };
-        Finding::blocker(Code::PdbUnsatisfiable, outlook, format!("{object} allows no eviction, as its Pods cannot be counted: {}.", excerpt(&failure.message)))
-            .remedy("Give the budget a whole-number minAvailable, which needs no count from the Pods' controller.")
-            .command(object.kubectl("edit"))
+        Finding::blocker(
+            Code::PdbUnsatisfiable,
+            outlook,
+            format!(
+                "{object} allows no eviction, as its Pods cannot be counted: {}.",
+                excerpt(&failure.message)
+            ),
+        )
+        .remedy(
+            "Give the budget a whole-number minAvailable, which needs no count from \
+             the Pods' controller.",
+        )
+        .command(object.kubectl("edit"))
     } else if budget.allows_none() && !more_to_come {
         unsatisfiable(budget, pod, replicas)
     } else {
@@ -90,7 +117,10 @@ fn unsatisfiable(budget: &Budget, pod: &Pod, replicas: &Fact<usize>) -> Finding 
             pod.node()
         );
         Finding::blocker(Code::PdbUnsatisfiable, outlook, message)
-            .remedy("Add a replica, or let the budget spare one Pod (for a Pod with no controller, use minAvailable).")
+            .remedy(
+                "Add a replica, or let the budget spare one Pod (for a Pod with no \
+                 controller, use minAvailable).",
+            )
             .command(budget.object().kubectl("edit"))
     };
     match (budget.metadata.controller(), replicas) {
@@ -135,9 +165,16 @@ fn exhausted(budget: &Object, peers: &Fact<Vec<Pod>>) -> Finding {
             format!("kubectl -n {} get pods", quote(namespace)),
         ),
     };
-    Finding::blocker(Code::PdbExhausted, Transient, format!("{budget} is used up by {cause}."))
-        .remedy("If it lasts, repair those Pods; unhealthyPodEvictionPolicy: AlwaysAllow lets the unready ones go.")
-        .command(command)
+    Finding::blocker(
+        Code::PdbExhausted,
+        Transient,
+        format!("{budget} is used up by {cause}."),
+    )
+    .remedy(
+        "If it lasts, repair those Pods; unhealthyPodEvictionPolicy: AlwaysAllow \
+         lets the unready ones go.",
+    )
+    .command(command)
 }
 
 /// The server named a budget that we could not read.
@@ -170,10 +207,21 @@ pub fn overlap(pod: &Pod, budgets: &[Budget]) -> Finding {
             String::new(),
         ),
     };
-    Finding::blocker(Code::PdbOverlap, outlook, format!("More than one PodDisruptionBudget{names} selects Pod {}, and such a Pod can never be evicted.", pod.id()))
-        .about(culprit)
-        .remedy("Narrow or delete budgets until each Pod has one.")
-        .command(format!("kubectl -n {} get poddisruptionbudgets", quote(&pod.metadata.namespace)))
+    Finding::blocker(
+        Code::PdbOverlap,
+        outlook,
+        format!(
+            "More than one PodDisruptionBudget{names} selects Pod {}, and such a Pod \
+             can never be evicted.",
+            pod.id()
+        ),
+    )
+    .about(culprit)
+    .remedy("Narrow or delete budgets until each Pod has one.")
+    .command(format!(
+        "kubectl -n {} get poddisruptionbudgets",
+        quote(&pod.metadata.namespace)
+    ))
 }
 
 /// Each of `pods`, all on one node, passed alone; but a dry run spends no budget, and a drain does.
@@ -192,7 +240,10 @@ pub fn crowded(budget: &Budget, pods: &[&Pod]) -> Option<Finding> {
     );
     let finding = Finding::warning(Code::DrainMayTimeOut, Unknown, message)
         .seen(format!("Its disruptionsAllowed is {allowed}."))
-        .remedy("Make sure that other nodes have room for them, and that the drain's timeout covers their start.");
+        .remedy(
+            "Make sure that other nodes have room for them, and that the drain's \
+             timeout covers their start.",
+        );
     Some(
         finding
             .about(budget.object())

@@ -31,7 +31,8 @@ const OPERATORS: &[Operator] = &[
     // longhorn-manager: controller/instance_manager_controller.go
     Operator {
         name: "Longhorn",
-        gives_way: "after the cordon, once the node's volumes are detached and have a replica elsewhere",
+        gives_way: "after the cordon, once the node's volumes are detached and have a \
+                    replica elsewhere",
         marks: &[Mark::PodLabel("longhorn.io/component", "instance-manager")],
     },
     // pkg/operator/ceph/disruption/clusterdisruption/osd.go

@@ -47,8 +47,14 @@ pub fn stuck_terminating(pod: &Pod, now: Timestamp) -> Option<Finding> {
     };
     let finding = if !finalizers.is_empty() {
         finding(format!("held by the finalizer {}", some_of(finalizers, 5)))
-            .remedy("Repair the controller that owns the finalizer; only if that is gone for good, remove the finalizer.")
-            .command(format!(r#"{} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'"#, object.kubectl("patch")))
+            .remedy(
+                "Repair the controller that owns the finalizer; only if that is gone for \
+                 good, remove the finalizer.",
+            )
+            .command(format!(
+                r#"{} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'"#,
+                object.kubectl("patch")
+            ))
     } else if overdue > KUBELET_MARGIN {
         finding("as its kubelet has not confirmed that it stopped".into())
             .remedy("Check the kubelet and the container runtime on that node.")

@@ -113,7 +113,10 @@ pub fn removed(
     }
     finding
         .seen(backends.describe())
-        .remedy("Run a replica on another node first, or exclude the webhook's own namespace and kube-system from it.")
+        .remedy(
+            "Run a replica on another node first, or exclude the webhook's own \
+             namespace and kube-system from it.",
+        )
         .command(webhook.object().kubectl("edit"))
         .about(webhook.object())
         .affecting(lost.iter().map(|pod| located(pod)))

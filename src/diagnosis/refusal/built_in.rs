@@ -66,7 +66,8 @@ pub fn fault(
             )
         }
         BuiltInFault::QuotaNeedsLimits { quota: name } => {
-            let remedy = "Add a LimitRange with defaults to the namespace, or take those resources out of the quota.";
+            let remedy = "Add a LimitRange with defaults to the namespace, or take those resources \
+                          out of the quota.";
             quota(
                 Code::QuotaDenied,
                 Permanent,
@@ -153,7 +154,10 @@ pub fn invalid(subject: &str, words: &str, mutators: &[Object]) -> Finding {
     );
     Finding::blocker(Code::ObjectInvalid, Permanent, message)
         .about(first.clone())
-        .remedy("Correct what the evidence names; if a mutation adds it, exclude this object from that mutation.")
+        .remedy(
+            "Correct what the evidence names; if a mutation adds it, exclude this \
+             object from that mutation.",
+        )
         .command(first.kubectl("edit"))
 }
 

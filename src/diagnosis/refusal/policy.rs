@@ -100,9 +100,20 @@ impl Case<'_> {
     }
 
     fn denied(&self) -> Finding {
-        self.refuses(Code::PolicyDenied, Permanent, &format!(": {}", excerpt(&self.refusal.words)))
-            .remedy("Exempt this request in the policy or its binding, or set the binding's validationActions to Warn for the upgrade.")
-            .command(self.binding().unwrap_or(self.policy.clone()).kubectl("edit"))
+        self.refuses(
+            Code::PolicyDenied,
+            Permanent,
+            &format!(": {}", excerpt(&self.refusal.words)),
+        )
+        .remedy(
+            "Exempt this request in the policy or its binding, or set the binding's \
+             validationActions to Warn for the upgrade.",
+        )
+        .command(
+            self.binding()
+                .unwrap_or(self.policy.clone())
+                .kubectl("edit"),
+        )
     }
 
     fn error(&self) -> Finding {
@@ -119,16 +130,33 @@ impl Case<'_> {
     }
 
     fn kind_missing(&self, kind: &ParamKind) -> Finding {
-        self.refuses(Code::PolicyParamKindMissing, Permanent, &format!(" because its paramKind {kind} is not served"))
-            .seen(format!("Discovery of {} does not list {}.", kind.api_version, kind.kind))
-            .remedy("Install the CRD with that version served, or correct the paramKind, or delete the policy's bindings.")
-            .command(self.policy.kubectl("edit"))
+        self.refuses(
+            Code::PolicyParamKindMissing,
+            Permanent,
+            &format!(" because its paramKind {kind} is not served"),
+        )
+        .seen(format!(
+            "Discovery of {} does not list {}.",
+            kind.api_version, kind.kind
+        ))
+        .remedy(
+            "Install the CRD with that version served, or correct the paramKind, or \
+             delete the policy's bindings.",
+        )
+        .command(self.policy.kubectl("edit"))
     }
 
     fn kind_stale(&self, kind: &ParamKind, served: Option<&Fact<APIResource>>) -> Finding {
         let finding = |outlook| {
-            self.refuses(Code::PolicyParamKindStale, outlook, &format!(" until this API server notices its paramKind {kind}"))
-                .remedy("Allow 30s for each API server after it starts; to avoid this, keep the upgrade's writes out of the policy's matchConstraints.")
+            self.refuses(
+                Code::PolicyParamKindStale,
+                outlook,
+                &format!(" until this API server notices its paramKind {kind}"),
+            )
+            .remedy(
+                "Allow 30s for each API server after it starts; to avoid this, keep the \
+                 upgrade's writes out of the policy's matchConstraints.",
+            )
         };
         match served {
             Some(Fact::Unreadable(failure)) => finding(Unknown).seen(format!(
@@ -144,8 +172,15 @@ impl Case<'_> {
 
     fn not_synced(&self, facts: &Facts) -> Finding {
         let finding = |outlook| {
-            self.refuses(Code::PolicyParamNotSynced, outlook, " until this API server has loaded its parameters")
-                .remedy("If it lasts, make sure that the parameters can be listed; a conversion webhook that is down prevents it.")
+            self.refuses(
+                Code::PolicyParamNotSynced,
+                outlook,
+                " until this API server has loaded its parameters",
+            )
+            .remedy(
+                "If it lasts, make sure that the parameters can be listed; a conversion \
+                 webhook that is down prevents it.",
+            )
         };
         match &facts.params {
             Some((params, unread @ Fact::Unreadable(_))) => {
@@ -177,7 +212,8 @@ impl Case<'_> {
             Fact::Absent => missing(Permanent, params),
             Fact::Unreadable(_) => missing(Unknown, params),
             Fact::Found(()) => {
-                // A CRD's informer is restarted and catches up. A built-in kind's is shared, and stays dead.
+                // A CRD's informer is restarted and catches up. A built-in kind's is shared, and
+                // stays dead.
                 let outlook = if kind.is_some_and(ParamKind::is_built_in) {
                     Permanent
                 } else {

@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-/// The server names only the hook; `found` is that hook in its configuration, where we could read it.
+/// The server names only the hook; `found` is that hook in its configuration, where we could read
+/// it.
 fn blame(finding: Finding, hook: &str, found: Option<&Webhook>) -> Finding {
     match found {
         Some(webhook) => finding
@@ -55,22 +56,44 @@ pub fn failed(
     let none_ready =
         backends.filter(|backends| backends.ready().is_some_and(|ready| ready.is_empty()));
     let finding = match (fault, none_ready) {
-        _ if service_gone || fault == WebhookFault::ServiceMissing => {
-            blocker(Code::WebhookServiceMissing, if service_gone { Permanent } else { Unknown }, "points at a Service that does not exist")
-                .remedy("Reinstall what served the webhook, or remove the webhook if that was uninstalled.")
-        }
+        _ if service_gone || fault == WebhookFault::ServiceMissing => blocker(
+            Code::WebhookServiceMissing,
+            if service_gone { Permanent } else { Unknown },
+            "points at a Service that does not exist",
+        )
+        .remedy(
+            "Reinstall what served the webhook, or remove the webhook if that was \
+             uninstalled.",
+        ),
         // An injector or the operator itself may be about to renew the bundle.
-        (WebhookFault::Untrusted, _) => blocker(Code::WebhookUntrusted, Unknown, "has a certificate that its caBundle does not vouch for")
-            .remedy("Renew the webhook's certificate or its caBundle."),
+        (WebhookFault::Untrusted, _) => blocker(
+            Code::WebhookUntrusted,
+            Unknown,
+            "has a certificate that its caBundle does not vouch for",
+        )
+        .remedy("Renew the webhook's certificate or its caBundle."),
         (_, Some(backends)) => {
-            let starting = backends.endpoints().is_some_and(|endpoints| !endpoints.is_empty());
-            blocker(Code::WebhookUnreachable, if starting { Transient } else { Unknown }, "has no ready Pod behind its Service")
-                .remedy("Bring its Pods up, or set its failurePolicy to Ignore for the upgrade.")
-                .command(format!("kubectl -n {} get pods", quote(&backends.name.namespace)))
+            let starting = backends
+                .endpoints()
+                .is_some_and(|endpoints| !endpoints.is_empty());
+            blocker(
+                Code::WebhookUnreachable,
+                if starting { Transient } else { Unknown },
+                "has no ready Pod behind its Service",
+            )
+            .remedy("Bring its Pods up, or set its failurePolicy to Ignore for the upgrade.")
+            .command(format!(
+                "kubectl -n {} get pods",
+                quote(&backends.name.namespace)
+            ))
         }
-        (WebhookFault::Slow, _) => blocker(Code::WebhookSlow, Unknown, "does not answer in time").remedy(SLOW_REMEDY),
-        _ => blocker(Code::WebhookUnreachable, Unknown, "cannot be called")
-            .remedy("Check the webhook's server and the network to it, or set its failurePolicy to Ignore for the upgrade."),
+        (WebhookFault::Slow, _) => {
+            blocker(Code::WebhookSlow, Unknown, "does not answer in time").remedy(SLOW_REMEDY)
+        }
+        _ => blocker(Code::WebhookUnreachable, Unknown, "cannot be called").remedy(
+            "Check the webhook's server and the network to it, or set its \
+             failurePolicy to Ignore for the upgrade.",
+        ),
     };
     blame(
         backends.map_or(finding.clone(), |backends| {
@@ -81,7 +104,8 @@ pub fn failed(
     )
 }
 
-const SLOW_REMEDY: &str = "Repair the webhook, or lower its timeoutSeconds and set its failurePolicy to Ignore for the upgrade.";
+const SLOW_REMEDY: &str = "Repair the webhook, or lower its timeoutSeconds and set its \
+                           failurePolicy to Ignore for the upgrade.";
 
 fn blame_among(finding: Finding, suspects: &[&Webhook]) -> Finding {
     let describe = |hook: &&Webhook| {
@@ -115,7 +139,8 @@ fn one_of(suspects: &[&Webhook]) -> String {
     }
 }
 
-/// The request timed out on a ready server, which does not say where. Even `Ignore` does not help then.
+/// The request timed out on a ready server, which does not say where. Even `Ignore` does not help
+/// then.
 pub fn hanging(subject: &str, suspects: &[&Webhook]) -> Finding {
     let message = format!(
         "{} holds up {subject} until the request times out.",

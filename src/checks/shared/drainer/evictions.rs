@@ -71,7 +71,8 @@ fn is_outage(cause: &Cause) -> bool {
     }
 }
 
-/// Stops at an outage, which would only repeat itself for thousands of Pods; and says whether it got to the end.
+/// Stops at an outage, which would only repeat itself for thousands of Pods; and says whether it
+/// got to the end.
 async fn refusals<'a>(
     server: &Server,
     pods: &[&'a Pod],
