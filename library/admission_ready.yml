@@ -69,7 +69,7 @@ DOCUMENTATION:
     kubeadm_version:
       description:
         - The version of the kubeadm that will run, which picks the Job's shape and pause tag.
-        - By default, the API server's version.
+        - By default, the API server's version. Quote it, since YAML reads V(1.30) as V(1.3).
       type: str
     kubeadm_ignore_preflight_errors:
       description:
