@@ -45,14 +45,22 @@ def check_host() -> None:
     """x86_64 links the host's glibc: conda-forge's needs x86-64-v2, which many VMs lack."""
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         sys.exit("make dist needs an x86_64 Linux host.")
+    if not shutil.which("cc"):
+        sys.exit("make dist needs a C compiler named cc.")
     link = ["cc", "-static", "-x", "c", "-o", os.devnull, "-"]
     if subprocess.run(link, input=NEEDS_STATIC_GLIBC, text=True, check=False).returncode:
         sys.exit("make dist needs static glibc 2.34 or newer (libc6-dev, or glibc-static).")
 
 
-def build_binaries() -> dict[str, Path]:
+def install_toolchain() -> Path:
+    try:
+        return install_conda("cross", TOOLCHAIN) / "bin"
+    except Exception as error:  # noqa: BLE001 - rattler's errors share no base class
+        sys.exit(f"make dist could not install its toolchain from conda-forge: {error}")
+
+
+def build_binaries(toolchain: Path) -> dict[str, Path]:
     """Builds both at once, with a standard library less its backtraces, by release name."""
-    toolchain = install_conda("cross", TOOLCHAIN) / "bin"
     output = Path(os.environ.get("CARGO_TARGET_DIR") or CHECKOUT / "target").absolute() / "dist"
     settings = {
         "PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}",
@@ -101,7 +109,7 @@ def write_checksums() -> None:
 
 def main() -> None:
     check_host()
-    binaries = build_binaries()
+    binaries = build_binaries(install_toolchain())
     shutil.rmtree(DIST, ignore_errors=True)
     copy_into(DIST, binaries)
     build_collection(binaries)
