@@ -16,4 +16,5 @@ mod kubeconfig;
 mod plans;
 mod probes;
 mod secrets;
+mod testbed;
 mod writes;
