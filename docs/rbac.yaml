@@ -159,6 +159,9 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets/scale, statefulsets/scale]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -177,6 +180,9 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets/scale, statefulsets/scale]
+    verbs: [get]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -191,7 +197,8 @@ rules:
     resourceNames: [job-controller]
     verbs: [impersonate]
 ---
-# For the namespace that holds the Plans.
+# For the namespace that holds the Plans. A Plan's Job is sent as the caller, and `skipped_checks`
+# says so. To send it as the controller, add impersonate on the controller's ServiceAccount.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -203,4 +210,8 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [default-controller-env]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [system-upgrade-controller]
     verbs: [get]

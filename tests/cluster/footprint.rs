@@ -45,6 +45,14 @@ fn furnished() -> (Cluster, Webhook) {
         "system:serviceaccount:system-upgrade:upgrader",
         "cluster-admin",
     );
+    let controller = workload("Deployment", "system-upgrade-controller");
+    within(
+        "system-upgrade",
+        controller.with_at(
+            "/spec/template/spec",
+            json!({"serviceAccountName": "upgrader"}),
+        ),
+    );
     let plans = crd("upgrade.cattle.io", "Plan").with(json!({"spec": {"scope": "Namespaced"}}));
     cluster.apply(plans.with_at("/spec/versions/0", json!({"subresources": {"status": {}}})));
     within(
@@ -143,6 +151,16 @@ fn every_write_is_a_dry_run() {
     assert_eq!(stored(), before);
 }
 
+/// Budgets that allow nothing, whose diagnosis reads their workloads.
+fn hold_the_worker(cluster: &Cluster) {
+    let ns = cluster.namespace("held");
+    let full = json!({"status": {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1}});
+    for (kind, app) in [("ReplicaSet", "web"), ("StatefulSet", "store")] {
+        ns.apply(pod(app, "worker", app).with(owned_by(&ns.apply(workload(kind, app)))));
+        ns.apply(budget(app, app, json!({"minAvailable": 1})).with(&full));
+    }
+}
+
 fn documented_roles(cluster: &Cluster) -> Vec<Value> {
     let documents = include_str!("../../docs/rbac.yaml")
         .split("\n---\n")
@@ -193,7 +211,10 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
     };
     assert_eq!(gist(&limited), gist(&admin), "{limited}");
     let mut skips = items(&limited["skipped_checks"]).to_vec();
-    skips.retain(|skip| !text(&skip["reason"]).contains("impersonating system:node:"));
+    // The manifest says why it leaves these two out.
+    let left_out = ["system:node:", "system:serviceaccount:system-upgrade:"]
+        .map(|it| format!("impersonating {it}"));
+    skips.retain(|skip| !left_out.iter().any(|it| text(&skip["reason"]).contains(it)));
     assert_eq!(skips, items(&admin["skipped_checks"]), "{limited}");
 
     let mut actions = BTreeSet::new();
@@ -213,6 +234,7 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
 #[test]
 fn the_documented_roles_are_enough_and_all_used() {
     let (cluster, _webhook) = furnished();
+    hold_the_worker(&cluster);
     let roles = documented_roles(&cluster);
     for check in CHECKS {
         let rules = bind_roles(&cluster, &roles, check);

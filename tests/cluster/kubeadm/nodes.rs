@@ -94,6 +94,12 @@ fn where_kubeadm_skips_its_job_only_what_heals_blocks() {
         .culprit("never")
         .mentions("cordoned");
     on(&[]).blocked_by("policy_denied");
+    // Admission might have given the Pod a toleration, had it got that far.
+    let outcome = on(&[node("gpu").with(tainted("dedicated", "NoSchedule"))]);
+    outcome.blocked_by("policy_denied");
+    outcome
+        .finding("warning", "job_unschedulable")
+        .culprit("gpu");
     cluster.lift(&denial);
 
     cluster.enforce(&[webhook_configuration("dead", &["jobs"], dead_url())]);
@@ -123,5 +129,35 @@ fn the_leaders_must_hold_their_leases() {
         }
         renew(leader, 30, 600);
         cluster.check(one_round()).clean();
+    }
+
+    // A round that outlasts the Lease must not make it look stale.
+    let webhook = Webhook::start(|_| Reply::Hang);
+    let slow = json!({"timeoutSeconds": 7, "failurePolicy": "Ignore"});
+    cluster.enforce(&[webhook
+        .validating("slow", &["jobs", "pods"])
+        .with_at("/webhooks/0", slow)]);
+    renew("kube-scheduler", 0, 10);
+    cluster.check(one_round()).lacks("leader_lease_stale");
+}
+
+#[test]
+fn a_mutation_that_holds_the_job_back_warns() {
+    for (resource, path, value, words) in [
+        ("jobs", "/spec/suspend", json!(true), "suspends"),
+        (
+            "pods",
+            "/spec/schedulingGates",
+            json!([{"name": "example.com/queue"}]),
+            "example.com/queue",
+        ),
+    ] {
+        let ns = Cluster::shared().namespace("held-back");
+        let patch = json!([{"op": "add", "path": path, "value": value}]);
+        let webhook = Webhook::start(move |_| Reply::Mutate(patch.clone()));
+        ns.enforce(&[webhook.mutating(&ns.name, &[resource])]);
+        ns.check(json!({}))
+            .warned_of("job_unschedulable")
+            .mentions(words);
     }
 }

@@ -46,7 +46,7 @@ pub fn pod(name: &str, node: &str, app: &str) -> Value {
     }))
 }
 
-/// A `ReplicaSet`, `Deployment` or `DaemonSet` of the Pods labelled `app`, and named so.
+/// A `ReplicaSet`, `Deployment` or the like of the Pods labelled `app`, and named so.
 pub fn workload(kind: &str, app: &str) -> Value {
     object("apps/v1", kind, app).with(json!({"spec": {
         "selector": {"matchLabels": {"app": app}},

@@ -30,12 +30,8 @@ pub fn has_user_namespaces() -> bool {
     if !attempt.status.success() {
         let why = String::from_utf8_lossy(&attempt.stderr);
         // Written directly, since the harness hides what a passing test prints.
-        write!(
-            stderr(),
-            "SKIPPED {}: {why}",
-            thread::current().name().unwrap()
-        )
-        .unwrap();
+        let notice = format!("SKIPPED {}: {why}", thread::current().name().unwrap());
+        stderr().write_all(notice.as_bytes()).unwrap();
     }
     attempt.status.success()
 }
