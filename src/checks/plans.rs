@@ -180,25 +180,34 @@ fn needs(plan: &Plan) -> Vec<(&'static str, &'static str, &'static str)> {
     .concat()
 }
 
-async fn permission(server: &Server, plan: &Plan) -> Outcome {
+/// Asks whether the Plan's ServiceAccount may do this.
+fn access_review(plan: &Plan, verb: &str, group: &str, path: &str) -> Write {
     let namespace = &plan.metadata.namespace;
+    let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
+    let spec = json!({
+        "user": User::service_account(namespace, plan.service_account()).name,
+        "groups": [
+            "system:authenticated",
+            "system:serviceaccounts",
+            format!("system:serviceaccounts:{namespace}"),
+        ],
+        "resourceAttributes": {
+            "verb": verb,
+            "group": group,
+            "resource": resource,
+            "subresource": subresource,
+        },
+    });
+    let target = Target::of::<SubjectAccessReview>();
+    Write {
+        wants_object: true,
+        ..Write::new("", Verb::Create, target, json!({"spec": spec}))
+    }
+}
+
+async fn permission(server: &Server, plan: &Plan) -> Outcome {
     let reviews = needs(plan).into_iter().map(async |(verb, group, path)| {
-        let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
-        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
-            "user": User::service_account(namespace, plan.service_account()).name,
-            "groups": [
-                "system:authenticated",
-                "system:serviceaccounts",
-                format!("system:serviceaccounts:{namespace}"),
-            ],
-            "resourceAttributes": {
-                "verb": verb,
-                "group": group,
-                "resource": resource,
-                "subresource": subresource,
-            },
-        }});
-        let review = Write { wants_object: true, ..Write::new("", Verb::Create, Target::of::<SubjectAccessReview>(), review) };
+        let review = access_review(plan, verb, group, path);
         (format!("{verb} {path}"), server.dry_run(&review).await)
     });
     let (mut outcome, mut denied) = (Outcome::default(), Vec::new());
