@@ -60,7 +60,7 @@ def install_toolchain() -> Path:
 
 
 def build_binaries(toolchain: Path) -> dict[str, Path]:
-    """Builds both at once, with a standard library less its backtraces, by release name."""
+    """By release name. The standard library is built too, without its backtrace printer."""
     output = Path(os.environ.get("CARGO_TARGET_DIR") or CHECKOUT / "target").absolute() / "dist"
     settings = {
         "PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}",
