@@ -4,7 +4,7 @@
   gather_facts: false
   tasks:
     - name: Wait until kubeadm's health check will pass
-      admission_ready: # noqa: fqcn[action]
+      admission_ready:
         kubeconfig: "{{ kubeconfig }}"
         timeout: 2m
       register: gate

@@ -2,7 +2,7 @@
 # _admission_ready_stage holds the entry point's checks, and what it adds to the user's lists.
 # The module's short name resolves both in library/ and in the collection.
 - name: Admission ready | Wait for the checks to pass
-  admission_ready: # noqa: fqcn[action]
+  admission_ready:
     kubeconfig: "{{ admission_ready_kubeconfig or omit }}"
     context: "{{ admission_ready_context or omit }}"
     api_servers: "{{ _admission_ready_servers if _admission_ready_servers else 'kubeconfig' }}"
