@@ -8,6 +8,7 @@ kube_control_plane:
       kubeadm_ignore_preflight_errors: [CoreDNSUnsupportedPlugins, CoreDNSMigration]
       # The kubelet backs off from restarting a controller-manager that keeps losing its lease.
       admission_ready_timeout: 6m
+      admission_ready_rehearse_retries: 12
 kube_node:
   hosts:
     node1:
