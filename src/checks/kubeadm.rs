@@ -1,7 +1,5 @@
 //! kubeadm's preflight: its Job and that Job's Pod on every server, and whether they could run.
 
-use std::time::Duration;
-
 use futures_util::future::{join_all, join3};
 use jiff::Timestamp;
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
@@ -14,7 +12,10 @@ use super::{
 use crate::{
     cluster::Query,
     diagnosis::job,
-    model::{request::Target, version::Version},
+    model::{
+        request::{Target, Write},
+        version::Version,
+    },
     report::{Code, Finding, Outlook},
     upgrade::{self, SYSTEM, kubeadm},
 };
@@ -137,7 +138,7 @@ async fn admission(context: Context<'_>) -> Admission {
     );
     // The controller would wait longer for its Pod, but kubeadm would not wait for the controller.
     let patience =
-        Some(kubeadm::completion_wait(version)).filter(|wait| *wait < Duration::from_secs(34));
+        Some(kubeadm::completion_wait(version)).filter(|wait| *wait < Write::SERVERS_PATIENCE);
     let on_each = context.servers.iter().map(async |server| {
         let (admitted, pod, mut outcome) = attempt::job_and_pod(server, &job, patience).await;
         outcome

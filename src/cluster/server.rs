@@ -33,8 +33,7 @@ use crate::model::{
 
 const READ_PATIENCE: Duration = Duration::from_secs(10);
 const LIST_PATIENCE: Duration = Duration::from_secs(30);
-/// The server itself gives up on a write after 34 s.
-const WRITE_PATIENCE: Duration = Duration::from_secs(34);
+
 /// Lets the server's own 504 arrive before we give up on it.
 const WRITE_MARGIN: Duration = Duration::from_secs(1);
 /// A write cut off by the deadline still gets its follow-up reads, within this.
@@ -136,11 +135,18 @@ impl Server {
 
     pub async fn dry_run(&self, write: &Write) -> Answer<Admitted> {
         let started = Instant::now();
-        let limit =
-            (started + write.patience.unwrap_or(WRITE_PATIENCE) + WRITE_MARGIN).min(self.deadline);
-        let response = self
+        let patience = write.patience.unwrap_or(Write::SERVERS_PATIENCE);
+        let limit = (started + patience + WRITE_MARGIN).min(self.deadline);
+        let response = match self
             .exchange(&self.connection, request::dry_run(write), limit)
-            .await?;
+            .await
+        {
+            // When its time is up, the server now and then resets the stream instead of saying 504.
+            Err(Failure::Unreachable(_)) if started.elapsed() >= patience => {
+                Err(Failure::Unanswered(patience))
+            }
+            answer => answer,
+        }?;
         self.ledger.borrow_mut().note_warnings(response.headers());
         let body = successful(response)?;
         let object: Value = decode(&body)?;

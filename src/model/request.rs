@@ -123,6 +123,9 @@ pub struct Write {
 }
 
 impl Write {
+    /// When the server itself gives up on a write.
+    pub const SERVERS_PATIENCE: Duration = Duration::from_secs(34);
+
     pub fn new(label: impl Into<String>, verb: Verb, target: Target, body: Value) -> Self {
         let field_manager = "admission_ready";
         Self {

@@ -133,6 +133,15 @@ fn a_server_that_hangs_up_before_or_in_its_answer() {
 }
 
 #[test]
+fn a_hang_up_when_the_requests_own_timeout_is_over_is_a_timeout() {
+    let [_, on_writes] = servers_with(|_| {
+        sleep(Duration::from_secs(10));
+        Ok(())
+    });
+    one_round(on_writes.kubeconfig("")).blocked_by("api_timeout");
+}
+
+#[test]
 fn a_server_that_floods() {
     let announced: Fault = |mut call| {
         call.begin(&format!(

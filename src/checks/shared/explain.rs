@@ -153,7 +153,7 @@ async fn timed_out(server: &Server, write: &Write, failure: &Failure) -> Finding
     let by_server = server::timeout(&server.url.to_string(), &write.label);
     let waited = match failure {
         Failure::Unanswered(waited) => *waited,
-        _ => write.patience.unwrap_or(Duration::from_secs(34)),
+        _ => write.patience.unwrap_or(Write::SERVERS_PATIENCE),
     };
     if waited < SHORTEST_HANG {
         return by_server;
