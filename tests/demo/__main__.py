@@ -31,6 +31,7 @@ def run_playbook(kubeconfig: Path) -> int:
     variables = json.dumps({"kubeconfig": str(kubeconfig)})
     settings = {
         "ANSIBLE_LIBRARY": os.environ["ADMISSION_READY_LIBRARY"],
+        "ANSIBLE_REMOTE_TMP": str(kubeconfig.parent / "ansible"),
         "ANSIBLE_LOCALHOST_WARNING": "false",
         "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
         "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml",
