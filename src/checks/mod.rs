@@ -88,7 +88,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn skipping(reason: String) -> Self {
+    pub fn skipping(reason: String) -> Self {
         Self {
             findings: vec![],
             skipped: vec![reason],
@@ -117,7 +117,7 @@ impl Outcome {
 
     /// Unwraps a read that a check rests on. Forbidden, it is a skip; failed, it blocks: a pass
     /// would be a guess.
-    async fn need<T>(&mut self, server: &Server, what: &str, fact: Fact<T>) -> Option<T> {
+    pub async fn need<T>(&mut self, server: &Server, what: &str, fact: Fact<T>) -> Option<T> {
         match fact {
             Fact::Found(value) => return Some(value),
             Fact::Absent => {}

@@ -11,11 +11,16 @@ use crate::{
     checks::{Context, Outcome, Step, explain_read},
     cluster::{Fleet, Greeting},
     diagnosis::{job, refusal::server},
+    model::answer::Fact,
     report::{Finding, Observation, ServerState, Skipped, finding},
     settings::{Check, Settings},
 };
 
+/// Stands for a check's name on what is found before any check runs.
+const SERVER: &str = "server";
+
 /// What a round asked of the busiest server, and how long any asked us to stay away.
+#[derive(Default)]
 pub struct Load {
     pub requests: u32,
     pub retry_after: Option<Duration>,
@@ -39,38 +44,28 @@ impl<'a> Rounds<'a> {
 
     pub async fn next(&mut self) -> (Observation, Load) {
         let (greetings, undiscovered) = self.fleet.greet().await;
-        let down = greetings.iter().filter(|greeting| !greeting.can_be_asked());
-        let mut of_servers = Outcome {
-            findings: join_all(down.filter_map(why_down)).await,
-            skipped: vec![],
-        };
-        of_servers.findings.extend(self.skew(&greetings));
         let up: Vec<_> = greetings
             .iter()
             .filter(|greeting| greeting.can_be_asked())
             .collect();
-        match (undiscovered, up.first()) {
-            (Some(failure), _) if failure.status() == Some(403) => {
-                of_servers.skipped.push(format!(
-                    "the other API servers, whose list may not be read: {failure}"
-                ));
-            }
-            (Some(failure), Some(guide)) => of_servers.findings.push(
-                explain_read(&guide.server, "a read of the list of API servers", failure).await,
-            ),
-            _ => {}
+        let mut of_servers = self.of_servers(&greetings).await;
+        if let Some((guide, failure)) = up.first().zip(undiscovered) {
+            of_servers
+                .need::<()>(
+                    &guide.server,
+                    "the list of API servers",
+                    Fact::Unreadable(failure),
+                )
+                .await;
         }
-        let mut of_servers = polish(self.settings, "server", of_servers);
+        let of_servers = finalize(self.settings, SERVER, of_servers);
 
         let mut seen = Observation::default();
         // When a silent server has used up the time, the others must not be blamed for having none.
         let too_late = blocks(&of_servers) && self.fleet.is_out_of_time();
         if let Some(lead) = up.first().filter(|_| !too_late) {
             let servers: Vec<_> = up.iter().map(|greeting| &greeting.server).collect();
-            let version = lead
-                .version
-                .as_ref()
-                .and_then(|version| version.parse().ok());
+            let version = lead.version.as_ref().and_then(|text| text.parse().ok());
             let context = Context {
                 settings: self.settings,
                 servers: &servers,
@@ -79,13 +74,12 @@ impl<'a> Rounds<'a> {
                 focus: None,
             };
             self.check(context, blocks(&of_servers)).await;
-            self.outcomes
-                .iter()
-                .for_each(|(step, outcome)| gather(&mut seen, step.name(), outcome));
+            for (step, outcome) in &self.outcomes {
+                gather(&mut seen, step.name(), outcome);
+            }
             for greeting in up.iter().filter(|greeting| greeting.readiness.is_err()) {
-                let outcome = polish(self.settings, "server", second_look(greeting).await);
-                of_servers.findings.extend(outcome.findings);
-                of_servers.skipped.extend(outcome.skipped);
+                let outcome = finalize(self.settings, SERVER, second_look(greeting).await);
+                gather(&mut seen, SERVER, &outcome);
             }
         } else {
             let reason = if up.is_empty() {
@@ -93,40 +87,22 @@ impl<'a> Rounds<'a> {
             } else {
                 "the time was up"
             };
-            let unasked = |step: Step| Skipped {
-                check: step.name(),
-                reason: reason.into(),
-            };
-            seen.skipped
-                .extend(Step::chosen(self.settings).into_iter().map(unasked));
+            for step in Step::chosen(self.settings) {
+                gather(&mut seen, step.name(), &Outcome::skipping(reason.into()));
+            }
         }
-        gather(&mut seen, "server", &of_servers);
+        gather(&mut seen, SERVER, &of_servers);
         seen.findings = finding::merge(seen.findings);
-        seen.servers = greetings
-            .iter()
-            .map(|greeting| state(greeting, &seen, too_late))
-            .collect();
 
-        let ledgers: Vec<_> = greetings
-            .iter()
-            .map(|greeting| greeting.server.ledger())
-            .collect();
-        seen.server_warnings = ledgers
-            .iter()
-            .flat_map(|ledger| ledger.warnings.iter().cloned())
-            .collect();
-        let requests = ledgers
-            .iter()
-            .map(|ledger| ledger.requests)
-            .max()
-            .unwrap_or_default();
-        (
-            seen,
-            Load {
-                requests,
-                retry_after: ledgers.iter().filter_map(|ledger| ledger.retry_after).max(),
-            },
-        )
+        let mut load = Load::default();
+        for greeting in &greetings {
+            seen.servers.push(state(greeting, &seen, too_late));
+            let ledger = greeting.server.ledger();
+            seen.server_warnings.extend(ledger.warnings.iter().cloned());
+            load.requests = load.requests.max(ledger.requests);
+            load.retry_after = load.retry_after.max(ledger.retry_after);
+        }
+        (seen, load)
     }
 
     /// While what blocked the last round still blocks, the round has failed and nothing else is
@@ -143,7 +119,7 @@ impl<'a> Rounds<'a> {
             (
                 step,
                 focus.is_some(),
-                polish(settings, step.name(), outcome),
+                finalize(settings, step.name(), outcome),
             )
         };
         let blocked = self.outcomes.iter().filter(|(_, outcome)| blocks(outcome));
@@ -170,15 +146,19 @@ impl<'a> Rounds<'a> {
             .extend(fresh.into_iter().map(|(step, _, outcome)| (step, outcome)));
     }
 
-    fn skew(&self, greetings: &[Greeting]) -> Option<Finding> {
-        let known = greetings.iter().filter_map(|greeting| {
-            Some((
-                greeting.server.url.to_string(),
-                greeting.version.as_deref()?,
-            ))
-        });
-        job::version_skew(&known.collect::<Vec<_>>())
-            .filter(|_| self.settings.checks.contains(&Check::Kubeadm))
+    async fn of_servers(&self, greetings: &[Greeting]) -> Outcome {
+        let down = greetings.iter().filter(|greeting| !greeting.can_be_asked());
+        let mut findings = join_all(down.filter_map(why_down)).await;
+        if self.settings.checks.contains(&Check::Kubeadm) {
+            let known = greetings.iter().filter_map(|greeting| {
+                Some((
+                    greeting.server.url.to_string(),
+                    greeting.version.as_deref()?,
+                ))
+            });
+            findings.extend(job::version_skew(&known.collect::<Vec<_>>()));
+        }
+        findings.into_iter().map(Outcome::from).collect()
     }
 }
 
@@ -198,13 +178,10 @@ fn why_down(greeting: &Greeting) -> Option<impl Future<Output = Finding>> {
 async fn second_look(greeting: &Greeting) -> Outcome {
     match greeting.server.still_ready().await {
         Ok(()) => Outcome::default(),
-        Err(failure) if failure.status() == Some(403) => Outcome {
-            findings: vec![],
-            skipped: vec![format!(
-                "/readyz of {} may not be read: {failure}",
-                greeting.server.url
-            )],
-        },
+        Err(failure) if failure.status() == Some(403) => {
+            let url = &greeting.server.url;
+            Outcome::skipping(format!("/readyz of {url} may not be read: {failure}"))
+        }
         Err(failure) => explain_read(&greeting.server, "GET /readyz", failure)
             .await
             .into(),
@@ -248,7 +225,8 @@ fn refreshed(earlier: Outcome, fresh: Outcome) -> Outcome {
     }
 }
 
-fn polish(settings: &Settings, check: &'static str, mut outcome: Outcome) -> Outcome {
+/// Names the check on its findings, applies `ignore`, and merges repeats.
+fn finalize(settings: &Settings, check: &'static str, mut outcome: Outcome) -> Outcome {
     for finding in &mut outcome.findings {
         finding.check = check;
         if settings.ignore.contains(&finding.code) {
