@@ -8,12 +8,12 @@ DOCUMENTATION:
     - After an API server restarts, policies and webhooks can refuse writes while C(/readyz) says
       all is well. This module sends, as server-side dry runs, what an upgrade is about to send.
       It waits out refusals that heal, and names the cause and remedy of those that do not.
-    - It works in rounds. A round runs every chosen check, and passes when it finds no blocker.
+    - The checks are repeated, a round at a time, until one round meets no blocker.
     - It stores nothing in the cluster.
   notes:
     - The module is a binary. The target needs neither Python nor kubectl (C(async) needs Python),
       but its temporary folder must not be mounted C(noexec).
-    - A duration is a number of seconds, or text such as V(90s), V(4.5s) or V(1m30s).
+    - Write a duration with units, as in V(2m30s) or V(250ms). A bare number counts seconds.
   attributes:
     check_mode:
       description: Does exactly the same work in check mode.

@@ -55,7 +55,7 @@
     - vars/role.yml
   vars:
     admission_ready_enabled: true
-    admission_ready_drain_timeout: "{{ drain_timeout | default('6m') }}"
+    drain_for: "{{ drain_timeout | default('6m') }}"
     kubectl: kubectl --kubeconfig=/etc/kubernetes/admin.conf
     node: "{{ kube_override_hostname | default(inventory_hostname) | quote }}"
   tasks:
@@ -69,11 +69,13 @@
         tasks_from: before_drain
       vars:
         admission_ready_checks: [drain]
+        admission_ready_drain_timeout: "{{ drain_for }}"
 
     - name: Drain the node
       ansible.builtin.command: >-
         {{ kubectl }} drain {{ node }} --force --ignore-daemonsets --delete-emptydir-data
-        --timeout={{ admission_ready_drain_timeout }}
+        --timeout={{ drain_for }} --grace-period={{ drain_grace_period | default(-1) }}
+        --pod-selector={{ drain_pod_selector | default('') | quote }}
       delegate_to: "{{ groups['kube_control_plane'] | first }}"
       changed_when: true
 

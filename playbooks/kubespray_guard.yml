@@ -6,6 +6,10 @@
   hosts: kube_control_plane:kube_node
   gather_facts: false
   any_errors_fatal: true
+  # As in kubespray's own plays.
+  environment:
+    HTTPS_PROXY: ""
+    https_proxy: ""
   vars_files:
     - vars/role.yml
   vars:
@@ -51,10 +55,13 @@
             tasks_from: before_drain
           vars:
             guard_names: >-
-              {% for host in ansible_play_hosts %}{{ hostvars[host].kube_override_hostname | default(host, true) }} {% endfor %}
+              {% for host in ansible_play_hosts if hostvars[host].drain_nodes | default(true) | bool %}
+              {{ hostvars[host].kube_override_hostname | default(host, true) }}
+              {% endfor %}
             # Any other status is NotReady or SchedulingDisabled.
             guard_ready: '{{ guard_listing.stdout | default("") | regex_findall("(?m)^(\S+) +Ready ") }}'
             admission_ready_nodes: >-
               {{ guard_names.split() if guard_listing.rc | default(1) or upgrade_node_always_cordon | default(false) | bool
                  else guard_names.split() | select('in', guard_ready) | list }}
+            drain_nodes: true
             needs_cordoning: "{{ admission_ready_nodes | length > 0 }}"

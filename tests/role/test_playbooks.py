@@ -137,12 +137,16 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
 
     with drain_stuck(plane.client, "worker"):
         stopped = project.run(kubespray, *playbooks)
+        kubespray["kube_node"]["vars"] = {"drain_nodes": False}
+        undrained = project.run(kubespray, playbooks[0])
+        del kubespray["kube_node"]["vars"]
         patch(plane.client, "/api/v1/nodes/worker", {"spec": {"unschedulable": True}})
         try:
             passed = project.run(kubespray, *playbooks)
         finally:
             patch(plane.client, "/api/v1/nodes/worker", {"spec": {"unschedulable": False}})
 
+    assert undrained.ok
     assert passed.ok
     assert "my own hook" in passed.output
     before, *hooked = passed.calls

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from role_project import ENTRY_POINTS, include
+from role_project import ENTRY_POINTS, include, script
 
 
 def test_off_it_does_nothing_and_needs_no_binary(project):
@@ -52,12 +52,60 @@ def test_main_acts_on_the_first_control_plane_node_only(project, kubespray, plan
     assert call.options["kubeadm_ignore_preflight_errors"] == ["Swap", "createjob"]
 
 
-def test_a_play_on_localhost_is_gated_although_the_inventory_is_kubesprays(project, kubespray):
+@pytest.mark.parametrize("host", ["localhost", "bastion"])
+def test_a_host_outside_kubesprays_groups_is_gated_itself(project, kubespray, host):
     project.install()
-    del kubespray["all"]["vars"]["first_kube_control_plane"]
-    run = project.play(kubespray, [include("main")], hosts="localhost")
+    kubespray["outside"] = {"hosts": {"bastion": {}}}
+    run = project.play(kubespray, [include("main"), include("after_restart")], hosts=host)
     assert run.ok
-    assert [call.host for call in run.calls] == ["localhost"]
+    assert [call.host for call in run.calls] == [host, host]
+
+
+def test_without_main_ip_the_nodes_own_server_is_the_one_kubeadm_advertises(project, alone, plane):
+    project.install()
+    folder, url = project.folder / "kubernetes", plane.servers[0].url
+    endpoint = url.removeprefix("https://")
+    annotation = f"    kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint: {endpoint}"
+    script(folder / "manifests/kube-apiserver.yaml", annotation)
+    (folder / "admin.conf").symlink_to(plane.kubeconfig)
+    own = include("after_restart", admission_ready_kubeconfig=f"{folder}/admin.conf")
+    alone["all"]["vars"]["kube_config_dir"] = str(folder)
+    run = project.play(alone, [own, include("after_restart")], "--check")
+    assert run.ok
+    assert [call.options["api_servers"] for call in run.calls] == [["all", url], ["all"]]
+
+
+def test_null_or_empty_is_the_modules_default(project, alone):
+    project.install()
+    unset = {"ignore": None, "nodes": None, "probes": None, "successes": "", "fail_fast": ""}
+    alone["all"]["vars"] |= {f"admission_ready_{name}": value for name, value in unset.items()}
+    run = project.play(alone, [include("main")])
+    assert run.ok
+    assert {name for name in unset if run.calls[0].options.get(name)} == set()
+
+
+def test_with_no_drain_due_and_no_other_check_there_is_no_gate(project, alone):
+    project.install()
+    task = include("before_drain", admission_ready_checks=["drain"], drain_nodes=False)
+    run = project.play(alone, [task])
+    assert run.ok
+    assert run.calls == []
+
+
+def test_a_probed_secret_and_a_callers_no_log_keep_the_arguments_out_of_the_log(project, alone):
+    project.install()
+
+    def probing(kind, field):
+        probe = {"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, field: {"a": "b"}}
+        return [include("main", admission_ready_probes=[probe])]
+
+    runs = [
+        project.play(alone, probing("ConfigMap", "data"), "-v"),
+        project.play(alone, probing("ConfigMap", "data"), "-v", no_log=True),
+        project.play(alone, probing("Secret", "stringData"), "-v"),
+    ]
+    assert all(run.ok for run in runs)
+    assert ['"skipped_checks"' in run.output for run in runs] == [True, False, False]
 
 
 def test_before_drain_is_delegated_and_follows_the_drain_variables(project, kubespray):

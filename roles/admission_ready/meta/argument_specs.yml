@@ -38,11 +38,11 @@ argument_specs:
         type: raw
       admission_ready_successes:
         description: How many rounds in a row must pass.
-        type: int
+        type: raw
         default: 3
       admission_ready_fail_fast:
         description: Stop at a confirmed permanent blocker. On unless set.
-        type: bool
+        type: raw
       admission_ready_kubeconfig:
         description:
           - A path, a path list, or the kubeconfig itself, which is then kept out of the log.
@@ -67,7 +67,6 @@ argument_specs:
         description: Finding codes that only warn.
         type: list
         elements: str
-        default: []
       admission_ready_namespace:
         description: For kubeadm's Job, and for probes that name none. Defaults to V(kube-system).
         type: str
@@ -89,7 +88,6 @@ argument_specs:
           - In C(before_drain) it defaults to C(kube_override_hostname), else the inventory name.
         type: list
         elements: str
-        default: []
       admission_ready_drain_timeout:
         description: As C(kubectl drain --timeout). Defaults to C(drain_timeout).
         type: raw

@@ -1,6 +1,8 @@
 ---
 - name: Admission ready | Guard the drain
-  when: admission_ready_enabled | bool
+  when:
+    - admission_ready_enabled | bool
+    - _admission_ready_stage.checks | length > 0 or admission_ready_probes | default([], true) | length > 0
   vars:
     _admission_ready_stage:
       checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain']) }}"

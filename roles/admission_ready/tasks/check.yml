@@ -33,7 +33,8 @@
   register: admission_ready_result
   # The verdict follows the summary.
   failed_when: false
-  no_log: "{{ _admission_ready_kubeconfig_is_inline | bool }}"
+  # False would overrule the caller's own no_log.
+  no_log: "{{ true if _admission_ready_holds_secrets | bool else omit }}"
 
 - name: Admission ready | Summary
   ansible.builtin.debug:

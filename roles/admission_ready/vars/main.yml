@@ -2,13 +2,18 @@
 # Not `default(omit, true)`, which would also drop `retries: 0` and `fail_fast: false`.
 _admission_ready_unset: [null, ""]
 
-# Outside kubespray's groups, and on the implicit localhost, a host stands for the whole control plane.
+# A host outside kubespray's groups, such as localhost or a bastion, stands for the whole control plane.
+_admission_ready_in_kubespray: >-
+  {{ groups['kube_control_plane'] | default([]) | length > 0
+     and group_names | intersect(['kube_control_plane', 'kube_node', 'etcd', 'calico_rr']) | length > 0 }}
 _admission_ready_control_plane: >-
-  {{ groups['kube_control_plane']
-     if group_names and groups['kube_control_plane'] | default([]) else [inventory_hostname] }}
+  {{ groups['kube_control_plane'] if _admission_ready_in_kubespray | bool else [inventory_hostname] }}
 
 # Only this node runs `kubeadm upgrade apply`, and with it the CreateJob check.
-_admission_ready_first: "{{ first_kube_control_plane | default(_admission_ready_control_plane | first) }}"
+_admission_ready_first: >-
+  {{ first_kube_control_plane | default(_admission_ready_control_plane | first)
+     if _admission_ready_in_kubespray | bool or first_kube_control_plane | default('') and 'kube_control_plane' not in groups
+     else inventory_hostname }}
 
 # The lists that an entry point adds to. From `-e` they arrive as "a,b".
 _admission_ready_given:
@@ -20,8 +25,8 @@ _admission_ready_given:
 
 _admission_ready_version: "{{ admission_ready_kubeadm_version | default('', true) | regex_replace('^(?=[0-9])', 'v') }}"
 
-_admission_ready_kubeconfig_is_inline: >-
-  {{ admission_ready_kubeconfig is mapping or admission_ready_kubeconfig | string is search('[{\n]') }}
+_admission_ready_holds_secrets: >-
+  {{ admission_ready_kubeconfig | string is search('[{\n]') or admission_ready_probes | string is search('Secret') }}
 
 # What an eviction can meet, and a drain with --disable-eviction does not.
 _admission_ready_eviction_codes:

@@ -1,4 +1,4 @@
-"""A real one-node kubeadm cluster (containerd, kubelet, static Pods) in throw-away namespaces."""
+"""The node that the upgrade is proved on: it runs for real, and leaves nothing on the host."""
 
 NAME = "node1"
 # Exists only in the node's own network namespace.
