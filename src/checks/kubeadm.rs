@@ -124,8 +124,8 @@ async fn admission(context: Context<'_>) -> Admission {
         .or(context.version)
         .unwrap_or_else(|| {
             outcome.skipped.push(format!(
-                "the server's version is unknown, so the Job is kubeadm {}'s; set kubeadm_version",
-                kubeadm::NEWEST
+                "the server's version is unknown, so the Job is kubeadm 1.{}'s; set kubeadm_version",
+                kubeadm::NEWEST.minor
             ));
             kubeadm::NEWEST
         });

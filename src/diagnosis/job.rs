@@ -227,9 +227,10 @@ pub fn leader_lease_stale(lease: &Lease, now: Timestamp) -> Option<Finding> {
 
 /// `servers` holds each one's URL and version.
 pub fn version_skew(servers: &[(String, &str)]) -> Option<Finding> {
-    let minors: BTreeSet<Version> = servers
+    let minors: BTreeSet<String> = servers
         .iter()
-        .filter_map(|(_, version)| version.parse().ok())
+        .filter_map(|(_, version)| version.parse::<Version>().ok())
+        .map(|version| format!("1.{}", version.minor))
         .collect();
     let message = format!(
         "The API servers run different versions: {}.",

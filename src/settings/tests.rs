@@ -90,7 +90,13 @@ fn reads_lists_versions_and_drain_flags() {
             listed: vec!["https://[::1]:6443".parse().unwrap()]
         }
     );
-    assert_eq!(settings.kubeadm_version, Some(Version(31)));
+    assert_eq!(
+        settings.kubeadm_version,
+        Some(Version {
+            minor: 31,
+            patch: Some(4)
+        })
+    );
     assert!(
         settings.kubeadm_ignores("CreateJob")
             && !settings.kubeadm_ignores("ControlPlaneNodesReady")

@@ -12,14 +12,17 @@ use crate::{
     },
 };
 
-pub const NEWEST: Version = Version(36);
+pub const NEWEST: Version = Version {
+    minor: 36,
+    patch: None,
+};
 /// The timeout that kubeadm's client puts on each request.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 const NAME: &str = "upgrade-health-check";
 
 /// How long kubeadm waits for the Job to complete.
 pub fn completion_wait(version: Version) -> Duration {
-    Duration::from_secs(if version.0 >= 36 { 60 } else { 15 })
+    Duration::from_secs(if version.minor >= 36 { 60 } else { 15 })
 }
 
 /// `cluster_configuration` is the YAML text in the `kubeadm-config` ConfigMap.
@@ -28,7 +31,7 @@ pub fn pause_image(version: Version, cluster_configuration: &str) -> String {
     let repository = documents
         .iter()
         .find_map(|document| document["imageRepository"].as_str());
-    let tag = match version.0 {
+    let tag = match version.minor {
         ..=30 => "3.9",
         31..=33 => "3.10",
         34..=35 => "3.10.1",
@@ -63,10 +66,14 @@ pub fn job(version: Version, namespace: &str, image: &str, unix_millis: i64) -> 
             }},
         },
     });
-    if version.0 >= 31 {
+    // The deadline came with 1.32, and was carried back to 1.30.6 and 1.31.2.
+    if !matches!(
+        (version.minor, version.patch),
+        (..=29, _) | (30, Some(..6)) | (31, Some(..2))
+    ) {
         job["spec"]["activeDeadlineSeconds"] = lifetime.into();
     }
-    match version.0 {
+    match version.minor {
         ..=31 => job["metadata"]["generateName"] = format!("{NAME}-").into(),
         32.. => job["metadata"]["name"] = format!("{NAME}-{unix_millis}").into(),
     }

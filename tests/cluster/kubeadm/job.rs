@@ -36,6 +36,28 @@ fn the_job_is_that_of_each_kubeadm() {
 }
 
 #[test]
+fn the_job_has_a_deadline_from_the_patch_release_that_added_it() {
+    for (version, deadline) in [
+        ("1.29.15", None),
+        ("1.30.5", None),
+        ("1.30.6", Some(20)),
+        ("1.30", Some(20)),
+        ("v1.31.1+k3s1", None),
+        ("1.31.2", Some(20)),
+        ("1.32.0", Some(20)),
+    ] {
+        let ns = Cluster::shared().namespace("deadline");
+        ns.check(json!({"kubeadm_version": version})).ready();
+        let spec = &sent(&ns, "jobs")["requestObject"]["spec"];
+        assert_eq!(
+            spec["activeDeadlineSeconds"].as_u64(),
+            deadline,
+            "{version}"
+        );
+    }
+}
+
+#[test]
 fn the_image_can_be_chosen() {
     let ns = Cluster::shared().namespace("image");
     ns.check(json!({"image": "registry.example.com/pause:1"}))
