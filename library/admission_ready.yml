@@ -239,6 +239,7 @@ RETURN:
           - namespace_unavailable
           - job_unschedulable
           - control_plane_not_ready
+          - mirror_pod_missing
           - leader_lease_stale
           - version_skew
           - restart_window

@@ -1,8 +1,11 @@
 //! kubeadm's preflight: its Job and that Job's Pod on every server, and whether they could run.
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, join4};
 use jiff::Timestamp;
-use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
+use k8s_openapi::api::{
+    coordination::v1::Lease,
+    core::v1::{self as core, ConfigMap},
+};
 use serde_json::Value;
 
 use super::{
@@ -11,8 +14,10 @@ use super::{
 };
 use crate::{
     cluster::Query,
-    diagnosis::job,
+    diagnosis::{control_plane, job},
     model::{
+        answer::Fact,
+        objects::{Node, Pod},
         request::{Target, Write},
         version::Version,
     },
@@ -37,8 +42,17 @@ pub async fn run(context: Context<'_>) -> Outcome {
             lead.now(),
         )
     };
-    let (admission, nodes, (leases, read_at)) =
-        join3(admission(context), reads::nodes(lead), leases).await;
+    let (pods, tier) = (
+        Target::of::<core::Pod>().within(SYSTEM),
+        Query::labelled("tier=control-plane"),
+    );
+    let (admission, nodes, (leases, read_at), pods) = join4(
+        admission(context),
+        reads::nodes(lead),
+        leases,
+        lead.list(&pods, &tier),
+    )
+    .await;
     let mut outcome = admission.outcome;
     for outage in outcome
         .findings
@@ -61,7 +75,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         outcome.findings.extend(
             leases
                 .iter()
-                .filter_map(|lease| job::leader_lease_stale(lease, read_at)),
+                .filter_map(|lease| control_plane::leader_lease_stale(lease, read_at)),
         );
         if nodes.iter().all(|node| node.spec.unschedulable) {
             // An outage is still waited out: the upgrade's next writes would meet it.
@@ -75,17 +89,33 @@ pub async fn run(context: Context<'_>) -> Outcome {
         }
     }
 
-    let mut readiness: Outcome = nodes
-        .iter()
-        .filter_map(job::control_plane_not_ready)
-        .map(Outcome::from)
-        .collect();
+    let mut outcome = allow_for_ignored_job(context, outcome);
+    outcome.absorb(control_plane_nodes(context, &nodes, pods).await);
+    outcome
+}
+
+/// What kubeadm needs of these nodes whether or not it creates its Job.
+async fn control_plane_nodes(
+    context: Context<'_>,
+    nodes: &[Node],
+    pods: Fact<Vec<Pod>>,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    outcome
+        .findings
+        .extend(nodes.iter().filter_map(control_plane::not_ready));
     if context.settings.kubeadm_ignores("ControlPlaneNodesReady") {
-        readiness.demote("kubeadm is told to ignore ControlPlaneNodesReady", |_| true);
+        outcome.demote("kubeadm is told to ignore ControlPlaneNodesReady", |_| true);
     }
-    [allow_for_ignored_job(context, outcome), readiness]
-        .into_iter()
-        .collect()
+    if nodes.iter().any(Node::is_control_plane)
+        && let Some(pods) = outcome
+            .need(context.lead, "the control plane's Pods", pods)
+            .await
+    {
+        let missing = |node| control_plane::mirror_pod_missing(node, &pods);
+        outcome.findings.extend(nodes.iter().filter_map(missing));
+    }
+    outcome
 }
 
 fn allow_for_ignored_job(context: Context<'_>, mut outcome: Outcome) -> Outcome {

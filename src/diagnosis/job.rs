@@ -1,28 +1,19 @@
 //! Whether an admitted Job would also run.
 
-use std::{collections::BTreeSet, time::Duration};
-
-use jiff::Timestamp;
-use k8s_openapi::api::coordination::v1::Lease;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     model::{
-        objects::{Node, Placement, age},
+        objects::{Node, Placement},
         scheduling,
-        version::Version,
     },
     report::{
         Code, Finding, Object,
         Outlook::{Permanent, Transient, Unknown},
-        text::{quote, some_of, span},
+        text::{quote, some_of},
     },
-    upgrade::SYSTEM,
 };
-
-/// A component that lost its Lease is restarted, with a back-off, well within this.
-const LEADER_RETURNS_WITHIN: Duration = Duration::from_secs(300);
 
 /// Why a Pod cannot go to a node.
 struct Obstacles<'a> {
@@ -161,91 +152,4 @@ pub fn suspended(job: &Value) -> Option<Finding> {
     .seen("The admitted Job has spec.suspend.")
     .remedy("Unless it is resumed within seconds, exempt kube-system from what suspends it.");
     (job["spec"]["suspend"] == true).then_some(finding)
-}
-
-/// As kubeadm's `ControlPlaneNodesReady`, to which a node with no Ready condition is ready.
-pub fn control_plane_not_ready(node: &Node) -> Option<Finding> {
-    let ready = node
-        .status
-        .conditions
-        .get("Ready")
-        .filter(|ready| node.is_control_plane() && ready.status != "True")?;
-    let node = Object::global("Node", &node.metadata.name);
-    let finding = Finding::blocker(
-        Code::ControlPlaneNotReady,
-        Transient,
-        format!("The control-plane {node} is not Ready."),
-    )
-    .seen(format!(
-        "Ready is {}. {} {}",
-        ready.status, ready.reason, ready.message
-    ))
-    .remedy(
-        "If it lasts, check the kubelet, the container runtime and the network \
-         plugin on that node.",
-    );
-    Some(finding.command(node.kubectl("describe")).about(node))
-}
-
-pub fn leader_lease_stale(lease: &Lease, now: Timestamp) -> Option<Finding> {
-    let name = lease
-        .metadata
-        .name
-        .as_deref()
-        .filter(|name| ["kube-controller-manager", "kube-scheduler"].contains(name))?;
-    let spec = lease.spec.as_ref()?;
-    let silence = age(now, spec.renew_time.as_ref()?.0);
-    let term = Duration::from_secs(
-        spec.lease_duration_seconds
-            .and_then(|seconds| seconds.try_into().ok())
-            .unwrap_or(15),
-    );
-    let released = spec.holder_identity.as_deref() == Some("");
-    let outlook = if silence < LEADER_RETURNS_WITHIN {
-        Transient
-    } else {
-        Unknown
-    };
-    let finding = Finding::blocker(
-        Code::LeaderLeaseStale,
-        outlook,
-        format!("No {name} is leading, so a Job would not run."),
-    )
-    .about(Object::within("Lease", SYSTEM, name))
-    .seen(format!(
-        "Its Lease of {} was last renewed {} ago, by the server's clock.",
-        span(term),
-        span(silence)
-    ))
-    .remedy(format!(
-        "If it lasts, read the log of {name}; if that runs without leader \
-         election, delete the Lease."
-    ))
-    .command(format!("kubectl -n {SYSTEM} logs -l component={name}"));
-    (released || silence > term).then_some(finding)
-}
-
-/// `servers` holds each one's URL and version.
-pub fn version_skew(servers: &[(String, &str)]) -> Option<Finding> {
-    let minors: BTreeSet<String> = servers
-        .iter()
-        .filter_map(|(_, version)| version.parse::<Version>().ok())
-        .map(|version| format!("1.{}", version.minor))
-        .collect();
-    let message = format!(
-        "The API servers run different versions: {}.",
-        some_of(&minors, 5)
-    );
-    let finding = Finding::warning(Code::VersionSkew, Unknown, message)
-        .seen(some_of(
-            servers
-                .iter()
-                .map(|(url, version)| format!("{url} is {version}")),
-            10,
-        ))
-        .remedy(
-            "Finish the upgrade in progress before the next: a controller-manager \
-             newer than its API server may run no Job.",
-        );
-    (minors.len() > 1).then_some(finding)
 }

@@ -50,6 +50,7 @@ pub enum Code {
 
     JobUnschedulable,
     ControlPlaneNotReady,
+    MirrorPodMissing,
     LeaderLeaseStale,
     VersionSkew,
 

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use crate::{
     checks::{Context, Outcome, Step, explain_read},
     cluster::{Fleet, Greeting},
-    diagnosis::{job, refusal::server},
+    diagnosis::{control_plane, refusal::server},
     model::answer::Fact,
     report::{Finding, Observation, ServerState, Skipped, finding},
     settings::{Check, Settings},
@@ -156,7 +156,7 @@ impl<'a> Rounds<'a> {
                     greeting.version.as_deref()?,
                 ))
             });
-            findings.extend(job::version_skew(&known.collect::<Vec<_>>()));
+            findings.extend(control_plane::version_skew(&known.collect::<Vec<_>>()));
         }
         findings.into_iter().map(Outcome::from).collect()
     }

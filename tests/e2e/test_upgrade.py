@@ -33,8 +33,12 @@ class NodeServer:
         self.client = Client(ADDRESS, 6443, PKI / "ca.crt", Identity("admin", *files))
         self._refreshed = None
 
+    def read(self, path):
+        """Waits for an answer, since a new kubelet restarts the server when it likes."""
+        return wait_for(path, lambda: (answer := self.client.get(path)).ok and answer.json())
+
     def version(self):
-        return self.client.get("/version").json()["gitVersion"]
+        return self.read("/version")["gitVersion"]
 
     def seconds_to_refresh(self):
         return (self._refreshed - time.monotonic()) % DISCOVERY_REFRESH_SECONDS
@@ -51,20 +55,25 @@ class NodeServer:
 
     def restart(self):
         """As kubespray has it: change the manifest, and wait for /healthz."""
-        old = self._started()
+        mark = f"restart-{time.time_ns()}"
         manifest = yaml.safe_load(MANIFEST.read_text())
-        manifest["metadata"]["annotations"]["e2e/replaces"] = old
+        manifest["spec"]["containers"][0]["env"] = [{"name": "E2E", "value": mark}]
         MANIFEST.write_text(yaml.safe_dump(manifest))
-        wait_for("a new API server", lambda: self._started() not in (None, old), 300)
+        wait_for("the API server of that manifest", lambda: runs_with(mark), 300)
         wait_for("/healthz", lambda: self.client.get("/healthz").ok)
         self._refreshed = None
 
     def _open(self, at_least):
         window.open_window([self], f"w{time.time_ns()}.example.com", ["pods"], at_least)
 
-    def _started(self):
-        lines = self.client.get("/metrics").text.splitlines()
-        return next((line for line in lines if line.startswith("process_start_time")), None)
+
+def runs_with(mark):
+    """Whether a process of the node has `mark` in its environment."""
+    for environment in Path("/proc").glob("[0-9]*/environ"):
+        with suppress(OSError):
+            if mark.encode() in environment.read_bytes():
+                return True
+    return False
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +115,16 @@ def test_plain_kubeadm_fails_in_the_stale_window(server):
     assert server.version() == OLD_VERSION
 
 
+def test_the_gate_waits_for_a_mirror_pod_that_the_window_refused(server):
+    mirror = f"/api/v1/namespaces/kube-system/pods/kube-apiserver-{NAME}"
+    server.open_window()
+    assert server.client.request("DELETE", f"{mirror}?gracePeriodSeconds=0").ok
+    done = playbook(HERE / "rehearse.yml", admission_ready_rehearse=False)
+    assert done.returncode == 0
+    assert "mirror_pod_missing" in done.stdout
+    assert server.client.get(mirror).ok
+
+
 def test_the_example_playbook_upgrades_through_the_stale_window(server):
     server.open_window()
     done = playbook(
@@ -119,7 +138,7 @@ def test_the_example_playbook_upgrades_through_the_stale_window(server):
     assert server.version() == NEW_VERSION
 
     def node():
-        return server.client.get(f"/api/v1/nodes/{NAME}").json()
+        return server.read(f"/api/v1/nodes/{NAME}")
 
     wait_for(
         "the new kubelet", lambda: node()["status"]["nodeInfo"]["kubeletVersion"] == NEW_VERSION

@@ -60,6 +60,25 @@ def jobs_denied(client):
 
 
 @contextmanager
+def mirror_pod_missing(client, node):
+    """Makes `node` a control-plane node that shows its scheduler and not its API server."""
+    role = "node-role.kubernetes.io/control-plane"
+    pod = {
+        "metadata": {
+            "labels": {"component": "kube-scheduler", "tier": "control-plane"},
+            "annotations": {"kubernetes.io/config.mirror": "1"},
+        },
+        "spec": {"nodeName": node, "containers": [{"name": "scheduler", "image": "scheduler"}]},
+    }
+    patch(client, f"/api/v1/nodes/{node}", {"metadata": {"labels": {role: ""}}})
+    try:
+        with created(client, "/api/v1/namespaces/kube-system/pods", f"kube-scheduler-{node}", pod):
+            yield
+    finally:
+        patch(client, f"/api/v1/nodes/{node}", {"metadata": {"labels": {role: None}}})
+
+
+@contextmanager
 def drain_stuck(client, node):
     """A ready Pod on `node`, under a budget that never allows its eviction."""
     labels = {"app": "db"}

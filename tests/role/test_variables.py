@@ -121,7 +121,7 @@ def test_before_drain_is_delegated_and_follows_the_drain_variables(project, kube
     assert call.options["drain_timeout"] == "360s"
     assert int(call.options["drain_grace_period"]) == 300
     assert call.options["drain_pod_selector"] == "a in (b,c)"
-    assert call.options["ignore"] == []
+    assert call.options["ignore"] == ["mirror_pod_missing"]
 
 
 def test_without_kubespray_the_callers_delegation_holds(project, alone):

@@ -1,6 +1,6 @@
 """The gate stops what would stall, and nothing that kubespray would get through."""
 
-from role_cluster import drain_stuck, jobs_denied
+from role_cluster import drain_stuck, jobs_denied, mirror_pod_missing
 from role_project import include
 
 REACHED = {"debug": {"msg": "reached the last gate"}}
@@ -37,6 +37,15 @@ def test_a_denied_job_blocks_only_where_kubeadm_would_create_it(project, kubespr
     for run in (cordoned, ignored):
         assert run.ok
         assert "no-jobs" in run.output
+
+
+def test_a_missing_mirror_pod_does_not_block_a_worker(project, kubespray, plane):
+    project.install()
+    tasks = [include("before_drain", admission_ready_retries=0)]
+    with mirror_pod_missing(plane.client, "cp1"):
+        run = project.play(kubespray, tasks, hosts="cp1,worker")
+    assert run.failed_hosts == ["cp1"]
+    assert "warning mirror_pod_missing" in run.output
 
 
 def test_bad_input_fails_with_the_modules_words_or_warns(project, alone):

@@ -7,7 +7,9 @@
     _admission_ready_stage:
       checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain']) }}"
       nodes: "{{ [kube_override_hostname | default(inventory_hostname, true)] }}"
-      ignore: "{{ _admission_ready_overridden + _admission_ready_tolerated + _admission_ready_guessed }}"
+      ignore: >-
+        {{ _admission_ready_overridden + _admission_ready_tolerated + _admission_ready_guessed
+           + ([] if inventory_hostname in _admission_ready_control_plane else ['mirror_pod_missing']) }}
       # `kubeadm upgrade node` runs neither of these checks.
       kubeadm_ignore_preflight_errors: >-
         {{ ['CreateJob', 'ControlPlaneNodesReady'] if inventory_hostname != _admission_ready_first

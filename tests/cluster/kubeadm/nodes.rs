@@ -1,4 +1,4 @@
-//! Whether an admitted Job could run: Nodes, their taints, and the leaders' Leases.
+//! Whether kubeadm and its Job could run: Nodes, their taints and mirror Pods, and the Leases.
 
 use super::one_round;
 use crate::support::*;
@@ -104,6 +104,48 @@ fn where_kubeadm_skips_its_job_only_what_heals_blocks() {
 
     cluster.enforce(&[webhook_configuration("dead", &["jobs"], dead_url())]);
     on(&all_cordoned).blocked_by("webhook_unreachable");
+}
+
+#[test]
+fn a_node_that_runs_static_pods_must_show_its_api_server() {
+    let cluster = Cluster::start();
+    let mirror = |component: &str, node: &str| {
+        cluster.apply(
+            pod(&format!("{component}-{node}"), node, "none").with(json!({"metadata": {
+                "namespace": "kube-system",
+                "labels": {"component": component, "tier": "control-plane"},
+                "annotations": {"kubernetes.io/config.mirror": "1"},
+            }})),
+        );
+    };
+    for name in ["first", "second", "k3s"] {
+        cluster.apply(node(name).with(control_plane()));
+    }
+    cluster.apply(node("etcd-only"));
+    mirror("etcd", "etcd-only");
+    mirror("kube-scheduler", "first");
+    mirror("kube-apiserver", "first");
+    cluster.check(one_round()).clean();
+
+    mirror("kube-scheduler", "second");
+    let ignoring_all = one_round().with(json!({"kubeadm_ignore_preflight_errors": "all"}));
+    cluster
+        .check(ignoring_all.clone())
+        .blocked_by("mirror_pod_missing")
+        .outlook("transient")
+        .culprit("kube-apiserver-second")
+        .mentions("kube-scheduler");
+
+    // No kubelet is there to make it, and kubeadm is told to go on without that node.
+    cluster.patch_status(&node("second"), readiness(false));
+    cluster
+        .check(ignoring_all)
+        .ready()
+        .lacks("mirror_pod_missing");
+
+    cluster.patch_status(&node("second"), readiness(true));
+    mirror("kube-apiserver", "second");
+    cluster.check(one_round()).clean();
 }
 
 #[test]
