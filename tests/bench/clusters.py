@@ -24,6 +24,11 @@ def add_kubeadm_objects(plane: ControlPlane) -> None:
     client = plane.client
     for index in range(3):
         _add_node(client, f"control-{index}", {CONTROL_PLANE: ""})
+        for component in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+            pod = _pod(f"{component}-control-{index}", f"control-{index}", component)
+            pod["metadata"]["labels"] = {"component": component, "tier": "control-plane"}
+            pod["metadata"]["annotations"] = {"kubernetes.io/config.mirror": "1"}
+            client.create(f"{SYSTEM}/pods", pod)
     data = {"ClusterConfiguration": "imageRepository: registry.k8s.io"}
     client.create(f"{SYSTEM}/configmaps", {"metadata": {"name": "kubeadm-config"}, "data": data})
     now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -28,6 +28,7 @@ class Run:
     """A finished run. `ended` is on the monotonic clock."""
 
     seconds: float
+    processor_seconds: float
     ended: float
     megabytes: float
     succeeded: bool
@@ -61,7 +62,8 @@ def run(plane: ControlPlane, command: Command) -> Run:
         _, status, usage = os.wait4(pid, 0)
         ended = time.monotonic()
         output.seek(0)
-        return Run(ended - started, ended, usage.ru_maxrss * 1024 / 1e6, status == 0, output.read())
+        busy, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+        return Run(ended - started, busy, ended, megabytes, status == 0, output.read())
 
 
 def module(plane: ControlPlane, *, ready: bool = True, **options: object) -> Run:

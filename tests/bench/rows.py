@@ -149,12 +149,14 @@ def scale(*, quick: bool) -> Iterator[Row]:
     small = 1 if quick else 50
     seconds = []
     with ControlPlane() as plane:
-        for start, nodes, turns in ((0, small, 3), (small, 10 * small, 1)):
+        for start, nodes in ((0, small), (small, 10 * small)):
             clusters.add_workers(plane, range(start, nodes), 30)
-            runs = [module(plane, checks="drain", timeout="10m") for _ in range(turns)]
+            runs = [module(plane, checks="drain", timeout="10m") for _ in range(5)]
             work = f"`drain`, {nodes} nodes with {30 * nodes:,} Pods"
             seconds.append(median_seconds(runs))
             yield _absolute(f"{work}: time", seconds[-1], "s", None)
+            busy = statistics.median(one.processor_seconds for one in runs)
+            yield _absolute(f"{work}: own processor time", busy, "s", None)
             yield _absolute(f"{work}: memory", peak_megabytes(runs), "MB", 64)
     yield _absolute("`drain`, ten times the Pods", seconds[1] / seconds[0], "times as long", 10)
 
