@@ -11,6 +11,7 @@ KUBERNETES_VERSIONS := 1.30 1.31 1.32 1.33 1.34
 export ADMISSION_READY_CACHE := $(CACHE)
 export PATH := $(VENV)/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/tests
+export KUBECACHEDIR := $(TARGET)/kubectl-cache
 # Ansible refuses to start without a UTF-8 locale, or with non-blocking stdio.
 export LC_ALL := C.UTF-8
 BLOCKING := </dev/null 2>&1 | cat
