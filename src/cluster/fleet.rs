@@ -79,9 +79,8 @@ impl Fleet {
         fleet
     }
 
-    /// Greets every server, the kubeconfig's first. The failure is why the cluster's list was not
-    /// read.
-    pub async fn greet(&mut self) -> (Vec<Greeting>, Option<Failure>) {
+    /// Greets every server, the kubeconfig's first, and says how reading the cluster's list went.
+    pub async fn greet(&mut self) -> (Vec<Greeting>, Fact<()>) {
         let mut greetings = self.greet_from(0).await;
         let guide = greetings
             .iter()
@@ -105,10 +104,7 @@ impl Fleet {
         for (greeting, member) in greetings.iter_mut().zip(&self.members) {
             greeting.version = member.version.clone();
         }
-        match listed {
-            Fact::Unreadable(failure) => (greetings, Some(failure)),
-            _ => (greetings, None),
-        }
+        (greetings, listed.map(drop))
     }
 
     pub fn is_out_of_time(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::{
         Outlook::{Transient, Unknown},
         text::{some_of, span},
     },
-    upgrade::SYSTEM,
+    upgrade::{SYSTEM, objects::mirror_pod_name},
 };
 
 /// A component that lost its Lease is restarted, with a back-off, well within this.
@@ -48,6 +48,9 @@ pub fn not_ready(node: &Node) -> Option<Finding> {
 /// kubeadm reads its node's address from the API server's mirror Pod. `pods` are those of the
 /// control plane's tier: only a node with another of them is known to run static Pods.
 pub fn mirror_pod_missing(node: &Node, pods: &[Pod]) -> Option<Finding> {
+    if !(node.is_control_plane() && node.is_ready()) {
+        return None;
+    }
     let name = &node.metadata.name;
     let components: BTreeSet<&str> = pods
         .iter()
@@ -62,11 +65,7 @@ pub fn mirror_pod_missing(node: &Node, pods: &[Pod]) -> Option<Finding> {
             "The API server on {name} has no mirror Pod, and kubeadm cannot start there without it."
         ),
     )
-    .about(Object::within(
-        "Pod",
-        SYSTEM,
-        &format!("kube-apiserver-{name}"),
-    ))
+    .about(Object::within("Pod", SYSTEM, &mirror_pod_name(name)))
     .seen(format!(
         "The node has mirror Pods for {} only.",
         some_of(&components, 5)
@@ -75,7 +74,7 @@ pub fn mirror_pod_missing(node: &Node, pods: &[Pod]) -> Option<Finding> {
         "A kubelet that was refused can take three minutes to try again. If it lasts, \
          search that kubelet's log for \"mirror pod\".",
     );
-    (missing && node.is_control_plane() && node.is_ready()).then_some(finding)
+    missing.then_some(finding)
 }
 
 pub fn leader_lease_stale(lease: &Lease, now: Timestamp) -> Option<Finding> {

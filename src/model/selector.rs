@@ -10,6 +10,13 @@ pub fn matches(selector: &LabelSelector, labels: &Labels) -> bool {
     Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(labels))
 }
 
+/// For a field where no selector means every object. One that cannot be read counts as none.
+pub fn or_everything(selector: Option<&LabelSelector>) -> Selector {
+    selector
+        .and_then(|selector| selector.clone().try_into().ok())
+        .unwrap_or_default()
+}
+
 /// Reads kubectl's notation: `app=web,tier notin (a,b),!canary`.
 pub fn parse(text: &str) -> Result<Selector, String> {
     let mut in_set = false;

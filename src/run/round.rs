@@ -11,7 +11,6 @@ use crate::{
     checks::{Context, Outcome, Step, explain_read},
     cluster::{Fleet, Greeting},
     diagnosis::{control_plane, refusal::server},
-    model::answer::Fact,
     report::{Finding, Observation, ServerState, Skipped, finding},
     settings::{Check, Settings},
 };
@@ -43,19 +42,15 @@ impl<'a> Rounds<'a> {
     }
 
     pub async fn next(&mut self) -> (Observation, Load) {
-        let (greetings, undiscovered) = self.fleet.greet().await;
+        let (greetings, discovery) = self.fleet.greet().await;
         let up: Vec<_> = greetings
             .iter()
             .filter(|greeting| greeting.can_be_asked())
             .collect();
         let mut of_servers = self.of_servers(&greetings).await;
-        if let Some((guide, failure)) = up.first().zip(undiscovered) {
+        if let Some(guide) = up.first() {
             of_servers
-                .need::<()>(
-                    &guide.server,
-                    "the list of API servers",
-                    Fact::Unreadable(failure),
-                )
+                .need(&guide.server, "the list of API servers", discovery)
                 .await;
         }
         let of_servers = finalize(self.settings, SERVER, of_servers);

@@ -138,7 +138,11 @@ pub fn node_update(node: &Node) -> Write {
 pub fn mirror_pod_target(node: Option<&Node>) -> Target {
     Target::new("v1", "pods")
         .within(SYSTEM)
-        .named(&format!("kube-apiserver-{}", node_name(node)))
+        .named(&mirror_pod_name(node_name(node)))
+}
+
+pub fn mirror_pod_name(node: &str) -> String {
+    format!("kube-apiserver-{node}")
 }
 
 fn node_name(node: Option<&Node>) -> &str {

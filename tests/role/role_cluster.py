@@ -11,12 +11,7 @@ READY = [{"type": "Ready", "status": "True"}]
 def add_node(client, name):
     metadata = {"name": name, "labels": {"kubernetes.io/os": "linux"}}
     client.create("/api/v1/nodes", {"metadata": metadata, "status": {"conditions": READY}})
-    patch(client, f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
-
-
-def patch(client, path, body):
-    answer = client.request("PATCH", path, body)
-    assert answer.ok, answer.message
+    client.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
 
 
 @contextmanager
@@ -70,12 +65,12 @@ def mirror_pod_missing(client, node):
         },
         "spec": {"nodeName": node, "containers": [{"name": "scheduler", "image": "scheduler"}]},
     }
-    patch(client, f"/api/v1/nodes/{node}", {"metadata": {"labels": {role: ""}}})
+    client.patch(f"/api/v1/nodes/{node}", {"metadata": {"labels": {role: ""}}})
     try:
         with created(client, "/api/v1/namespaces/kube-system/pods", f"kube-scheduler-{node}", pod):
             yield
     finally:
-        patch(client, f"/api/v1/nodes/{node}", {"metadata": {"labels": {role: None}}})
+        client.patch(f"/api/v1/nodes/{node}", {"metadata": {"labels": {role: None}}})
 
 
 @contextmanager
@@ -93,6 +88,6 @@ def drain_stuck(client, node):
         created(client, "/api/v1/namespaces/default/pods", "db", pod) as pod_path,
         created(client, budgets, "db", budget) as budget_path,
     ):
-        patch(client, f"{pod_path}/status", {"status": {"phase": "Running", "conditions": READY}})
-        patch(client, f"{budget_path}/status", {"status": {"observedGeneration": 1, **counts}})
+        client.patch(f"{pod_path}/status", {"status": {"phase": "Running", "conditions": READY}})
+        client.patch(f"{budget_path}/status", {"status": {"observedGeneration": 1, **counts}})
         yield

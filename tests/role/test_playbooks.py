@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import yaml
-from role_cluster import drain_stuck, patch
+from role_cluster import drain_stuck
 from role_project import script
 
 PRE_UPGRADE = "roles/upgrade/pre-upgrade/tasks/main.yml"
@@ -140,11 +140,11 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
         kubespray["kube_node"]["vars"] = {"drain_nodes": False}
         undrained = project.run(kubespray, playbooks[0])
         del kubespray["kube_node"]["vars"]
-        patch(plane.client, "/api/v1/nodes/worker", {"spec": {"unschedulable": True}})
+        plane.client.patch("/api/v1/nodes/worker", {"spec": {"unschedulable": True}})
         try:
             passed = project.run(kubespray, *playbooks)
         finally:
-            patch(plane.client, "/api/v1/nodes/worker", {"spec": {"unschedulable": False}})
+            plane.client.patch("/api/v1/nodes/worker", {"spec": {"unschedulable": False}})
 
     assert undrained.ok
     assert passed.ok

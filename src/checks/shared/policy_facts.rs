@@ -1,7 +1,5 @@
 //! The reads that tell apart what a policy's refusal words alike.
 
-use kube::core::Selector;
-
 use super::reads;
 use crate::{
     cluster::{Query, Server},
@@ -14,6 +12,7 @@ use crate::{
         answer::Fact,
         objects::Partial,
         request::Target,
+        selector,
     },
     report::Object,
 };
@@ -76,11 +75,7 @@ async fn params(
             server.get_metadata(&target.named(name)).await.map(drop),
         );
     }
-    let selector = reference
-        .selector
-        .clone()
-        .and_then(|selector| Selector::try_from(selector).ok())
-        .unwrap_or_default();
+    let selector = selector::or_everything(reference.selector.as_ref());
     let query = Query {
         metadata_only: true,
         first_only: true,

@@ -5,7 +5,7 @@ pub mod stalls;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Taint;
-use kube::core::{Expression, Selector};
+use kube::core::Expression;
 use serde_json::json;
 
 use super::drain::Rules;
@@ -14,7 +14,7 @@ use crate::{
         matching::Attributes,
         objects::Node,
         plan::{CONTROLLER_LABEL, Controller, Drain, Plan, Timeout},
-        scheduling,
+        scheduling, selector,
     },
     report::{
         Code, Finding, Object,
@@ -101,11 +101,7 @@ pub fn drain_rules(
     controller: &Controller,
     later_writes: Vec<Attributes>,
 ) -> (Rules, Option<Finding>) {
-    let mut selector = drain
-        .pod_selector
-        .clone()
-        .and_then(|selector| Selector::try_from(selector).ok())
-        .unwrap_or_default();
+    let mut selector = selector::or_everything(drain.pod_selector.as_ref());
     selector.extend([Expression::DoesNotExist(CONTROLLER_LABEL.into())]);
     let deadline = plan.job_deadline(controller);
     let timeout = drain_timeout(plan, drain);
