@@ -123,6 +123,10 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    ask_eviction_webhooks:
+      description: Eviction webhooks that you know to honour dry runs, by name.
+      type: list
+      elements: str
 
 EXAMPLES: |
   - name: Wait until kubeadm's health-check Job would be admitted by every API server
@@ -260,6 +264,7 @@ RETURN:
           - pod_stuck_terminating
           - plan_taint_not_tolerated
           - plan_stalled
+          - eviction_not_tried
       severity:
         description: A blocker fails the round, a warning does not.
         type: str

@@ -72,6 +72,7 @@ pub struct Webhook {
     pub name: String,
     pub client_config: ClientConfig,
     pub failure_policy: FailurePolicy,
+    pub side_effects: String,
     timeout_seconds: Option<u64>,
     match_conditions: Vec<IgnoredAny>,
     #[serde(flatten)]

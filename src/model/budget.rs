@@ -1,11 +1,16 @@
 //! PodDisruptionBudgets.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::objects::{Conditions, Meta, Pod};
 use crate::report::Object;
+
+/// With more evictions than this unconfirmed, the server refuses the next.
+const MOST_DISRUPTED: usize = 2000;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -16,11 +21,12 @@ pub struct Budget {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Spec {
     /// None selects nothing, and an empty one everything.
     #[serde(deserialize_with = "compile")]
     selector: Option<Selector>,
+    unhealthy_pod_eviction_policy: String,
 }
 
 fn compile<'de, D: serde::Deserializer<'de>>(selector: D) -> Result<Option<Selector>, D::Error> {
@@ -37,6 +43,7 @@ pub struct Status {
     pub desired_healthy: usize,
     pub expected_pods: usize,
     pub conditions: Conditions,
+    disrupted_pods: BTreeMap<String, IgnoredAny>,
 }
 
 impl Budget {
@@ -67,5 +74,40 @@ impl Budget {
     /// Whether the disruption controller has yet to see its latest spec.
     pub fn is_stale(&self) -> bool {
         self.status.observed_generation < self.metadata.generation
+    }
+
+    pub fn always_lets_unready_pods_go(&self) -> bool {
+        self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+    }
+
+    fn lets_go(&self, pod: &Pod) -> bool {
+        let status = &self.status;
+        let is_met = (1..=status.current_healthy).contains(&status.desired_healthy);
+        let spends_nothing = !pod.is_healthy() && (is_met || self.always_lets_unready_pods_go());
+        spends_nothing
+            || (!self.is_stale()
+                && status.disruptions_allowed > 0
+                && status.disrupted_pods.len() <= MOST_DISRUPTED)
+    }
+}
+
+/// Why the API server would refuse an eviction that admission has let through.
+#[derive(Clone, Copy, Debug)]
+pub enum Hold<'a> {
+    Budget(&'a Budget),
+    /// More than one budget selects the Pod.
+    Overlap,
+}
+
+/// The API server's own eviction rules, in its order.
+pub fn hold<'a>(pod: &Pod, budgets: impl IntoIterator<Item = &'a Budget>) -> Option<Hold<'a>> {
+    if pod.is_exempt_from_budgets() {
+        return None;
+    }
+    let mut covering = budgets.into_iter().filter(|budget| budget.covers(pod));
+    let first = covering.next()?;
+    match covering.next() {
+        Some(_) => Some(Hold::Overlap),
+        None => (!first.lets_go(pod)).then_some(Hold::Budget(first)),
     }
 }

@@ -9,6 +9,8 @@ use super::{
     selector,
 };
 
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
 /// A request as admission sees it.
 #[derive(Clone, Debug)]
 pub struct Attributes {
@@ -71,25 +73,42 @@ impl Scope {
     }
 
     pub fn covers(&self, request: &Attributes, namespaces: &Namespaces) -> bool {
-        let selects_namespace = |name: &String| {
-            // Every Namespace has this one label, whether we could read it or not.
-            let named = || Labels::from([("kubernetes.io/metadata.name".into(), name.clone())]);
+        // Every Namespace has its name as a label, whether we could read it or not.
+        let by_name = |name: &str| Labels::from([(NAME_LABEL.into(), name.into())]);
+        let selects = |name: &String| {
+            let labels = namespaces.0.get(name).cloned();
             selector::matches(
                 &self.namespace_selector,
-                &namespaces.0.get(name).cloned().unwrap_or_else(named),
+                &labels.unwrap_or_else(|| by_name(name)),
             )
         };
-        self.rules.iter().any(|rule| rule.covers(request))
-            && !self
-                .exclude_resource_rules
-                .iter()
-                .any(|rule| rule.covers(request))
-            && request
-                .target
-                .namespace
-                .as_ref()
-                .is_none_or(selects_namespace)
-            && selector::matches(&self.object_selector, &request.labels)
+        self.has_rule_for(request)
+            && request.target.namespace.as_ref().is_none_or(selects)
+            && self.selects_object(request)
+    }
+
+    /// As [`Self::covers`], but a Namespace whose labels are unknown may have any.
+    pub fn may_cover(&self, request: &Attributes, namespaces: &Namespaces) -> bool {
+        self.has_rule_for(request)
+            && self.may_select_namespace(request, namespaces)
+            && self.selects_object(request)
+    }
+
+    pub fn has_rule_for(&self, request: &Attributes) -> bool {
+        let any_covers = |rules: &[Rule]| rules.iter().any(|rule| rule.covers(request));
+        any_covers(&self.rules) && !any_covers(&self.exclude_resource_rules)
+    }
+
+    pub fn may_select_namespace(&self, request: &Attributes, namespaces: &Namespaces) -> bool {
+        let selects = |name| {
+            let labels = namespaces.0.get(name)?;
+            selector::try_match(&self.namespace_selector, labels)
+        };
+        request.target.namespace.as_ref().and_then(selects) != Some(false)
+    }
+
+    pub fn selects_object(&self, request: &Attributes) -> bool {
+        selector::try_match(&self.object_selector, &request.labels) != Some(false)
     }
 }
 

@@ -173,6 +173,13 @@ impl Pod {
         ["Succeeded", "Failed"].contains(&self.status.phase.as_str())
     }
 
+    /// Whether its eviction passes whatever the budgets say.
+    pub fn is_exempt_from_budgets(&self) -> bool {
+        self.is_finished()
+            || self.status.phase == "Pending"
+            || self.metadata.deletion_timestamp.is_some()
+    }
+
     pub fn is_mirror(&self) -> bool {
         self.metadata.annotations.mirror.is_some()
     }

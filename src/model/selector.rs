@@ -7,7 +7,12 @@ use super::objects::Labels;
 
 /// A selector that the server would refuse matches nothing.
 pub fn matches(selector: &LabelSelector, labels: &Labels) -> bool {
-    Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(labels))
+    try_match(selector, labels) == Some(true)
+}
+
+/// None for a selector that cannot be read.
+pub fn try_match(selector: &LabelSelector, labels: &Labels) -> Option<bool> {
+    Some(Selector::try_from(selector.clone()).ok()?.matches(labels))
 }
 
 /// For a field where no selector means every object. One that cannot be read counts as none.

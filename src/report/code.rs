@@ -74,6 +74,8 @@ pub enum Code {
 
     PlanTaintNotTolerated,
     PlanStalled,
+
+    EvictionNotTried,
 }
 
 impl Code {

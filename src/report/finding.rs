@@ -88,6 +88,9 @@ pub struct Finding {
     /// One sentence, then any commands, each on an indented line.
     pub remedy: String,
     pub docs: String,
+    /// Tells apart faults of one code in one object, such as two webhooks of a configuration.
+    #[serde(skip)]
+    pub subject: String,
     /// The writes, Pods or nodes that this fault holds up. They end up in `evidence`.
     #[serde(skip)]
     pub affected: Vec<String>,
@@ -110,6 +113,7 @@ impl Finding {
             evidence: String::new(),
             remedy: String::new(),
             docs: code.docs(),
+            subject: String::new(),
             affected: vec![],
             part: None,
         }
@@ -133,6 +137,13 @@ impl Finding {
     pub fn about(self, object: Object) -> Self {
         Self {
             object: Some(object),
+            ..self
+        }
+    }
+
+    pub fn concerning(self, subject: impl Into<String>) -> Self {
+        Self {
+            subject: subject.into(),
             ..self
         }
     }
@@ -224,9 +235,16 @@ impl Finding {
 
 /// One finding for each fault, blockers first, and among them those that will not heal.
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_cached_key(|finding| (finding.identity(), finding.severity, finding.outlook));
+    findings.sort_by_cached_key(|finding| {
+        (
+            finding.identity(),
+            finding.subject.clone(),
+            finding.severity,
+            finding.outlook,
+        )
+    });
     findings.dedup_by(|later, first| {
-        let same = later.identity() == first.identity();
+        let same = later.identity() == first.identity() && later.subject == first.subject;
         if same {
             first.affected.append(&mut later.affected);
         }

@@ -81,6 +81,7 @@ pub(crate) struct Settings {
     pub drain_timeout: Option<Duration>,
     pub drain_grace_period: Option<Duration>,
     pub drain_pod_selector: Selector,
+    pub ask_eviction_webhooks: Vec<String>,
     pub patience: Patience,
     pub ignore: Vec<Code>,
 }
@@ -203,6 +204,9 @@ impl Settings {
                 .flatten(),
             drain_pod_selector: given
                 .text("drain_pod_selector", selector::parse)?
+                .unwrap_or_default(),
+            ask_eviction_webhooks: given
+                .list("ask_eviction_webhooks", owned)?
                 .unwrap_or_default(),
             patience: given.patience()?,
             ignore: given.list("ignore", values::choice)?.unwrap_or_default(),

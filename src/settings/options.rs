@@ -111,4 +111,9 @@ pub const OPTIONS: &[OptionSpec] = &[
         "Stop at a confirmed permanent blocker [default: true]",
     ),
     many("ignore", "CODES", "Finding codes to demote to warnings"),
+    many(
+        "ask_eviction_webhooks",
+        "LIST",
+        "Eviction webhooks that you know to honour dry runs",
+    ),
 ];

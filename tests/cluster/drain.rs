@@ -39,6 +39,11 @@ impl Site {
         json!({"checks": "drain", "nodes": self.node, "retries": 0}).with(args)
     }
 
+    /// Vouches for the webhook of a configuration that is named after the site.
+    pub fn asking(&self) -> Value {
+        json!({"ask_eviction_webhooks": format!("{}.example.com", self.name)})
+    }
+
     #[track_caller]
     pub fn drain(&self, args: Value) -> Outcome {
         self.check(self.args(args))
@@ -175,7 +180,8 @@ fn nothing_changes_and_a_webhook_sees_both_dry_run_marks() {
     ];
     let hook = Webhook::start(|_| Reply::Allow);
     site.enforce(&[hook.validating(&site.name, EVICTIONS)]);
-    site.drain(json!({"successes": 2})).clean();
+    site.drain(site.asking().with(json!({"successes": 2})))
+        .clean();
 
     assert_eq!(
         objects.each_ref().map(|object| site.reload(object)),
@@ -211,7 +217,7 @@ fn a_webhook_or_policy_that_denies_evictions_blocks() {
         EVICTIONS,
         "request.name != 'ruled'",
     )));
-    site.drain(json!({})).clean();
+    site.drain(site.asking()).clean();
 
     for (name, kind, outlook) in [
         ("kept", "ValidatingWebhookConfiguration", "permanent"),
@@ -219,7 +225,7 @@ fn a_webhook_or_policy_that_denies_evictions_blocks() {
         ("ruled", "ValidatingAdmissionPolicy", "permanent"),
     ] {
         let pod = site.pod(name, "web", json!({}));
-        site.drain(json!({}))
+        site.drain(site.asking())
             .blocked_by("eviction_denied")
             .culprit_kind(kind)
             .outlook(outlook)
@@ -233,7 +239,7 @@ fn a_dead_eviction_webhook_is_an_outage() {
     let site = Site::new();
     site.pod("a", "web", json!({}));
     site.enforce(&[webhook_configuration(&site.name, EVICTIONS, dead_url())]);
-    site.drain(json!({}))
+    site.drain(site.asking())
         .blocked_by("webhook_unreachable")
         .has("check", "drain");
 }

@@ -95,6 +95,8 @@ impl Scene {
         let (drains, said) = self.kubectl(selector);
         let selector = Some(selector).filter(|it| !it.is_empty());
         let args = json!({"checks": "drain", "nodes": self.ns.name, "drain_pod_selector": selector, "retries": 0});
+        let args =
+            args.with(json!({"ask_eviction_webhooks": format!("{}.example.com", self.ns.name)}));
         (self.ns.check(args), drains, said)
     }
 

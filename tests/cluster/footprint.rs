@@ -72,12 +72,8 @@ fn furnished() -> (Cluster, Webhook) {
     (cluster, webhook)
 }
 
-/// The product's requests so far. A server may log one a moment after answering it.
-fn logged(cluster: &Cluster, needle: &str) -> Vec<Value> {
-    let marker = unique("/marker");
-    cluster.request("GET", &marker, None);
-    eventually("the audit log", || !cluster.audit(&marker).is_empty());
-    cluster.requests(needle)
+fn asking() -> Value {
+    json!({"ask_eviction_webhooks": "hook.example.com"})
 }
 
 fn is_read(event: &Value) -> bool {
@@ -110,12 +106,15 @@ fn every_write_is_a_dry_run() {
     let before = stored();
     let probes = ["default", "new"]
         .map(|name| object("example.com/v1", "Limit", name).with(json!({"most": 1})));
-    cluster
-        .check(json!({"checks": CHECKS, "probes": probes, "retries": 0}))
-        .ready();
+    let args = json!({"checks": CHECKS, "probes": probes, "retries": 0});
+    cluster.check(args.clone()).warned_of("eviction_not_tried");
+    let is_eviction = |review: &Value| review["subResource"] == "eviction";
+    assert!(!webhook.requests().iter().any(is_eviction));
+    cluster.check(args.with(asking())).ready();
+    assert!(webhook.requests().iter().any(is_eviction));
 
     let mut actions = BTreeSet::new();
-    for event in logged(&cluster, "") {
+    for event in cluster.logged("") {
         assert!(
             action(&event) != "get secrets" && action(&event) != "list secrets",
             "{event}"
@@ -218,7 +217,7 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
     assert_eq!(skips, items(&admin["skipped_checks"]), "{limited}");
 
     let mut actions = BTreeSet::new();
-    for event in logged(cluster, &format!(r#""user":{{"username":"{user}""#)) {
+    for event in cluster.logged(&format!(r#""user":{{"username":"{user}""#)) {
         assert_ne!(
             event["annotations"]["authorization.k8s.io/decision"], "forbid",
             "{event}"
@@ -238,7 +237,11 @@ fn the_documented_roles_are_enough_and_all_used() {
     let roles = documented_roles(&cluster);
     for check in CHECKS {
         let rules = bind_roles(&cluster, &roles, check);
-        let used = assert_enough(&cluster, check, json!({"checks": check, "nodes": "worker"}));
+        let used = assert_enough(
+            &cluster,
+            check,
+            asking().with(json!({"checks": check, "nodes": "worker"})),
+        );
         for rule in &rules {
             // Not every server has mutating policies, and this one has none to bind.
             for resource in items(&rule["resources"])

@@ -8,6 +8,7 @@ mod cli;
 mod drain;
 mod drain_differential;
 mod drain_operators;
+mod drain_safety;
 mod faults;
 mod footprint;
 mod hazards;

@@ -97,6 +97,9 @@ argument_specs:
       admission_ready_drain_pod_selector:
         description: As C(kubectl drain --pod-selector). Defaults to C(drain_pod_selector).
         type: str
+      admission_ready_ask_eviction_webhooks:
+        description: Eviction webhooks that you know to honour dry runs, by name.
+        type: raw
       admission_ready_rehearse:
         description:
           - After the gate of C(main), run kubeadm's own preflight alone, again while it fails with C(CreateJob).

@@ -20,6 +20,7 @@
     drain_grace_period: >-
       {{ omit if admission_ready_drain_grace_period in _admission_ready_unset else admission_ready_drain_grace_period }}
     drain_pod_selector: "{{ admission_ready_drain_pod_selector or omit }}"
+    ask_eviction_webhooks: "{{ admission_ready_ask_eviction_webhooks or omit }}"
     timeout: "{{ omit if admission_ready_timeout in _admission_ready_unset else admission_ready_timeout }}"
     retries: "{{ omit if admission_ready_retries in _admission_ready_unset else admission_ready_retries }}"
     delay: "{{ omit if admission_ready_delay in _admission_ready_unset else admission_ready_delay }}"

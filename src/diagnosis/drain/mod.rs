@@ -3,6 +3,7 @@
 pub mod budgets;
 pub mod operators;
 pub mod pods;
+pub mod safety;
 pub mod webhooks;
 
 use std::time::Duration;

@@ -195,6 +195,14 @@ impl Cluster {
         events
     }
 
+    /// As [`Cluster::requests`], once the log has caught up: it may lag behind the answers.
+    pub fn logged(&self, needle: &str) -> Vec<Value> {
+        let marker = super::unique("/marker");
+        self.request("GET", &marker, None);
+        eventually("the audit log", || !self.audit(&marker).is_empty());
+        self.requests(needle)
+    }
+
     /// Waits until the product has sent `count` more such requests.
     #[track_caller]
     pub fn await_requests(&self, needle: &str, count: usize) {

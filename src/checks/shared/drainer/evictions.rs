@@ -9,14 +9,20 @@ use super::{Budgets, part};
 use crate::{
     checks::{
         AT_ONCE, Context, Outcome, each,
-        shared::{attempt, explain},
+        shared::{attempt, explain, reads},
     },
     cluster::{Query, Server},
     diagnosis::{
         cause::{Cause, Refused},
-        drain::{budgets, located, operators, webhooks},
+        drain::{budgets, located, operators, safety, webhooks},
     },
-    model::{admission::Webhook, answer::Fact, objects::Pod, request::Target},
+    model::{
+        admission::Webhook,
+        answer::Fact,
+        budget::{self, Hold},
+        objects::Pod,
+        request::Target,
+    },
     report::Finding,
     upgrade,
 };
@@ -27,7 +33,55 @@ struct Held<'a> {
     pods: Vec<&'a Pod>,
 }
 
+/// `hooks` is None where they could not be read.
 pub async fn rehearse(
+    context: Context<'_>,
+    pods: &[&Pod],
+    budgets: &Budgets,
+    hooks: Option<&[Webhook]>,
+) -> Outcome {
+    let on_evictions = |hook: &Webhook| {
+        hook.scope
+            .has_rule_for(&(&upgrade::eviction("", "")).into())
+    };
+    let namespaces = match hooks {
+        Some(hooks) if hooks.iter().any(on_evictions) => reads::namespaces(context.lead).await,
+        _ => Fact::Absent,
+    };
+    let namespaces = namespaces.found().cloned().unwrap_or_default();
+    let (mut outcome, mut safe) = (Outcome::default(), Vec::new());
+    for pod in pods {
+        let eviction = upgrade::eviction(&pod.metadata.namespace, &pod.metadata.name);
+        let warnings = hooks.map_or(vec![safety::none_tried()], |hooks| {
+            safety::may_be_called(hooks, &(&eviction).into(), &namespaces)
+                .into_iter()
+                .filter(|hook| !safety::may_be_asked(hook, &context.settings.ask_eviction_webhooks))
+                .map(safety::not_tried)
+                .collect()
+        });
+        if warnings.is_empty() {
+            safe.push(*pod);
+            continue;
+        }
+        let nearby = budgets.within(&pod.metadata.namespace);
+        let held = match budget::hold(pod, nearby) {
+            Some(Hold::Budget(budget)) => {
+                let (name, hooks) = (&budget.metadata.name, hooks.unwrap_or_default());
+                Some(by_budget(context.lead, pod, name, budgets, hooks).await)
+            }
+            Some(Hold::Overlap) => Some(budgets::overlap(pod, nearby)),
+            None => None,
+        };
+        let findings = warnings.into_iter().chain(held);
+        outcome
+            .findings
+            .extend(findings.map(|finding| finding.affecting([located(pod)]).in_part(part(pod))));
+    }
+    outcome.absorb(dry_run(context, &safe, budgets, hooks.unwrap_or_default()).await);
+    outcome
+}
+
+async fn dry_run(
     context: Context<'_>,
     pods: &[&Pod],
     budgets: &Budgets,

@@ -73,8 +73,9 @@ pub async fn rehearse(context: Context<'_>, nodes: Nodes<'_>, rules: &Rules) -> 
     }
     let hooks = outcome
         .need(lead, "the webhook configurations", hooks)
-        .await
-        .unwrap_or_default();
+        .await;
+    let known_hooks = hooks.as_deref();
+    let hooks = known_hooks.unwrap_or_default();
 
     let mut leaving: BTreeMap<&str, Vec<&Pod>> = BTreeMap::new();
     for pod in pods.iter().flatten().filter(|pod| nodes.hold(pod)) {
@@ -95,7 +96,7 @@ pub async fn rehearse(context: Context<'_>, nodes: Nodes<'_>, rules: &Rules) -> 
             .values()
             .filter_map(|pods| pods::outlasting(pods, rules)),
     );
-    outcome.absorb(removed_webhooks(lead, &hooks, &leaving, rules).await);
+    outcome.absorb(removed_webhooks(lead, hooks, &leaving, rules).await);
     if rules.evict {
         let wanted: Vec<_> = leaving
             .values()
@@ -103,7 +104,7 @@ pub async fn rehearse(context: Context<'_>, nodes: Nodes<'_>, rules: &Rules) -> 
             .copied()
             .filter(|pod| context.wants(&part(pod)))
             .collect();
-        outcome.absorb(evictions::rehearse(context, &wanted, &by_namespace, &hooks).await);
+        outcome.absorb(evictions::rehearse(context, &wanted, &by_namespace, known_hooks).await);
         outcome.findings.extend(
             leaving
                 .values()
