@@ -2,6 +2,7 @@
 //! may echo what it was sent, so every string is scrubbed on its way out.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -109,9 +110,74 @@ fn go_escaped(text: &str) -> String {
     escaped
 }
 
+/// Whether `text` is made as people make names, of short words and numbers. What a machine makes
+/// to be secret is not: it has a long run, or digits and capitals amid its letters.
+pub fn reads_as_words(text: &str) -> bool {
+    let is_word = |word: &str| {
+        let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        let is_spelt = letters.chars().skip(1).all(char::is_lowercase);
+        let length = word.chars().count();
+        word.chars().all(char::is_alphanumeric)
+            && (length <= 3 || (length <= 15 && is_spelt && word.len() - letters.len() <= 4))
+    };
+    text.split(['/', '.', '-', '_', '@', '~']).all(is_word)
+}
+
+/// Whether an error may quote `name`, which names nothing and so may be a misplaced secret.
+/// A long row of words with no mark of a file or an account could be a passphrase.
+pub fn is_plain_name(name: &str) -> bool {
+    reads_as_words(name) && (name.len() <= 12 || name.contains(['/', '.', '@']))
+}
+
+/// What an error may show of `path`, which starts at `folder`: as much as is on the disk, and the
+/// rest if it is a plain name. `None` if that leaves nothing.
+pub fn shown_path(folder: &Path, path: &Path) -> Option<String> {
+    let on_disk = path
+        .ancestors()
+        .find(|start| start.file_name().is_some() && folder.join(start).exists());
+    let rest = on_disk.and_then(|start| path.strip_prefix(start).ok());
+    let is_plain = match rest {
+        Some(rest) => reads_as_words(&rest.to_string_lossy()),
+        None => is_plain_name(&path.to_string_lossy()),
+    };
+    let shown = if is_plain {
+        path
+    } else {
+        &on_disk?.join("...")
+    };
+    Some(folder.join(shown).display().to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_is_shown_as_far_as_it_exists_or_is_plain() {
+        let folder = tempfile::TempDir::new().unwrap();
+        std::fs::create_dir(folder.path().join("x7Qp2 Lm")).unwrap();
+        for (path, expected) in [
+            ("config", Some("config")),
+            (
+                "rancher/k3s/Prod-2024.yaml",
+                Some("rancher/k3s/Prod-2024.yaml"),
+            ),
+            ("x7Qp2 Lm", Some("x7Qp2 Lm")),
+            (
+                "x7Qp2 Lm/admin-kubeconfig",
+                Some("x7Qp2 Lm/admin-kubeconfig"),
+            ),
+            ("x7Qp2 Lm/4f7a9c1e", Some("x7Qp2 Lm/...")),
+            ("correct-horse-battery", None),
+            ("abcdef.abcdefabcdefabcd", None),
+            ("/aB3d/Xy9Qk/z+w=", None),
+            ("123456789", None),
+            ("token: abc", None),
+        ] {
+            let expected = expected.map(|it| folder.path().join(it).display().to_string());
+            assert_eq!(shown_path(folder.path(), path.as_ref()), expected, "{path}");
+        }
+    }
 
     #[test]
     fn every_spelling_is_masked() {

@@ -172,6 +172,102 @@ fn none_from_a_faulty_kubeconfig() {
     ]);
 }
 
+/// Asserts that `outcome` failed saying `proof`, and holds no six characters in a row of `secret`.
+#[track_caller]
+fn assert_no_piece(outcome: Outcome, proof: &str, secret: &str) {
+    outcome.failed_saying(proof);
+    for piece in secret.as_bytes().windows(6).map(String::from_utf8_lossy) {
+        assert!(
+            !outcome.to_string().contains(&*piece),
+            "{piece} in {outcome}"
+        );
+    }
+}
+
+#[test]
+fn none_from_a_token_or_a_joined_kubeconfig_where_a_name_belongs() {
+    let shared = Cluster::shared();
+    let yaml = "apiVersion: v1\nusers:\n- name: a\n  user:\n    token: plantedword\n";
+    for (given, secret) in [
+        ("eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2lnbmVk", None),
+        ("abcdef.0123456789abcdef", None),
+        (
+            "kubeconfig-u-x:w8bq2zl5xk7vmn4hd9tcgr6sfj",
+            Some("w8bq2zl5xk7vmn4hd9tcgr6sfj"),
+        ),
+        (
+            "K10e3b0c44298fc1c149afbf4c8::server:plantedword",
+            Some("e3b0c44298fc1c14 plantedword"),
+        ),
+        ("sha256~Vq3xN8-kLw0_Zr5TyHb2", None),
+        ("9f86d081884c7d659a2feaa0c55ad015", None),
+        ("31ada4fd-adec-460c-809a-9e56ceb75269", None),
+        ("/Kx9/q2Lm+Zt7/Rw4pVb8=", None),
+        ("planted-horse-battery-Staple9x", None),
+        (&yaml.replace('\n', " "), Some("plantedword")),
+        (&yaml.replace('\n', "\\n"), Some("plantedword")),
+    ] {
+        let secret = secret.unwrap_or(given);
+        let user = |user| json!({"kubeconfig": shared.kubeconfig_with(user)});
+        let authority = json!({"server": shared.url(), "certificate-authority": given});
+        let key = json!({"client-certificate": shared.admin_certificate, "client-key": given});
+        for (args, proof) in [
+            (json!({"kubeconfig": given}), "No kubeconfig was found"),
+            (json!({"kubeconfig": [given]}), "No kubeconfig was found"),
+            (json!({"context": given}), "it has no context"),
+            (user(json!({"tokenFile": given})), "tokenFile must be"),
+            (
+                user(json!({"client-certificate": given})),
+                "client-certificate must be",
+            ),
+            (user(key), "client-key must be"),
+            (
+                user(plugin("").with_at("/exec", json!({"command": given}))),
+                "cannot be run",
+            ),
+            (
+                json!({"kubeconfig": kubeconfig(authority, json!({}))}),
+                "certificate-authority must be",
+            ),
+        ] {
+            assert_no_piece(shared.check(args), proof, secret);
+        }
+        let from_variable = Module::new(json!({})).env("KUBECONFIG", given).run();
+        assert_no_piece(from_variable, "No kubeconfig was found", secret);
+    }
+    for path in ["/etc/kuberentes/admin.conf", "clusters/k3s-prod.yaml"] {
+        shared
+            .check(json!({"kubeconfig": path}))
+            .failed_saying(path);
+    }
+}
+
+#[test]
+fn none_from_a_password_that_ends_a_urls_host() {
+    // It leads to the shared cluster whatever it is asked for, and tells what that was.
+    let proxy = Proxy::start(Protocol::Http);
+    let at =
+        |server: &str| kubeconfig(json!({"server": server, "proxy-url": proxy.url}), json!({}));
+    for password in [
+        "4711/planted",
+        "/planted",
+        "planted/x",
+        "4711?planted",
+        "#planted",
+        "x@planted/x",
+    ] {
+        let url = format!("https://me:{password}@127.0.0.1");
+        for args in [
+            json!({"kubeconfig": at(&url)}),
+            json!({"kubeconfig": at(Cluster::shared().url()), "api_servers": [url]}),
+        ] {
+            let outcome = Module::new(json!({"retries": 0}).with(args)).run();
+            assert_no_piece(outcome, "write a password's /", MARK);
+        }
+    }
+    assert_eq!(proxy.take_targets(), [""; 0]);
+}
+
 #[test]
 fn none_from_a_plugin() {
     let run = |script: String, proof| {

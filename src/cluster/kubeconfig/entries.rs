@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::source::{Document, looks_like_content};
+use super::source::Document;
+use crate::secrets;
 
 pub(super) struct Selection {
     pub cluster: Entry<Cluster>,
@@ -116,10 +117,10 @@ fn find<T: DeserializeOwned>(
             Err(reason) => Err(Error::Unusable { subject, reason }),
         };
     }
-    let name = if looks_like_content(name) {
-        "..."
-    } else {
+    let name = if secrets::is_plain_name(name) {
         name
+    } else {
+        "..."
     };
     let reason = format!("it has no {kind} \"{name}\" ({})", known(documents, kind));
     Err(unusable(documents, reason))

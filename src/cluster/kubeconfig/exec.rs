@@ -14,7 +14,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 use tokio::time::Instant;
 
-use crate::{input, limits};
+use crate::{input, limits, secrets};
 
 const API_VERSIONS: [&str; 2] = [
     "client.authentication.k8s.io/v1",
@@ -66,10 +66,17 @@ pub(super) async fn run(
             .map_err(|_| "did not end before the timeout")??;
         parse(&output)
     };
-    // Arguments that were written into `command` may be secret.
-    let shown = name.split_whitespace().next().unwrap_or_default();
-    let fault = |fault: String| format!("its exec plugin {shown} {fault}");
+    let fault = |fault: String| format!("its exec plugin {} {fault}", shown(name, folder));
     outcome.await.map_err(fault)
+}
+
+/// Arguments that were written into `command` may be secret, and so may all of it.
+fn shown(command: &str, folder: &Path) -> String {
+    let name = command.split_whitespace().next().unwrap_or_default();
+    if secrets::reads_as_words(name) {
+        return name.into();
+    }
+    secrets::shown_path(folder, name.as_ref()).unwrap_or("...".into())
 }
 
 /// A bare name is looked for in `PATH`; a relative path starts at the kubeconfig.

@@ -4,8 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Error;
 use super::entries::Entry;
-use super::source::looks_like_content;
-use crate::{input, limits};
+use crate::{input, limits, secrets};
 
 /// A pair of fields such as `client-key-data` and `client-key`.
 pub(super) struct Material<'a> {
@@ -33,10 +32,9 @@ impl<T> Entry<T> {
     pub fn file(&self, field: &str, path: &str) -> Result<String, Error> {
         let located = self.folder.join(path);
         input::read_file(&located, limits::KUBECONFIG_BYTES).map_err(|cause| {
-            self.unusable(if looks_like_content(path) {
-                format!("{field} must be a file's path, and holds a file's content")
-            } else {
-                format!("its {field} {} cannot be read: {cause}", located.display())
+            self.unusable(match secrets::shown_path(&self.folder, path.as_ref()) {
+                Some(path) => format!("its {field} {path} cannot be read: {cause}"),
+                None => format!("{field} must be a file's path, and may hold a secret: {cause}"),
             })
         })
     }

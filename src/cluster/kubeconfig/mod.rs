@@ -6,7 +6,6 @@ mod material;
 mod source;
 mod user;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use kube::config::Cluster;
@@ -27,8 +26,8 @@ use user::User;
 pub enum Error {
     #[error("No kubeconfig was found at {0}. Set the kubeconfig option.")]
     NotFound(String),
-    #[error("Cannot read the kubeconfig {}: {cause}.", path.display())]
-    Unreadable { path: PathBuf, cause: input::Error },
+    #[error("Cannot read the kubeconfig at {path}: {cause}.")]
+    Unreadable { path: String, cause: input::Error },
     #[error("Cannot use {subject}: {reason}.")]
     Unusable { subject: String, reason: String },
     #[error("Reading the kubeconfig, or a file that it names, did not end before the timeout.")]
@@ -88,7 +87,7 @@ fn read(source: &Source, context: Option<&str>) -> Result<(Route, User), Error> 
         data: cluster.fields.certificate_authority_data.as_deref(),
         path: cluster.fields.certificate_authority.as_deref(),
     })?;
-    let route = route(&cluster, authority.as_deref())?;
+    let (route, login) = route(&cluster, authority.as_deref())?;
     let mut user = match user {
         Some(user) if route.server.is_https() => User::read(
             user,
@@ -97,19 +96,21 @@ fn read(source: &Source, context: Option<&str>) -> Result<(Route, User), Error> 
         Some(user) => User::without_credentials(&user)?,
         None => User::default(),
     };
-    if let Some(login) = cluster.fields.server.as_deref().and_then(Login::in_url) {
+    if let Some(login) = login.filter(|_| route.server.is_https()) {
         user.fall_back_on(&login);
     }
     Ok((route, user))
 }
 
-fn route(cluster: &Entry<Cluster>, authority: Option<&str>) -> Result<Route, Error> {
+fn route(
+    cluster: &Entry<Cluster>,
+    authority: Option<&str>,
+) -> Result<(Route, Option<Login>), Error> {
     let fields = &cluster.fields;
     let insecure = fields.insecure_skip_tls_verify == Some(true);
     let url = fields.server.as_deref();
     let url = url.ok_or_else(|| cluster.unusable("it has no server"))?;
-    let server: ServerUrl = url
-        .parse()
+    let (server, login) = ServerUrl::with_login(url)
         .map_err(|fault| cluster.unusable(format!("server is not a URL: {fault}")))?;
     let trust = match authority {
         Some(_) if insecure => {
@@ -129,10 +130,12 @@ fn route(cluster: &Entry<Cluster>, authority: Option<&str>) -> Result<Route, Err
             .map_err(|fault| cluster.unusable(format!("proxy-url is not a URL: {fault}")))?,
         None => Proxies::from_environment(|name| std::env::var(name).ok()),
     };
-    Ok(Route {
+    let route = Route {
         server,
         tls_server_name: fields.tls_server_name.clone(),
         trust: trust.map_err(|reason| cluster.unusable(reason))?,
+        trusts_host_store: authority.is_none(),
         proxies,
-    })
+    };
+    Ok((route, login))
 }

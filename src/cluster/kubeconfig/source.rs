@@ -7,7 +7,7 @@ use std::{env, fmt, io};
 use serde_json::Value;
 
 use super::Error;
-use crate::{input, limits};
+use crate::{input, limits, secrets};
 
 const VARIABLES: [&str; 2] = ["K8S_AUTH_KUBECONFIG", "KUBECONFIG"];
 
@@ -69,20 +69,13 @@ fn default_paths(variable: impl Fn(&str) -> Option<OsString>) -> Result<Vec<Path
     let usual = USUAL_PATHS.map(PathBuf::from);
     match usual.iter().find(|path| expand_home(path).exists()) {
         Some(path) => Ok(vec![path.clone()]),
-        None => Err(not_found(&usual)),
+        None => Err(Error::NotFound(USUAL_PATHS.join(", "))),
     }
 }
 
 fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
     for path in paths {
-        if looks_like_content(&path.to_string_lossy()) {
-            return Err(Error::Unusable {
-                subject: "the kubeconfig".into(),
-                reason: "a path was expected, and this is a file's content, perhaps in base64"
-                    .into(),
-            });
-        }
         let path = expand_home(path);
         let text = input::read_file(&path, limits::KUBECONFIG_BYTES);
         match text.and_then(|text| input::yaml_documents(&text)) {
@@ -92,29 +85,25 @@ fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
                 content: contents.into_iter().next().unwrap_or_default(),
             }),
             Err(input::Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(cause) => return Err(Error::Unreadable { path, cause }),
+            Err(cause) => {
+                let path = shown(&[path]);
+                return Err(Error::Unreadable { path, cause });
+            }
         }
     }
     if documents.is_empty() {
-        return Err(not_found(paths));
+        return Err(Error::NotFound(shown(paths)));
     }
     Ok(documents)
 }
 
-/// Paths and names are shown in errors, so a secret that was put in place of one must be caught.
-pub(super) fn looks_like_content(text: &str) -> bool {
-    /// No file's name is longer on Linux.
-    const NAME_BYTES: usize = 255;
-    /// JSON and PEM, then PEM, a kubeconfig and JSON or a web token in base64.
-    const STARTS: [&str; 5] = ["{", "-----", "LS0tLS1", "YXBpVmVyc2lv", "eyJ"];
-    text.contains('\n')
-        || STARTS.iter().any(|start| text.starts_with(start))
-        || text.split('/').any(|name| name.len() > NAME_BYTES)
-}
-
-fn not_found(paths: &[PathBuf]) -> Error {
-    let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    Error::NotFound(paths.join(", "))
+/// All of them or none, since they may be the pieces of one secret that was split at its colons.
+fn shown(paths: &[PathBuf]) -> String {
+    let show = |path: &PathBuf| secrets::shown_path(Path::new(""), &expand_home(path));
+    match paths.iter().map(show).collect::<Option<Vec<_>>>() {
+        Some(paths) => paths.join(", "),
+        None => "the path given (not shown: it may be a token or a file's content)".into(),
+    }
 }
 
 /// Only `$HOME` is asked: the password database would load NSS modules into a static binary.

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::entries::Entry;
 use super::material::Material;
 use super::{Error, exec};
-use crate::cluster::transport::{Credentials, IMPERSONATE_USER, Identity, Login};
+use crate::cluster::transport::{Credentials, IMPERSONATE_USER, Identity, Login, authorization};
 use crate::secrets;
 
 /// What must be escaped for the key of `as-user-extra` to be part of a header's name.
@@ -45,7 +45,7 @@ impl User {
 
     pub fn fall_back_on(&mut self, login: &Login) {
         let authorization = &mut self.credentials.authorization;
-        *authorization = authorization.take().or_else(|| login.basic_header());
+        *authorization = authorization.take().or_else(|| login.basic_header.clone());
     }
 
     pub async fn credentials(self, deadline: Instant) -> Result<Credentials, Error> {
@@ -111,7 +111,7 @@ fn stored_authorization(entry: &Entry<AuthInfo>) -> Result<Option<HeaderValue>, 
         .username
         .as_ref()
         .map(|user| Login::new(user, password));
-    Ok(login.as_ref().and_then(Login::basic_header))
+    Ok(login.and_then(|login| login.basic_header))
 }
 
 fn stored_token(entry: &Entry<AuthInfo>) -> Result<Option<String>, Error> {
@@ -143,11 +143,8 @@ fn stored_token(entry: &Entry<AuthInfo>) -> Result<Option<String>, Error> {
 }
 
 fn bearer(token: &str) -> Result<HeaderValue, String> {
-    secrets::register(token);
-    let mut header = HeaderValue::try_from(format!("Bearer {}", token.trim()))
-        .map_err(|_| "the token holds a line break or another control character")?;
-    header.set_sensitive(true);
-    Ok(header)
+    authorization("Bearer", token)
+        .ok_or("the token holds a line break or another control character".into())
 }
 
 fn impersonation(fields: &AuthInfo) -> Result<HeaderMap, &'static str> {

@@ -121,6 +121,10 @@ impl Dialer {
         match self.origin {
             Origin::Kubeconfig => vec![configured.unwrap_or(own)],
             Origin::Listed => vec![configured.unwrap_or(own), own, cluster],
+            // Every cluster bears the in-cluster name, so only this one's authority may vouch for it.
+            Origin::Discovered if self.route.trusts_host_store => {
+                vec![configured.unwrap_or(cluster), own]
+            }
             Origin::Discovered => vec![configured.unwrap_or(cluster), own, IN_CLUSTER_NAME],
         }
     }
@@ -161,7 +165,7 @@ async fn http_tunnel(
     login: Option<&Login>,
 ) -> Result<Box<dyn Link>, AnyError> {
     let mut request = Request::connect(target.to_string()).header(HOST, target.to_string());
-    if let Some(header) = login.and_then(Login::basic_header) {
+    if let Some(header) = login.and_then(|login| login.basic_header.clone()) {
         request = request.header(PROXY_AUTHORIZATION, header);
     }
     let (mut sender, connection) = hyper::client::conn::http1::Builder::new()

@@ -22,8 +22,8 @@ use hyper_util::rt::TokioExecutor;
 pub(super) use dial::detached;
 pub(super) use proxy::Proxies;
 pub(super) use tls::{Identity, Trust};
-pub(super) use url::Login;
 pub use url::ServerUrl;
+pub(super) use url::{Login, authorization};
 
 use crate::{input, limits};
 use dial::Dialer;
@@ -75,6 +75,7 @@ pub(super) struct Route {
     pub server: ServerUrl,
     pub tls_server_name: Option<String>,
     pub trust: Trust,
+    pub trusts_host_store: bool,
     pub proxies: Proxies,
 }
 

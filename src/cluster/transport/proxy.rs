@@ -1,12 +1,11 @@
 //! Chooses the proxy for each server by Go's rules, so that we go the way kubectl and kubeadm go.
 
-use std::net::IpAddr;
 use std::str::FromStr;
 
 use ipnet::IpNet;
 
 use super::Error;
-use super::url::{Address, InvalidUrl, Login, Parts, ServerUrl, split_port};
+use super::url::{self, Address, InvalidUrl, Login, ServerUrl, ip};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Protocol {
@@ -26,17 +25,22 @@ impl FromStr for Proxy {
     type Err = InvalidUrl;
 
     fn from_str(url: &str) -> Result<Self, InvalidUrl> {
-        let parts = Parts::of(url);
-        let (protocol, default_port) = match parts.scheme.as_deref() {
-            None | Some("http") => (Protocol::Http, 80),
-            Some("https") => (Protocol::Https, 443),
-            Some("socks5" | "socks5h") => (Protocol::Socks5, 1080),
-            Some(_) => return Err(InvalidUrl::ProxyScheme),
+        let url = url.trim();
+        let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
+        let (protocol, default_port) = match scheme.to_ascii_lowercase().as_str() {
+            "http" => (Protocol::Http, 80),
+            "https" => (Protocol::Https, 443),
+            "socks5" | "socks5h" => (Protocol::Socks5, 1080),
+            _ => return Err(InvalidUrl::ProxyScheme),
         };
+        let (address, login, path) = url::parse(&format!("{scheme}://{rest}"), default_port)?;
+        if path.contains('@') {
+            return Err(InvalidUrl::Ambiguous);
+        }
         Ok(Self {
             protocol,
-            address: parts.address(default_port)?,
-            login: parts.login,
+            address,
+            login,
         })
     }
 }
@@ -80,7 +84,7 @@ impl Proxies {
             } => {
                 let target = &url.address;
                 let direct = target.host == "localhost"
-                    || target.ip().is_some_and(|ip| ip.is_loopback())
+                    || ip(&target.host).is_some_and(|ip| ip.is_loopback())
                     || no_proxy.split(',').any(|rule| exempts(rule.trim(), target));
                 let proxy = if url.is_https() { https } else { http };
                 proxy.clone().filter(|_| !direct).transpose()
@@ -95,15 +99,17 @@ fn exempts(rule: &str, target: &Address) -> bool {
         return true;
     }
     if let Ok(network) = rule.parse::<IpNet>() {
-        return target.ip().is_some_and(|ip| network.contains(&ip));
+        return ip(&target.host).is_some_and(|ip| network.contains(&ip));
     }
-    let (host, port) = split_port(rule);
+    let (host, port) = match rule.rsplit_once(':') {
+        Some((host, port)) if host.ends_with(']') || !host.contains(':') => (host, port),
+        _ => (rule, ""),
+    };
     if host.is_empty() || !(port.is_empty() || port == target.port.to_string()) {
         return false;
     }
-    if let Some(ip) = target.ip() {
-        let listed = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        return listed.is_ok_and(|listed| listed.to_canonical() == ip);
+    if let Some(address) = ip(&target.host) {
+        return ip(host) == Some(address);
     }
     match host.strip_prefix("*.").or(host.strip_prefix('.')) {
         Some(parent) => target.host.ends_with(&format!(".{parent}")),
@@ -135,6 +141,17 @@ mod tests {
         assert_eq!(chosen(&all, "https://a.example").unwrap(), "upper:1");
         assert_eq!(chosen(&all, "http://a.example").unwrap(), "plain:1080");
         assert_eq!(chosen(&all[2..], "https://a.example"), None);
+    }
+
+    #[test]
+    fn a_user_name_is_never_taken_for_the_proxy() {
+        for url in [
+            "me:12/34@proxy:1",
+            "http://me:#34@proxy",
+            "socks5://corp/me@proxy",
+        ] {
+            assert_eq!(url.parse::<Proxy>().err(), Some(InvalidUrl::Ambiguous));
+        }
     }
 
     #[test]

@@ -59,6 +59,30 @@ fn a_path_prefix_is_kept() {
 }
 
 #[test]
+fn an_at_sign_in_the_path_does_not_choose_the_host() {
+    let other = Front::start(|mut call| call.relay());
+    let prefix = format!("/clusters/me@{}", other.address);
+    let known = prefix.clone();
+    let front = Front::start(move |mut call| {
+        call.request.target = call.request.target.replacen(&known, "", 1);
+        call.relay()
+    });
+    let server = format!("{}{prefix}", front.url());
+    let cluster = json!({"server": server, "insecure-skip-tls-verify": true});
+    Trial::of(cluster, json!({"token": "for-the-first-host"}))
+        .args(json!({"api_servers": [server]}))
+        .module()
+        .ready();
+    assert!(
+        front
+            .requests()
+            .iter()
+            .all(|it| it.target.starts_with(&prefix))
+    );
+    assert!(other.requests().is_empty());
+}
+
+#[test]
 fn tls_server_name_replaces_the_host() {
     let named = |name| Trial::with_cluster(cluster(json!({"tls-server-name": name})));
     named("kubernetes.default").works();
@@ -136,38 +160,69 @@ fn a_listed_server_may_bear_its_own_name_or_the_kubeconfigs_and_no_other() {
     beside("kubernetes.default.svc").blocked_by("tls_untrusted");
 }
 
+/// A server named localhost that lists `discovered` as the cluster's.
+fn listing(discovered: &Front) -> Front {
+    // A real server refuses a loopback address in an EndpointSlice.
+    let slice = object("discovery.k8s.io/v1", "EndpointSlice", "kubernetes").with(json!({
+        "addressType": "IPv4",
+        "endpoints": [{"addresses": ["127.0.0.1"]}],
+        "ports": [{"name": "https", "port": discovered.address.port()}],
+    }));
+    Front::serving(&Serving::named("localhost"), move |mut call| {
+        if !call.request.target.contains("/endpointslices") {
+            return call.relay();
+        }
+        call.answer(
+            "200 OK",
+            &json!({"metadata": {}, "items": [slice]}).to_string(),
+        )
+    })
+}
+
 #[test]
 fn a_discovered_server_gets_a_request_only_if_it_bears_one_of_three_names() {
-    for (name, is_trusted) in [
-        ("127.0.0.1", true),
-        ("localhost", true),
-        ("kubernetes.default.svc", true),
-        ("other.example", false),
+    for (name, by_the_kubeconfig, by_the_host) in [
+        ("127.0.0.1", true, true),
+        ("localhost", true, true),
+        ("kubernetes.default.svc", true, false),
+        ("other.example", false, false),
     ] {
         let discovered = Front::relaying(&Serving::named(name));
-        // A real server refuses a loopback address in an EndpointSlice.
-        let slice = object("discovery.k8s.io/v1", "EndpointSlice", "kubernetes").with(json!({
-            "addressType": "IPv4",
-            "endpoints": [{"addresses": ["127.0.0.1"]}],
-            "ports": [{"name": "https", "port": discovered.address.port()}],
-        }));
-        let own = Front::serving(&Serving::named("localhost"), move |mut call| {
-            if !call.request.target.contains("/endpointslices") {
-                return call.relay();
-            }
-            call.answer(
-                "200 OK",
-                &json!({"metadata": {}, "items": [slice]}).to_string(),
-            )
-        });
-        let outcome = at_localhost_trusting_both(&own, &discovered).module();
-        assert_eq!(discovered.requests().is_empty(), !is_trusted, "{name}");
-        assert_eq!(
-            outcome.ready().findings("tls_untrusted").is_empty(),
-            is_trusted,
-            "{outcome}"
+        let own = listing(&discovered);
+        let server = format!("https://localhost:{}", own.address.port());
+        let from_store = Trial::with_cluster(json!({"server": server}));
+        let store = from_store.write(
+            "store",
+            format!("{}{}", own.authority, discovered.authority),
         );
+        for (trial, is_trusted) in [
+            (
+                from_store.env("SSL_CERT_FILE", store.display()),
+                by_the_host,
+            ),
+            (
+                at_localhost_trusting_both(&own, &discovered),
+                by_the_kubeconfig,
+            ),
+        ] {
+            let before = discovered.requests().len();
+            let outcome = trial.module();
+            assert_eq!(discovered.requests().len() > before, is_trusted, "{name}");
+            let warnings = outcome.ready().findings("tls_untrusted");
+            assert_eq!(warnings.is_empty(), is_trusted, "{outcome}");
+        }
     }
+}
+
+#[test]
+fn without_verification_api_servers_keeps_a_token_from_discovered_servers() {
+    let discovered = Front::relaying(&Serving::named("other.example"));
+    let cluster = json!({"server": listing(&discovered).url(), "insecure-skip-tls-verify": true});
+    Trial::of(cluster, json!({"token": "for-one-server"}))
+        .args(json!({"api_servers": "kubeconfig"}))
+        .module()
+        .ready();
+    assert!(discovered.requests().is_empty());
 }
 
 #[test]
