@@ -19,6 +19,12 @@ pub enum Error {
     TooLarge(Size),
     #[error("line {line} is not {encoding} text; save it as UTF-8")]
     Encoding { encoding: &'static str, line: usize },
+    #[error(
+        "with any aliases expanded it passes the limit of {} values or {}",
+        limits::YAML_NODES,
+        Size(limits::YAML_EXPANDED_BYTES)
+    )]
+    TooMuch,
     #[error("{reason} at line {line}, column {column}")]
     Yaml {
         reason: String,
@@ -82,7 +88,7 @@ fn not_text(encoding: &'static str, before: &[u8]) -> Error {
 /// `yes` is true, and the last of two equal keys wins.
 pub fn yaml_documents(text: &str) -> Result<Vec<Value>, Error> {
     let text = text.trim_start_matches('\u{FEFF}');
-    let mut documents = match json_stream(text) {
+    let mut documents = match json_stream(text)? {
         Some(documents) => documents,
         None => serde_saphyr::from_multiple_with_options(text, yaml_options())
             .map_err(|error| yaml_error(&error, text))?,
@@ -110,12 +116,52 @@ fn make_whole_numbers_integers(value: &mut Value) {
 }
 
 /// JSON objects one after another, as `jq` writes them, are not YAML.
-fn json_stream(text: &str) -> Option<Vec<Value>> {
+fn json_stream(text: &str) -> Result<Option<Vec<Value>>, Error> {
     if !text.trim_start().starts_with('{') {
-        return None;
+        return Ok(None);
     }
+    limit_json(text)?;
     let objects = serde_json::Deserializer::from_str(text).into_iter();
-    objects.collect::<Result<_, _>>().ok()
+    Ok(objects.collect::<Result<_, _>>().ok())
+}
+
+/// To be called before parsing: a small dict takes a hundred times its text in memory.
+pub(crate) fn limit_json(text: &str) -> Result<(), Error> {
+    let (mut quoted, mut escaped) = (false, false);
+    let starts_a_value = |byte: &u8| {
+        quoted ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        !quoted && b"{[:,".contains(byte)
+    };
+    match text.bytes().filter(starts_a_value).count() {
+        ..=limits::YAML_NODES => Ok(()),
+        _ => Err(Error::TooMuch),
+    }
+}
+
+/// The values and the text of several documents, which must keep to the limits of one.
+#[derive(Default)]
+pub(crate) struct Weight {
+    values: usize,
+    bytes: usize,
+}
+
+impl Weight {
+    pub fn add(&mut self, value: &Value) -> Result<(), Error> {
+        self.values += 1;
+        match value {
+            Value::String(text) => self.bytes += text.len(),
+            Value::Array(items) => items.iter().try_for_each(|item| self.add(item))?,
+            Value::Object(fields) => {
+                self.values += fields.len();
+                self.bytes += fields.keys().map(String::len).sum::<usize>();
+                fields.values().try_for_each(|field| self.add(field))?;
+            }
+            _ => {}
+        }
+        let fits = self.values <= limits::YAML_NODES && self.bytes <= limits::YAML_EXPANDED_BYTES;
+        fits.then_some(()).ok_or(Error::TooMuch)
+    }
 }
 
 fn yaml_options() -> serde_saphyr::Options {
@@ -161,11 +207,9 @@ fn yaml_reason(error: &YamlError) -> String {
             breach: BudgetBreach::Depth { .. },
             ..
         } => too_deep(),
-        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => format!(
-            "with its aliases expanded it passes the limit of {} values or {}",
-            limits::YAML_NODES,
-            Size(limits::YAML_EXPANDED_BYTES)
-        ),
+        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
+            Error::TooMuch.to_string()
+        }
         YamlError::UnknownAnchor { .. } => "an alias names no anchor".into(),
         YamlError::RecursiveReferencesRequireWeakTypes { .. } => "an alias contains itself".into(),
         YamlError::MergeValueNotMapOrSeqOfMaps { .. } => "`<<` merges what is not a mapping".into(),

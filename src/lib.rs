@@ -2,11 +2,13 @@
 //!
 //! This is a program: what is public here serves its own tests. docs/architecture.md is the map.
 
+mod admission;
 mod ansible;
 mod checks;
 mod cli;
 mod cluster;
-mod diagnosis;
+#[cfg(test)]
+mod fixtures;
 pub mod input;
 pub mod limits;
 mod model;
@@ -14,8 +16,6 @@ pub mod report;
 mod run;
 mod secrets;
 pub mod settings;
-mod upgrade;
-mod wait;
 
 use std::{env, ffi::OsString, process::ExitCode};
 

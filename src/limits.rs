@@ -5,7 +5,7 @@ use std::time::Duration;
 
 const MIB: usize = 1 << 20;
 
-/// Ansible's argument file, inline probes and kubeconfig included.
+/// Ansible's argument file, inline probes and kubeconfig included; or all probe files together.
 pub const ARGS_BYTES: usize = 16 * MIB;
 
 /// One kubeconfig, each file that it names, and an exec plugin's output.
@@ -23,10 +23,10 @@ pub const ANSWER_BYTES: usize = 64 * MIB;
 /// Levels of nesting in YAML, about as many as the JSON parser allows.
 pub const NESTING: usize = 128;
 
-/// Keys, values and collections in one YAML text, with its aliases expanded.
+/// Keys, values and collections in one YAML or JSON text, and in all probes, with aliases expanded.
 pub const YAML_NODES: usize = 500_000;
 
-/// Text in the keys and values of one YAML text, with its aliases expanded.
+/// Text in those keys and values.
 pub const YAML_EXPANDED_BYTES: usize = 16 * MIB;
 
 /// Name lookup, TCP, proxy and TLS, for a server that the user named.

@@ -1,155 +1,91 @@
-//! What each check sends and reads. What the answers mean is for `diagnosis`.
+//! The table of checks. Each has a folder: its `mod.rs` reads and sends, and the files beside it
+//! are pure rules.
 
+mod context;
 mod drain;
 mod hazards;
-mod kubeadm;
+pub mod kubeadm;
 mod plans;
 mod probes;
-mod shared;
 mod writes;
 
-use std::collections::BTreeSet;
+use futures_util::future::LocalBoxFuture;
 
-use futures_util::{FutureExt, StreamExt, stream};
+pub use self::context::{Context, Stored};
+use crate::{report::Outcome, settings::Settings};
 
-pub use self::shared::explain::explain_read;
-use crate::{
-    cluster::Server,
-    model::{answer::Fact, version::Version},
-    report::Finding,
-    settings::{Check, Settings},
-};
-
-/// The most requests that a check has under way at once.
-const AT_ONCE: usize = 16;
-
-/// A check, or the user's probes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
-    Check(Check),
-    Probes,
-}
-
-impl Step {
-    pub fn chosen(settings: &Settings) -> Vec<Self> {
-        let probes = (!settings.probes.is_empty()).then_some(Self::Probes);
-        settings
-            .checks
-            .iter()
-            .copied()
-            .map(Self::Check)
-            .chain(probes)
-            .collect()
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Check(check) => check.into(),
-            Self::Probes => "probes",
-        }
-    }
-
-    pub async fn run(self, context: Context<'_>) -> Outcome {
-        match self {
-            Self::Check(Check::Kubeadm) => kubeadm::run(context).boxed_local(),
-            Self::Check(Check::Writes) => writes::run(context).boxed_local(),
-            Self::Check(Check::Hazards) => hazards::run(context).boxed_local(),
-            Self::Check(Check::Drain) => drain::run(context).boxed_local(),
-            Self::Check(Check::Plans) => plans::run(context).boxed_local(),
-            Self::Probes => probes::run(context).boxed_local(),
-        }
-        .await
-    }
+/// What a check needs, and its function, which is given no more than that.
+#[derive(Clone, Copy)]
+pub enum Needs {
+    /// Only this host's files. Unless another check needs one, no kubeconfig is loaded.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "every check so far asks a server")
+    )]
+    Host(for<'a> fn(&'a Settings) -> LocalBoxFuture<'a, Outcome>),
+    StoredObjects(for<'a> fn(Stored<'a>) -> LocalBoxFuture<'a, Outcome>),
+    DryRuns(for<'a> fn(Context<'a>) -> LocalBoxFuture<'a, Outcome>),
 }
 
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub settings: &'a Settings,
-    /// The servers that are up. Admission is asked on each.
-    pub servers: &'a [&'a Server],
-    /// The first of them. Stored objects, which are the same on all, are read here.
-    pub lead: &'a Server,
-    pub version: Option<Version>,
-    /// In a waiting round, the parts that blocked before: the check may leave out all others.
-    pub focus: Option<&'a BTreeSet<String>>,
+pub struct Row {
+    pub name: &'static str,
+    pub needs: Needs,
 }
 
-impl Context<'_> {
-    fn wants(&self, part: &str) -> bool {
-        self.focus.is_none_or(|parts| parts.contains(part))
+impl Row {
+    pub fn needs_a_server(&self) -> bool {
+        !matches!(self.needs, Needs::Host(_))
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Outcome {
-    pub findings: Vec<Finding>,
-    /// What could not be checked, and why.
-    pub skipped: Vec<String>,
-}
-
-impl Outcome {
-    pub fn skipping(reason: String) -> Self {
-        Self {
-            findings: vec![],
-            skipped: vec![reason],
+macro_rules! checks {
+    ($($(#[$doc:meta])+ $check:ident needs $needs:ident => $run:path,)+) => {
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord,
+            strum::EnumMessage, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
+        )]
+        #[strum(serialize_all = "snake_case")]
+        pub enum Check {
+            $($(#[$doc])+ $check,)+
         }
-    }
 
-    fn absorb(&mut self, other: Self) {
-        self.findings.extend(other.findings);
-        self.skipped.extend(other.skipped);
-    }
-
-    fn demote(&mut self, reason: &str, applies: impl Fn(&Finding) -> bool) {
-        self.findings
-            .iter_mut()
-            .filter(|finding| applies(finding))
-            .for_each(|finding| finding.demote(reason));
-    }
-
-    /// Gives a part to the findings that have none.
-    fn in_part(mut self, part: &str) -> Self {
-        for finding in &mut self.findings {
-            finding.part.get_or_insert_with(|| part.to_owned());
+        impl Check {
+            fn row(self) -> Row {
+                let needs = match self {
+                    $(Self::$check => Needs::$needs(|given| Box::pin($run(given))),)+
+                };
+                Row { name: self.into(), needs }
+            }
         }
-        self
-    }
-
-    /// Unwraps a read that a check rests on. Forbidden, it is a skip; failed, it blocks: a pass
-    /// would be a guess.
-    pub async fn need<T>(&mut self, server: &Server, what: &str, fact: Fact<T>) -> Option<T> {
-        match fact {
-            Fact::Found(value) => return Some(value),
-            Fact::Absent => {}
-            Fact::Unreadable(failure) if failure.status() == Some(403) => self
-                .skipped
-                .push(format!("{what} may not be read: {failure}")),
-            Fact::Unreadable(failure) => self
-                .findings
-                .push(explain_read(server, &format!("a read of {what}"), failure).await),
-        }
-        None
-    }
+    };
 }
 
-impl From<Finding> for Outcome {
-    fn from(finding: Finding) -> Self {
-        Self {
-            findings: vec![finding],
-            skipped: vec![],
-        }
-    }
+// `make docs` puts each comment into the manual. New checks go at the end.
+checks! {
+    /// [kubeadm's preflight](checks.md#kubeadm): its Job and Pod are admitted, and could run.
+    Kubeadm needs DryRuns => kubeadm::run,
+    /// [The upgrade's other writes](checks.md#writes), such as to Nodes and RBAC, are admitted.
+    Writes needs DryRuns => writes::run,
+    /// Warns of [policies and webhooks](checks.md#hazards) that will get in the way of a restart.
+    Hazards needs StoredObjects => hazards::run,
+    /// Each node [can be drained](drains.md).
+    Drain needs DryRuns => drain::run,
+    /// [The Plans](k3s.md) of system-upgrade-controller, as K3s and RKE2 use it, can finish.
+    Plans needs DryRuns => plans::run,
 }
 
-impl FromIterator<Self> for Outcome {
-    fn from_iter<I: IntoIterator<Item = Self>>(outcomes: I) -> Self {
-        let mut all = Self::default();
-        outcomes.into_iter().for_each(|outcome| all.absorb(outcome));
-        all
-    }
-}
+const PROBES: Row = Row {
+    name: "probes",
+    needs: Needs::DryRuns(|context| Box::pin(probes::run(context))),
+};
 
-/// Runs tasks side by side, a bounded number at a time, and keeps their order.
-async fn each<T>(tasks: impl IntoIterator<Item = impl Future<Output = T>>) -> Vec<T> {
-    stream::iter(tasks).buffered(AT_ONCE).collect().await
+pub fn chosen(settings: &Settings) -> Vec<Row> {
+    let probes = (!settings.probes.is_empty()).then_some(PROBES);
+    settings
+        .checks
+        .iter()
+        .map(|check| check.row())
+        .chain(probes)
+        .collect()
 }

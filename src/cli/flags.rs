@@ -46,7 +46,7 @@ fn flag(option: &OptionSpec) -> Arg {
     let flag = Arg::new(option.name)
         .long(option.name.replace('_', "-"))
         .value_name(option.value)
-        .help(option.help)
+        .help(option.flag_help())
         .allow_negative_numbers(true)
         .action(if option.repeats {
             ArgAction::Append
@@ -60,30 +60,47 @@ fn flag(option: &OptionSpec) -> Arg {
             .alias("probe")
             .value_hint(ValueHint::FilePath),
         "namespace" => flag.short('n'),
-        "fail_fast" => flag.num_args(0..=1).default_missing_value("true"),
+        _ if option.value == "BOOL" => flag.num_args(0..=1).default_missing_value("true"),
         _ => flag,
     }
 }
 
-pub fn settings(flags: &ArgMatches) -> Result<Settings, String> {
-    let mut options = Map::new();
-    for option in OPTIONS {
-        let Some(values) = flags.get_many::<String>(option.name) else {
-            continue;
+/// With the paths of the probes, which are yet to be read.
+pub fn options(flags: &ArgMatches) -> Map<String, Value> {
+    let given = OPTIONS.iter().filter_map(|option| {
+        let mut values = flags.get_many::<String>(option.name)?.cloned();
+        let value = if option.repeats {
+            values.collect()
+        } else {
+            values.next_back().into()
         };
-        let value = match option.name {
-            "probes" => values
-                .map(|path| manifest(path))
-                .collect::<Result<_, _>>()?,
-            _ if option.repeats => values.cloned().collect(),
-            _ => values.cloned().next_back().into(),
-        };
-        options.insert(option.name.into(), value);
+        Some((option.name.to_owned(), value))
+    });
+    given.collect()
+}
+
+pub fn settings(mut options: Map<String, Value>) -> Result<Settings, String> {
+    let mut bytes = 0;
+    for probe in options
+        .get_mut("probes")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        let text = manifest(probe.as_str().unwrap_or_default())?;
+        bytes += text.len();
+        if bytes > limits::ARGS_BYTES {
+            return Err(format!(
+                "Together the probe files are larger than the limit of {}.",
+                limits::Size(limits::ARGS_BYTES)
+            ));
+        }
+        *probe = text.into();
     }
     Settings::new(&options).map_err(|error| error.to_string())
 }
 
-fn manifest(path: &str) -> Result<Value, String> {
+fn manifest(path: &str) -> Result<String, String> {
     let text = match path {
         "-" => input::read_text(io::stdin(), limits::PROBE_BYTES),
         _ if path.contains('\n') => {
@@ -91,6 +108,5 @@ fn manifest(path: &str) -> Result<Value, String> {
         }
         _ => input::read_file(Path::new(path), limits::PROBE_BYTES),
     };
-    text.map(Value::from)
-        .map_err(|error| format!("The probe file {path} cannot be used: {error}."))
+    text.map_err(|error| format!("The probe file {path} cannot be used: {error}."))
 }

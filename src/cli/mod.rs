@@ -8,23 +8,19 @@ mod screen;
 use std::{
     ffi::{OsStr, OsString},
     io::{self, Write},
-    ops::ControlFlow,
     path::Path,
     process::ExitCode,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
 };
 
 use clap::ArgMatches;
 use clap_complete::Shell;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use tokio::time::Instant;
 
 use self::{progress::Display, screen::Screen};
 use crate::{
     report::{Report, Verdict},
     run,
+    settings::Settings,
 };
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
@@ -86,32 +82,27 @@ fn print(report: &Report, as_json: bool) {
 }
 
 fn wait(flags: &ArgMatches, as_json: bool) -> Report {
-    let settings = match flags::settings(flags) {
-        Ok(settings) => settings,
-        Err(reason) => return Report::bad_input(reason),
+    let (start, options) = (Instant::now(), flags::options(flags));
+    let timeout = match Settings::timeout(&options) {
+        Ok(timeout) => timeout,
+        Err(error) => return Report::bad_input(error),
     };
-    let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        // Without a handler the signal just ends the process, which is no worse.
-        let _ = signal_hook::flag::register(signal, Arc::clone(&interrupted));
-    }
     let screen = Screen::of(&io::stderr());
-    let mut display =
-        (screen.width.is_some() || !as_json).then(|| Display::new(settings.patience.timeout));
-    let report = run::supervise(settings, |elapsed, progress| {
-        if let Some(display) = &mut display {
-            let _ = write!(
-                io::stderr(),
-                "{}",
-                display.update(elapsed, progress, Screen::of(&io::stderr()))
-            );
-        }
-        if interrupted.load(Ordering::Relaxed) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    });
+    let mut display = (screen.width.is_some() || !as_json).then(|| Display::new(timeout));
+    let report = run::supervise(
+        start,
+        timeout,
+        || flags::settings(options),
+        |elapsed, progress| {
+            if let Some(display) = &mut display {
+                let _ = write!(
+                    io::stderr(),
+                    "{}",
+                    display.update(elapsed, progress, Screen::of(&io::stderr()))
+                );
+            }
+        },
+    );
     let _ = write!(
         io::stderr(),
         "{}",

@@ -1,30 +1,29 @@
 //! The final report as text.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::screen::{Screen, Style};
 use crate::report::{Finding, Outlook, Report, Verdict};
 
-pub fn report(report: &Report, screen: Screen) -> String {
-    let mut blocks = Vec::new();
-    for (index, first) in report.findings.iter().enumerate() {
-        // One fault on three servers is one thing to read.
-        let same = |other: &&Finding| {
-            (other.code, other.severity, &other.message)
-                == (first.code, first.severity, &first.message)
-        };
-        if !report.findings[..index]
-            .iter()
-            .any(|earlier| same(&earlier))
-        {
-            let servers = report
-                .findings
-                .iter()
-                .filter(same)
-                .filter_map(|found| found.server.as_deref());
-            blocks.push(finding(first, servers.collect(), screen));
-        }
+pub fn report<'a>(report: &'a Report, screen: Screen) -> String {
+    // One fault on three servers is one thing to read.
+    let mut servers: HashMap<_, BTreeSet<&str>> = HashMap::new();
+    let fault = |finding: &'a Finding| {
+        (
+            finding.code as usize,
+            finding.blocks(),
+            &finding.message,
+            &finding.subject,
+        )
+    };
+    for finding in &report.findings {
+        servers
+            .entry(fault(finding))
+            .or_default()
+            .extend(finding.server.as_deref());
     }
+    let once = |first| Some(finding(first, servers.remove(&fault(first))?, screen));
+    let mut blocks: Vec<_> = report.findings.iter().filter_map(once).collect();
     let warnings = report
         .server_warnings
         .iter()
@@ -87,9 +86,14 @@ fn finding(finding: &Finding, servers: BTreeSet<&str>, screen: Screen) -> String
     };
     text.extend(servers.iter().map(|server| faint("  on:   ", server)));
     text += &faint("  seen: ", &finding.evidence);
-    let mut remedy = finding.remedy.lines();
-    text += &screen.paragraph("  fix:  ", remedy.next().unwrap_or_default());
+    text += &screen.paragraph("  fix:  ", &finding.remedy.advice);
     // A command is never wrapped: it is there to be pasted.
-    text.extend(remedy.map(|command| format!("        {command}\n")));
+    text.extend(
+        finding
+            .remedy
+            .commands
+            .iter()
+            .map(|command| format!("          {command}\n")),
+    );
     text
 }

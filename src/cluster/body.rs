@@ -1,7 +1,5 @@
 //! From what came back to what was asked for, or to a failure.
 
-use bytes::Bytes;
-use http::Response;
 use serde::de::DeserializeOwned;
 
 use super::transport;
@@ -17,16 +15,6 @@ impl From<transport::Error> for Failure {
             transport::Error::TooLarge => unexpected(error.to_string().as_bytes()),
         }
     }
-}
-
-pub fn successful(response: Response<Bytes>) -> Answer<Bytes> {
-    if response.status().is_success() {
-        return Ok(response.into_body());
-    }
-    Err(Failure::Refused(Refusal::new(
-        response.status().as_u16(),
-        response.body(),
-    )))
 }
 
 pub fn unexpected(body: &[u8]) -> Failure {

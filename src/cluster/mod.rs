@@ -1,15 +1,29 @@
 //! Everything that touches a cluster. It knows nothing of findings.
 
 mod body;
-mod fleet;
 pub mod kubeconfig;
-mod ledger;
+mod memo;
+mod pool;
+mod reads;
 mod request;
 mod server;
+mod snapshot;
+mod traffic;
 pub mod transport;
 
+use futures_util::{StreamExt, stream};
+
 pub use self::{
-    fleet::{Fleet, Greeting},
+    pool::{ServerPool, ServerStatus},
     request::Query,
     server::{Admitted, Server},
+    snapshot::Snapshot,
 };
+
+/// The most requests that one piece of work has under way.
+pub const AT_ONCE: usize = 16;
+
+/// Runs tasks side by side, a bounded number at a time, and keeps their order.
+pub async fn each<T>(tasks: impl IntoIterator<Item = impl Future<Output = T>>) -> Vec<T> {
+    stream::iter(tasks).buffered(AT_ONCE).collect().await
+}

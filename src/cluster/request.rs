@@ -1,106 +1,161 @@
 //! Builds every HTTP request, without I/O. `dry_run` is the only source of one that is not a GET.
 
-use http::{
-    Method, Request,
-    header::{ACCEPT, CONTENT_TYPE},
+use http::{HeaderValue, Uri, header::ACCEPT};
+use kube::core::{
+    ApiResource, DynamicObject, Resource,
+    params::{GetParams, ListParams, Patch, PatchParams, PostParams},
+    request::Error,
 };
 
-use crate::model::request::{Target, Verb, Write, escape};
+use crate::model::request::{Target, User, Verb, Write};
 
-const PAGE_SIZE: usize = 500;
+pub type Request = http::Request<Vec<u8>>;
+pub type Built = Result<Request, Error>;
 
-pub const OBJECT: &str = "application/json";
-pub const METADATA: &str =
+const PAGE_SIZE: u32 = 500;
+
+/// With a second choice, since an aggregated API may not know the first.
+const METADATA: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
-/// Narrows a list. An empty selector selects everything.
+/// Narrows a list.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
-    pub labels: String,
-    pub fields: String,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
     pub metadata_only: bool,
-    /// Stop at the first item.
-    pub first_only: bool,
+    /// Stop at the first page that has any item, and ask for no more than this.
+    pub first: Option<u32>,
 }
 
 impl Query {
     pub fn labelled(selector: impl ToString) -> Self {
         Self {
-            labels: selector.to_string(),
+            labels: Some(selector.to_string()).filter(|selector| !selector.is_empty()),
             ..Self::default()
         }
     }
 
-    pub(super) fn accept(&self) -> &'static str {
-        if self.metadata_only {
-            METADATA_LIST
-        } else {
-            OBJECT
+    pub fn field(path: &str, value: &str) -> Self {
+        Self {
+            fields: Some(format!("{path}={value}")),
+            ..Self::default()
         }
     }
 
-    pub(super) fn page(&self, target: &Target, token: &str) -> String {
-        let limit = if self.first_only { 1 } else { PAGE_SIZE };
-        let parameters = [
-            ("labelSelector", &*self.labels),
-            ("fieldSelector", &self.fields),
-            ("continue", token),
-        ];
-        let given = parameters
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty());
-        given.fold(
-            format!("{}?limit={limit}", target.collection_path()),
-            |uri, (name, value)| format!("{uri}&{name}={}", escape(value)),
-        )
+    pub fn metadata_only(self) -> Self {
+        Self {
+            metadata_only: true,
+            ..self
+        }
     }
 }
 
-pub fn get(uri: &str, accept: &str) -> http::Result<Request<Vec<u8>>> {
-    Request::get(uri).header(ACCEPT, accept).body(vec![])
+fn collection(target: &Target) -> kube::core::Request {
+    let resource = ApiResource {
+        group: target.group.clone(),
+        version: target.version.clone(),
+        api_version: target.api_version(),
+        kind: String::new(),
+        plural: target.resource.clone(),
+    };
+    kube::core::Request::new(DynamicObject::url_path(
+        &resource,
+        target.namespace.as_deref(),
+    ))
 }
 
-pub fn dry_run(write: &Write) -> http::Result<Request<Vec<u8>>> {
-    let target = &write.target;
-    let (method, content_type, path) = match write.verb {
-        Verb::Create if target.subresource.is_none() => {
-            (Method::POST, OBJECT, target.collection_path())
-        }
-        Verb::Create => (Method::POST, OBJECT, target.path()),
-        Verb::Patch => (Method::PATCH, "application/merge-patch+json", target.path()),
-        Verb::Apply => (Method::PATCH, "application/apply-patch+yaml", target.path()),
+fn accepting(mut request: Request, metadata: Option<&'static str>) -> Request {
+    let accept = HeaderValue::from_static(metadata.unwrap_or("application/json"));
+    request.headers_mut().insert(ACCEPT, accept);
+    request
+}
+
+/// For what is no object, such as `/readyz`.
+pub fn path(path: &str) -> Built {
+    let request = http::Request::get(path).header(ACCEPT, "application/json, */*");
+    request.body(vec![]).map_err(unbuildable)
+}
+
+pub fn get(target: &Target, metadata_only: bool) -> Built {
+    let name = target.name.as_deref().unwrap_or_default();
+    let request = match target.subresource {
+        Some(subresource) => collection(target).get_subresource(subresource, name),
+        None => collection(target).get(name, &GetParams::default()),
     };
-    let force = if write.verb == Verb::Apply {
-        "&force=true"
-    } else {
-        ""
-    };
-    let timeout = write
-        .patience
-        .map(|patience| format!("&timeout={}s", patience.as_secs()))
-        .unwrap_or_default();
-    let mut request = Request::builder()
-        .method(method)
-        .uri(format!(
-            "{path}?dryRun=All&fieldManager={}{force}{timeout}",
-            write.field_manager
-        ))
-        .header(CONTENT_TYPE, content_type)
-        .header(ACCEPT, if write.wants_object { OBJECT } else { METADATA });
-    if let Some(user) = &write.user {
-        request = request.header("Impersonate-User", &user.name);
-        for group in user.groups {
-            request = request.header("Impersonate-Group", *group);
-        }
+    Ok(accepting(request?, metadata_only.then_some(METADATA)))
+}
+
+pub fn list(target: &Target, query: &Query, token: Option<&str>) -> Built {
+    let request = collection(target).list(&ListParams {
+        label_selector: query.labels.clone(),
+        field_selector: query.fields.clone(),
+        limit: Some(query.first.unwrap_or(PAGE_SIZE)),
+        continue_token: token.map(str::to_owned),
+        ..ListParams::default()
+    });
+    Ok(accepting(
+        request?,
+        query.metadata_only.then_some(METADATA_LIST),
+    ))
+}
+
+pub fn impersonating(mut request: Request, user: &User) -> Built {
+    let groups = user
+        .groups
+        .iter()
+        .map(|group| ("impersonate-group", *group));
+    for (name, value) in [("impersonate-user", &*user.name)]
+        .into_iter()
+        .chain(groups)
+    {
+        let value = HeaderValue::from_str(value).map_err(unbuildable)?;
+        request.headers_mut().append(name, value);
     }
+    Ok(request)
+}
+
+fn unbuildable(error: impl Into<http::Error>) -> Error {
+    Error::BuildRequest(error.into())
+}
+
+pub fn dry_run(write: &Write) -> Built {
+    let (target, collection) = (&write.target, collection(&write.target));
+    let name = target.name.as_deref().unwrap_or_default();
     let mut body = write.body.clone();
     // Webhooks have acted on evictions that carried only one of the two marks.
-    if target.subresource == Some("eviction") {
+    if target.is_eviction() {
         body["deleteOptions"]["dryRun"] = ["All"].into();
     }
-    request.body(body.to_string().into_bytes())
+    let post = PostParams {
+        dry_run: true,
+        field_manager: Some(write.field_manager.into()),
+    };
+    let patch = PatchParams::apply(write.field_manager).dry_run();
+    let mut request = match (write.verb, target.subresource) {
+        (Verb::Create, None) => collection.create(&post, body.to_string().into()),
+        (Verb::Create, Some(sub)) => {
+            collection.create_subresource(sub, name, &post, body.to_string().into())
+        }
+        (Verb::Patch, _) => collection.patch(name, &patch, &Patch::Merge(body)),
+        (Verb::Apply, _) => collection.patch(name, &patch.force(), &Patch::Apply(body)),
+    }?;
+    // kube does not escape a group or a resource, so make sure that none has displaced the mark.
+    let query = request.uri().query().unwrap_or_default();
+    if !query.trim_start_matches('&').starts_with("dryRun=All&") {
+        return Err(Error::Validation("its resource has no valid name".into()));
+    }
+    if let Some(timeout) = write.timeout {
+        let uri = format!("{}&timeout={}s", request.uri(), timeout.as_secs());
+        *request.uri_mut() = uri.parse::<Uri>().map_err(unbuildable)?;
+    }
+    let request = accepting(request, (!write.wants_object).then_some(METADATA));
+    match &write.user {
+        Some(user) => impersonating(request, user),
+        None => Ok(request),
+    }
 }
 
 #[cfg(test)]
@@ -119,8 +174,10 @@ mod tests {
             verb in prop::sample::select(&[Verb::Create, Verb::Patch, Verb::Apply][..]),
         ) {
             let target = Target::new(&version, &resource).within(&namespace).named(&name);
-            let request = dry_run(&Write::new("", verb, target, json!({}))).unwrap();
-            prop_assert!(request.uri().query().unwrap().starts_with("dryRun=All&"));
+            if let Ok(request) = dry_run(&Write::new("", verb, target, json!({}))) {
+                let mut pairs = request.uri().query().unwrap().split('&');
+                prop_assert_eq!(pairs.find(|pair| !pair.is_empty()), Some("dryRun=All"));
+            }
         }
     }
 
@@ -137,12 +194,8 @@ mod tests {
             json!({"deleteOptions": {"dryRun": []}}),
         ))
         .unwrap();
-        assert!(
-            request
-                .uri()
-                .to_string()
-                .starts_with("/api/v1/namespaces/a/pods/p/eviction?dryRun=All&")
-        );
+        assert_eq!(request.uri().path(), "/api/v1/namespaces/a/pods/p/eviction");
+        assert!(request.uri().query().unwrap().contains("dryRun=All&"));
         assert_eq!(
             serde_json::from_slice::<Value>(request.body()).unwrap()["deleteOptions"]["dryRun"],
             json!(["All"])

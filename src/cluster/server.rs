@@ -1,64 +1,62 @@
-//! One API server for one round: reads and dry runs, each bounded in time.
+//! One API server for one round. Every request is bounded in time, and sent again where
+//! client-go would send it again.
 
 use std::{
-    cell::{Ref, RefCell},
-    collections::HashMap,
-    rc::Rc,
+    cell::{Cell, Ref, RefCell},
     time::Duration,
 };
 
 use bytes::Bytes;
-use http::{Request, Response};
+use http::Response;
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceList, ListMeta};
-use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::{
-    sync::OnceCell,
-    time::{Instant, timeout_at},
+    sync::Mutex,
+    time::{Instant, sleep, timeout_at},
 };
 
 use super::{
-    body::{decode, expect_ok, successful, unexpected},
+    body::{decode, expect_ok, unexpected},
     kubeconfig::Access,
-    ledger::Ledger,
-    request::{self, METADATA, OBJECT, Query},
-    transport::{Connection, Origin, ServerUrl},
+    memo::Memo,
+    request::{self, Built, Request},
+    traffic::Traffic,
+    transport::{self, Connection, Origin, ServerUrl},
 };
 use crate::model::{
-    answer::{Answer, Fact, Failure},
-    objects::Partial,
-    request::{Target, Write},
+    answer::{Answer, Failure, Refusal},
+    request::{User, Write},
 };
 
-const READ_PATIENCE: Duration = Duration::from_secs(10);
-const LIST_PATIENCE: Duration = Duration::from_secs(30);
-
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Lets the server's own 504 arrive before we give up on it.
 const WRITE_MARGIN: Duration = Duration::from_secs(1);
 /// A write cut off by the deadline still gets its follow-up reads, within this.
-const LAST_WORDS: Duration = Duration::from_millis(400);
-/// Larger answers are not kept for the round.
-const SMALL_ANSWER: usize = 256 * 1024;
-/// Ten times the Pods of the largest supported cluster.
-const MOST_ITEMS: usize = 1_500_000;
+const FOLLOW_UP_MARGIN: Duration = Duration::from_millis(400);
+/// A request that had less time than this says nothing against the server.
+const FAIR_WAIT: Duration = Duration::from_millis(250);
+/// As in client-go.
+const MOST_RESENDS: usize = 10;
+/// kubectl tries an eviction again after any 429, with or without `Retry-After`.
+const EVICTION_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Admitted {
     pub object: Value,
     pub took: Duration,
 }
 
-type SharedRead = Rc<OnceCell<Answer<Bytes>>>;
-
 pub struct Server {
     pub url: ServerUrl,
     pub origin: Origin,
     connection: Connection,
     anonymous: Connection,
-    deadline: Instant,
-    ledger: RefCell<Ledger>,
-    /// Many refusals need the same follow-up read.
-    reads: RefCell<HashMap<(String, &'static str), SharedRead>>,
+    pub(super) deadline: Instant,
+    pub(super) traffic: RefCell<Traffic>,
+    /// `/readyz` has only ever been forbidden to us.
+    pub(super) hides_readyz: Cell<bool>,
+    pub(super) discovery: Memo,
+    /// The latest answer of `/readyz`, and when it was asked for.
+    readyz: Mutex<Option<(Instant, Answer<()>)>>,
 }
 
 impl Server {
@@ -69,192 +67,228 @@ impl Server {
             connection: access.connect(url, origin),
             anonymous: access.connect_anonymously(url, origin),
             deadline,
-            ledger: RefCell::default(),
-            reads: RefCell::default(),
+            traffic: RefCell::default(),
+            hides_readyz: Cell::new(false),
+            discovery: Memo::default(),
+            readyz: Mutex::default(),
         }
     }
 
-    pub fn ledger(&self) -> Ref<'_, Ledger> {
-        self.ledger.borrow()
+    pub fn traffic(&self) -> Ref<'_, Traffic> {
+        self.traffic.borrow()
     }
 
     /// By the server's clock, which is the one that its objects' times compare with.
     pub fn now(&self) -> Timestamp {
-        self.ledger().now()
+        self.traffic().now()
     }
 
-    pub(super) async fn ready(&self) -> Answer<()> {
-        self.readyz(&self.connection).await
+    /// Never an answer to a request that went out before this call; calls that wait share one.
+    pub async fn ready(&self) -> Answer<()> {
+        let called = Instant::now();
+        let mut latest = self.readyz.lock().await;
+        if let Some((_, answer)) = latest.as_ref().filter(|(asked, _)| *asked >= called) {
+            return answer.clone();
+        }
+        let asked = Instant::now();
+        let answer = self.readyz_over(&self.connection).await;
+        latest.insert((asked, answer)).1.clone()
     }
 
     /// For when it is our credentials that the server refuses.
     pub async fn ready_for_anyone(&self) -> Answer<()> {
-        self.readyz(&self.anonymous).await
+        self.readyz_over(&self.anonymous).await
     }
 
-    /// A second look at `/readyz`: the server may have restarted since the round began.
-    pub async fn still_ready(&self) -> Answer<()> {
-        expect_ok(&self.read("/readyz", "*/*", READ_PATIENCE).await?)
+    async fn readyz_over(&self, connection: &Connection) -> Answer<()> {
+        let limit = self.read_limit(READ_TIMEOUT);
+        expect_ok(
+            self.send(connection, request::path("/readyz"), limit)
+                .await?
+                .body(),
+        )
     }
 
-    pub(super) async fn version(&self) -> Answer<String> {
-        #[derive(Deserialize)]
-        struct Version {
-            #[serde(rename = "gitVersion")]
-            text: String,
+    /// A server that has yet to load its roles forbids everything. So a 403 counts only if it comes
+    /// again after `/readyz` has said that the start is over.
+    pub async fn past_start_up<T>(
+        &self,
+        send: impl AsyncFn() -> Answer<T>,
+        is_forbidden: impl Fn(&Failure) -> bool,
+    ) -> Answer<T> {
+        let refusal = match send().await {
+            Err(failure) if is_forbidden(&failure) => failure,
+            answer => return answer,
+        };
+        self.traffic.borrow_mut().forbade = true;
+        match self.ready().await {
+            Ok(()) => send().await,
+            Err(failure) if failure.is_forbidden() && self.hides_readyz.get() => send().await,
+            Err(failure) if failure.is_forbidden() || failure.status() == Some(500) => {
+                Err(Failure::NotReady(format!("{refusal}\n/readyz: {failure}")))
+            }
+            Err(failure) => Err(failure),
         }
-        decode::<Version>(&self.read("/version", OBJECT, READ_PATIENCE).await?)
-            .map(|version| version.text)
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, target: &Target) -> Fact<T> {
-        self.object(&target.path(), OBJECT).await
+    /// The text at a path that is no object's, such as `/version`.
+    pub async fn get_path(&self, path: &str) -> Answer<Bytes> {
+        self.read(|| request::path(path), READ_TIMEOUT).await
     }
 
-    /// Safe for any kind: a Secret's data stays on the server.
-    pub async fn get_metadata(&self, target: &Target) -> Fact<Partial> {
-        self.object(&target.path(), METADATA).await
+    /// What the most harmless request gets when it is sent as `user`.
+    pub async fn try_impersonation(&self, user: &User) -> Answer<()> {
+        let request = request::path("/version").and_then(|it| request::impersonating(it, user));
+        self.send(&self.connection, request, self.read_limit(READ_TIMEOUT))
+            .await
+            .map(drop)
     }
 
-    /// Asks for one group and version, so that another's broken aggregated API does not matter.
-    pub async fn resource(&self, api_version: &str, kind: &str) -> Fact<APIResource> {
-        let served: Fact<APIResourceList> = self
-            .object(&Target::new(api_version, "").group_path(), OBJECT)
-            .await;
-        served.and_then(|served| {
-            served
-                .resources
-                .into_iter()
-                .find(|found| found.kind == kind && !found.name.contains('/'))
-        })
+    pub(super) async fn read(
+        &self,
+        request: impl Fn() -> Built,
+        timeout: Duration,
+    ) -> Answer<Bytes> {
+        let send = async || {
+            self.send(&self.connection, request(), self.read_limit(timeout))
+                .await
+        };
+        Ok(self
+            .past_start_up(send, Failure::is_forbidden)
+            .await?
+            .into_body())
     }
 
-    pub async fn list<T: DeserializeOwned>(&self, target: &Target, query: &Query) -> Fact<Vec<T>> {
-        self.pages(target, query).await.into()
-    }
-
+    /// The only way to send anything but a GET.
     pub async fn dry_run(&self, write: &Write) -> Answer<Admitted> {
         let started = Instant::now();
-        let patience = write.patience.unwrap_or(Write::SERVERS_PATIENCE);
-        let limit = (started + patience + WRITE_MARGIN).min(self.deadline);
-        let response = match self
-            .exchange(&self.connection, request::dry_run(write), limit)
+        let timeout = write.timeout.unwrap_or(Write::SERVERS_TIMEOUT);
+        let limit = (started + timeout + WRITE_MARGIN).min(self.deadline);
+        let (response, took) = match self
+            .resend(&self.connection, request::dry_run(write), limit)
             .await
         {
             // When its time is up, the server now and then resets the stream instead of saying 504.
-            Err(Failure::Unreachable(_)) if started.elapsed() >= patience => {
-                Err(Failure::Unanswered(patience))
+            Err(Failure::Unreachable(_)) if started.elapsed() >= timeout => {
+                Err(Failure::Unanswered(timeout))
             }
             answer => answer,
         }?;
-        self.ledger.borrow_mut().note_warnings(response.headers());
-        let body = successful(response)?;
-        let object: Value = decode(&body)?;
+        let object: Value = decode(response.body())?;
         // Something that is not an API server can answer 200 too.
         let is_object = match object["kind"].as_str() {
             Some("Status") => object["status"] == "Success",
             kind => kind.is_some(),
         };
         if !is_object {
-            return Err(unexpected(&body));
+            return Err(unexpected(response.body()));
         }
-        Ok(Admitted {
-            object,
-            took: started.elapsed(),
-        })
+        self.traffic.borrow_mut().served = true;
+        Ok(Admitted { object, took })
     }
 
-    async fn pages<T: DeserializeOwned>(&self, target: &Target, query: &Query) -> Answer<Vec<T>> {
-        #[derive(Deserialize)]
-        struct Page<T> {
-            metadata: ListMeta,
-            items: Option<Vec<T>>,
-        }
-        let (mut items, mut token) = (Vec::new(), String::new());
-        loop {
-            let page: Page<T> = decode(
-                &self
-                    .read(&query.page(target, &token), query.accept(), LIST_PATIENCE)
-                    .await?,
-            )?;
-            items.extend(page.items.into_iter().flatten());
-            let next = page.metadata.continue_.unwrap_or_default();
-            if next.is_empty() || (query.first_only && !items.is_empty()) {
-                return Ok(items);
-            }
-            if next == token || items.len() > MOST_ITEMS {
-                return Err(unexpected(b"a list that does not end"));
-            }
-            token = next;
-        }
-    }
-
-    async fn object<T: DeserializeOwned>(&self, uri: &str, accept: &'static str) -> Fact<T> {
-        self.read(uri, accept, READ_PATIENCE)
-            .await
-            .and_then(|body| decode(&body))
-            .into()
-    }
-
-    async fn readyz(&self, connection: &Connection) -> Answer<()> {
-        let response = self
-            .exchange(
-                connection,
-                request::get("/readyz", "*/*"),
-                self.read_limit(READ_PATIENCE),
-            )
-            .await?;
-        expect_ok(&successful(response)?)
-    }
-
-    async fn read(&self, uri: &str, accept: &'static str, patience: Duration) -> Answer<Bytes> {
-        let key = (uri.to_owned(), accept);
-        let shared = Rc::clone(self.reads.borrow_mut().entry(key.clone()).or_default());
-        let fetch = async || {
-            successful(
-                self.exchange(
-                    &self.connection,
-                    request::get(uri, accept),
-                    self.read_limit(patience),
-                )
-                .await?,
-            )
-        };
-        let answer = shared.get_or_init(fetch).await.clone();
-        if uri.contains("&continue=") || answer.as_ref().is_ok_and(|body| body.len() > SMALL_ANSWER)
-        {
-            self.reads.borrow_mut().remove(&key);
-        }
-        answer
-    }
-
-    fn read_limit(&self, patience: Duration) -> Instant {
+    fn read_limit(&self, timeout: Duration) -> Instant {
         let now = Instant::now();
         if now < self.deadline {
-            self.deadline.min(now + patience)
+            self.deadline.min(now + timeout)
         } else {
-            self.deadline + LAST_WORDS
+            self.deadline + FOLLOW_UP_MARGIN
         }
     }
 
-    async fn exchange(
+    async fn send(
         &self,
         connection: &Connection,
-        request: http::Result<Request<Vec<u8>>>,
+        request: Built,
         limit: Instant,
     ) -> Answer<Response<Bytes>> {
-        let request = request.map_err(|error| {
-            Failure::Unreachable(format!("the request cannot be sent: {error}"))
-        })?;
-        let waited = limit.saturating_duration_since(Instant::now());
-        if waited.is_zero() {
-            return Err(Failure::Unanswered(waited));
+        Ok(self.resend(connection, request, limit).await?.0)
+    }
+
+    /// A success, and how long its own attempt took. Reads and dry runs are both safe to repeat.
+    async fn resend(
+        &self,
+        connection: &Connection,
+        request: Built,
+        limit: Instant,
+    ) -> Answer<(Response<Bytes>, Duration)> {
+        let request = request.map_err(|error| Failure::Unreachable(error.to_string()))?;
+        let (mut earlier, mut resends) = (None, 0);
+        loop {
+            let started = Instant::now();
+            let (failure, pause) = match self.attempt(connection, request.clone(), limit).await {
+                Ok(response) => return Ok((response, started.elapsed())),
+                // Neither says more than the failure that made us send again.
+                Err((Failure::Unreachable(_) | Failure::OutOfTime, None))
+                    if let Some(earlier) = earlier =>
+                {
+                    return Err(earlier);
+                }
+                Err(failed) => failed,
+            };
+            // A pause must leave the next attempt time enough to mean something.
+            let left = limit.saturating_duration_since(Instant::now() + WRITE_MARGIN);
+            match pause.filter(|pause| *pause < left && resends < MOST_RESENDS) {
+                Some(pause) => sleep(pause).await,
+                None => {
+                    let mut traffic = self.traffic.borrow_mut();
+                    traffic.retry_after = traffic.retry_after.max(pause);
+                    return Err(failure);
+                }
+            }
+            (earlier, resends) = (Some(failure), resends + 1);
         }
-        self.ledger.borrow_mut().requests += 1;
-        let response = timeout_at(limit, connection.send(request))
-            .await
-            .map_err(|_| Failure::Unanswered(waited))??;
-        self.ledger.borrow_mut().note(&response);
-        Ok(response)
+    }
+
+    /// A failure comes with the pause after which it is worth another attempt, if it is.
+    async fn attempt(
+        &self,
+        connection: &Connection,
+        request: Request,
+        limit: Instant,
+    ) -> Result<Response<Bytes>, (Failure, Option<Duration>)> {
+        let (started, is_write) = (Instant::now(), !request.method().is_safe());
+        let is_eviction = is_write && request.uri().path().ends_with("/eviction");
+        let allowed = limit.saturating_duration_since(started);
+        if allowed.is_zero() {
+            return Err((Failure::OutOfTime, None));
+        }
+        self.traffic.borrow_mut().requests += 1;
+        let response = match timeout_at(limit, connection.send(request)).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(broken @ transport::Error::Broken(_))) => {
+                return Err((broken.into(), Some(Duration::ZERO)));
+            }
+            Ok(Err(error)) => return Err((error.into(), None)),
+            Err(_)
+                if limit >= self.deadline
+                    && allowed < FAIR_WAIT.max(self.traffic().slowest * 3 / 2) =>
+            {
+                return Err((Failure::OutOfTime, None));
+            }
+            Err(_) => return Err((Failure::Unanswered(allowed), None)),
+        };
+        let mut traffic = self.traffic.borrow_mut();
+        if is_write {
+            traffic.note_warnings(response.headers());
+        }
+        let Some(refusal) = traffic.note(&response, started.elapsed()) else {
+            return Ok(response);
+        };
+        traffic.served |=
+            refusal.reason.is_some() && [400, 404, 409, 422].contains(&refusal.status);
+        let pause = pause_after(&refusal, is_eviction);
+        Err((Failure::Refused(refusal), pause))
+    }
+}
+
+fn pause_after(refusal: &Refusal, is_eviction: bool) -> Option<Duration> {
+    match refusal.status {
+        _ if refusal.is_verdict() => None,
+        429 => refusal
+            .retry_after
+            .or(is_eviction.then_some(EVICTION_PAUSE)),
+        500.. => refusal.retry_after,
+        _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! Webhooks and policies. The validating and the mutating kinds agree in all that we read.
 
-use std::{fmt, time::Duration};
+use std::{fmt, rc::Rc, time::Duration};
 
 use k8s_openapi::{
     ByteString,
@@ -10,9 +10,15 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
+use kube::core::Selector;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{answer::Fact, matching::Scope, objects::Meta, request::Target};
+use super::{
+    answer::Fact,
+    matching::Scope,
+    objects::{Labels, Meta},
+    request::Target,
+};
 use crate::report::Object;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -45,7 +51,7 @@ pub enum FailurePolicy {
     Ignore,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct WebhookConfiguration {
     metadata: Meta,
     #[serde(default)]
@@ -124,7 +130,7 @@ impl Webhook {
 pub struct Backends {
     pub name: ServiceName,
     pub service: Fact<Service>,
-    pub slices: Fact<Vec<EndpointSlice>>,
+    pub slices: Fact<Rc<Vec<EndpointSlice>>>,
 }
 
 impl Backends {
@@ -138,11 +144,26 @@ impl Backends {
         Some(slices.iter().flat_map(|slice| &slice.endpoints).collect())
     }
 
+    /// The labels of its Pods, if the Service chooses them so.
+    pub fn labels(&self) -> Option<&Labels> {
+        self.service.found()?.spec.as_ref()?.selector.as_ref()
+    }
+
+    pub fn selector(&self) -> Option<Selector> {
+        Some(self.labels()?.clone().into_iter().collect())
+    }
+
     pub fn ready(&self) -> Option<Vec<&Endpoint>> {
         let is_ready = |endpoint: &&Endpoint| {
             endpoint.conditions.as_ref().and_then(|state| state.ready) != Some(false)
         };
         Some(self.endpoints()?.into_iter().filter(is_ready).collect())
+    }
+
+    /// Whether it has endpoints, and none of them is ready.
+    pub fn are_starting(&self) -> bool {
+        self.endpoints().is_some_and(|all| !all.is_empty())
+            && self.ready().is_some_and(|ready| ready.is_empty())
     }
 
     /// A line of evidence.

@@ -3,6 +3,7 @@
 use std::{fmt, time::Duration};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusCause};
+use serde::Deserialize;
 
 pub type Answer<T> = Result<T, Failure>;
 
@@ -13,6 +14,10 @@ pub enum Failure {
     Untrusted(String),
     /// We stopped waiting after this long.
     Unanswered(Duration),
+    /// The run's deadline cut off a request that was no slower than those before it.
+    OutOfTime,
+    /// It was forbidden by a server that is not ready, which a starting one does to everybody.
+    NotReady(String),
 }
 
 /// Any HTTP answer but the one asked for.
@@ -24,37 +29,43 @@ pub struct Refusal {
     /// None where the body is not a Status.
     pub reason: Option<String>,
     pub causes: Vec<StatusCause>,
+    pub retry_after: Option<Duration>,
 }
 
 impl Refusal {
     pub fn new(status: u16, body: &[u8]) -> Self {
         const LONGEST: usize = 64 * 1024;
-        match serde_json::from_slice(body) {
-            Ok(Status {
-                message: Some(message),
-                reason,
-                details,
-                ..
-            }) => Self {
-                status,
-                message,
-                reason: Some(reason.unwrap_or_default()),
-                causes: details
-                    .and_then(|details| details.causes)
-                    .unwrap_or_default(),
-            },
-            _ => {
-                let message = String::from_utf8_lossy(&body[..body.len().min(LONGEST)])
-                    .trim()
-                    .to_owned();
-                Self {
-                    status,
-                    message,
-                    ..Self::default()
-                }
-            }
+        // A gateway's JSON may have a message too, so the kind must be there.
+        let is_status =
+            serde_json::from_slice::<TypeMeta>(body).is_ok_and(|it| it.kind == "Status");
+        let parsed = serde_json::from_slice::<Status>(body).unwrap_or_default();
+        let text = || {
+            String::from_utf8_lossy(&body[..body.len().min(LONGEST)])
+                .trim()
+                .to_owned()
+        };
+        Self {
+            status,
+            reason: (is_status && parsed.message.is_some())
+                .then(|| parsed.reason.unwrap_or_default()),
+            message: parsed.message.unwrap_or_else(text),
+            causes: parsed
+                .details
+                .and_then(|details| details.causes)
+                .unwrap_or_default(),
+            retry_after: None,
         }
     }
+
+    /// Whether a webhook or a budget speaks. Either may choose the status of a busy server.
+    pub fn is_verdict(&self) -> bool {
+        !self.causes.is_empty() || self.message.starts_with("admission webhook ")
+    }
+}
+
+#[derive(Deserialize)]
+struct TypeMeta {
+    kind: String,
 }
 
 impl Failure {
@@ -63,6 +74,15 @@ impl Failure {
             Self::Refused(refusal) => Some(refusal.status),
             _ => None,
         }
+    }
+
+    /// By the API server's own Status, and not by a page of something in front of it.
+    pub fn is_forbidden(&self) -> bool {
+        self.is_status(403, "Forbidden")
+    }
+
+    pub fn is_status(&self, status: u16, reason: &str) -> bool {
+        matches!(self, Self::Refused(it) if it.status == status && it.reason.as_deref() == Some(reason))
     }
 }
 
@@ -88,7 +108,10 @@ impl fmt::Display for Failure {
                     .filter_map(|cause| cause.message.as_ref())
                     .try_for_each(|cause| write!(f, " {cause}"))
             }
-            Self::Unreachable(reason) | Self::Untrusted(reason) => f.write_str(reason),
+            Self::Unreachable(reason) | Self::Untrusted(reason) | Self::NotReady(reason) => {
+                f.write_str(reason)
+            }
+            Self::OutOfTime => f.write_str("the timeout came first"),
             Self::Unanswered(waited) => write!(f, "no answer in {:.1}s", waited.as_secs_f64()),
         }
     }
@@ -104,6 +127,13 @@ pub enum Fact<T> {
 
 impl<T> Fact<T> {
     pub fn found(&self) -> Option<&T> {
+        match self {
+            Self::Found(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn into_found(self) -> Option<T> {
         match self {
             Self::Found(value) => Some(value),
             _ => None,
@@ -132,11 +162,24 @@ impl<T> Fact<T> {
     }
 }
 
+/// Found if all are.
+impl<T> FromIterator<Fact<T>> for Fact<Vec<T>> {
+    fn from_iter<I: IntoIterator<Item = Fact<T>>>(facts: I) -> Self {
+        let mut values = Vec::new();
+        for fact in facts {
+            match fact {
+                Fact::Found(value) => values.push(value),
+                other => return other.and_then(|_| None),
+            }
+        }
+        Self::Found(values)
+    }
+}
+
 impl<T> From<Answer<T>> for Fact<T> {
     fn from(answer: Answer<T>) -> Self {
         match answer {
             Ok(value) => Self::Found(value),
-            Err(failure) if failure.status() == Some(404) => Self::Absent,
             Err(failure) => Self::Unreadable(failure),
         }
     }

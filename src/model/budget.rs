@@ -1,12 +1,15 @@
 //! PodDisruptionBudgets.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
 use kube::core::{Selector, SelectorExt};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::objects::{Conditions, Meta, Pod};
+use super::{
+    objects::{Conditions, Meta, Pod},
+    part::Part,
+};
 use crate::report::Object;
 
 /// With more evictions than this unconfirmed, the server refuses the next.
@@ -27,6 +30,7 @@ struct Spec {
     #[serde(deserialize_with = "compile")]
     selector: Option<Selector>,
     unhealthy_pod_eviction_policy: String,
+    min_available: Option<IntOrString>,
 }
 
 fn compile<'de, D: serde::Deserializer<'de>>(selector: D) -> Result<Option<Selector>, D::Error> {
@@ -53,6 +57,18 @@ impl Budget {
             &self.metadata.namespace,
             &self.metadata.name,
         )
+    }
+
+    pub fn part(&self) -> Part {
+        Part::Budget {
+            namespace: self.metadata.namespace.clone(),
+            name: self.metadata.name.clone(),
+        }
+    }
+
+    /// Any other limit needs the Pods' controller to say how many there should be.
+    pub fn has_whole_min_available(&self) -> bool {
+        matches!(self.spec.min_available, Some(IntOrString::Int(_)))
     }
 
     pub fn selector(&self) -> Option<&Selector> {
@@ -99,15 +115,46 @@ pub enum Hold<'a> {
     Overlap,
 }
 
-/// The API server's own eviction rules, in its order.
-pub fn hold<'a>(pod: &Pod, budgets: impl IntoIterator<Item = &'a Budget>) -> Option<Hold<'a>> {
-    if pod.is_exempt_from_budgets() {
-        return None;
+/// Budgets by namespace.
+#[derive(Clone, Debug, Default)]
+pub struct Budgets(BTreeMap<String, Vec<Rc<Budget>>>);
+
+impl FromIterator<Rc<Budget>> for Budgets {
+    fn from_iter<I: IntoIterator<Item = Rc<Budget>>>(budgets: I) -> Self {
+        let mut all = Self::default();
+        for budget in budgets {
+            all.0
+                .entry(budget.metadata.namespace.clone())
+                .or_default()
+                .push(budget);
+        }
+        all
     }
-    let mut covering = budgets.into_iter().filter(|budget| budget.covers(pod));
-    let first = covering.next()?;
-    match covering.next() {
-        Some(_) => Some(Hold::Overlap),
-        None => (!first.lets_go(pod)).then_some(Hold::Budget(first)),
+}
+
+impl Budgets {
+    pub fn within(&self, namespace: &str) -> impl Iterator<Item = &Budget> + use<'_> {
+        self.0.get(namespace).into_iter().flatten().map(Rc::as_ref)
+    }
+
+    pub fn named(&self, namespace: &str, name: &str) -> Option<&Budget> {
+        self.within(namespace)
+            .find(|budget| budget.metadata.name == name)
+    }
+
+    pub fn covering(&self, pod: &Pod) -> Vec<&Budget> {
+        self.within(&pod.metadata.namespace)
+            .filter(|budget| budget.covers(pod))
+            .collect()
+    }
+
+    /// The API server's own eviction rules, in its order.
+    pub fn hold(&self, pod: &Pod) -> Option<Hold<'_>> {
+        match self.covering(pod)[..] {
+            _ if pod.is_exempt_from_budgets() => None,
+            [] => None,
+            [only] => (!only.lets_go(pod)).then_some(Hold::Budget(only)),
+            [_, _, ..] => Some(Hold::Overlap),
+        }
     }
 }

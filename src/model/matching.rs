@@ -17,11 +17,16 @@ pub struct Attributes {
     pub label: String,
     pub operation: &'static str,
     pub target: Target,
-    pub labels: Labels,
+    /// The object's before and after the request. A selector needs to match only one.
+    pub labels: Vec<Labels>,
 }
 
 impl From<&Write> for Attributes {
     fn from(write: &Write) -> Self {
+        let sent = Labels::deserialize(&write.body["metadata"]["labels"]).unwrap_or_default();
+        let stored = write.stored_labels.clone();
+        let mut after = stored.clone().unwrap_or_default();
+        after.extend(sent);
         Self {
             label: write.label.clone(),
             operation: if write.verb == Verb::Create {
@@ -30,7 +35,18 @@ impl From<&Write> for Attributes {
                 "UPDATE"
             },
             target: write.target.clone(),
-            labels: Labels::deserialize(&write.body["metadata"]["labels"]).unwrap_or_default(),
+            labels: stored.into_iter().chain([after]).collect(),
+        }
+    }
+}
+
+impl Attributes {
+    pub fn new(operation: &'static str, target: Target, labels: Labels) -> Self {
+        Self {
+            label: target.resource.clone(),
+            operation,
+            target,
+            labels: vec![labels],
         }
     }
 }
@@ -108,7 +124,12 @@ impl Scope {
     }
 
     pub fn selects_object(&self, request: &Attributes) -> bool {
-        selector::try_match(&self.object_selector, &request.labels) != Some(false)
+        let selects = |labels| selector::try_match(&self.object_selector, labels) != Some(false);
+        request.labels.iter().any(selects)
+    }
+
+    pub fn has_object_selector(&self) -> bool {
+        !selector::or_everything(Some(&self.object_selector)).selects_all()
     }
 }
 
@@ -162,12 +183,7 @@ mod tests {
     }
 
     fn covers(scope: Value, target: &Target) -> bool {
-        let request = Attributes {
-            label: String::new(),
-            operation: "CREATE",
-            target: target.clone(),
-            labels: Labels::new(),
-        };
+        let request = Attributes::new("CREATE", target.clone(), Labels::new());
         from_value::<Scope>(scope)
             .unwrap()
             .covers(&request, &Namespaces::default())
@@ -194,6 +210,26 @@ mod tests {
                 "{pattern}"
             );
         }
+    }
+
+    #[test]
+    fn an_update_is_selected_by_the_stored_labels_or_the_new() {
+        let selects = |wanted: &str, sent: Value| {
+            let scope =
+                json!({"rules": [rule("*")], "objectSelector": {"matchLabels": {"role": wanted}}});
+            let write = Write {
+                stored_labels: Some(Labels::from([("role".into(), "old".into())])),
+                ..Write::new("", Verb::Patch, Target::new("v1", "nodes"), sent)
+            };
+            from_value::<Scope>(scope)
+                .unwrap()
+                .covers(&(&write).into(), &Namespaces::default())
+        };
+        let relabel = || json!({"metadata": {"labels": {"role": "new"}}});
+        assert!(
+            selects("old", json!({})) && selects("old", relabel()) && selects("new", relabel())
+        );
+        assert!(!selects("new", json!({})));
     }
 
     fn targets() -> impl Strategy<Value = Target> {

@@ -5,8 +5,10 @@ pub mod answer;
 pub mod budget;
 pub mod matching;
 pub mod objects;
-pub mod plan;
+pub mod part;
 pub mod request;
 pub mod scheduling;
 pub mod selector;
 pub mod version;
+
+pub const SYSTEM: &str = "kube-system";

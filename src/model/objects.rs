@@ -1,12 +1,18 @@
 //! The few fields that we read of Pods and Nodes. Whole ones would not fit: a cluster has 150,000.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{NodeSelector, Taint, Toleration};
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::part::Part;
+use crate::report::Object;
+
 pub type Labels = BTreeMap<String, String>;
+
+pub const CONTROL_PLANE_LABEL: &str = "node-role.kubernetes.io/control-plane";
+pub const OS_LABEL: &str = "kubernetes.io/os";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -15,7 +21,7 @@ pub struct Meta {
     pub namespace: String,
     pub uid: String,
     pub labels: Labels,
-    annotations: Annotations,
+    pub annotations: Annotations,
     owner_references: Vec<Owner>,
     pub finalizers: Vec<String>,
     /// When the grace period ends.
@@ -30,14 +36,17 @@ impl Meta {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-struct Annotations {
+pub struct Annotations {
     #[serde(rename = "kubernetes.io/config.mirror")]
     mirror: Option<IgnoredAny>,
+    #[serde(rename = "ownedBy")]
+    pub owned_by: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Owner {
+    pub api_version: String,
     pub kind: String,
     pub name: String,
     controller: bool,
@@ -58,6 +67,14 @@ pub struct Condition {
     pub reason: String,
     pub message: String,
     pub last_update_time: Option<String>,
+    last_transition_time: Option<String>,
+}
+
+impl Condition {
+    /// When it took its present status.
+    pub fn since(&self) -> Option<Timestamp> {
+        self.last_transition_time.as_ref()?.parse().ok()
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -100,16 +117,21 @@ impl Node {
         self.status.conditions.when("Ready", "True").is_some()
     }
 
+    /// How long the longest of its present troubles, such as disk pressure, has lasted.
+    pub fn troubled_for(&self, now: Timestamp) -> Option<Duration> {
+        let is_trouble = |it: &&Condition| (it.kind == "Ready") != (it.status == "True");
+        let troubles = self.status.conditions.0.iter().filter(is_trouble);
+        Some(age(now, troubles.filter_map(Condition::since).min()?))
+    }
+
     pub fn is_control_plane(&self) -> bool {
-        self.metadata
-            .labels
-            .contains_key("node-role.kubernetes.io/control-plane")
+        self.metadata.labels.contains_key(CONTROL_PLANE_LABEL)
     }
 
     pub fn is_windows(&self) -> bool {
         self.metadata
             .labels
-            .get("kubernetes.io/os")
+            .get(OS_LABEL)
             .is_some_and(|os| os == "windows")
     }
 
@@ -141,23 +163,87 @@ struct Volume {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(from = "WholePodStatus")]
 struct PodStatus {
     phase: String,
-    #[serde(rename = "conditions", deserialize_with = "holds_ready")]
     ready: bool,
+    ready_changed: Option<Timestamp>,
+    /// Those of the container with the most, among the ones that are not ready.
+    restarts: u32,
 }
 
-fn holds_ready<'de, D: serde::Deserializer<'de>>(conditions: D) -> Result<bool, D::Error> {
-    Ok(Conditions::deserialize(conditions)?
-        .when("Ready", "True")
-        .is_some())
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WholePodStatus {
+    phase: String,
+    conditions: Conditions,
+    init_container_statuses: Vec<ContainerStatus>,
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    ready: bool,
+    restart_count: u32,
+}
+
+impl From<WholePodStatus> for PodStatus {
+    fn from(whole: WholePodStatus) -> Self {
+        let containers = whole
+            .init_container_statuses
+            .iter()
+            .chain(&whole.container_statuses);
+        let restarts = containers.filter(|it| !it.ready).map(|it| it.restart_count);
+        let ready = whole.conditions.get("Ready");
+        Self {
+            ready: ready.is_some_and(|ready| ready.status == "True"),
+            ready_changed: ready
+                .or(whole.conditions.get("PodScheduled"))
+                .and_then(Condition::since),
+            restarts: restarts.max().unwrap_or_default(),
+            phase: whole.phase,
+        }
+    }
 }
 
 impl Pod {
     /// NAMESPACE/NAME.
     pub fn id(&self) -> String {
         format!("{}/{}", self.metadata.namespace, self.metadata.name)
+    }
+
+    pub fn object(&self) -> Object {
+        Object::within("Pod", &self.metadata.namespace, &self.metadata.name)
+    }
+
+    pub fn part(&self) -> Part {
+        Part::Pod {
+            namespace: self.metadata.namespace.clone(),
+            name: self.metadata.name.clone(),
+        }
+    }
+
+    pub fn has_label(&self, key: &str, value: &str) -> bool {
+        self.metadata
+            .labels
+            .get(key)
+            .is_some_and(|found| found == value)
+    }
+
+    /// Neither ready, nor finished, nor on its way out.
+    pub fn is_starting(&self) -> bool {
+        !self.status.ready && !self.is_finished() && self.metadata.deletion_timestamp.is_none()
+    }
+
+    /// For how long it has failed to become ready. A crash loop turns ready for moments, so there
+    /// each restart past the first few stands for the kubelet's longest back-off.
+    pub fn failing_for(&self, now: Timestamp) -> Option<Duration> {
+        const QUICK_RESTARTS: u32 = 5;
+        let looping = Duration::from_mins(5) * self.status.restarts.saturating_sub(QUICK_RESTARTS);
+        let unready = self.status.ready_changed.map(|since| age(now, since));
+        self.is_starting()
+            .then(|| looping.max(unready.unwrap_or_default()))
     }
 
     pub fn node(&self) -> &str {
@@ -191,8 +277,8 @@ impl Pod {
             .any(|volume| volume.empty_dir.is_some())
     }
 
-    pub fn grace_period(&self) -> std::time::Duration {
-        std::time::Duration::from_secs(self.spec.termination_grace_period_seconds.unwrap_or(30))
+    pub fn grace_period(&self) -> Duration {
+        Duration::from_secs(self.spec.termination_grace_period_seconds.unwrap_or(30))
     }
 }
 
@@ -218,6 +304,6 @@ pub struct NodeAffinity {
 }
 
 /// How long ago `then` was; zero if it is yet to come.
-pub fn age(now: Timestamp, then: Timestamp) -> std::time::Duration {
+pub fn age(now: Timestamp, then: Timestamp) -> Duration {
     now.duration_since(then).try_into().unwrap_or_default()
 }

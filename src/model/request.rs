@@ -2,14 +2,9 @@
 
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde_json::Value;
 
-/// One segment of a path, or one value of a query: no name can end the path or add a parameter.
-pub fn escape(text: &str) -> PercentEncode<'_> {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-    utf8_percent_encode(text, RESERVED)
-}
+use super::objects::Labels;
 
 /// A collection, or one object in it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,31 +46,22 @@ impl Target {
         }
     }
 
-    pub fn group_path(&self) -> String {
-        match self.group.as_str() {
-            "" => format!("/api/{}", escape(&self.version)),
-            group => format!("/apis/{}/{}", escape(group), escape(&self.version)),
+    pub fn subresource(self, subresource: &'static str) -> Self {
+        Self {
+            subresource: Some(subresource),
+            ..self
         }
     }
 
-    pub fn collection_path(&self) -> String {
-        let scope = self
-            .namespace
-            .as_ref()
-            .map(|namespace| format!("/namespaces/{}", escape(namespace)));
-        format!(
-            "{}{}/{}",
-            self.group_path(),
-            scope.unwrap_or_default(),
-            escape(&self.resource)
-        )
+    pub fn api_version(&self) -> String {
+        match self.group.as_str() {
+            "" => self.version.clone(),
+            group => format!("{group}/{}", self.version),
+        }
     }
 
-    pub fn path(&self) -> String {
-        let segments = self.name.as_deref().into_iter().chain(self.subresource);
-        segments.fold(self.collection_path(), |path, segment| {
-            format!("{path}/{}", escape(segment))
-        })
+    pub fn is_eviction(&self) -> bool {
+        self.subresource == Some("eviction")
     }
 }
 
@@ -113,18 +99,20 @@ pub struct Write {
     pub verb: Verb,
     pub target: Target,
     pub body: Value,
+    /// Those of the object that it updates, which a patch does not repeat.
+    pub stored_labels: Option<Labels>,
     pub user: Option<User>,
     /// Policies can see it in `managedFields`.
     pub field_manager: &'static str,
     /// How long its real sender waits, where that is less than the server allows.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// Whether to ask for the admitted object, and not just its metadata.
     pub wants_object: bool,
 }
 
 impl Write {
     /// When the server itself gives up on a write.
-    pub const SERVERS_PATIENCE: Duration = Duration::from_secs(34);
+    pub const SERVERS_TIMEOUT: Duration = Duration::from_secs(34);
 
     pub fn new(label: impl Into<String>, verb: Verb, target: Target, body: Value) -> Self {
         let field_manager = "admission_ready";
@@ -133,9 +121,10 @@ impl Write {
             verb,
             target,
             body,
+            stored_labels: None,
             user: None,
             field_manager,
-            patience: None,
+            timeout: None,
             wants_object: false,
         }
     }

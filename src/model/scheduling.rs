@@ -50,10 +50,18 @@ pub fn show(taint: &Taint) -> String {
 pub fn selects(placement: &Placement, node: &Node) -> bool {
     let labels = &node.metadata.labels;
     let term_holds = |term: &NodeSelectorTerm| {
-        term.match_expressions
+        // An empty term matches no node.
+        let mut rules = term
+            .match_expressions
             .iter()
-            .flatten()
-            .all(|rule| holds(rule, labels.get(&rule.key)))
+            .chain(&term.match_fields)
+            .flatten();
+        rules.next().is_some()
+            && term
+                .match_expressions
+                .iter()
+                .flatten()
+                .all(|rule| holds(rule, labels.get(&rule.key)))
             && term
                 .match_fields
                 .iter()
@@ -136,6 +144,10 @@ mod tests {
         for (terms, selected) in [
             (json!([term("Gt", "4")]), true),
             (json!([term("Lt", "4")]), false),
+            (json!([{}]), false),
+            (json!([{"matchExpressions": [], "matchFields": []}]), false),
+            (json!([{}, term("In", "8")]), true),
+            (json!([]), false),
             (json!([term("NotIn", "8"), term("In", "8")]), true),
             (
                 json!([{

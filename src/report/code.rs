@@ -1,4 +1,5 @@
-//! The stable names of findings. Each has its paragraph in docs/codes.md.
+//! The stable names of findings. A code's comment is its manual: `make docs` puts it into
+//! docs/codes.md, under its topic. New codes go at the end.
 
 #[derive(
     Clone,
@@ -10,77 +11,262 @@
     Ord,
     serde::Serialize,
     strum::Display,
+    strum::EnumMessage,
+    strum::EnumProperty,
     strum::EnumString,
     strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Code {
+    /// No connection, or one that broke. Unknown. Check the address and that kube-apiserver runs.
+    /// For a server that was only discovered this is a warning, since a firewall may close it to
+    /// this host.
+    #[strum(props(topic = "server"))]
     ApiUnreachable,
+    /// The server is starting, shutting down, or has lost etcd. Transient. A starting server also
+    /// forbids everything for a moment. The evidence lists the `/readyz` checks that fail.
+    #[strum(props(topic = "server"))]
     ApiNotReady,
+    /// Priority and fairness answers 429, also when the request is sent again. Transient. If it
+    /// lasts, find the client that fills the queues.
+    #[strum(props(topic = "server"))]
     ApiThrottled,
+    /// No answer in time, and no webhook explains it. Unknown. Check etcd and the node's load.
+    #[strum(props(topic = "server"))]
     ApiTimeout,
+    /// The server's certificate does not verify, or it refuses ours. Unknown. Check that the
+    /// kubeconfig is this cluster's, and `kubeadm certs check-expiration`. A warning for a server
+    /// that was only discovered.
+    #[strum(props(topic = "server"))]
     TlsUntrusted,
+    /// The server answers 401. Permanent if `/readyz` is 200 without credentials. Renew the token
+    /// or certificate.
+    #[strum(props(topic = "server"))]
     Unauthenticated,
+    /// The caller may not send a dry run, or a ServiceAccount may not do its part of the upgrade.
+    /// Permanent. For the caller, use the upgrade's own kubeconfig, or grant [these
+    /// roles](rbac.yaml).
+    #[strum(props(topic = "server"))]
     RbacDenied,
+    /// None of the others, such as a gateway's HTML page, or its 404 for a kind that the server
+    /// has. Unknown. The evidence shows it as it came.
+    #[strum(props(topic = "server"))]
     UnrecognizedAnswer,
-
+    /// The policy's `paramKind` is served, but this API server's admission has not noticed yet.
+    /// Transient: each server looks again every 30 s. To prevent it, see
+    /// [restart_window](#restart_window).
+    #[strum(props(topic = "policies"))]
     PolicyParamKindStale,
+    /// The same words, but the kind or its version is not served. Permanent. Install the CRD,
+    /// correct the `paramKind`, or delete the policy's bindings.
+    #[strum(props(topic = "policies"))]
     PolicyParamKindMissing,
+    /// The server has not loaded the parameters. Transient if they can be read; unknown if not, as
+    /// when their conversion webhook is down.
+    #[strum(props(topic = "policies"))]
     PolicyParamNotSynced,
+    /// The binding names a parameter that does not exist. Permanent. Create it, or set
+    /// `parameterNotFoundAction: Allow`.
+    #[strum(props(topic = "policies"))]
     PolicyParamMissing,
+    /// The server finds no parameter, yet it exists. This happens to a built-in kind after its last
+    /// policy was deleted and created again. Permanent for those kinds: restart that one API
+    /// server. Unknown for a CRD.
+    #[strum(props(topic = "policies"))]
     PolicyParamCacheStuck,
+    /// The policy says no. That holds also when its message imitates an outage, which reading the
+    /// policy shows. Permanent. Exempt the request, or set the binding's `validationActions` to
+    /// `Warn` for the upgrade.
+    #[strum(props(topic = "policies"))]
     PolicyDenied,
+    /// An expression fails, often on a field that is absent. Permanent. Guard the field with
+    /// `has()`.
+    #[strum(props(topic = "policies"))]
     PolicyError,
-
+    /// The webhook says no, with whatever HTTP status or words. Permanent. Exempt the request.
+    #[strum(props(topic = "webhooks"))]
     WebhookDenied,
+    /// The server cannot call it, or gets no valid review. Transient while its Service has Pods
+    /// that have only just begun to start; otherwise unknown. Bring it up, or set `failurePolicy:
+    /// Ignore` for the upgrade.
+    #[strum(props(topic = "webhooks"))]
     WebhookUnreachable,
+    /// Its Service does not exist, typically after an uninstall. Permanent. Reinstall it, or remove
+    /// the webhook.
+    #[strum(props(topic = "webhooks"))]
     WebhookServiceMissing,
+    /// Its `caBundle` does not vouch for its certificate. Unknown, because an injector may be about
+    /// to renew either. If none is, renew them yourself.
+    #[strum(props(topic = "webhooks"))]
     WebhookUntrusted,
+    /// It does not answer in time. Even with `failurePolicy: Ignore` this blocks when it outlasts
+    /// the 10 s that kubeadm gives a request; a shorter delay is a warning. Unknown. Repair it, or
+    /// lower `timeoutSeconds`.
+    #[strum(props(topic = "webhooks"))]
     WebhookSlow,
-
+    /// The namespace enforces a Pod Security level that the Pod does not meet. Permanent. Lower the
+    /// level for the upgrade.
+    #[strum(props(topic = "built_in"))]
     PodSecurityDenied,
+    /// A ResourceQuota is used up (unknown, as finished Jobs give their share back), allows none,
+    /// or wants limits that the Pod lacks (both permanent). Raise it, or add a LimitRange with
+    /// defaults.
+    #[strum(props(topic = "built_in"))]
     QuotaDenied,
+    /// The quota controller has not counted a new quota yet. Transient. If it lasts, check
+    /// kube-controller-manager.
+    #[strum(props(topic = "built_in"))]
     QuotaNotReady,
+    /// The Pod is outside a LimitRange's bounds. Permanent. Give the LimitRange defaults within
+    /// them.
+    #[strum(props(topic = "built_in"))]
     LimitRangeDenied,
+    /// The Pod's ServiceAccount does not exist. Transient for `default`, which a controller
+    /// creates; otherwise permanent.
+    #[strum(props(topic = "built_in"))]
     ServiceAccountMissing,
+    /// The namespace does not exist or is being deleted. Permanent.
+    #[strum(props(topic = "built_in"))]
     NamespaceUnavailable,
+    /// The object fails validation, perhaps because a mutation broke it: a mirror Pod, for one, may
+    /// not refer to a Secret. Permanent. The message names the mutating webhooks and policies that
+    /// match.
+    #[strum(props(topic = "built_in"))]
     ObjectInvalid,
+    /// A probe's kind is not served. Unknown, as its operator may still be installing. Otherwise
+    /// correct the probe.
+    #[strum(props(topic = "built_in"))]
     ProbeKindMissing,
-
+    /// No Ready, uncordoned Linux node takes the Pod; the message gives each node's reason.
+    /// Transient for 15 minutes, then unknown, if one node is held back only by its conditions;
+    /// otherwise permanent. Free one node. It is a warning when the Pod could also land on an
+    /// untainted Windows node, or a mutation suspends the Job or gates its Pod.
+    #[strum(props(topic = "kubeadm"))]
     JobUnschedulable,
+    /// A control-plane node is not Ready, which fails kubeadm's `ControlPlaneNodesReady`. Transient
+    /// for 15 minutes, then unknown. Check its kubelet.
+    #[strum(props(topic = "kubeadm"))]
     ControlPlaneNotReady,
+    /// A Ready control-plane node has mirror Pods for other components, and none for its API
+    /// server. kubeadm reads the node's address from that Pod, and without it fails with `failed to
+    /// getAPIEndpoint`. Transient: a stale policy refused it after a restart, and the kubelet can
+    /// take three minutes to try again, which is longer than the default `timeout`. If it lasts,
+    /// the `writes` check or that kubelet's log shows what refuses it.
+    #[strum(props(topic = "kubeadm"))]
     MirrorPodMissing,
+    /// The controller-manager's or the scheduler's Lease is no longer being renewed, so no Job
+    /// would run. A leader whose clock is wrong is alive while its renewals arrive. Transient for
+    /// five minutes, then unknown. Read that component's log. If it runs without leader election,
+    /// delete the leftover Lease.
+    #[strum(props(topic = "kubeadm"))]
     LeaderLeaseStale,
+    /// The API servers run different minor versions. A warning, and normal in the middle of an
+    /// upgrade. Finish that one before starting the next.
+    #[strum(props(topic = "kubeadm"))]
     VersionSkew,
-
+    /// A bound, fail-closed policy with CRD parameters matches writes of the upgrade, and can
+    /// refuse them for 30 s after each API server starts. Exclude them in the policy's own
+    /// `matchConstraints`: the binding's selectors and actions, and `matchConditions`, make no
+    /// difference. Parameters in a ConfigMap avoid it too.
+    #[strum(props(topic = "hazards"))]
     RestartWindow,
+    /// Such a policy also matches RBAC objects. A starting API server writes its bootstrap roles,
+    /// and exits if it cannot, so no waiting helps. Before any restart, exclude
+    /// `rbac.authorization.k8s.io` from the policy.
+    #[strum(props(topic = "hazards"))]
     RestartWindowBlocksStartup,
+    /// Nothing ready stands behind its Service, so everything that it matches fails now. Bring it
+    /// up or remove it.
+    #[strum(props(topic = "hazards"))]
     WebhookNoEndpoints,
+    /// It must admit its own Pods. Once all are gone, none can start. Exclude its namespace.
+    #[strum(props(topic = "hazards"))]
     WebhookGatesItself,
+    /// It sits on the Leases in `kube-system` or `kube-node-lease`. While it is down, leaders step
+    /// down and nodes turn NotReady. Take Leases out of its rules.
+    #[strum(props(topic = "hazards"))]
     WebhookGatesLeases,
+    /// Every certificate in its `caBundle` expires within 30 days. Renew them first.
+    #[strum(props(topic = "hazards"))]
     WebhookCaExpiring,
-
+    /// The budget would allow no eviction even with all its Pods healthy. Permanent. Add a replica
+    /// or loosen it. Unknown if an operator owns the budget, since some tighten theirs while they
+    /// recover. This is also the code for an [operator](drains.md#operators) that cannot give way,
+    /// such as Postgres with no replica, and for a budget whose Pods the controller cannot count.
+    #[strum(props(topic = "drain"))]
     PdbUnsatisfiable,
+    /// The budget is used up by Pods that are not ready, which are named, or missing; or its status
+    /// is out of date. Transient, but unknown once one of those Pods has failed to start for 15
+    /// minutes. Repair those Pods.
+    #[strum(props(topic = "drain"))]
     PdbExhausted,
+    /// Two budgets select one Pod, which can then never be evicted. Permanent. Narrow or delete
+    /// one.
+    #[strum(props(topic = "drain"))]
     PdbOverlap,
+    /// An [operator](drains.md#operators) holds the budget at zero and releases it during the
+    /// drain. A warning.
+    #[strum(props(topic = "drain"))]
     PdbOperatorHeld,
+    /// A webhook or policy denies the eviction. Permanent; unknown if it answers 429, which asks
+    /// kubectl to retry. Exempt the Pods or move them yourself. A warning for the
+    /// [operators](drains.md#operators) that deny on purpose.
+    #[strum(props(topic = "drain"))]
     EvictionDenied,
+    /// The node holds every ready Pod of a webhook that fails closed. A permanent blocker if that
+    /// webhook must admit its own replacement or the upgrade's writes; otherwise a warning. Run a
+    /// replica elsewhere first. While one is starting elsewhere, this is waited out.
+    #[strum(props(topic = "drain"))]
     DrainRemovesWebhook,
+    /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
+    /// the drain's timeout, or a Plan's time limits contradict each other. Allow more time.
+    #[strum(props(topic = "drain"))]
     DrainMayTimeOut,
+    /// A Plan's `kubectl drain` would refuse to start: a Pod has no controller, an emptyDir or a
+    /// DaemonSet that the Plan's settings do not allow for, or the timeout is no duration.
+    /// Permanent. Change the Plan's `spec.drain`. A warning for a Pod of another DaemonSet kind,
+    /// such as Kruise's: only kubectl before 1.34 needs `force` for it.
+    #[strum(props(topic = "drain"))]
     DrainRefused,
+    /// A Pod is past its grace period, held by a finalizer, which is named and has had two seconds
+    /// to go, or by a kubelet that has been silent for 10 s more. Unknown. Repair the finalizer's
+    /// controller or the node.
+    #[strum(props(topic = "drain"))]
     PodStuckTerminating,
+    /// A name in `nodes` is no Node. Permanent. Use the name that `kubectl get nodes` shows.
+    #[strum(props(topic = "drain"))]
     NodeMissing,
-
+    /// A node that the Plan has yet to upgrade has a taint that its Pod does not tolerate.
+    /// Permanent, and the remedy has the toleration to paste; for the taints of node conditions
+    /// transient for 15 minutes, then unknown.
+    #[strum(props(topic = "plans"))]
     PlanTaintNotTolerated,
+    /// The Plan is [not moving](k3s.md#stalled-plans). Permanent after a failed Job, with a taint
+    /// in the way or with no `concurrency`; otherwise unknown. The remedy has the steps to retry or
+    /// to skip the node.
+    #[strum(props(topic = "plans"))]
     PlanStalled,
-
+    /// A warning: a webhook that is not known to honour dry runs may match these evictions, so
+    /// [none was sent](drains.md#which-evictions-are-sent). Their budgets were judged as they are
+    /// stored.
+    #[strum(props(topic = "drain"))]
     EvictionNotTried,
+    /// Something that a check rests on could not be read or tried, most often for want of [a
+    /// right](rbac.yaml). A warning, and a permanent blocker under `strict`. It always blocks when
+    /// `timeout` came while the servers were still answering: raise that, or name fewer `nodes`.
+    #[strum(props(topic = "any"))]
+    CheckIncomplete,
 }
 
 impl Code {
     pub(crate) fn docs(self) -> String {
         format!("docs/codes.md#{self}")
+    }
+
+    /// The API server, or the way to it, gave no verdict.
+    pub(crate) fn is_about_the_server(self) -> bool {
+        self <= Self::UnrecognizedAnswer || self == Self::CheckIncomplete
     }
 
     /// A policy's or webhook's own verdict, which may depend on who asks.

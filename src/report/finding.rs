@@ -1,10 +1,11 @@
 //! One thing that is wrong, who causes it, and what to do.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{Code, text};
+use crate::model::part::Part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -22,6 +23,18 @@ pub enum Outlook {
     Permanent,
     Unknown,
     Transient,
+}
+
+impl Outlook {
+    /// For the kind of trouble that usually passes, given how long this one has lasted.
+    pub fn after(lasted: Option<Duration>) -> Self {
+        const USUALLY_OVER: Duration = Duration::from_mins(15);
+        if lasted > Some(USUALLY_OVER) {
+            Self::Unknown
+        } else {
+            Self::Transient
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -54,8 +67,14 @@ impl Object {
             .as_ref()
             .map(|namespace| format!("-n {} ", text::quote(namespace)));
         let (kind, name) = (self.kind.to_lowercase(), text::quote(&self.name));
+        // The name of a budget or a role may look like a flag.
+        let end_of_flags = if self.name.starts_with('-') {
+            "-- "
+        } else {
+            ""
+        };
         format!(
-            "kubectl {}{verb} {} {name}",
+            "kubectl {}{verb} {} {end_of_flags}{name}",
             scope.unwrap_or_default(),
             text::quote(&kind)
         )
@@ -71,7 +90,30 @@ impl fmt::Display for Object {
     }
 }
 
-/// What makes two findings the same fault.
+/// One sentence, and commands to paste. Results have them in one text, each command indented.
+#[derive(Clone, Debug, Default)]
+pub struct Remedy {
+    pub advice: String,
+    pub commands: Vec<String>,
+}
+
+impl fmt::Display for Remedy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.advice)?;
+        self.commands
+            .iter()
+            .try_for_each(|command| write!(f, "\n  {command}"))
+    }
+}
+
+impl Serialize for Remedy {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// What makes a fault the same from round to round. Its subject is left out: a webhook's words may
+/// differ each time.
 pub type Identity = (Code, &'static str, Option<String>, Option<Object>);
 
 #[derive(Clone, Debug, Serialize)]
@@ -85,8 +127,7 @@ pub struct Finding {
     /// One sentence.
     pub message: String,
     pub evidence: String,
-    /// One sentence, then any commands, each on an indented line.
-    pub remedy: String,
+    pub remedy: Remedy,
     pub docs: String,
     /// Tells apart faults of one code in one object, such as two webhooks of a configuration.
     #[serde(skip)]
@@ -97,7 +138,7 @@ pub struct Finding {
     /// The part of the check that shows this fault again, so that a waiting round can skip the
     /// rest.
     #[serde(skip)]
-    pub part: Option<String>,
+    pub part: Option<Part>,
 }
 
 impl Finding {
@@ -111,7 +152,7 @@ impl Finding {
             object: None,
             message: message.into(),
             evidence: String::new(),
-            remedy: String::new(),
+            remedy: Remedy::default(),
             docs: code.docs(),
             subject: String::new(),
             affected: vec![],
@@ -161,18 +202,18 @@ impl Finding {
         self
     }
 
-    pub fn remedy(self, remedy: impl Into<String>) -> Self {
-        Self {
-            remedy: remedy.into(),
-            ..self
-        }
+    /// Replaces any earlier one, with its commands.
+    pub fn remedy(self, advice: impl Into<String>) -> Self {
+        let remedy = Remedy {
+            advice: advice.into(),
+            commands: vec![],
+        };
+        Self { remedy, ..self }
     }
 
-    pub fn command(self, command: impl fmt::Display) -> Self {
-        Self {
-            remedy: format!("{}\n  {command}", self.remedy),
-            ..self
-        }
+    pub fn command(mut self, command: impl Into<String>) -> Self {
+        self.remedy.commands.push(command.into());
+        self
     }
 
     pub fn affecting(self, affected: impl IntoIterator<Item = String>) -> Self {
@@ -182,9 +223,9 @@ impl Finding {
         }
     }
 
-    pub fn in_part(self, part: impl Into<String>) -> Self {
+    pub fn in_part(self, part: Part) -> Self {
         Self {
-            part: Some(part.into()),
+            part: Some(part),
             ..self
         }
     }
@@ -193,12 +234,27 @@ impl Finding {
     pub fn demote(&mut self, reason: &str) {
         if self.blocks() {
             self.severity = Severity::Warning;
-            *self = self.clone().seen(format!("Only a warning: {reason}."));
+            self.evidence = format!("{}\nOnly a warning: {reason}.", self.evidence)
+                .trim()
+                .to_owned();
         }
+    }
+
+    pub fn promoted(self) -> Self {
+        Self {
+            severity: Severity::Blocker,
+            ..self
+        }
+        .seen("A blocker, because of strict.")
     }
 
     pub fn blocks(&self) -> bool {
         self.severity == Severity::Blocker
+    }
+
+    /// Whether it says only that a request of ours got no verdict.
+    pub fn is_unanswered(&self) -> bool {
+        self.code.is_about_the_server() && self.object.is_none()
     }
 
     pub fn identity(&self) -> Identity {
@@ -220,7 +276,10 @@ impl Finding {
             self = self.seen(format!("Affects {affected}."));
         }
         self.message = text::printable_line(&self.message);
-        self.remedy = text::printable(&self.remedy);
+        let Remedy { advice, commands } = &mut self.remedy;
+        for line in commands.iter_mut().chain([advice]).chain(&mut self.server) {
+            *line = text::printable_line(line);
+        }
         if let Some(object) = &mut self.object {
             for field in [&mut object.kind, &mut object.name]
                 .into_iter()
@@ -235,16 +294,15 @@ impl Finding {
 
 /// One finding for each fault, blockers first, and among them those that will not heal.
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_cached_key(|finding| {
-        (
-            finding.identity(),
-            finding.subject.clone(),
-            finding.severity,
-            finding.outlook,
-        )
-    });
+    let fault = |finding: &Finding| {
+        let (code, check, server, object) = finding.identity();
+        // That is said of a webhook once, whichever checks have left its Pods alone.
+        let check = (code != Code::EvictionNotTried).then_some(check);
+        (code, check, server, object, finding.subject.clone())
+    };
+    findings.sort_by_cached_key(|finding| (fault(finding), finding.severity, finding.outlook));
     findings.dedup_by(|later, first| {
-        let same = later.identity() == first.identity() && later.subject == first.subject;
+        let same = fault(later) == fault(first);
         if same {
             first.affected.append(&mut later.affected);
         }
@@ -256,4 +314,37 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     }
     findings.sort_by_key(|finding| (finding.severity, finding.outlook));
     findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_one_argument_and_never_a_flag() {
+        for (name, words) in [
+            ("web", &["web"][..]),
+            ("two words", &["two words"]),
+            ("--all-namespaces", &["--", "--all-namespaces"]),
+        ] {
+            let command = Object::within("Role", "a", name).kubectl("edit");
+            assert_eq!(shlex::split(&command).unwrap()[5..], *words);
+        }
+    }
+
+    #[test]
+    fn faults_merge_only_if_their_subjects_are_equal() {
+        let invalid = |subject: &str, probe: &str| {
+            Finding::blocker(Code::ObjectInvalid, Outlook::Permanent, "")
+                .concerning(subject)
+                .affecting([probe.to_owned()])
+        };
+        let merged = merge(vec![
+            invalid("x", "a"),
+            invalid("y", "b"),
+            invalid("x", "c"),
+        ]);
+        let affected: Vec<_> = merged.iter().map(|it| it.affected.concat()).collect();
+        assert_eq!(affected, ["ac", "b"]);
+    }
 }

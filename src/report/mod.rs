@@ -2,6 +2,7 @@
 
 mod code;
 pub(crate) mod finding;
+mod outcome;
 mod summary;
 pub(crate) mod text;
 pub(crate) mod timeline;
@@ -11,8 +12,11 @@ use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 use serde::{Serialize, Serializer};
 
 pub use self::code::Code;
-pub(crate) use self::finding::{Finding, Object, Outlook};
 use self::timeline::{Entry, Timeline};
+pub(crate) use self::{
+    finding::{Finding, Object, Outlook},
+    outcome::{Outcome, Status},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Verdict {
@@ -38,9 +42,16 @@ pub(crate) struct Skipped {
     pub reason: String,
 }
 
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct CheckState {
+    pub name: &'static str,
+    pub status: Status,
+}
+
 /// What one round saw.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observation {
+    pub checks: Vec<CheckState>,
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
     pub skipped: BTreeSet<Skipped>,
@@ -77,6 +88,7 @@ pub(crate) struct Report {
     #[serde(serialize_with = "seconds")]
     pub elapsed: Duration,
     rounds: u32,
+    checks: Vec<CheckState>,
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
     pub timeline: Vec<Entry>,
@@ -99,12 +111,12 @@ impl Report {
         } = progress;
         timeline.record(elapsed, &last.findings);
         last.findings = last.findings.into_iter().map(Finding::printable).collect();
-        for version in last
+        let of_servers = last
             .servers
             .iter_mut()
-            .filter_map(|server| server.version.as_mut())
-        {
-            *version = text::printable_line(version);
+            .flat_map(|it| it.version.iter_mut().chain([&mut it.url]));
+        for text in of_servers.chain(timeline.entries.iter_mut().flat_map(|it| &mut it.server)) {
+            *text = text::printable_line(text);
         }
         let printable = |skipped: &Skipped| Skipped {
             reason: text::printable_line(&skipped.reason),
@@ -130,6 +142,7 @@ impl Report {
             msg: summary::msg(&verdict, elapsed, &last).unwrap_or_else(|| headline.clone()),
             summary: summary::lines(&headline, &last.findings, &skipped_checks),
             warnings: warnings.into_iter().collect(),
+            checks: last.checks,
             servers: last.servers,
             findings: last.findings,
             timeline: timeline.entries,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Finding, Observation, Outlook, Skipped, Verdict,
+    Code, Finding, Observation, Outlook, Skipped, Status, Verdict,
     text::{counted, printable_line, some_of, span},
     timeline::Timeline,
 };
@@ -29,8 +29,20 @@ pub fn headline(
             ));
         }
         Verdict::Ready => {
-            let servers = last.servers.iter().filter(|server| server.ready).count();
-            format!("Ready on {} {after}.", counted(servers, "API server"))
+            let place = match last.servers.iter().filter(|server| server.ready).count() {
+                0 => String::new(),
+                servers => format!(" on {}", counted(servers, "API server")),
+            };
+            let is_incomplete = last
+                .findings
+                .iter()
+                .any(|it| it.code == Code::CheckIncomplete);
+            let reserve = if is_incomplete {
+                ", but the checks are incomplete"
+            } else {
+                ""
+            };
+            format!("Ready{place} {after}{reserve}.")
         }
         Verdict::Interrupted => format!("Interrupted {after}: not known to be ready."),
         Verdict::Permanent => format!("Not ready {after}: waiting will not help."),
@@ -41,8 +53,13 @@ pub fn headline(
                  row. Raise timeout, or lower successes."
             )
         }
+        Verdict::TimedOut if rounds == 0 => {
+            format!(
+                "Not ready {after}: the timeout came before the checks were done. Raise timeout."
+            )
+        }
         Verdict::TimedOut => format!("Not ready {after}: the timeout came."),
-    };
+    } + &coverage(last);
     if timeline.blocked.is_empty() || *verdict == Verdict::Permanent {
         return sentence;
     }
@@ -51,6 +68,22 @@ pub fn headline(
         .iter()
         .map(|(code, time)| format!("{code} for {}", span(*time)));
     format!("{sentence} It was held up by {}.", some_of(blocked, 5))
+}
+
+/// Names the checks by how they went, so that none is taken to have run that did not.
+fn coverage(last: &Observation) -> String {
+    let groups = [
+        ("Passed", Status::Passed),
+        ("Failed", Status::Failed),
+        ("Incomplete", Status::Incomplete),
+        ("Skipped", Status::Skipped),
+    ];
+    let sentence = |(title, status)| {
+        let checks = last.checks.iter().filter(|check| check.status == status);
+        let names: Vec<_> = checks.map(|check| check.name).collect();
+        (!names.is_empty()).then(|| format!(" {title}: {}.", names.join(", ")))
+    };
+    groups.into_iter().filter_map(sentence).collect()
 }
 
 /// What blocks, whether waiting helps, and what to do; None where nothing blocks.
@@ -73,10 +106,7 @@ pub fn msg(verdict: &Verdict, elapsed: Duration, last: &Observation) -> Option<S
         Outlook::Unknown => "Waiting longer may or may not help",
         Outlook::Transient => "Waiting longer should help",
     };
-    let (message, remedy) = (
-        first.message.trim_end_matches('.'),
-        first.remedy.lines().next().unwrap_or_default(),
-    );
+    let (message, remedy) = (first.message.trim_end_matches('.'), &first.remedy.advice);
     let mut letters = remedy.chars();
     let remedy: String = letters
         .next()
@@ -104,7 +134,13 @@ pub fn lines(headline: &str, findings: &[Finding], skipped: &[Skipped]) -> Vec<S
             "{} {} ({}): {}",
             finding.severity, finding.code, finding.outlook, finding.message
         ));
-        lines.extend(finding.remedy.lines().map(|line| format!("  {line}")));
+        lines.extend(
+            finding
+                .remedy
+                .to_string()
+                .lines()
+                .map(|line| format!("  {line}")),
+        );
     }
     if findings.len() > MOST_FINDINGS {
         lines.push(format!(

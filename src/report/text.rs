@@ -14,10 +14,14 @@ pub fn printable(text: &str) -> String {
     let mut printable = String::new();
     for character in characters.by_ref().take(LONGEST) {
         let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        // Ansible splits a result into lines at these too, before it parses it.
+        let breaks_line = matches!(character, '\u{2028}' | '\u{2029}');
         match character {
             '\n' => printable.push('\n'),
             '\t' => printable.push(' '),
-            _ if character.is_control() || reorders => printable.extend(character.escape_default()),
+            _ if character.is_control() || reorders || breaks_line => {
+                printable.extend(character.escape_default())
+            }
             _ => printable.push(character),
         }
     }
@@ -89,6 +93,12 @@ mod tests {
             printable("a\x1b[2J\u{9b}b\r\u{202e}\nc"),
             "a\\u{1b}[2J\\u{9b}b\\r\\u{202e}\nc"
         );
+    }
+
+    #[test]
+    fn nothing_but_a_line_feed_ends_a_line_for_python() {
+        let breaks = "\r\x0b\x0c\x1c\x1d\x1e\u{85}\u{2028}\u{2029}";
+        assert!(!printable(breaks).contains(|character| breaks.contains(character)));
     }
 
     #[test]

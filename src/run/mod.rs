@@ -1,34 +1,47 @@
 //! Rounds and the clock.
 
+mod recheck;
 mod round;
+mod servers;
+mod severity;
 mod supervisor;
+mod wait;
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use self::round::Rounds;
-pub use self::supervisor::{answer_panics, supervise};
-use crate::{
-    cluster::{Fleet, kubeconfig::Access},
-    report::{Code, Finding, Outlook, Progress, Verdict},
-    settings::Settings,
+use self::{
+    round::Rounds,
     wait::{Next, Round, Waiter},
 };
+pub use self::{
+    supervisor::{answer_panics, supervise},
+    wait::Schedule,
+};
+use crate::{
+    checks::Row,
+    cluster::{ServerPool, kubeconfig::Access},
+    report::{Code, Finding, Outlook, Progress, Verdict},
+    settings::Settings,
+};
 
-/// Tells `observe` what is known, once the kubeconfig is read and after each round.
-async fn run(settings: &Settings, start: Instant, observe: impl Fn(&Progress)) -> Verdict {
-    let deadline = start + settings.patience.timeout;
-    let access =
+/// Tells `observe` what is known, once the input is read and after each round.
+async fn run(
+    settings: &Settings,
+    rows: &[Row],
+    start: Instant,
+    observe: impl Fn(&Progress),
+) -> Verdict {
+    let (deadline, mut pool) = (start + settings.schedule.timeout, None);
+    if rows.iter().any(Row::needs_a_server) {
         match Access::load(&settings.kubeconfig, settings.context.as_deref(), deadline).await {
-            Ok(access) => access,
+            Ok(access) => pool = Some(ServerPool::new(access, &settings.api_servers, deadline)),
             Err(error) => return Verdict::BadInput(error.to_string()),
-        };
-    let mut rounds = Rounds::new(
-        settings,
-        Fleet::new(access, &settings.api_servers, deadline),
-    );
-    let mut waiter = Waiter::new(settings.patience);
+        }
+    }
+    let mut rounds = Rounds::new(settings, rows, pool);
+    let mut waiter = Waiter::new(settings.schedule);
     let mut progress = Progress::default();
     observe(&progress);
     loop {
@@ -54,8 +67,8 @@ async fn run(settings: &Settings, start: Instant, observe: impl Fn(&Progress)) -
         };
         // What a round met when the deadline cut it off must not hide the last real cause.
         let says_little = ended - started < Duration::from_secs(1)
-            || (met(Code::ApiTimeout) && !progress.last.passed());
-        if ended >= settings.patience.timeout && !round.passed && progress.rounds > 0 && says_little
+            || ((met(Code::ApiTimeout) || met(Code::CheckIncomplete)) && !progress.last.passed());
+        if ended >= settings.schedule.timeout && !round.passed && progress.rounds > 0 && says_little
         {
             return Verdict::TimedOut;
         }
@@ -77,5 +90,39 @@ async fn run(settings: &Settings, start: Instant, observe: impl Fn(&Progress)) -
 async fn pause_until(instant: Instant) {
     if instant > Instant::now() {
         sleep_until(instant).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{cell::RefCell, future::ready};
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        checks::Needs,
+        report::{Outcome, Report},
+    };
+
+    #[tokio::test]
+    async fn a_check_of_the_host_needs_no_kubeconfig() {
+        let options = json!({"kubeconfig": "/no/such/file"});
+        let settings = Settings::new(options.as_object().unwrap()).unwrap();
+        let of_host = Row {
+            name: "files",
+            needs: Needs::Host(|_| Box::pin(ready(Outcome::default()))),
+        };
+        let known = RefCell::default();
+        let verdict = run(&settings, &[of_host], Instant::now(), |it| {
+            drop(known.replace(it.clone()))
+        })
+        .await;
+        let report = Report::new(verdict, Duration::ZERO, known.take());
+        assert_eq!(report.msg, "Ready after 0s and 1 round. Passed: files.");
+
+        let with_a_server = [of_host, crate::checks::chosen(&settings)[0]];
+        let verdict = run(&settings, &with_a_server, Instant::now(), |_| ()).await;
+        assert!(matches!(verdict, Verdict::BadInput(_)), "{verdict:?}");
     }
 }

@@ -1,22 +1,20 @@
-//! One round: greet every server, run the checks, and gather what they saw.
+//! One round: see which servers are up, run the checks over one snapshot, and gather what they saw.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::future::join_all;
 
-use crate::{
-    checks::{Context, Outcome, Step, explain_read},
-    cluster::{Fleet, Greeting},
-    diagnosis::{control_plane, refusal::server},
-    report::{Finding, Observation, ServerState, Skipped, finding},
-    settings::{Check, Settings},
+use super::{
+    recheck, servers,
+    severity::{self, SERVER},
 };
-
-/// Stands for a check's name on what is found before any check runs.
-const SERVER: &str = "server";
+use crate::{
+    checks::{Check, Context, Needs, Row, Stored},
+    cluster::{ServerPool, ServerStatus, Snapshot},
+    model::{answer::Fact, part::Part},
+    report::{CheckState, Observation, Outcome, Skipped, finding},
+    settings::Settings,
+};
 
 /// What a round asked of the busiest server, and how long any asked us to stay away.
 #[derive(Default)]
@@ -27,232 +25,167 @@ pub struct Load {
 
 pub struct Rounds<'a> {
     settings: &'a Settings,
-    fleet: Fleet,
-    /// The latest outcome of each step.
-    outcomes: BTreeMap<Step, Outcome>,
+    /// None if no check needs a server.
+    pool: Option<ServerPool>,
+    /// Each check with its latest outcome.
+    checks: Vec<(Row, Option<Outcome>)>,
 }
 
+/// The cluster as a round finds it, or why it cannot be asked.
+type Reach<'a> = Result<Context<'a>, &'static str>;
+
 impl<'a> Rounds<'a> {
-    pub fn new(settings: &'a Settings, fleet: Fleet) -> Self {
+    pub fn new(settings: &'a Settings, rows: &[Row], pool: Option<ServerPool>) -> Self {
         Self {
             settings,
-            fleet,
-            outcomes: BTreeMap::new(),
+            pool,
+            checks: rows.iter().map(|row| (*row, None)).collect(),
         }
     }
 
     pub async fn next(&mut self) -> (Observation, Load) {
-        let (greetings, discovery) = self.fleet.greet().await;
-        let up: Vec<_> = greetings
+        let settings = self.settings;
+        let (statuses, discovery) = match &mut self.pool {
+            Some(pool) => pool.poll().await,
+            None => (vec![], Fact::Absent),
+        };
+        let up: Vec<_> = statuses
             .iter()
-            .filter(|greeting| greeting.can_be_asked())
+            .filter(|status| status.can_be_asked())
             .collect();
-        let mut of_servers = self.of_servers(&greetings).await;
-        if let Some(guide) = up.first() {
-            of_servers
-                .need(&guide.server, "the list of API servers", discovery)
-                .await;
+        let snapshot = up.first().map(|first| Snapshot::new(&first.server));
+        let mut of_servers = servers::down(&statuses).await;
+        if let Some(snapshot) = &snapshot {
+            of_servers.require(snapshot, "the list of API servers", discovery);
         }
-        let of_servers = finalize(self.settings, SERVER, of_servers);
+        if settings.checks.contains(&Check::Kubeadm) {
+            of_servers.findings.extend(servers::version_skew(&statuses));
+        }
+        let a_server_blocks = severity::apply(settings, SERVER, of_servers.clone(), true).blocks();
+        // When a silent server has used up the time, the others must not be blamed for having none.
+        let too_late =
+            a_server_blocks && self.pool.as_ref().is_some_and(ServerPool::is_out_of_time);
+        let servers: Vec<_> = up.iter().map(|status| &status.server).collect();
+        let reach = match snapshot.as_ref().zip(up.first()) {
+            None => Err("no API server was ready to be asked"),
+            Some(_) if too_late => Err("the time was up"),
+            Some((snapshot, first)) => Ok(Context {
+                settings,
+                snapshot,
+                servers: &servers,
+                version: &first.version,
+                parts: None,
+            }),
+        };
+        self.check(reach, a_server_blocks).await;
 
         let mut seen = Observation::default();
-        // When a silent server has used up the time, the others must not be blamed for having none.
-        let too_late = blocks(&of_servers) && self.fleet.is_out_of_time();
-        if let Some(lead) = up.first().filter(|_| !too_late) {
-            let servers: Vec<_> = up.iter().map(|greeting| &greeting.server).collect();
-            let version = lead.version.as_ref().and_then(|text| text.parse().ok());
-            let context = Context {
-                settings: self.settings,
-                servers: &servers,
-                lead: &lead.server,
-                version,
-                focus: None,
-            };
-            self.check(context, blocks(&of_servers)).await;
-            for (step, outcome) in &self.outcomes {
-                gather(&mut seen, step.name(), outcome);
-            }
-            for greeting in up.iter().filter(|greeting| greeting.readiness.is_err()) {
-                let outcome = finalize(self.settings, SERVER, second_look(greeting).await);
-                gather(&mut seen, SERVER, &outcome);
-            }
-        } else {
-            let reason = if up.is_empty() {
-                "no API server was ready to be asked"
-            } else {
-                "the time was up"
-            };
-            for step in Step::chosen(self.settings) {
-                gather(&mut seen, step.name(), &Outcome::skipping(reason.into()));
-            }
+        for (row, outcome) in &self.checks {
+            let unasked = reach
+                .err()
+                .filter(|_| row.needs_a_server())
+                .map(Outcome::incomplete);
+            let outcome = unasked.or(outcome.clone()).unwrap_or_default();
+            seen.checks.push(CheckState {
+                name: row.name,
+                status: outcome.status(),
+            });
+            gather(&mut seen, row.name, outcome);
         }
-        gather(&mut seen, SERVER, &of_servers);
+        for status in up
+            .iter()
+            .filter(|status| status.readiness.is_err() && reach.is_ok())
+        {
+            of_servers.absorb(servers::second_look(status, seen.passed()).await);
+        }
+        gather(
+            &mut seen,
+            SERVER,
+            severity::apply(settings, SERVER, of_servers, was_served(reach)),
+        );
         seen.findings = finding::merge(seen.findings);
-
-        let mut load = Load::default();
-        for greeting in &greetings {
-            seen.servers.push(state(greeting, &seen, too_late));
-            let ledger = greeting.server.ledger();
-            seen.server_warnings.extend(ledger.warnings.iter().cloned());
-            load.requests = load.requests.max(ledger.requests);
-            load.retry_after = load.retry_after.max(ledger.retry_after);
-        }
+        let load = add_servers(&mut seen, &statuses, reach.is_ok());
         (seen, load)
     }
 
     /// While what blocked the last round still blocks, the round has failed and nothing else is
     /// asked. A round that passes has always run everything.
-    async fn check(&mut self, context: Context<'_>, a_server_blocks: bool) {
+    async fn check(&mut self, reach: Reach<'_>, a_server_blocks: bool) {
         let settings = self.settings;
-        let run = async |step: Step, focus: Option<BTreeSet<String>>| {
-            let outcome = step
-                .run(Context {
-                    focus: focus.as_ref(),
-                    ..context
-                })
-                .await;
-            (
-                step,
-                focus.is_some(),
-                finalize(settings, step.name(), outcome),
-            )
+        let run = async |row: Row, parts: Option<&BTreeSet<Part>>| {
+            let outcome = match (row.needs, reach) {
+                (Needs::Host(run), _) => run(settings).await,
+                (Needs::StoredObjects(run), Ok(Context { snapshot, .. })) => {
+                    run(Stored { snapshot }).await
+                }
+                (Needs::DryRuns(run), Ok(context)) => run(Context { parts, ..context }).await,
+                (_, Err(_)) => return None,
+            };
+            Some(severity::apply(
+                settings,
+                row.name,
+                outcome,
+                was_served(reach),
+            ))
         };
-        let blocked = self.outcomes.iter().filter(|(_, outcome)| blocks(outcome));
-        let mut remaining = Step::chosen(settings);
-        for (step, partial, fresh) in
-            join_all(blocked.map(|(step, outcome)| run(*step, blocking_parts(outcome)))).await
-        {
-            let earlier = self.outcomes.remove(&step).unwrap_or_default();
-            self.outcomes.insert(
-                step,
-                if partial {
-                    refreshed(earlier, fresh)
-                } else {
-                    fresh
-                },
-            );
-            remaining.retain(|other| partial || *other != step);
-        }
-        if !self.outcomes.is_empty() && (a_server_blocks || self.outcomes.values().any(blocks)) {
+        let is_first = self.checks.iter().any(|(_, outcome)| outcome.is_none());
+        let ran_whole = join_all(self.checks.iter_mut().map(async |(row, latest)| {
+            let Some(earlier) = latest.as_ref().filter(|outcome| outcome.blocks()) else {
+                return false;
+            };
+            if let Some(parts) = recheck::parts(earlier)
+                && let Some(updated) = run(*row, Some(&parts))
+                    .await
+                    .and_then(|it| recheck::updated(earlier, it))
+            {
+                *latest = Some(updated);
+                return false;
+            }
+            *latest = run(*row, None).await.or(latest.take());
+            true
+        }))
+        .await;
+        let still_blocked = self
+            .checks
+            .iter()
+            .flat_map(|(_, outcome)| outcome)
+            .any(Outcome::blocks);
+        if !is_first && (a_server_blocks || still_blocked) {
             return;
         }
-        let fresh = join_all(remaining.into_iter().map(|step| run(step, None))).await;
-        self.outcomes
-            .extend(fresh.into_iter().map(|(step, _, outcome)| (step, outcome)));
-    }
-
-    async fn of_servers(&self, greetings: &[Greeting]) -> Outcome {
-        let down = greetings.iter().filter(|greeting| !greeting.can_be_asked());
-        let mut findings = join_all(down.filter_map(why_down)).await;
-        if self.settings.checks.contains(&Check::Kubeadm) {
-            let known = greetings.iter().filter_map(|greeting| {
-                Some((
-                    greeting.server.url.to_string(),
-                    greeting.version.as_deref()?,
-                ))
-            });
-            findings.extend(control_plane::version_skew(&known.collect::<Vec<_>>()));
-        }
-        findings.into_iter().map(Outcome::from).collect()
+        let others = self
+            .checks
+            .iter_mut()
+            .zip(ran_whole)
+            .filter(|(_, ran_whole)| !ran_whole);
+        join_all(
+            others
+                .map(async |((row, latest), _)| *latest = run(*row, None).await.or(latest.take())),
+        )
+        .await;
     }
 }
 
-fn why_down(greeting: &Greeting) -> Option<impl Future<Output = Finding>> {
-    let failure = greeting.readiness.clone().err()?;
-    Some(async {
-        let finding = explain_read(&greeting.server, "GET /readyz", failure).await;
-        if greeting.is_out_of_reach() {
-            server::out_of_reach(finding)
-        } else {
-            finding
-        }
-    })
+fn was_served(reach: Reach<'_>) -> bool {
+    reach.is_ok_and(|context| context.servers.iter().any(|server| server.traffic().served))
 }
 
-/// A starting server forbids `/readyz` until it has loaded its roles; others forbid it for good.
-async fn second_look(greeting: &Greeting) -> Outcome {
-    match greeting.server.still_ready().await {
-        Ok(()) => Outcome::default(),
-        Err(failure) if failure.status() == Some(403) => {
-            let url = &greeting.server.url;
-            Outcome::skipping(format!("/readyz of {url} may not be read: {failure}"))
-        }
-        Err(failure) => explain_read(&greeting.server, "GET /readyz", failure)
-            .await
-            .into(),
-    }
-}
-
-fn blocks(outcome: &Outcome) -> bool {
-    outcome.findings.iter().any(Finding::blocks)
-}
-
-/// None where some blocker is the whole check's.
-fn blocking_parts(outcome: &Outcome) -> Option<BTreeSet<String>> {
-    outcome
-        .findings
-        .iter()
-        .filter(|finding| finding.blocks())
-        .map(|finding| finding.part.clone())
-        .collect()
-}
-
-/// A partial run knows what still blocks; the earlier run knew all that it affects, and the
-/// warnings.
-fn refreshed(earlier: Outcome, fresh: Outcome) -> Outcome {
-    let (blockers, warnings): (Vec<_>, Vec<_>) =
-        earlier.findings.into_iter().partition(Finding::blocks);
-    let inherit = |finding: Finding| match blockers
-        .iter()
-        .find(|old| old.identity() == finding.identity())
-    {
-        Some(old) => finding.affecting(old.affected.clone()),
-        None => finding,
-    };
-    let still_blocking = fresh
-        .findings
-        .into_iter()
-        .filter(Finding::blocks)
-        .map(inherit);
-    Outcome {
-        findings: still_blocking.chain(warnings).collect(),
-        skipped: earlier.skipped,
-    }
-}
-
-/// Names the check on its findings, applies `ignore`, and merges repeats.
-fn finalize(settings: &Settings, check: &'static str, mut outcome: Outcome) -> Outcome {
-    for finding in &mut outcome.findings {
-        finding.check = check;
-        if settings.ignore.contains(&finding.code) {
-            finding.demote("its code is in ignore");
-        }
-    }
-    Outcome {
-        findings: finding::merge(outcome.findings),
-        ..outcome
-    }
-}
-
-fn gather(seen: &mut Observation, check: &'static str, outcome: &Outcome) {
-    seen.findings.extend(outcome.findings.iter().cloned());
+fn gather(seen: &mut Observation, check: &'static str, outcome: Outcome) {
+    seen.findings.extend(outcome.findings);
+    let reasons = outcome.gaps.into_iter().chain(outcome.notes);
     seen.skipped
-        .extend(outcome.skipped.iter().map(|reason| Skipped {
-            check,
-            reason: reason.clone(),
-        }));
+        .extend(reasons.map(|reason| Skipped { check, reason }));
 }
 
-fn state(greeting: &Greeting, seen: &Observation, unasked: bool) -> ServerState {
-    let url = greeting.server.url.to_string();
-    let ready = !unasked
-        && greeting.can_be_asked()
-        && seen
-            .blockers()
-            .all(|finding| finding.server.as_ref() != Some(&url));
-    ServerState {
-        url,
-        version: greeting.version.clone(),
-        ready,
+fn add_servers(seen: &mut Observation, statuses: &[ServerStatus], were_asked: bool) -> Load {
+    let mut load = Load::default();
+    for status in statuses {
+        seen.servers.push(servers::state(status, seen, were_asked));
+        let traffic = status.server.traffic();
+        seen.server_warnings
+            .extend(traffic.warnings.iter().cloned());
+        load.requests = load.requests.max(traffic.requests);
+        load.retry_after = load.retry_after.max(traffic.retry_after);
     }
+    load
 }

@@ -1,42 +1,63 @@
 //! Makes sure that there is an answer: whatever the run does, it does on another thread.
 
 use std::{
-    ops::ControlFlow,
     panic, process,
-    sync::mpsc::{self, RecvTimeoutError, Sender},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, RecvTimeoutError, Sender},
+    },
     thread,
     time::Duration,
 };
 
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tokio::{runtime, sync::oneshot, time::Instant};
 
 use crate::{
+    checks,
     report::{Progress, Report, Verdict},
     settings::Settings,
 };
 
 const TICK: Duration = Duration::from_millis(100);
-/// The run keeps its own deadline. This is for a read of a file that never returns.
+/// The run keeps its own deadline. This is for work that does not look at it, such as reading a
+/// pipe.
 const OVERRUN: Duration = Duration::from_millis(700);
+/// As much as the main thread has, for YAML nested to the limit.
+const STACK_BYTES: usize = 8 << 20;
 
 enum Event {
     Progress(Progress),
     Done(Verdict),
 }
 
-/// Calls `watch` with what is known after each round and each tick. It may break off the run.
+/// `timeout` counts from `start`, and covers `read_input` too. Calls `watch` with what is known
+/// after each round and each tick. A signal ends the run with that.
 pub fn supervise(
-    settings: Settings,
-    mut watch: impl FnMut(Duration, &Progress) -> ControlFlow<()>,
+    start: Instant,
+    timeout: Duration,
+    read_input: impl FnOnce() -> Result<Settings, String> + Send + 'static,
+    mut watch: impl FnMut(Duration, &Progress),
 ) -> Report {
-    let (start, last_moment) = (Instant::now(), settings.patience.timeout + OVERRUN);
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // Without a handler the signal just ends the process, which is no worse.
+        let _ = signal_hook::flag::register(signal, Arc::clone(&interrupted));
+    }
     let (sender, events) = mpsc::channel();
     let (stop, stopped) = oneshot::channel();
-    // The thread is never joined, so a name lookup that hangs in it delays nothing.
-    thread::spawn(move || {
-        let verdict = work(&settings, start, &sender, stopped);
-        drop(sender.send(Event::Done(verdict)));
-    });
+    // The thread is never joined, so whatever hangs in it delays nothing. If it cannot start, its
+    // end of the channel is dropped.
+    drop(
+        thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(move || {
+                let verdict = read_input()
+                    .map_or_else(Verdict::BadInput, |it| work(&it, start, &sender, stopped));
+                drop(sender.send(Event::Done(verdict)));
+            }),
+    );
     let mut known = None;
     let verdict = loop {
         match events.recv_timeout(TICK) {
@@ -45,26 +66,24 @@ pub fn supervise(
             Err(RecvTimeoutError::Disconnected) => {
                 break Verdict::Crashed("the run ended without a verdict".into());
             }
-            Err(RecvTimeoutError::Timeout) if start.elapsed() < last_moment => {}
+            Err(RecvTimeoutError::Timeout) if start.elapsed() < timeout + OVERRUN => {}
             Err(RecvTimeoutError::Timeout) if known.is_some() => break Verdict::TimedOut,
             Err(RecvTimeoutError::Timeout) => {
                 break Verdict::BadInput(
-                    "The kubeconfig, or a file that it names, could not be read before the \
-                     timeout."
-                        .into(),
+                    "Reading the probes or the kubeconfig did not end before the timeout.".into(),
                 );
             }
         }
-        if watch(
-            start.elapsed(),
-            known.as_ref().unwrap_or(&Progress::default()),
-        )
-        .is_break()
-        {
-            // Gives the run a moment to end a credential plugin, which would outlive us.
-            let _ = stop.send(()).map(|()| events.recv_timeout(TICK));
+        if interrupted.load(Ordering::Relaxed) {
+            // Lets the run end a credential plugin, which would outlive us.
+            let _ = stop.send(());
+            while let Ok(Event::Progress(_)) = events.recv_timeout(OVERRUN) {}
             break Verdict::Interrupted;
         }
+        watch(
+            start.elapsed(),
+            known.as_ref().unwrap_or(&Progress::default()),
+        );
     };
     Report::new(verdict, start.elapsed(), known.unwrap_or_default())
 }
@@ -80,10 +99,12 @@ fn work(
         Err(error) => return Verdict::Crashed(error.to_string()),
     };
     let observe = |progress: &Progress| drop(events.send(Event::Progress(progress.clone())));
+    let rows = checks::chosen(settings);
     let verdict = runtime.block_on(async {
         tokio::select! {
-            verdict = super::run(settings, start, observe) => verdict,
+            biased;
             _ = stopped => Verdict::Interrupted,
+            verdict = super::run(settings, &rows, start, observe) => verdict,
         }
     });
     runtime.shutdown_background();

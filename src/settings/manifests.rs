@@ -18,17 +18,21 @@ pub struct Manifest {
 }
 
 pub fn parse(value: &Value) -> Parsed<Vec<Manifest>> {
-    let mut manifests = Vec::new();
+    let (mut manifests, mut weight) = (Vec::new(), input::Weight::default());
     for (index, item) in values::items(value).enumerate() {
-        let found =
-            documents(item).and_then(|documents| documents.into_iter().map(manifest).collect());
-        let found: Vec<_> = found.map_err(|reason| format!("probe {}: {reason}", index + 1))?;
-        manifests.extend(found);
-        if manifests.len() > limits::PROBES {
+        let of_probe = |reason: String| format!("probe {}: {reason}", index + 1);
+        let documents = documents(item).map_err(of_probe)?;
+        if manifests.len() + documents.len() > limits::PROBES {
             return Err(format!(
                 "there are more than the limit of {} manifests",
                 limits::PROBES
             ));
+        }
+        for document in documents {
+            weight
+                .add(&document)
+                .map_err(|error| format!("all probes together: {error}"))?;
+            manifests.push(manifest(document).map_err(of_probe)?);
         }
     }
     Ok(manifests)
@@ -56,13 +60,13 @@ fn documents(item: &Value) -> Parsed<Vec<Value>> {
 }
 
 /// `kubectl get -o yaml` wraps objects in a List.
-fn unpack(document: Value) -> Vec<Value> {
+fn unpack(mut document: Value) -> Vec<Value> {
     let is_list = document["kind"]
         .as_str()
         .is_some_and(|kind| kind.ends_with("List"));
-    match &document {
-        Value::Array(items) => items.clone(),
-        _ if is_list && document["items"].is_array() => unpack(document["items"].clone()),
+    match document {
+        Value::Array(items) => items,
+        _ if is_list && document["items"].is_array() => unpack(document["items"].take()),
         _ => vec![document],
     }
 }

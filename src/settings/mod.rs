@@ -12,39 +12,19 @@ use kube::core::Selector;
 use serde_json::{Map, Value};
 
 pub(crate) use self::manifests::Manifest;
-pub use self::options::{OPTIONS, OptionSpec};
+pub use self::options::{Fallback, OPTIONS, OptionSpec};
 use self::values::Parsed;
+pub use crate::checks::Check;
 use crate::{
     cluster::{kubeconfig::Source, transport::ServerUrl},
     input, limits,
     model::{selector, version::Version},
     report::Code,
-    wait::Patience,
+    run::Schedule,
 };
 
 /// Enough for a round whose requests meet the slowest webhook that a server allows.
 const ROUND_ALLOWANCE: Duration = Duration::from_secs(60);
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantNames,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Check {
-    Kubeadm,
-    Writes,
-    Hazards,
-    Drain,
-    Plans,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -82,8 +62,9 @@ pub(crate) struct Settings {
     pub drain_grace_period: Option<Duration>,
     pub drain_pod_selector: Selector,
     pub ask_eviction_webhooks: Vec<String>,
-    pub patience: Patience,
+    pub schedule: Schedule,
     pub ignore: Vec<Code>,
+    pub strict: bool,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -125,7 +106,7 @@ impl Given<'_> {
         self.read(option, |value| values::list(value, parse))
     }
 
-    fn patience(&self) -> Result<Patience, Error> {
+    fn schedule(&self) -> Result<Schedule, Error> {
         let retries = self.read("retries", |value| values::count(value, 0))?;
         let successes = self
             .read("successes", |value| values::count(value, 1))?
@@ -143,7 +124,7 @@ impl Given<'_> {
         })?;
         let needed =
             |retries: u32| (delay + ROUND_ALLOWANCE) * retries + ROUND_ALLOWANCE * successes;
-        Ok(Patience {
+        Ok(Schedule {
             timeout: timeout
                 .or(retries.map(needed))
                 .unwrap_or(Duration::from_secs(120)),
@@ -157,6 +138,11 @@ impl Given<'_> {
 }
 
 impl Settings {
+    /// Quick, unlike the rest, so that the rest can run under it.
+    pub fn timeout(options: &Map<String, Value>) -> Result<Duration, Error> {
+        Ok(Given(options).schedule()?.timeout)
+    }
+
     pub fn new(options: &Map<String, Value>) -> Result<Self, Error> {
         let known = || OPTIONS.iter().map(|option| option.name);
         if let Some(name) = options
@@ -208,8 +194,9 @@ impl Settings {
             ask_eviction_webhooks: given
                 .list("ask_eviction_webhooks", owned)?
                 .unwrap_or_default(),
-            patience: given.patience()?,
+            schedule: given.schedule()?,
             ignore: given.list("ignore", values::choice)?.unwrap_or_default(),
+            strict: given.read("strict", values::boolean)?.unwrap_or_default(),
         };
         settings.checks.sort();
         settings.checks.dedup();

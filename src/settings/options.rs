@@ -1,13 +1,33 @@
-//! The table of options that both front ends accept.
+//! The table of options. The flags are built from it, and `make docs` writes it into the manual,
+//! the module's documentation and the role.
 
-/// One option: a key for Ansible, a flag for the command line.
+use strum::VariantNames;
+
+use super::Check;
+
+/// What holds when an option is not given.
+#[derive(Clone, Copy)]
+pub enum Fallback {
+    Nothing,
+    /// In YAML.
+    Value(&'static str),
+    Words(&'static str),
+}
+
+/// One option: a key for Ansible, a flag for the command line, a variable of the role.
 pub struct OptionSpec {
     pub name: &'static str,
     /// What the command line's help shows for the value.
     pub value: &'static str,
     /// Whether the flag may be given more than once.
     pub repeats: bool,
+    /// A line of plain text.
     pub help: &'static str,
+    pub default: Fallback,
+    /// Further sentences for the manual, in Markdown.
+    pub details: &'static str,
+    /// The role's default, where it has one of its own, in Markdown.
+    pub role_default: &'static str,
 }
 
 const fn one(name: &'static str, value: &'static str, help: &'static str) -> OptionSpec {
@@ -16,6 +36,9 @@ const fn one(name: &'static str, value: &'static str, help: &'static str) -> Opt
         value,
         repeats: false,
         help,
+        default: Fallback::Nothing,
+        details: "",
+        role_default: "",
     }
 }
 
@@ -26,94 +49,98 @@ const fn many(name: &'static str, value: &'static str, help: &'static str) -> Op
     }
 }
 
+impl OptionSpec {
+    const fn default(self, yaml: &'static str) -> Self {
+        Self {
+            default: Fallback::Value(yaml),
+            ..self
+        }
+    }
+
+    const fn otherwise(self, words: &'static str) -> Self {
+        Self {
+            default: Fallback::Words(words),
+            ..self
+        }
+    }
+
+    const fn details(self, details: &'static str) -> Self {
+        Self { details, ..self }
+    }
+
+    const fn in_role(self, role_default: &'static str) -> Self {
+        Self {
+            role_default,
+            ..self
+        }
+    }
+
+    pub(crate) fn flag_help(&self) -> String {
+        let more = match self.name {
+            "checks" => format!(": {}", Check::VARIANTS.join(", ")),
+            "probes" => "; '-' is standard input".into(),
+            _ => String::new(),
+        };
+        let default = match self.default {
+            Fallback::Nothing => String::new(),
+            Fallback::Value(text) | Fallback::Words(text) => {
+                format!(" [default: {}]", text.replace(['[', ']', '`'], ""))
+            }
+        };
+        format!("{}{more}{default}", self.help)
+    }
+}
+
 pub const OPTIONS: &[OptionSpec] = &[
-    one(
-        "kubeconfig",
-        "PATH",
-        "A kubeconfig, or several joined by ':' [default: as kubectl, then \
-         kubeadm's, K3s's and RKE2's]",
-    ),
-    one(
-        "context",
-        "NAME",
-        "The kubeconfig's context [default: the current one]",
-    ),
-    many(
-        "api_servers",
-        "LIST",
-        "'all', 'kubeconfig', or URLs to ask beside the kubeconfig's [default: all]",
-    ),
-    many(
-        "checks",
-        "LIST",
-        "Any of kubeadm, writes, hazards, drain, plans [default: kubeadm]",
-    ),
-    many(
-        "probes",
-        "FILE",
-        "Manifests that must be admitted too; '-' is standard input",
-    ),
-    one(
-        "namespace",
-        "NAME",
-        "For kubeadm's Job, and probes that name none [default: kube-system]",
-    ),
-    one(
-        "kubeadm_version",
-        "VERSION",
-        "Picks the Job's shape and pause tag [default: the API server's]",
-    ),
-    one(
-        "image",
-        "IMAGE",
-        "The Job's image [default: pause, from kubeadm-config's imageRepository]",
-    ),
-    many(
-        "kubeadm_ignore_preflight_errors",
-        "LIST",
-        "As kubeadm's --ignore-preflight-errors: what it covers only warns",
-    ),
-    many(
-        "nodes",
-        "LIST",
-        "Nodes to judge for the drain check, each alone [default: every node]",
-    ),
-    one("drain_timeout", "DURATION", "As kubectl drain's --timeout"),
-    one(
-        "drain_grace_period",
-        "SECONDS",
-        "As kubectl drain's --grace-period",
-    ),
-    one(
-        "drain_pod_selector",
-        "SELECTOR",
-        "As kubectl drain's --pod-selector",
-    ),
-    one(
-        "timeout",
-        "DURATION",
-        "A deadline for the whole run [default: 2m, or what --retries needs]",
-    ),
-    one(
-        "retries",
-        "COUNT",
-        "The most failing rounds after the first [default: no limit]",
-    ),
-    one(
-        "delay",
-        "DURATION",
-        "The pause after a failing round [default: 250ms; 5s with --retries]",
-    ),
-    one("successes", "COUNT", "Passing rounds in a row [default: 1]"),
-    one(
-        "fail_fast",
-        "BOOL",
-        "Stop at a confirmed permanent blocker [default: true]",
-    ),
-    many("ignore", "CODES", "Finding codes to demote to warnings"),
-    many(
-        "ask_eviction_webhooks",
-        "LIST",
-        "Eviction webhooks that you know to honour dry runs",
-    ),
+    one("kubeconfig", "PATH", "A kubeconfig, or several joined by ':'")
+        .otherwise("as kubectl finds it, then kubeadm's, K3s's and RKE2's")
+        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. See [kubeconfigs](kubeconfig.md).")
+        .in_role("`admin.conf` in `kube_config_dir`, else in `/etc/kubernetes`"),
+    one("context", "NAME", "The kubeconfig's context").otherwise("the current one"),
+    many("api_servers", "LIST", "Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs")
+        .default("[all]")
+        .details("`all` is every server that the cluster lists, and may stand beside URLs; `kubeconfig` is nobody else. An unreachable server blocks if you named it, and warns if it was discovered."),
+    many("checks", "LIST", "What to check")
+        .default("[kubeadm]")
+        .details("It may be empty when there are `probes`.")
+        .in_role("the entry point's own checks"),
+    many("probes", "FILE", "Your own manifests, which must be admitted too")
+        .details("The module takes them as dicts or YAML text. They may be of any kind, and may exist already. See [probes](checks.md#probes)."),
+    one("namespace", "NAME", "For kubeadm's Job, and for probes that name none").default("kube-system"),
+    one("kubeadm_version", "VERSION", "The kubeadm that will run, which decides the Job's shape and pause tag")
+        .otherwise("the API server's")
+        .details("Quote it: YAML reads `1.30` as `1.3`.")
+        .in_role("`kube_version`, else the API server's"),
+    one("image", "IMAGE", "The Job's image").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
+    many("kubeadm_ignore_preflight_errors", "LIST", "What kubeadm is told to ignore, which then only warns")
+        .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, and `all` both.")
+        .in_role("`kubeadm_ignore_preflight_errors`"),
+    many("nodes", "LIST", "The nodes for the drain check, each judged as if it alone were drained")
+        .otherwise("every node")
+        .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`"),
+    one("drain_timeout", "DURATION", "As kubectl drain's --timeout").in_role("`drain_timeout`"),
+    one("drain_grace_period", "SECONDS", "As kubectl drain's --grace-period")
+        .otherwise("each Pod's own")
+        .in_role("`drain_grace_period`"),
+    one("drain_pod_selector", "SELECTOR", "As kubectl drain's --pod-selector").in_role("`drain_pod_selector`"),
+    one("timeout", "DURATION", "The deadline for the whole run, reading the input included")
+        .otherwise("`2m`; with `retries`, their pauses and a minute for each round"),
+    one("retries", "COUNT", "How many more rounds may fail after the first")
+        .otherwise("no limit")
+        .details("Rounds that pass use none.")
+        .in_role("`kubeadm_upgrade_preflight_check_retries`, else no limit"),
+    one("delay", "DURATION", "The pause after a round that failed")
+        .otherwise("`250ms`; with `retries`, `5s`")
+        .in_role("`kubeadm_upgrade_preflight_check_delay`, else the module's"),
+    one("successes", "COUNT", "How many rounds must pass in a row")
+        .default("1")
+        .details("They follow without a pause, each on new connections.")
+        .in_role("`3`"),
+    one("fail_fast", "BOOL", "Stop once a permanent blocker is confirmed").default("true"),
+    many("ignore", "CODES", "Finding codes that should only warn").details("See [the codes](codes.md)."),
+    many("ask_eviction_webhooks", "LIST", "Eviction webhooks that you know to honour dry runs, by name")
+        .details("[No eviction is sent](drains.md#which-evictions-are-sent) that another unknown webhook may match."),
+    one("strict", "BOOL", "Let an incomplete check block")
+        .default("false")
+        .details("Otherwise it is the warning `check_incomplete`."),
 ];

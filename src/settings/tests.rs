@@ -7,8 +7,8 @@ fn read(options: Value) -> Result<Settings, String> {
     Settings::new(options.as_object().unwrap()).map_err(|error| error.to_string())
 }
 
-fn patience(options: Value) -> Patience {
-    read(options).unwrap().patience
+fn schedule(options: Value) -> Schedule {
+    read(options).unwrap().schedule
 }
 
 fn complaint(options: Value) -> String {
@@ -19,7 +19,7 @@ fn complaint(options: Value) -> String {
 
 #[test]
 fn retries_bring_ansibles_delay_and_the_time_that_they_need() {
-    let (plain, retrying) = (patience(json!({})), patience(json!({"retries": 60})));
+    let (plain, retrying) = (schedule(json!({})), schedule(json!({"retries": 60})));
     assert_eq!(
         (
             plain.timeout.as_secs(),
@@ -31,7 +31,7 @@ fn retries_bring_ansibles_delay_and_the_time_that_they_need() {
     assert_eq!(retrying.delay.as_secs(), 5);
     assert!(retrying.timeout > retrying.delay * 60);
     assert_eq!(
-        patience(json!({"retries": 60, "timeout": "3s"}))
+        schedule(json!({"retries": 60, "timeout": "3s"}))
             .timeout
             .as_secs(),
         3
@@ -48,7 +48,7 @@ fn durations_are_seconds_or_text() {
         (json!(" 250ms "), 250),
     ] {
         assert_eq!(
-            patience(json!({"timeout": given})).timeout.as_millis(),
+            schedule(json!({"timeout": given})).timeout.as_millis(),
             millis
         );
     }
@@ -62,7 +62,7 @@ fn null_and_omit_are_unset() {
             .unwrap();
     assert_eq!(
         (
-            settings.patience.timeout.as_secs(),
+            settings.schedule.timeout.as_secs(),
             settings.image,
             settings.context
         ),
@@ -213,7 +213,7 @@ proptest! {
             "delay": seconds.to_string(),
             "fail_fast": if fail_fast { "Yes" } else { "False" },
         });
-        prop_assert_eq!(patience(plain), patience(templated));
+        prop_assert_eq!(schedule(plain), schedule(templated));
     }
 
     #[test]

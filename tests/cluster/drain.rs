@@ -50,17 +50,6 @@ impl Site {
     }
 }
 
-pub fn counted_budget(name: &str, app: &str, [desired, expected, healthy]: [u32; 3]) -> Value {
-    budget(name, app, json!({"minAvailable": desired})).with(json!({"status": {
-        "observedGeneration": 1, "desiredHealthy": desired, "expectedPods": expected,
-        "currentHealthy": healthy, "disruptionsAllowed": healthy.saturating_sub(desired),
-    }}))
-}
-
-pub fn labelled(labels: Value) -> Value {
-    json!({"metadata": {"labels": labels}})
-}
-
 const EVICTIONS: &[&str] = &["pods/eviction"];
 
 #[test]

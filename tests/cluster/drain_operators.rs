@@ -1,9 +1,6 @@
 //! Operators that refuse evictions on purpose, with the names and labels that their sources use.
 
-use crate::{
-    drain::{Site, labelled},
-    support::*,
-};
+use crate::{drain::Site, support::*};
 
 fn hook_named(hook: &Webhook, site: &Site, name: &str) -> Value {
     hook.validating(&site.name, &["pods/eviction"])

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{
-    drain::{Site, counted_budget, labelled},
-    support::*,
-};
+use crate::{drain::Site, support::*};
 
 const EVICTIONS: &[&str] = &["pods/eviction"];
 

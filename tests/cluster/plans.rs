@@ -2,10 +2,7 @@
 
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use crate::{
-    drain::{counted_budget, labelled},
-    support::*,
-};
+use crate::support::*;
 
 const HASH: &str = "0123abcd";
 

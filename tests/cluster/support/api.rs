@@ -6,73 +6,7 @@ use std::time::Duration;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::cluster::Description;
-use super::{Cluster, Value, crypto, eventually, items, json, text};
-
-/// An object, as JSON or as YAML text.
-pub trait Manifest {
-    fn into_value(self) -> Value;
-}
-
-impl Manifest for Value {
-    fn into_value(self) -> Value {
-        self
-    }
-}
-
-impl Manifest for &Value {
-    fn into_value(self) -> Value {
-        self.clone()
-    }
-}
-
-impl Manifest for &str {
-    fn into_value(self) -> Value {
-        serde_saphyr::from_str(self).unwrap_or_else(|error| panic!("{error} in {self}"))
-    }
-}
-
-impl Manifest for String {
-    fn into_value(self) -> Value {
-        self.as_str().into_value()
-    }
-}
-
-/// Adjusts a fixture.
-pub trait With {
-    /// Merges `changes` in, as a JSON merge patch does: null removes, and a list replaces.
-    fn with(self, changes: impl Manifest) -> Value;
-
-    /// Merges `changes` into the part at `pointer`, such as `/webhooks/0`.
-    fn with_at(self, pointer: &str, changes: impl Manifest) -> Value;
-}
-
-impl With for Value {
-    fn with(self, changes: impl Manifest) -> Value {
-        let changes = match changes.into_value() {
-            Value::Object(changes) => changes,
-            other => return other,
-        };
-        let mut fields = match self {
-            Value::Object(fields) => fields,
-            _ => serde_json::Map::new(),
-        };
-        for (key, change) in changes {
-            let old = fields.remove(&key).unwrap_or_default();
-            if !change.is_null() {
-                fields.insert(key, old.with(change));
-            }
-        }
-        fields.into()
-    }
-
-    fn with_at(mut self, pointer: &str, changes: impl Manifest) -> Value {
-        let part = self
-            .pointer_mut(pointer)
-            .unwrap_or_else(|| panic!("no {pointer}"));
-        *part = part.take().with(changes);
-        self
-    }
-}
+use super::{Cluster, Manifest, Value, crypto, eventually, items, json, text};
 
 /// Status 0 means that there was no answer. A body that is not JSON is a string.
 #[derive(Debug)]

@@ -14,18 +14,20 @@ mod fixtures;
 mod isolation;
 mod module;
 mod namespace;
+mod objects;
 mod webhook;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-pub use api::{Answer, Manifest, With};
+pub use api::Answer;
 pub use cluster::{Cluster, python};
 pub use fixtures::*;
 pub use isolation::{as_namespace_root, has_user_namespaces, in_own_network};
 pub use module::{Finding, Module, Outcome, PRODUCT, Running};
 pub use namespace::Namespace;
+pub use objects::*;
 pub use serde_json::{Value, json};
 pub use webhook::{Reply, Webhook};
 
@@ -62,22 +64,4 @@ pub fn closed_port() -> u16 {
 )]
 pub fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
-}
-
-/// The string at `value`.
-#[track_caller]
-pub fn text(value: &Value) -> &str {
-    value
-        .as_str()
-        .unwrap_or_else(|| panic!("{value} is not a string"))
-}
-
-/// The items of the array at `value`; none for null.
-#[track_caller]
-pub fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        other => panic!("{other} is not an array"),
-    }
 }

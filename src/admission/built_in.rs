@@ -1,0 +1,193 @@
+//! The API server's own admission plugins refuse.
+
+use super::cause::BuiltInFault;
+use crate::{
+    model::{answer::Fact, objects::Meta},
+    report::{
+        Code, Finding, Object,
+        Outlook::{Permanent, Transient, Unknown},
+        text::{excerpt, quote, some_of},
+    },
+};
+
+pub fn fault(
+    fault: &BuiltInFault,
+    subject: &str,
+    namespace: &str,
+    limit_ranges: &[String],
+) -> Finding {
+    let quota = |code, outlook, name: &str, verdict: &str, remedy: &str, verb| {
+        let quota = Object::within("ResourceQuota", namespace, name);
+        Finding::blocker(code, outlook, format!("{quota} {verdict} {subject}."))
+            .remedy(remedy)
+            .command(quota.kubectl(verb))
+            .about(quota)
+    };
+    match fault {
+        BuiltInFault::PodSecurity => {
+            let namespace = Object::global("Namespace", namespace);
+            Finding::blocker(
+                Code::PodSecurityDenied,
+                Permanent,
+                format!("Pod Security in {namespace} refuses {subject}."),
+            )
+            .remedy("Lower the namespace's enforced level for the time of the upgrade.")
+            .command(format!(
+                "{} --overwrite pod-security.kubernetes.io/enforce=privileged",
+                namespace.kubectl("label")
+            ))
+            .about(namespace)
+        }
+        BuiltInFault::QuotaUncounted { quota: name } => {
+            let remedy = "If it lasts, check that kube-controller-manager is running.";
+            quota(
+                Code::QuotaNotReady,
+                Transient,
+                name,
+                "has not been counted yet, and so refuses",
+                remedy,
+                "describe",
+            )
+        }
+        // Finished Jobs and Pods give their share back.
+        BuiltInFault::QuotaExceeded {
+            quota: name,
+            allows_none,
+        } => {
+            let outlook = if *allows_none { Permanent } else { Unknown };
+            quota(
+                Code::QuotaDenied,
+                outlook,
+                name,
+                "has no room for",
+                "Raise the quota, or free some of it.",
+                "edit",
+            )
+        }
+        BuiltInFault::QuotaNeedsLimits { quota: name } => {
+            let remedy = "Add a LimitRange with defaults to the namespace, or take those resources \
+                          out of the quota.";
+            quota(
+                Code::QuotaDenied,
+                Permanent,
+                name,
+                "wants requests or limits, and there are none on",
+                remedy,
+                "edit",
+            )
+        }
+        BuiltInFault::LimitRange => {
+            let culprit = match limit_ranges {
+                [only] => Object::within("LimitRange", namespace, only),
+                _ => Object::global("Namespace", namespace),
+            };
+            Finding::blocker(
+                Code::LimitRangeDenied,
+                Permanent,
+                format!("A LimitRange in namespace {namespace} refuses {subject}."),
+            )
+            .about(culprit)
+            .remedy(
+                "Give the LimitRange container defaults that meet its own bounds, or loosen it.",
+            )
+            .command(format!("kubectl -n {} edit limitrange", quote(namespace)))
+        }
+    }
+}
+
+pub fn namespace_unavailable(name: &str, subject: &str, fact: &Fact<Meta>) -> Finding {
+    let namespace = Object::global("Namespace", name);
+    let (outlook, state) = match fact {
+        Fact::Absent => (Permanent, "does not exist"),
+        Fact::Found(found) if found.deletion_timestamp.is_some() => (Permanent, "is being deleted"),
+        Fact::Found(_) => (Transient, "is new to this server"),
+        Fact::Unreadable(_) => (Unknown, "is missing or being deleted"),
+    };
+    let message = format!("{namespace} {state}, so the server refuses {subject}.");
+    let finding = Finding::blocker(Code::NamespaceUnavailable, outlook, message)
+        .seen(fact.describe(&namespace));
+    match outlook {
+        Transient => finding.remedy(CACHE_REMEDY),
+        _ => finding
+            .remedy("Name another namespace, or create this one once it is gone.")
+            .command(namespace.kubectl("create")),
+    }
+    .about(namespace)
+}
+
+const CACHE_REMEDY: &str = "If it lasts, restart this API server, whose cache lacks it.";
+
+pub fn service_account_missing(account: Object, subject: &str, fact: &Fact<Meta>) -> Finding {
+    let finding = |outlook| {
+        let message = format!("{account} is missing, so the server refuses {subject}.");
+        Finding::blocker(Code::ServiceAccountMissing, outlook, message)
+            .seen(fact.describe(&account))
+    };
+    let creating = |outlook, remedy| {
+        finding(outlook)
+            .remedy(remedy)
+            .command(account.kubectl("create"))
+    };
+    match fact {
+        Fact::Found(_) => finding(Transient).remedy(CACHE_REMEDY),
+        _ if account.name == "default" => creating(
+            Transient,
+            "If it lasts, check kube-controller-manager, which creates it; or create it yourself.",
+        ),
+        Fact::Absent => creating(Permanent, "Create it, or name another."),
+        Fact::Unreadable(_) => creating(Unknown, "Create it, or name another."),
+    }
+    .about(account)
+}
+
+/// For a budget that we could not read. The drain says more of those that it has.
+pub fn budget(namespace: &str, name: &str) -> Finding {
+    let budget = Object::within("PodDisruptionBudget", namespace, name);
+    Finding::blocker(
+        Code::PdbExhausted,
+        Unknown,
+        format!("{budget} allows no eviction now."),
+    )
+    .remedy("See whether it lacks ready Pods, or can never allow one.")
+    .command(budget.kubectl("describe"))
+    .about(budget)
+}
+
+/// Likewise.
+pub fn overlap(namespace: &str, pod: &str) -> Finding {
+    let pod = Object::within("Pod", namespace, pod);
+    let message = format!(
+        "More than one PodDisruptionBudget selects {pod}, and such a Pod can never be evicted."
+    );
+    Finding::blocker(Code::PdbOverlap, Unknown, message)
+        .remedy("Narrow or delete budgets until each Pod has one.")
+        .command(format!(
+            "kubectl -n {} get poddisruptionbudgets",
+            quote(namespace)
+        ))
+        .about(pod)
+}
+
+/// `mutators` are the mutating webhooks and policies whose rules cover the object.
+pub fn invalid(subject: &str, words: &str, mutators: &[Object]) -> Finding {
+    let words = excerpt(words);
+    let Some(first) = mutators.first() else {
+        return Finding::blocker(
+            Code::ObjectInvalid,
+            Permanent,
+            format!("The server finds {subject} invalid: {words}."),
+        )
+        .remedy("Correct what the evidence names.");
+    };
+    let message = format!(
+        "The server finds {subject} invalid, perhaps as changed by {}: {words}.",
+        some_of(mutators, 3)
+    );
+    Finding::blocker(Code::ObjectInvalid, Permanent, message)
+        .about(first.clone())
+        .remedy(
+            "Correct what the evidence names; if a mutation adds it, exclude this \
+             object from that mutation.",
+        )
+        .command(first.kubectl("edit"))
+}

@@ -1,0 +1,227 @@
+//! A dry run, its cause and its explanation: what several checks share.
+
+mod built_in;
+pub mod cause;
+mod diagnosis;
+mod follow_up;
+pub mod job_pod;
+mod policy;
+pub mod server;
+#[cfg(test)]
+mod tests;
+mod timeout;
+pub mod webhook;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use self::cause::{Cause, Refused, ServerFault};
+use crate::{
+    cluster::{Admitted, Server, Snapshot},
+    model::{
+        answer::Failure,
+        request::{User, Write},
+    },
+    report::{Finding, Outcome, Outlook},
+};
+
+/// No webhook's timeout is shorter.
+const SLOW: Duration = Duration::from_secs(1);
+
+pub type Attempt = Result<Admitted, Refused>;
+
+pub fn cause_of(attempt: &Attempt) -> Option<&Cause> {
+    attempt.as_ref().err().map(|refused| &refused.cause)
+}
+
+pub fn is_forbidden(attempt: &Attempt) -> bool {
+    attempt.as_ref().is_err_and(Refused::is_forbidden)
+}
+
+/// Sends dry runs to one server, and explains its refusals from the round's snapshot.
+#[derive(Clone, Copy)]
+pub struct Sender<'a> {
+    pub server: &'a Server,
+    pub snapshot: &'a Snapshot<'a>,
+}
+
+/// A Job and its Pod, each as admitted.
+#[derive(Default)]
+pub struct JobAndPod {
+    pub job: Option<Value>,
+    pub pod: Option<Value>,
+    pub outcome: Outcome,
+}
+
+impl Sender<'_> {
+    pub async fn send(self, write: &Write) -> Attempt {
+        let by_rbac = |failure: &Failure| {
+            let cause = Refused::from(failure.clone()).cause;
+            matches!(
+                cause,
+                Cause::Server(ServerFault::Forbidden | ServerFault::ImpersonationForbidden)
+            )
+        };
+        let send = async || self.server.dry_run(write).await;
+        self.server
+            .past_start_up(send, by_rbac)
+            .await
+            .map_err(Refused::from)
+    }
+
+    /// What there is to say about an attempt: for most that are admitted, nothing.
+    pub async fn conclude(self, write: &Write, attempt: &Attempt) -> Outcome {
+        let finding = match attempt {
+            Ok(admitted) if admitted.took < SLOW => None,
+            Ok(admitted) => {
+                let covering = self
+                    .webhooks_on(write)
+                    .await
+                    .into_found()
+                    .unwrap_or_default();
+                webhook::slow(&write.label, admitted.took, &covering)
+            }
+            Err(refused) => match &refused.cause {
+                Cause::AlreadyExists => None,
+                Cause::DryRunUnsupported { hook } => {
+                    let label = &write.label;
+                    return Outcome::incomplete(format!(
+                        "webhook {hook} takes no dry runs: {label} was not tried"
+                    ));
+                }
+                _ => Some(self.explain(write, refused).await),
+            },
+        };
+        let placed = |finding: Finding| {
+            finding
+                .on(&self.server.url)
+                .affecting([write.label.clone()])
+        };
+        finding.into_iter().map(placed).collect()
+    }
+
+    async fn explain(self, write: &Write, refused: &Refused) -> Finding {
+        let facts = self.follow_up(write, refused).await;
+        let finding = diagnosis::finding(write, &self.server.url.to_string(), refused, &facts);
+        confirm(self.server, finding, refused).await
+    }
+
+    /// Sends `write` as its real sender. Where we may not impersonate, the caller stands in, and a
+    /// verdict that can depend on who asks only warns.
+    pub async fn impersonating(self, write: &Write) -> (Attempt, Outcome) {
+        let attempt = self.send(write).await;
+        let user = match (&write.user, &attempt) {
+            (Some(user), Err(refused)) if self.bars_impersonation(user, refused).await => {
+                &user.name
+            }
+            _ => {
+                let outcome = self.conclude(write, &attempt).await;
+                return (attempt, outcome);
+            }
+        };
+        let (label, own) = (
+            &write.label,
+            Write {
+                user: None,
+                ..write.clone()
+            },
+        );
+        let attempt = self.send(&own).await;
+        if is_forbidden(&attempt) {
+            let gap = format!(
+                "{label} was not tried: impersonating {user} is forbidden, and so is creating it as the caller"
+            );
+            return (attempt, Outcome::incomplete(gap));
+        }
+        let mut outcome = self.conclude(&own, &attempt).await;
+        let is_denial = |finding: &Finding| finding.code.is_plain_denial();
+        outcome.demote(
+            "it was sent as the caller, and the real sender may be exempt",
+            is_denial,
+        );
+        let list = if outcome.findings.iter().any(is_denial) {
+            &mut outcome.gaps
+        } else {
+            &mut outcome.notes
+        };
+        list.insert(format!(
+            "{label} was sent as the caller: impersonating {user} is forbidden"
+        ));
+        (attempt, outcome)
+    }
+
+    /// A proxy says so in its own words. Unlike an admission plugin that we do not know, it names
+    /// impersonation, or refuses a request that no admission sees.
+    async fn bars_impersonation(self, user: &User, refused: &Refused) -> bool {
+        use ServerFault::{Forbidden, ImpersonationForbidden, Unauthenticated, Unrecognized};
+        let status = refused.failure.status();
+        match refused.cause {
+            Cause::Server(ImpersonationForbidden) => true,
+            Cause::Server(Unrecognized | Unauthenticated) | Cause::Invalid { .. }
+                if matches!(status, Some(400..=403)) =>
+            {
+                let is_alike = |other: Failure| {
+                    other.status() == status
+                        && Refused::from(other).cause != Cause::Server(Forbidden)
+                };
+                refused
+                    .failure
+                    .to_string()
+                    .to_lowercase()
+                    .contains("impersonat")
+                    || self
+                        .server
+                        .try_impersonation(user)
+                        .await
+                        .is_err_and(is_alike)
+            }
+            _ => false,
+        }
+    }
+
+    /// Tries a Job and, if that is admitted, its Pod.
+    pub async fn job_and_pod(self, job: &Write, pod_timeout: Option<Duration>) -> JobAndPod {
+        let (admitted, mut outcome) = self.impersonating(job).await;
+        let Ok(Admitted {
+            object: admitted, ..
+        }) = admitted
+        else {
+            return JobAndPod {
+                outcome,
+                ..JobAndPod::default()
+            };
+        };
+        let pod = Write {
+            timeout: pod_timeout,
+            ..job_pod::of(job, &admitted)
+        };
+        let (pod, of_pod) = self.impersonating(&pod).await;
+        outcome.absorb(of_pod);
+        JobAndPod {
+            job: Some(admitted),
+            pod: pod.ok().map(|pod| pod.object),
+            outcome,
+        }
+    }
+}
+
+/// Puts the server's own words first in the evidence, and checks a claim of permanence.
+pub async fn confirm(server: &Server, finding: Finding, refused: &Refused) -> Finding {
+    let finding = diagnosis::quoting(finding, &refused.failure).on(&server.url);
+    match (finding.outlook, &refused.cause) {
+        (Outlook::Permanent, Cause::Server(ServerFault::Unauthenticated)) => {
+            diagnosis::if_ready(finding, &server.ready_for_anyone().await)
+        }
+        (Outlook::Permanent, _) => diagnosis::if_ready(finding, &server.ready().await),
+        _ => finding,
+    }
+}
+
+/// A read that failed. Nothing here confirms the cause, so none is permanent.
+pub fn unread(url: &str, what: &str, failure: Failure) -> Finding {
+    let refused = Refused::from(failure);
+    let finding = server::finding(&refused, url, &format!("a read of {what}"), None);
+    let outlook = finding.outlook.max(Outlook::Unknown);
+    diagnosis::quoting(Finding { outlook, ..finding }, &refused.failure).on(&url)
+}

@@ -1,0 +1,249 @@
+//! Disruption budgets that hold up a drain.
+
+use std::rc::Rc;
+
+use jiff::Timestamp;
+
+use super::{
+    flags::located,
+    longhorn::Storage,
+    operators::{self, Operator, Postgres},
+};
+use crate::{
+    model::{
+        admission::Webhook,
+        answer::Fact,
+        budget::{Budget, Budgets},
+        objects::Pod,
+    },
+    report::{
+        Code, Finding, Object,
+        Outlook::{self, Permanent, Transient, Unknown},
+        text::{counted, excerpt, quote, some_of},
+    },
+};
+
+/// The follow-up reads for a budget that refused to let a Pod go.
+pub struct Facts<'a> {
+    /// The Pods that the budget selects, or those of that Pod's Postgres cluster.
+    pub peers: Fact<Vec<Rc<Pod>>>,
+    /// How many Pods that Pod's controller wants. With a whole-number `minAvailable`, a budget
+    /// counts only those that exist.
+    pub replicas: Fact<usize>,
+    pub longhorn: Storage,
+    pub is_autoscaled: bool,
+    pub webhooks: &'a [Webhook],
+    pub now: Timestamp,
+}
+
+pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
+    let Facts {
+        peers, replicas, ..
+    } = facts;
+    let more_to_come = replicas.found().is_some_and(|wanted| {
+        *wanted
+            > budget
+                .status
+                .expected_pods
+                .max(budget.status.desired_healthy)
+    });
+    let (object, status) = (budget.object(), &budget.status);
+    let is_alone = |postgres: &&Postgres| {
+        peers
+            .found()
+            .is_some_and(|peers| !peers.iter().any(|peer| postgres.is_replica(peer)))
+    };
+    let failure = status
+        .conditions
+        .get("DisruptionAllowed")
+        .filter(|condition| condition.reason == "SyncFailed");
+    let finding = if let Some(postgres) = Postgres::of_primary(pod).filter(is_alone) {
+        let message = format!(
+            "{object} guards a {} primary that has no replica to switch over to.",
+            postgres.name
+        );
+        Finding::blocker(Code::PdbUnsatisfiable, Permanent, message).remedy(postgres.remedy)
+    } else if let Some(finding) = facts.longhorn.never_gives_way(&object, pod.node()) {
+        finding
+    } else if let Some(operator) =
+        operators::holding(budget, pod, facts.webhooks, facts.is_autoscaled)
+    {
+        held(&object, operator)
+    } else if budget.is_stale() {
+        Finding::blocker(
+            Code::PdbExhausted,
+            Transient,
+            format!(
+                "{object} allows no eviction until the disruption controller has seen its \
+                 latest change."
+            ),
+        )
+        .remedy("If it lasts, check that kube-controller-manager is running.")
+    } else if let Some(failure) = failure {
+        let outlook = if failure
+            .message
+            .contains("does not implement the scale subresource")
+        {
+            Permanent
+        } else {
+            Unknown
+        };
+        Finding::blocker(
+            Code::PdbUnsatisfiable,
+            outlook,
+            format!(
+                "{object} allows no eviction, as its Pods cannot be counted: {}.",
+                excerpt(&failure.message)
+            ),
+        )
+        .remedy(if budget.has_whole_min_available() {
+            "Read the log of kube-controller-manager, which counts them."
+        } else {
+            "Give the budget a whole-number minAvailable, which needs no count from the Pods' controller."
+        })
+        .command(object.kubectl("edit"))
+    } else if budget.allows_none() && !more_to_come {
+        unsatisfiable(budget, pod, replicas)
+    } else {
+        exhausted(budget, facts)
+    };
+    let (healthy, desired, expected) = (
+        status.current_healthy,
+        status.desired_healthy,
+        status.expected_pods,
+    );
+    finding
+        .seen(format!(
+            "It wants {desired} of {} healthy, and has {healthy}.",
+            counted(expected, "Pod")
+        ))
+        .about(object)
+        .in_part(budget.part())
+}
+
+fn unsatisfiable(budget: &Budget, pod: &Pod, replicas: &Fact<usize>) -> Finding {
+    let finding = |outlook| {
+        let message = format!(
+            "{} allows no eviction even with all its Pods healthy, so {} cannot be drained.",
+            budget.object(),
+            pod.node()
+        );
+        Finding::blocker(Code::PdbUnsatisfiable, outlook, message)
+            .remedy(match (budget.has_whole_min_available(), pod.metadata.controller()) {
+                (true, _) => "Add a replica, or lower the budget's minAvailable.",
+                (false, Some(_)) => "Let the budget spare one Pod, as maxUnavailable: 1 does.",
+                (false, None) => "Give the budget a whole-number minAvailable that spares one Pod: Pods with no controller need that kind.",
+            })
+            .command(budget.object().kubectl("edit"))
+    };
+    match (budget.metadata.controller(), replicas) {
+        // Operators tighten a budget while their application recovers.
+        (Some(owner), _) => finding(Unknown).seen(format!(
+            "{} {} manages it, and may loosen it.",
+            owner.kind, owner.name
+        )),
+        (None, Fact::Unreadable(_)) => {
+            finding(Unknown).seen(replicas.describe("The Pod's controller"))
+        }
+        (None, _) => finding(Permanent),
+    }
+}
+
+fn held(budget: &Object, operator: &Operator) -> Finding {
+    let message = format!(
+        "{} holds {budget} at zero, and gives way {}.",
+        operator.name, operator.gives_way
+    );
+    Finding::warning(Code::PdbOperatorHeld, Transient, message).remedy(format!(
+        "Make sure that {} is healthy, and allow the drain time for it.",
+        operator.name
+    ))
+}
+
+fn exhausted(budget: &Budget, Facts { peers, now, .. }: &Facts) -> Finding {
+    let peers = peers.found().into_iter().flatten();
+    let mut unready: Vec<_> = peers
+        .filter(|pod| !pod.is_healthy() && !pod.is_finished())
+        .collect();
+    unready.sort_by_key(|pod| std::cmp::Reverse(pod.failing_for(*now)));
+    let (cause, command) = match unready.first() {
+        Some(first) => (
+            format!(
+                "Pods that are not ready: {}",
+                some_of(unready.iter().map(|pod| &pod.metadata.name), 10)
+            ),
+            first.object().kubectl("describe"),
+        ),
+        None => (
+            "Pods that are missing or were just evicted".into(),
+            format!("kubectl -n {} get pods", quote(&budget.metadata.namespace)),
+        ),
+    };
+    let outlook = Outlook::after(unready.first().and_then(|pod| pod.failing_for(*now)));
+    let advice = if outlook == Transient {
+        "If it lasts, repair those Pods"
+    } else {
+        "Repair those Pods, which have long been failing"
+    };
+    let way_round = if unready.is_empty() || budget.always_lets_unready_pods_go() {
+        ""
+    } else {
+        "; unhealthyPodEvictionPolicy: AlwaysAllow lets the unready ones go"
+    };
+    Finding::blocker(
+        Code::PdbExhausted,
+        outlook,
+        format!("{} is used up by {cause}.", budget.object()),
+    )
+    .remedy(format!("{advice}{way_round}."))
+    .command(command)
+}
+
+/// None unless more than one of the stored budgets selects the Pod.
+pub fn overlap(pod: &Pod, budgets: &Budgets) -> Option<Finding> {
+    let covering = budgets.covering(pod);
+    let [first, _, ..] = covering[..] else {
+        return None;
+    };
+    let names = some_of(covering.iter().map(|budget| &budget.metadata.name), 5);
+    let message = format!(
+        "More than one PodDisruptionBudget ({names}) selects Pod {}, and such a Pod can never be evicted.",
+        pod.id()
+    );
+    let finding = Finding::blocker(Code::PdbOverlap, Permanent, message)
+        .remedy("Narrow or delete budgets until each Pod has one.")
+        .command(format!(
+            "kubectl -n {} get poddisruptionbudgets",
+            quote(&pod.metadata.namespace)
+        ));
+    Some(finding.about(first.object()).concerning(names))
+}
+
+/// Each of `pods`, all on one node, passed alone; but a dry run spends no budget, and a drain does.
+pub fn crowded(budget: &Budget, pods: &[&Pod]) -> Option<Finding> {
+    let spending: Vec<_> = pods
+        .iter()
+        .filter(|pod| pod.is_healthy() && budget.covers(pod))
+        .collect();
+    let allowed = budget.status.disruptions_allowed;
+    let first = spending
+        .first()
+        .filter(|_| (1..spending.len()).contains(&allowed))?;
+    let message = format!(
+        "{} lets {allowed} of its {} on {} go at once, so the drain must wait for replacements.",
+        budget.object(),
+        counted(spending.len(), "Pod"),
+        first.node()
+    );
+    let finding = Finding::warning(Code::DrainMayTimeOut, Unknown, message)
+        .seen(format!("Its disruptionsAllowed is {allowed}."))
+        .remedy(
+            "Make sure that other nodes have room for them, and that the drain's \
+             timeout covers their start.",
+        );
+    Some(
+        finding
+            .about(budget.object())
+            .affecting(spending.iter().map(|pod| located(pod))),
+    )
+}

@@ -1,0 +1,84 @@
+//! Each node's drain, with kubespray's flags. Plans rehearse theirs here too.
+
+mod budgets;
+mod classes;
+mod flags;
+mod longhorn;
+mod operators;
+mod pods;
+mod rehearsal;
+mod safety;
+#[cfg(test)]
+mod tests;
+mod webhooks;
+
+use futures_util::future::join;
+use serde_json::json;
+
+pub use self::{
+    flags::Flags,
+    rehearsal::{Drain, rehearse},
+};
+use super::{Context, writes};
+use crate::{
+    cluster::each,
+    model::{
+        answer::Fact,
+        part::Part,
+        request::{Target, Verb, Write},
+    },
+    report::Outcome,
+};
+
+pub async fn run(context: Context<'_>) -> Outcome {
+    let (settings, snapshot) = (context.settings, context.snapshot);
+    let drain = [Drain {
+        nodes: (!settings.nodes.is_empty())
+            .then(|| settings.nodes.iter().map(String::as_str).collect()),
+        flags: Flags {
+            selector: settings.drain_pod_selector.clone(),
+            timeout: settings.drain_timeout,
+            grace_period: settings.drain_grace_period,
+            ..Flags::kubespray()
+        },
+        later_writes: writes::of_kubeadm(),
+    }];
+    // A mistyped name holds no Pods, and would pass.
+    let wanted = settings
+        .nodes
+        .iter()
+        .filter(|name| context.wants(&Part::Node(name.to_string())));
+    let lookups = each(wanted.map(async |name| (name, snapshot.node(name).await)));
+    let (mut outcome, nodes) = join(rehearse(context, &drain), lookups).await;
+    for (name, node) in nodes {
+        if let Fact::Absent = node {
+            outcome.findings.push(pods::node_missing(name));
+        }
+        outcome.require(snapshot, &format!("Node {name}"), node);
+    }
+    outcome
+}
+
+fn eviction_target(namespace: &str, pod: &str) -> Target {
+    Target::new("v1", "pods")
+        .within(namespace)
+        .named(pod)
+        .subresource("eviction")
+}
+
+pub fn eviction(namespace: &str, pod: &str) -> Write {
+    let body = json!({
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod, "namespace": namespace},
+    });
+    Write {
+        wants_object: true,
+        ..Write::new(
+            "evictions",
+            Verb::Create,
+            eviction_target(namespace, pod),
+            body,
+        )
+    }
+}

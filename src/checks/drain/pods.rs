@@ -1,0 +1,150 @@
+//! Pods that hold up a drain by themselves.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::core::SelectorExt;
+
+use super::flags::{Flags, daemon_set, is_daemon, located};
+use crate::{
+    model::{
+        objects::{Pod, age},
+        part::Part,
+    },
+    report::{
+        Code, Finding, Object,
+        Outlook::{Permanent, Unknown},
+        text::{some_of, span},
+    },
+};
+
+/// How long past its grace period a kubelet may take to confirm that a Pod is gone.
+const KUBELET_MARGIN: Duration = Duration::from_secs(10);
+
+pub fn node_missing(name: &str) -> Finding {
+    Finding::blocker(
+        Code::NodeMissing,
+        Permanent,
+        format!("There is no node named {name} to drain."),
+    )
+    .about(Object::global("Node", name))
+    .seen("The server does not know it.")
+    .remedy("Name the node as the cluster does.")
+    .command("kubectl get nodes")
+    .in_part(Part::Node(name.into()))
+}
+
+/// Whether it is so little past its grace period that a working controller may be about to let it
+/// go.
+pub fn is_barely_overdue(pod: &Pod, now: Timestamp) -> bool {
+    pod.metadata
+        .deletion_timestamp
+        .is_some_and(|due| age(now, due) <= KUBELET_MARGIN)
+}
+
+/// kubectl waits for every Pod that it removes to be gone.
+pub fn stuck_terminating(pod: &Pod, now: Timestamp) -> Option<Finding> {
+    let due = pod.metadata.deletion_timestamp.filter(|due| *due <= now)?;
+    let (object, finalizers, overdue) = (pod.object(), &pod.metadata.finalizers, age(now, due));
+    let finding = |cause: String| {
+        Finding::blocker(
+            Code::PodStuckTerminating,
+            Unknown,
+            format!("{object} on {} is stuck terminating, {cause}.", pod.node()),
+        )
+    };
+    let finding = if !finalizers.is_empty() {
+        finding(format!("held by the finalizer {}", some_of(finalizers, 5)))
+            .remedy(
+                "Repair the controller that owns the finalizer; only if that is gone for \
+                 good, remove the finalizer.",
+            )
+            .command(format!(
+                r#"{} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'"#,
+                object.kubectl("patch")
+            ))
+    } else if overdue > KUBELET_MARGIN {
+        finding("as its kubelet has not confirmed that it stopped".into())
+            .remedy("Check the kubelet and the container runtime on that node.")
+            .command(object.kubectl("describe"))
+    } else {
+        return None;
+    };
+    Some(
+        finding
+            .seen(format!("Its grace period ended {} ago.", span(overdue)))
+            .about(object)
+            .in_part(pod.part()),
+    )
+}
+
+/// For the Pods of one node. A grace period is only a bound, so this is a warning.
+pub fn outlasting(pods: &[&Pod], flags: &Flags) -> Option<Finding> {
+    let timeout = flags.timeout?;
+    let grace = |pod: &Pod| flags.grace_period.unwrap_or(pod.grace_period());
+    let slow: Vec<_> = pods
+        .iter()
+        .filter(|pod| !pod.is_finished() && grace(pod) > timeout)
+        .collect();
+    let slowest = slow.iter().max_by_key(|pod| grace(pod))?;
+    let (period, timeout) = (span(grace(slowest)), span(timeout));
+    let message = format!(
+        "Pod {} may take {period} to stop, and the drain of {} has only {timeout}.",
+        slowest.id(),
+        slowest.node()
+    );
+    let finding = Finding::warning(Code::DrainMayTimeOut, Unknown, message)
+        .seen(if flags.grace_period.is_some() {
+            "That is the drain's grace period."
+        } else {
+            "That is its terminationGracePeriodSeconds."
+        })
+        .remedy("Raise the drain's timeout, or lower its grace period.");
+    Some(
+        finding
+            .about(Object::global("Node", slowest.node()))
+            .affecting(slow.iter().map(|pod| located(pod))),
+    )
+}
+
+/// kubectl refuses the whole drain for a Pod that its flags do not let it remove or skip.
+pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
+    if pod.is_finished() || pod.is_mirror() || !flags.selector.matches(&pod.metadata.labels) {
+        return None;
+    }
+    let (trait_, setting, is_certain) = if is_daemon(pod) {
+        (!flags.ignore_daemon_sets).then_some((
+            "belongs to a DaemonSet",
+            "ignoreDaemonSets",
+            true,
+        ))?
+    } else if pod.has_empty_dir() && !flags.delete_empty_dirs {
+        ("keeps data in an emptyDir", "deleteEmptydirData", true)
+    } else if flags.force {
+        return None;
+    } else if pod.metadata.controller().is_none() {
+        ("has no controller to replace it", "force", true)
+    } else {
+        daemon_set(pod).map(|_| {
+            (
+                "belongs to a DaemonSet of another API group",
+                "force",
+                false,
+            )
+        })?
+    };
+    let message = format!(
+        "kubectl will refuse to drain {}, because {} {trait_}.",
+        pod.node(),
+        pod.object()
+    );
+    let mut finding = Finding::blocker(Code::DrainRefused, Permanent, message)
+        .seen(format!("The drain runs without {setting}."))
+        .remedy(format!(
+            "Remove the Pod, or set spec.drain.{setting} to true in the Plan."
+        ));
+    if !is_certain {
+        finding.demote("kubectl evicts such a Pod from 1.34 on");
+    }
+    Some(finding.about(pod.object()).in_part(pod.part()))
+}

@@ -1,0 +1,192 @@
+//! Webhooks and policies that stand in a drain's way, or that it takes away.
+
+use std::{rc::Rc, time::Duration};
+
+use jiff::Timestamp;
+use k8s_openapi::api::discovery::v1::Endpoint;
+
+use super::{flags::located, operators};
+use crate::{
+    admission::cause::{Cause, Refused},
+    checks::hazards::webhooks::gates_own_pod,
+    model::{
+        admission::{Backends, Webhook},
+        answer::Fact,
+        matching::{Attributes, Namespaces},
+        objects::Pod,
+        part::Part,
+    },
+    report::{
+        Code, Finding,
+        Outlook::{self, Permanent, Transient, Unknown},
+        text::some_of,
+    },
+};
+
+/// Recasts the finding for a plain denial, when what it denied is an eviction.
+pub fn as_eviction(finding: Finding, refused: &Refused) -> Finding {
+    if !finding.code.is_plain_denial() {
+        return finding;
+    }
+    let mut finding = finding.recoded(Code::EvictionDenied);
+    let Cause::WebhookDenied { hook, words } = &refused.cause else {
+        return finding;
+    };
+    if let Some(operator) = operators::denying(hook, refused.failure.status(), words) {
+        finding.demote(&format!(
+            "{} denies evictions on purpose, and gives way {}",
+            operator.name, operator.gives_way
+        ));
+        let remedy = format!(
+            "Make sure that {} is healthy, and allow the drain time and retries for it.",
+            operator.name
+        );
+        return Finding {
+            outlook: Transient,
+            ..finding
+        }
+        .remedy(remedy);
+    }
+    // With 429 a webhook asks kubectl to try again, and kubectl does.
+    if refused.failure.status() == Some(429) {
+        finding.outlook = Unknown;
+    }
+    finding
+}
+
+/// The Pods behind a Service, if a drain that removes `leaving` takes every ready one.
+pub fn lost_backends<'a>(backends: &Backends, leaving: &[&'a Pod]) -> Option<Vec<&'a Pod>> {
+    let service = backends.labels();
+    let is_behind = |endpoint: &Endpoint, pod: &Pod| match &endpoint.target_ref {
+        Some(target) => target.name.as_ref() == Some(&pod.metadata.name),
+        None => {
+            let selected = service
+                .into_iter()
+                .flatten()
+                .all(|(key, value)| pod.metadata.labels.get(key) == Some(value));
+            endpoint.node_name.as_deref() == Some(pod.node()) && selected
+        }
+    };
+    let neighbours = || {
+        leaving
+            .iter()
+            .copied()
+            .filter(|pod| pod.metadata.namespace == backends.name.namespace)
+    };
+    let pods = backends
+        .ready()?
+        .into_iter()
+        .map(|endpoint| neighbours().find(|pod| is_behind(endpoint, pod)));
+    pods.collect::<Option<Vec<_>>>()
+        .filter(|pods| !pods.is_empty())
+}
+
+/// A webhook whose every ready Pod is on one node.
+pub struct Removal<'a> {
+    pub webhook: &'a Webhook,
+    pub backends: &'a Backends,
+    pub lost: &'a [&'a Pod],
+    /// All the Pods that its Service selects.
+    pub pods: Fact<Vec<Rc<Pod>>>,
+    /// How many their controller wants.
+    pub replicas: Fact<usize>,
+}
+
+impl Removal<'_> {
+    /// Waiting helps while another replica is on its way, as after the drain of the last node.
+    fn outlook(&self, node: &str, now: Timestamp) -> Outlook {
+        let all = self.pods.found().map_or(&[][..], Vec::as_slice);
+        let living = || {
+            all.iter()
+                .filter(|pod| pod.is_healthy() || pod.is_starting())
+        };
+        let others = living().filter(|pod| pod.node() != node);
+        let newest = others
+            .map(|pod| pod.failing_for(now).unwrap_or(Duration::ZERO))
+            .min();
+        let is_joining = |endpoint: &&Endpoint| {
+            let is_leaving =
+                endpoint.conditions.as_ref().and_then(|it| it.terminating) == Some(true);
+            !is_leaving
+                && endpoint
+                    .node_name
+                    .as_deref()
+                    .is_some_and(|other| other != node)
+        };
+        match (&self.pods, &self.replicas) {
+            _ if newest.is_some() => Outlook::after(newest),
+            _ if self
+                .backends
+                .endpoints()
+                .unwrap_or_default()
+                .iter()
+                .any(is_joining) =>
+            {
+                Transient
+            }
+            (Fact::Unreadable(_), _) | (_, Fact::Unreadable(_)) => Unknown,
+            (_, Fact::Found(wanted)) if *wanted > living().count() => Unknown,
+            _ => Permanent,
+        }
+    }
+}
+
+pub fn removed(
+    removal: &Removal,
+    later_writes: &[Attributes],
+    namespaces: &Namespaces,
+    now: Timestamp,
+) -> Finding {
+    let Removal {
+        webhook,
+        backends,
+        lost,
+        ..
+    } = removal;
+    let gates_itself = lost
+        .iter()
+        .any(|pod| gates_own_pod(webhook, &backends.name, &pod.metadata.labels, namespaces));
+    let own_pod = gates_itself.then(|| "its own replacement Pod".to_owned());
+    let gated: Vec<_> = own_pod
+        .into_iter()
+        .chain(webhook.scope.covered(later_writes, namespaces))
+        .collect();
+    let node = lost.first().map(|pod| pod.node()).unwrap_or_default();
+    let outlook = removal.outlook(node, now);
+    let start = format!(
+        "Draining {node} removes every ready Pod of webhook {}, which fails closed",
+        webhook.name
+    );
+    let mut finding = if gated.is_empty() {
+        Finding::warning(Code::DrainRemovesWebhook, outlook, format!("{start}."))
+    } else {
+        Finding::blocker(
+            Code::DrainRemovesWebhook,
+            outlook,
+            format!("{start} and must admit {}.", some_of(&gated, 3)),
+        )
+    };
+    if webhook.is_conditional() {
+        finding
+            .demote("its matchConditions, which are not evaluated here, may exempt these requests");
+    }
+    let first = if outlook == Permanent {
+        "Run a replica on another node first"
+    } else {
+        "Let its other replica become ready first"
+    };
+    let finding = match &gated[..] {
+        [] => finding.remedy(format!("{first}.")),
+        _ => finding
+            .remedy(format!(
+                "{first}, or exclude those requests from the webhook."
+            ))
+            .command(webhook.object().kubectl("edit")),
+    };
+    finding
+        .seen(backends.describe())
+        .about(webhook.object())
+        .concerning(&webhook.name)
+        .affecting(lost.iter().map(|pod| located(pod)))
+        .in_part(Part::Node(node.into()))
+}

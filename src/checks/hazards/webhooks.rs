@@ -1,0 +1,146 @@
+//! Webhooks that fail closed, and work only until something restarts.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use x509_cert::{Certificate, der::Decode};
+
+use crate::{
+    model::{
+        SYSTEM,
+        admission::{Backends, ServiceName, Webhook},
+        answer::Fact,
+        matching::{Attributes, Namespaces},
+        objects::{Labels, age},
+        request::Target,
+    },
+    report::{
+        Code, Finding,
+        Outlook::{Permanent, Unknown},
+        text::{quote, span},
+    },
+};
+
+const CA_NOTICE: Duration = Duration::from_secs(30 * 24 * 3600);
+pub const LEASE_NAMESPACES: [&str; 2] = [SYSTEM, "kube-node-lease"];
+
+fn webhook_hazard(code: Code, webhook: &Webhook, state: &str, remedy: &str) -> Finding {
+    let outlook = if code == Code::WebhookNoEndpoints {
+        Unknown
+    } else {
+        Permanent
+    };
+    Finding::warning(
+        code,
+        outlook,
+        format!("Webhook {} fails closed and {state}.", webhook.name),
+    )
+    .about(webhook.object())
+    .concerning(&webhook.name)
+    .remedy(remedy)
+    .command(webhook.object().kubectl("edit"))
+}
+
+pub fn no_endpoints(webhook: &Webhook, backends: &Backends) -> Option<Finding> {
+    let down = matches!(backends.service, Fact::Absent) || backends.ready()?.is_empty();
+    let finding = webhook_hazard(
+        Code::WebhookNoEndpoints,
+        webhook,
+        "has nothing ready to answer for it",
+        "Bring its Pods up, or remove the webhook if they were uninstalled.",
+    );
+    down.then(|| {
+        finding.seen(backends.describe()).command(format!(
+            "kubectl -n {} get pods",
+            quote(&backends.name.namespace)
+        ))
+    })
+}
+
+/// Whether the webhook must admit a new Pod with these labels beside its Service.
+pub fn gates_own_pod(
+    webhook: &Webhook,
+    service: &ServiceName,
+    labels: &Labels,
+    namespaces: &Namespaces,
+) -> bool {
+    let create = Attributes::new(
+        "CREATE",
+        Target::new("v1", "pods").within(&service.namespace),
+        labels.clone(),
+    );
+    webhook.scope.covers(&create, namespaces)
+}
+
+pub fn gates_itself(webhook: &Webhook, service: &ServiceName) -> Finding {
+    let remedy = format!(
+        "Exclude the namespace {} in the webhook's namespaceSelector.",
+        service.namespace
+    );
+    webhook_hazard(
+        Code::WebhookGatesItself,
+        webhook,
+        "must admit its own Pods, so once they are all gone none can start",
+        &remedy,
+    )
+    .seen(format!(
+        "Its rules and selectors cover the creation of the Pods behind {}.",
+        service.object()
+    ))
+}
+
+pub fn gates_leases(webhook: &Webhook, namespaces: &Namespaces) -> Option<Finding> {
+    let gated = |namespace: &&str| {
+        let leases = Target::new("coordination.k8s.io/v1", "leases").within(namespace);
+        let renewal = Attributes::new("UPDATE", leases, Labels::new());
+        webhook.scope.covers(&renewal, namespaces)
+    };
+    let places: Vec<_> = LEASE_NAMESPACES.into_iter().filter(gated).collect();
+    let state = "sits on Leases, so while it is down leaders step down or nodes turn NotReady";
+    let remedy = format!(
+        "Take coordination.k8s.io out of the webhook's rules, or exclude {}.",
+        places.join(" and ")
+    );
+    let finding = webhook_hazard(Code::WebhookGatesLeases, webhook, state, &remedy);
+    (!places.is_empty()).then(|| {
+        finding.seen(format!(
+            "It covers updates of Leases in {}.",
+            places.join(" and ")
+        ))
+    })
+}
+
+/// The last certificate to expire counts: a bundle holds the old one too while it is rotated.
+pub fn ca_expiring(webhook: &Webhook, now: Timestamp) -> Option<Finding> {
+    let expiry = |der: CertificateDer| {
+        let since_epoch = Certificate::from_der(&der)
+            .ok()?
+            .tbs_certificate()
+            .validity()
+            .not_after
+            .to_unix_duration();
+        Timestamp::UNIX_EPOCH.checked_add(since_epoch).ok()
+    };
+    let bundle = CertificateDer::pem_slice_iter(&webhook.client_config.ca_bundle.0);
+    let last = bundle
+        .map_while(Result::ok)
+        .map(expiry)
+        .collect::<Option<Vec<_>>>()?
+        .into_iter()
+        .max()?;
+    let state = match age(last, now) {
+        Duration::ZERO => "its CA has expired".to_owned(),
+        left if left < CA_NOTICE => format!("its CA expires in {}", span(left)),
+        _ => return None,
+    };
+    let finding = webhook_hazard(
+        Code::WebhookCaExpiring,
+        webhook,
+        &state,
+        "Renew its CA and the caBundle before the upgrade.",
+    );
+    Some(finding.seen(format!(
+        "No certificate in its caBundle is valid after {last}."
+    )))
+}

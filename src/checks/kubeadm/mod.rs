@@ -1,0 +1,289 @@
+//! kubeadm's preflight: its Job and that Job's Pod on every server, and whether they could run.
+
+pub mod control_plane;
+pub mod job;
+mod leases;
+mod placement;
+
+use std::rc::Rc;
+
+use futures_util::future::{join_all, join4};
+use jiff::Timestamp;
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
+use kube::core::{Expression, Selector};
+use serde_json::Value;
+
+use self::leases::Leadership;
+use super::Context;
+use crate::{
+    admission::{JobAndPod, job_pod},
+    cluster::{Query, Snapshot},
+    model::{
+        SYSTEM,
+        answer::Fact,
+        objects::{CONTROL_PLANE_LABEL, Node, OS_LABEL, Pod},
+        part::Part,
+        request::{Target, Write},
+        version::Version,
+    },
+    report::{Code, Finding, Outcome, Outlook},
+};
+
+/// An outage is asked again by itself: the state of the nodes cannot make one a warning.
+const JOB: Part = Part::Write(0);
+
+pub async fn run(context: Context<'_>) -> Outcome {
+    let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
+    if context.parts.is_some() {
+        let mut of_job = admission(context, &mut outcome).await.outcome;
+        of_job.findings.retain(is_outage);
+        outcome.absorb(allow_for_ignored_job(context, of_job));
+        return outcome;
+    }
+    let tier = Selector::from(Expression::Equal("tier".into(), "control-plane".into()));
+    let (admission, nodes, leaders, pods) = join4(
+        admission(context, &mut outcome),
+        control_plane_nodes(snapshot),
+        leaders(snapshot),
+        snapshot.pods_labelled(SYSTEM, &tier),
+    )
+    .await;
+    let mut of_job = admission.outcome;
+    let nodes = outcome.require(snapshot, "the Nodes", nodes);
+    let candidates = match &nodes {
+        Some(nodes) => outcome.require(
+            snapshot,
+            "the Nodes",
+            candidates(snapshot, nodes, &admission.pod).await,
+        ),
+        None => None,
+    };
+    // With no Nodes at all there is nothing to run on, and admission alone is the gate.
+    if let Some(candidates) = candidates.filter(|nodes| !nodes.is_empty()) {
+        of_job.findings.extend(
+            outcome
+                .require(snapshot, "the leaders' Leases", leaders)
+                .unwrap_or_default(),
+        );
+        if candidates.iter().all(|node| node.spec.unschedulable) {
+            // An outage is still waited out: the upgrade's next writes would meet it.
+            let moot = |finding: &Finding| !is_outage(finding) && is_about_the_job(finding);
+            of_job.demote("every node is cordoned, so kubeadm skips its Job", moot);
+        } else {
+            let ignored = context.settings.kubeadm_ignores("CreateJob");
+            let finding =
+                placement::unschedulable(&admission.pod, &candidates, ignored, snapshot.now());
+            of_job.findings.extend(finding.map(|mut finding| {
+                if !admission.pod_was_admitted {
+                    finding
+                        .demote("the Pod was not admitted, and admission may give it tolerations");
+                }
+                finding
+            }));
+        }
+    }
+    outcome.absorb(allow_for_ignored_job(context, of_job));
+    outcome.absorb(of_control_plane(context, &nodes.unwrap_or_default(), pods));
+    outcome
+}
+
+pub async fn control_plane_nodes(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Node>>> {
+    snapshot
+        .nodes_labelled(Expression::Exists(CONTROL_PLANE_LABEL.into()).into())
+        .await
+}
+
+/// The Nodes that decide where the Pod can go. One that takes it is enough, so all are read only
+/// if none of the first does. A Windows node could take it too, and then not start it.
+async fn candidates(
+    snapshot: &Snapshot<'_>,
+    control_plane: &[Rc<Node>],
+    pod: &Value,
+) -> Fact<Vec<Rc<Node>>> {
+    let first = snapshot
+        .first_nodes()
+        .await
+        .into_found()
+        .unwrap_or_default();
+    let Some(fitting) = control_plane
+        .iter()
+        .chain(&first)
+        .find(|node| placement::takes(node, pod))
+    else {
+        return snapshot.nodes().await;
+    };
+    let windows =
+        snapshot.nodes_labelled(Expression::Equal(OS_LABEL.into(), "windows".into()).into());
+    windows
+        .await
+        .map(|windows| [vec![Rc::clone(fitting)], windows].concat())
+}
+
+/// The findings about the controller-manager's and the scheduler's Leases.
+async fn leaders(snapshot: &Snapshot<'_>) -> Fact<Vec<Finding>> {
+    let target = Target::of::<Lease>().within(SYSTEM);
+    let listed = snapshot.list::<Lease>(&target, &Query::default()).await;
+    // A slow dry run moves the clock on, so the Leases are judged as of their reading.
+    let now = snapshot.now();
+    let judge = async |lease: &Lease| match leases::leadership(lease, now) {
+        Leadership::Held => None,
+        Leadership::Lost(finding) => Some(finding),
+        Leadership::InDoubt { finding, watch } => {
+            let own = Query::field("metadata.name", lease.metadata.name.as_deref()?);
+            let is_renewed =
+                |later: &[Lease]| later.iter().any(|later| leases::is_renewal(lease, later));
+            (!snapshot.comes_to(&target, &own, watch, is_renewed).await).then_some(finding)
+        }
+    };
+    let findings = join_all(
+        listed
+            .found()
+            .into_iter()
+            .flat_map(|all| all.iter())
+            .map(judge),
+    )
+    .await;
+    listed.map(|_| findings.into_iter().flatten().collect())
+}
+
+/// What kubeadm needs of these nodes whether or not it creates its Job.
+fn of_control_plane(context: Context<'_>, nodes: &[Rc<Node>], pods: Fact<Vec<Rc<Pod>>>) -> Outcome {
+    let now = context.snapshot.now();
+    let mut outcome: Outcome = nodes
+        .iter()
+        .filter_map(|node| control_plane::not_ready(node, now))
+        .collect();
+    if context.settings.kubeadm_ignores("ControlPlaneNodesReady") {
+        outcome.demote("kubeadm is told to ignore ControlPlaneNodesReady", |_| true);
+    }
+    if !nodes.is_empty()
+        && let Some(pods) = outcome.require(context.snapshot, "the control plane's Pods", pods)
+    {
+        outcome.findings.extend(
+            nodes
+                .iter()
+                .filter_map(|node| control_plane::mirror_pod_missing(node, &pods)),
+        );
+    }
+    outcome
+}
+
+fn allow_for_ignored_job(context: Context<'_>, mut of_job: Outcome) -> Outcome {
+    if context.settings.kubeadm_ignores("CreateJob") {
+        of_job.demote("kubeadm is told to ignore CreateJob", is_about_the_job);
+    }
+    of_job
+}
+
+fn is_outage(finding: &Finding) -> bool {
+    finding.outlook != Outlook::Permanent
+        && !finding.code.is_about_the_object()
+        && finding.code != Code::LeaderLeaseStale
+}
+
+/// Without its Job, kubeadm still needs a server that answers it.
+fn is_about_the_job(finding: &Finding) -> bool {
+    !matches!(
+        finding.code,
+        Code::ApiUnreachable
+            | Code::ApiNotReady
+            | Code::TlsUntrusted
+            | Code::Unauthenticated
+            | Code::CheckIncomplete
+    )
+}
+
+struct Admission {
+    /// The findings about the Job and its Pod, and no others.
+    outcome: Outcome,
+    /// As admitted or, where no server got that far, as the Job describes it.
+    pod: Value,
+    pod_was_admitted: bool,
+}
+
+/// What goes wrong with the reads goes into `of_reads`.
+async fn admission(context: Context<'_>, of_reads: &mut Outcome) -> Admission {
+    let version = version(context, of_reads);
+    let image = match &context.settings.image {
+        Some(image) => image.clone(),
+        None => job::pause_image(
+            version,
+            &cluster_configuration(context.snapshot, of_reads).await,
+        ),
+    };
+    let job = job::write(
+        version,
+        &context.settings.namespace,
+        &image,
+        Timestamp::now().as_millisecond(),
+    );
+    // The controller would wait longer for its Pod, but kubeadm would not wait for the controller.
+    let timeout = Some(job::completion_wait(version)).filter(|wait| *wait < Write::SERVERS_TIMEOUT);
+    let (mut outcome, mut admitted_pod) = (Outcome::default(), None);
+    for tried in join_all(
+        context
+            .senders()
+            .map(|sender| sender.job_and_pod(&job, timeout)),
+    )
+    .await
+    {
+        let JobAndPod {
+            job,
+            pod,
+            outcome: mut own,
+        } = tried;
+        own.findings
+            .iter_mut()
+            .filter(|it| is_outage(it))
+            .for_each(|outage| outage.part = Some(JOB));
+        outcome.absorb(own);
+        outcome
+            .findings
+            .extend(job.as_ref().and_then(placement::suspended));
+        admitted_pod = admitted_pod.or(pod.filter(|pod| pod["spec"].is_object()));
+    }
+    Admission {
+        outcome,
+        pod_was_admitted: admitted_pod.is_some(),
+        pod: admitted_pod.unwrap_or_else(|| job_pod::of(&job, &job.body).body),
+    }
+}
+
+fn version(context: Context<'_>, outcome: &mut Outcome) -> Version {
+    let of_server = || {
+        outcome
+            .require(
+                context.snapshot,
+                "the server's version",
+                context.version.clone(),
+            )?
+            .parse()
+            .ok()
+    };
+    context
+        .settings
+        .kubeadm_version
+        .or_else(of_server)
+        .unwrap_or_else(|| {
+            outcome.notes.insert(format!(
+            "the server's version is unknown, so the Job is kubeadm 1.{}'s; set kubeadm_version",
+            job::NEWEST.minor
+        ));
+            job::NEWEST
+        })
+}
+
+/// As stored in `kubeadm-config`; null where there is none.
+pub async fn cluster_configuration(snapshot: &Snapshot<'_>, outcome: &mut Outcome) -> Value {
+    let config = snapshot
+        .get::<ConfigMap>(
+            &Target::of::<ConfigMap>()
+                .within(SYSTEM)
+                .named("kubeadm-config"),
+        )
+        .await;
+    let config = outcome.require(snapshot, "the ConfigMap kubeadm-config", config);
+    let text = config.and_then(|config| config.data?.remove("ClusterConfiguration"));
+    let documents = crate::input::yaml_documents(&text.unwrap_or_default());
+    documents.into_iter().flatten().next().unwrap_or_default()
+}

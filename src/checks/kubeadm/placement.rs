@@ -1,0 +1,217 @@
+//! Whether an admitted Job would also run.
+
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    model::{
+        objects::{Node, Placement},
+        scheduling,
+    },
+    report::{
+        Code, Finding, Object,
+        Outlook::{self, Permanent, Unknown},
+        text::{quote, some_of},
+    },
+};
+
+/// Why a Pod cannot go to a node.
+struct Obstacles<'a> {
+    node: &'a Node,
+    reasons: Vec<String>,
+    /// Whether they all pass by themselves.
+    passing: bool,
+}
+
+fn obstacles<'a>(node: &'a Node, placement: &Placement) -> Obstacles<'a> {
+    let taints = scheduling::untolerated(node, &placement.tolerations);
+    let lasting = [
+        (node.spec.unschedulable, "is cordoned"),
+        (node.is_windows(), "runs Windows"),
+        (
+            !scheduling::selects(placement, node),
+            "is not selected by the Pod",
+        ),
+    ];
+    let mut reasons: Vec<_> = lasting
+        .iter()
+        .filter(|(holds, _)| *holds)
+        .map(|(_, reason)| reason.to_string())
+        .collect();
+    let passing = reasons.is_empty() && taints.iter().all(|taint| scheduling::is_temporary(taint));
+    reasons.extend((!node.is_ready()).then(|| "is not Ready".to_owned()));
+    reasons.extend(
+        taints
+            .into_iter()
+            .map(|taint| format!("has the taint {}", scheduling::show(taint))),
+    );
+    Obstacles {
+        node,
+        reasons,
+        passing,
+    }
+}
+
+fn placement(pod: &Value) -> Placement {
+    Placement::deserialize(&pod["spec"]).unwrap_or_default()
+}
+
+pub fn takes(node: &Node, pod: &Value) -> bool {
+    obstacles(node, &placement(pod)).reasons.is_empty()
+}
+
+/// `pod` is as admitted, so with what mutations added to it.
+pub fn unschedulable(
+    pod: &Value,
+    nodes: &[Rc<Node>],
+    is_ignored: bool,
+    now: Timestamp,
+) -> Option<Finding> {
+    if pod["spec"]["nodeName"].is_string() {
+        // A mutation has gone round the scheduler.
+        return None;
+    }
+    let placement = placement(pod);
+    let mut all: Vec<_> = nodes
+        .iter()
+        .map(|node| obstacles(node, &placement))
+        .collect();
+    if all.iter().any(|node| node.reasons.is_empty()) {
+        return may_land_on_windows(&all).or_else(|| gated(pod));
+    }
+    all.sort_by_key(|node| {
+        (
+            !node.passing,
+            node.node.spec.unschedulable,
+            node.node.is_windows(),
+            node.reasons.len(),
+        )
+    });
+    let nearest = all.first()?;
+    let describe =
+        |node: &Obstacles| format!("{} {}", node.node.metadata.name, node.reasons.join(" and "));
+    let node = Object::global("Node", &nearest.node.metadata.name);
+    let message = format!(
+        "No node can run the Pod of kubeadm's health-check Job: {}.",
+        some_of(all.iter().map(describe), 3)
+    );
+    let finding = Finding::blocker(
+        Code::JobUnschedulable,
+        if nearest.passing {
+            Outlook::after(nearest.node.troubled_for(now))
+        } else {
+            Permanent
+        },
+        message,
+    )
+    .seen(format!("{}.", some_of(all.iter().map(describe), 20)))
+    .remedy(format!(
+        "Make one Linux node Ready, uncordoned and free of other taints than the control plane's{}.",
+        if is_ignored { "" } else { ", or have kubeadm ignore CreateJob" }
+    ));
+    let command = match scheduling::untolerated(nearest.node, &placement.tolerations).first() {
+        Some(taint) if !scheduling::is_temporary(taint) => {
+            format!(
+                "{} {}",
+                node.kubectl("taint"),
+                quote(&format!("{}:{}-", taint.key, taint.effect))
+            )
+        }
+        _ => node.kubectl("describe"),
+    };
+    Some(finding.command(command).about(node))
+}
+
+fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
+    let open = all
+        .iter()
+        .find(|node| node.node.is_windows() && node.reasons.len() == 1)?;
+    let node = Object::global("Node", &open.node.metadata.name);
+    let message = format!(
+        "The Pod of kubeadm's health-check Job may be put on {node}, which runs \
+         Windows and cannot start it."
+    );
+    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+        .seen("The Pod selects no operating system, and the node has no taint that keeps it off.")
+        .remedy("Taint the Windows nodes.");
+    Some(
+        finding
+            .command(format!("{} os=windows:NoSchedule", node.kubectl("taint")))
+            .about(node),
+    )
+}
+
+fn gated(pod: &Value) -> Option<Finding> {
+    let gate = pod["spec"]["schedulingGates"][0]["name"].as_str()?;
+    let message = format!(
+        "A mutation holds the Pod of kubeadm's health-check Job behind the scheduling gate {gate}."
+    );
+    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+        .seen("The admitted Pod has spec.schedulingGates.");
+    Some(
+        finding.remedy(
+            "Unless the gate is lifted within seconds, exempt kube-system from what sets it.",
+        ),
+    )
+}
+
+/// A queueing controller may resume it in time, so this is only a warning.
+pub fn suspended(job: &Value) -> Option<Finding> {
+    let finding = Finding::warning(
+        Code::JobUnschedulable,
+        Unknown,
+        "A mutation suspends kubeadm's health-check Job.",
+    )
+    .seen("The admitted Job has spec.suspend.")
+    .remedy("Unless it is resumed within seconds, exempt kube-system from what suspends it.");
+    (job["spec"]["suspend"] == true).then_some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixtures::*, report::Outlook::Transient};
+
+    #[test]
+    fn the_pod_needs_one_node_that_takes_it() {
+        let tainted = |key| json!({"spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}});
+        let down = |minutes| json!({"status": unready_since(minutes)});
+        let windows = || labelled(json!({"kubernetes.io/os": "windows"}));
+        for (nodes, expected) in [
+            (vec![json!({})], None),
+            (vec![tainted("gpu"), json!({})], None),
+            (vec![tainted("gpu")], Some((true, Permanent))),
+            (
+                vec![tainted("gpu"), tainted("node.kubernetes.io/disk-pressure")],
+                Some((true, Transient)),
+            ),
+            (vec![down(1)], Some((true, Transient))),
+            (vec![down(60 * 24 * 21)], Some((true, Unknown))),
+            (vec![windows()], Some((true, Permanent))),
+            (vec![windows(), json!({})], Some((false, Unknown))),
+        ] {
+            let read: Vec<_> = nodes
+                .iter()
+                .map(|with| typed(node("n").with(with)))
+                .collect();
+            let finding = unschedulable(&json!({"spec": {}}), &read, false, now());
+            assert_eq!(
+                finding.map(|it| (it.blocks(), it.outlook)),
+                expected,
+                "{nodes:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_remedy_does_not_ask_to_ignore_what_is_ignored() {
+        let nodes = [typed(node("n").with(json!({"status": readiness(false)})))];
+        for is_ignored in [false, true] {
+            let finding = unschedulable(&json!({}), &nodes, is_ignored, now()).unwrap();
+            assert_eq!(finding.remedy.advice.contains("ignore"), !is_ignored);
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Plans of system-upgrade-controller, and the Jobs that it runs for them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::{api::core::v1::Toleration, apimachinery::pkg::apis::meta::v1::LabelSelector};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    model::{
+        objects::{Conditions, Labels, Meta, Node},
+        part::Part,
+        selector,
+    },
+    report::Object,
+};
+
+pub const PLAN_LABEL: &str = "upgrade.cattle.io/plan";
+pub const NODE_LABEL: &str = "upgrade.cattle.io/node";
+pub const CONTROLLER_LABEL: &str = "upgrade.cattle.io/controller";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub metadata: PlanMeta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct PlanMeta {
+    pub name: String,
+    pub namespace: String,
+    pub labels: Labels,
+    pub annotations: Labels,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    node_selector: Option<LabelSelector>,
+    pub service_account_name: String,
+    pub version: String,
+    tolerations: Vec<Toleration>,
+    job_active_deadline_secs: Option<i64>,
+    pub concurrency: i64,
+    pub exclusive: bool,
+    pub cordon: bool,
+    pub drain: Option<Drain>,
+    pub prepare: Value,
+    pub upgrade: Value,
+    pub secrets: Vec<Value>,
+    pub image_pull_secrets: Value,
+    pub priority_class_name: Value,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Drain {
+    pub timeout: Option<Timeout>,
+    pub grace_period: Option<i64>,
+    pub delete_local_data: Option<bool>,
+    pub delete_emptydir_data: Option<bool>,
+    pub ignore_daemon_sets: Option<bool>,
+    pub force: bool,
+    pub disable_eviction: bool,
+    pub skip_wait_for_delete_timeout: i64,
+    pub pod_selector: Option<LabelSelector>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub conditions: Conditions,
+    pub latest_version: String,
+    pub latest_hash: String,
+    /// Host names.
+    applying: Vec<String>,
+}
+
+/// Older controllers took only the number, so it can be far too large for an `IntOrString`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Timeout {
+    Nanoseconds(i64),
+    /// Goes to kubectl as it is.
+    Text(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Controller {
+    pub environment: Labels,
+    pub service_account: Option<String>,
+}
+
+impl Controller {
+    pub fn job_setting<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.environment
+            .get(&format!("SYSTEM_UPGRADE_JOB_{name}"))
+            .filter(|value| !value.is_empty())?
+            .parse()
+            .ok()
+    }
+}
+
+impl Plan {
+    pub fn object(&self) -> Object {
+        Object::within("Plan", &self.metadata.namespace, &self.metadata.name)
+    }
+
+    pub fn part(&self) -> Part {
+        Part::Plan {
+            namespace: self.metadata.namespace.clone(),
+            name: self.metadata.name.clone(),
+        }
+    }
+
+    /// Whether a Job or a Pod with these labels is this Plan's present one for `node`. One for an
+    /// earlier hash lingers until its time to live is over.
+    pub fn is_current(&self, labels: &Labels, node: &Node) -> bool {
+        labels.get(PLAN_LABEL) == Some(&self.metadata.name)
+            && labels.get(NODE_LABEL) == Some(&node.metadata.name)
+            && labels
+                .get(&self.progress_label())
+                .is_none_or(|hash| *hash == self.status.latest_hash)
+    }
+
+    /// The label that a node gets, with the latest hash, once it is upgraded.
+    pub fn progress_label(&self) -> String {
+        format!("plan.upgrade.cattle.io/{}", self.metadata.name)
+    }
+
+    /// A Plan with no `nodeSelector` selects no node.
+    pub fn has_yet_to_upgrade(&self, node: &Node) -> bool {
+        let labels = &node.metadata.labels;
+        let settled = |mark: &String| mark == "disabled" || *mark == self.status.latest_hash;
+        self.spec
+            .node_selector
+            .as_ref()
+            .is_some_and(|wanted| selector::matches(wanted, labels))
+            && node.hostname().is_some()
+            && !labels.get(&self.progress_label()).is_some_and(settled)
+    }
+
+    pub fn is_applying(&self, node: &Node) -> bool {
+        node.hostname()
+            .is_some_and(|hostname| self.status.applying.contains(hostname))
+    }
+
+    pub fn service_account(&self) -> &str {
+        Some(self.spec.service_account_name.as_str())
+            .filter(|name| !name.is_empty())
+            .unwrap_or("default")
+    }
+
+    pub fn tolerations(&self) -> Vec<Toleration> {
+        let cordon = Toleration {
+            key: Some("node.kubernetes.io/unschedulable".into()),
+            operator: Some("Exists".into()),
+            effect: Some("NoSchedule".into()),
+            ..Toleration::default()
+        };
+        [cordon]
+            .into_iter()
+            .chain(self.spec.tolerations.clone())
+            .collect()
+    }
+
+    pub fn job_deadline(&self, controller: &Controller) -> Option<Duration> {
+        let own = self
+            .spec
+            .job_active_deadline_secs
+            .and_then(|seconds| u64::try_from(seconds).ok());
+        let chosen = own
+            .or(controller.job_setting("ACTIVE_DEADLINE_SECONDS"))
+            .unwrap_or(600);
+        let most = controller
+            .job_setting("ACTIVE_DEADLINE_SECONDS_MAX")
+            .unwrap_or(0);
+        [chosen, most]
+            .into_iter()
+            .filter(|seconds| *seconds > 0)
+            .min()
+            .map(Duration::from_secs)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    pub metadata: Meta,
+    pub spec: JobSpec,
+    pub status: JobStatus,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobSpec {
+    pub active_deadline_seconds: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobStatus {
+    pub start_time: Option<Timestamp>,
+    pub active: u32,
+    pub failed: u32,
+    pub conditions: Conditions,
+}
+
+/// A Job's Pod, read for where it is stuck.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct JobPod {
+    pub metadata: Meta,
+    pub status: JobPodStatus,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobPodStatus {
+    pub phase: String,
+    pub conditions: Conditions,
+    pub init_container_statuses: Vec<Value>,
+    pub container_statuses: Vec<Value>,
+}

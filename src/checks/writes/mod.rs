@@ -1,0 +1,215 @@
+//! The other things that an upgrade writes.
+
+pub mod node;
+mod objects;
+
+use std::rc::Rc;
+
+use futures_util::future::join;
+use serde_json::Value;
+
+use self::objects::{How, OBJECTS, Object};
+use super::{Context, drain, kubeadm};
+use crate::{
+    admission::{
+        Attempt, Sender,
+        cause::{Cause, ServerFault},
+        cause_of, job_pod,
+    },
+    cluster::each,
+    model::{SYSTEM, matching::Attributes, objects::Node, part::Part, request::Write},
+    report::{Code, Finding, Outcome},
+};
+
+const NODE: Part = Part::Write(OBJECTS.len());
+const INVENTED: &str = "the object sent is a stand-in, and the real one may pass";
+
+pub async fn run(context: Context<'_>) -> Outcome {
+    let (mut of_nodes, mut outcome) = (Outcome::default(), Outcome::default());
+    let (nodes, configuration) = join(
+        nodes(context, &mut of_nodes),
+        kubeadm::cluster_configuration(context.snapshot, &mut outcome),
+    )
+    .await;
+    let on_each = context.on_each_server(async |sender| {
+        let parts = OBJECTS
+            .iter()
+            .enumerate()
+            .map(|(index, object)| (Part::Write(index), object));
+        let objects = each(parts.filter(|(part, _)| context.wants(part)).map(
+            async |(part, object)| {
+                stored_object(sender, object, object.is_disabled(&configuration))
+                    .await
+                    .in_part(&part)
+            },
+        ));
+        let node = async {
+            match &nodes {
+                Some(nodes) => node_and_mirror_pod(sender, nodes).await.in_part(&NODE),
+                None => Outcome::default(),
+            }
+        };
+        let (objects, node) = join(objects, node).await;
+        [allow_for_a_limited_caller(objects), node]
+            .into_iter()
+            .collect()
+    });
+    [outcome, of_nodes, on_each.await].into_iter().collect()
+}
+
+/// The control plane's where there are any. None if this round does not ask about them.
+async fn nodes(context: Context<'_>, outcome: &mut Outcome) -> Option<Vec<Rc<Node>>> {
+    let snapshot = context.snapshot;
+    if !context.wants(&NODE) {
+        return None;
+    }
+    let control_plane = kubeadm::control_plane_nodes(snapshot).await;
+    let Some(mut nodes) = outcome.require(snapshot, "the Nodes", control_plane) else {
+        return Some(vec![]);
+    };
+    nodes.extend(
+        snapshot
+            .first_nodes()
+            .await
+            .into_found()
+            .unwrap_or_default(),
+    );
+    if nodes.is_empty() {
+        outcome
+            .notes
+            .insert("Node updates: the cluster has no Node".into());
+    }
+    Some(nodes)
+}
+
+/// A caller that may write some of the objects is a gate's own identity, and not the upgrade's.
+fn allow_for_a_limited_caller(objects: Vec<Outcome>) -> Outcome {
+    let is_forbidden = |finding: &Finding| finding.code == Code::RbacDenied;
+    let may_write_some = objects
+        .iter()
+        .any(|it| !it.findings.iter().any(is_forbidden));
+    let mut outcome: Outcome = objects.into_iter().collect();
+    for finding in outcome
+        .findings
+        .extract_if(.., |finding| may_write_some && is_forbidden(finding))
+    {
+        outcome.gaps.insert(finding.message);
+    }
+    outcome
+}
+
+async fn stored_object(sender: Sender<'_>, object: &Object, is_disabled: bool) -> Outcome {
+    if object.how == How::Unseen {
+        return stand_in(sender, object).await;
+    }
+    let update = object.update();
+    let attempt = sender.send(&update).await;
+    let mut outcome = match &attempt {
+        Err(refused) if refused.cause == Cause::NotFound && is_disabled => Outcome::default(),
+        Err(refused) if refused.cause == Cause::NotFound => return stand_in(sender, object).await,
+        _ => sender.conclude(&update, &attempt).await,
+    };
+    match &attempt {
+        Ok(stored) if object.how != How::Update && !is_disabled => {
+            outcome.absorb(copy(sender, object, &stored.object).await);
+        }
+        // Whether it exists is not known, but an outage would refuse any.
+        Err(refused) if refused.is_forbidden() => outcome.absorb(stand_in(sender, object).await),
+        _ => {}
+    }
+    if let How::Perhaps(reason) = object.how {
+        outcome.demote(reason, |finding| finding.code.is_about_the_object());
+    }
+    outcome
+}
+
+async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
+    let create = object.copy_of(stored);
+    let attempt = sender.send(&create).await;
+    if cause_of(&attempt) != Some(&Cause::Server(ServerFault::Escalation)) {
+        return sender.conclude(&create, &attempt).await;
+    }
+    let mut outcome = stand_in(sender, object).await;
+    let list = if outcome.findings.is_empty() {
+        &mut outcome.notes
+    } else {
+        &mut outcome.gaps
+    };
+    list.insert(
+        "roles and bindings were created as stand-ins: the caller may not grant the real ones"
+            .into(),
+    );
+    outcome
+}
+
+async fn stand_in(sender: Sender<'_>, object: &Object) -> Outcome {
+    let create = object.stand_in();
+    let attempt = sender.send(&create).await;
+    let mut outcome = sender.conclude(&create, &attempt).await;
+    let by_unknown_plugin = attempt.is_err_and(|refused| {
+        refused.cause == Cause::Server(ServerFault::Unrecognized) && refused.failure.is_forbidden()
+    });
+    outcome.demote(INVENTED, |finding| {
+        by_unknown_plugin || finding.code.is_about_the_object()
+    });
+    outcome
+}
+
+/// For the first of `nodes` that has not been deleted since they were listed.
+async fn node_and_mirror_pod(sender: Sender<'_>, nodes: &[Rc<Node>]) -> Outcome {
+    let is_gone = |attempt: &Attempt| cause_of(attempt) == Some(&Cause::NotFound);
+    for node in nodes {
+        let update = node::update(&node.metadata);
+        let (updated, (created, mut outcome)) =
+            join(sender.send(&update), mirror_pod(sender, Some(node))).await;
+        // The kubelet's Pod is refused in the same words when its Node is gone.
+        if is_gone(&updated) || (is_gone(&created) && is_gone(&sender.send(&update).await)) {
+            continue;
+        }
+        outcome.absorb(sender.conclude(&update, &updated).await);
+        return outcome;
+    }
+    mirror_pod(sender, None).await.1
+}
+
+async fn mirror_pod(sender: Sender<'_>, node: Option<&Node>) -> (Attempt, Outcome) {
+    let mut of_read = Outcome::default();
+    let existing = match node {
+        Some(_) => {
+            let stored = sender
+                .snapshot
+                .get::<Value>(&node::mirror_pod_target(node))
+                .await;
+            of_read.require(sender.snapshot, "the API server's mirror Pod", stored)
+        }
+        None => None,
+    };
+    let (attempt, mut outcome) = sender
+        .impersonating(&node::mirror_pod(node, existing.as_ref()))
+        .await;
+    match existing {
+        Some(_) => outcome.demote("the kubelet deletes the old Pod first", |it| {
+            it.code == Code::QuotaDenied
+        }),
+        None => outcome.demote(INVENTED, |it| {
+            it.code.is_about_the_object() || it.code == Code::RbacDenied
+        }),
+    }
+    outcome.absorb(of_read);
+    (attempt, outcome)
+}
+
+/// The writes of kubeadm's upgrade but those of Nodes, for matching against webhooks and policies.
+pub fn of_kubeadm() -> Vec<Attributes> {
+    let job = kubeadm::job::write(kubeadm::job::NEWEST, SYSTEM, "", 0);
+    let pods = [
+        job_pod::of(&job, &job.body),
+        node::mirror_pod(None, None),
+        drain::eviction(SYSTEM, ""),
+    ];
+    let stored = OBJECTS
+        .iter()
+        .flat_map(|object| [object.update(), object.stand_in()]);
+    let all = [job].into_iter().chain(pods).chain(stored);
+    all.map(|write: Write| Attributes::from(&write)).collect()
+}

@@ -1,0 +1,180 @@
+//! Objects, lists and discovery. Only the API server's own word makes anything absent.
+
+use std::{rc::Rc, time::Duration};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
+    APIGroupList, APIResource, APIResourceList, ListMeta,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::{
+    Query, Server,
+    body::{decode, unexpected},
+    request,
+    server::READ_TIMEOUT,
+};
+use crate::model::{
+    answer::{Answer, Fact, Failure},
+    request::Target,
+};
+
+const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Ten times the Pods of the largest supported cluster.
+const MOST_ITEMS: usize = 1_500_000;
+const MOST_RESTARTS: usize = 3;
+
+/// The start of a list, or all of it.
+#[derive(Clone)]
+pub struct Pages<T> {
+    pub items: Vec<T>,
+    /// The token for the rest.
+    pub next: Option<String>,
+}
+
+impl<T> Default for Pages<T> {
+    fn default() -> Self {
+        Self {
+            items: vec![],
+            next: None,
+        }
+    }
+}
+
+impl Server {
+    pub(super) async fn get<T: DeserializeOwned>(
+        &self,
+        target: &Target,
+        metadata_only: bool,
+    ) -> Fact<T> {
+        match self
+            .read(|| request::get(target, metadata_only), READ_TIMEOUT)
+            .await
+        {
+            Err(failure) if failure.is_status(404, "NotFound") => Fact::Absent,
+            answer => {
+                self.fact(target, answer.and_then(|body| decode(&body)))
+                    .await
+            }
+        }
+    }
+
+    /// Goes on from `pages`, or from the start if the server has forgotten them.
+    pub(super) async fn list<T: DeserializeOwned>(
+        &self,
+        target: &Target,
+        query: &Query,
+        pages: Pages<T>,
+    ) -> Fact<Pages<T>> {
+        self.fact(target, self.pages(target, query, pages).await)
+            .await
+    }
+
+    async fn pages<T: DeserializeOwned>(
+        &self,
+        target: &Target,
+        query: &Query,
+        mut pages: Pages<T>,
+    ) -> Answer<Pages<T>> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            metadata: ListMeta,
+            // Named, so that another kind of object cannot pass for an empty list.
+            #[serde(
+                deserialize_with = "Option::deserialize",
+                bound = "T: DeserializeOwned"
+            )]
+            items: Option<Vec<T>>,
+        }
+        let mut restarts = 0;
+        loop {
+            let request = || request::list(target, query, pages.next.as_deref());
+            let page: Page<T> = match self.read(request, PAGE_TIMEOUT).await {
+                Err(expired) if expired.status() == Some(410) && restarts < MOST_RESTARTS => {
+                    (pages, restarts) = (Pages::default(), restarts + 1);
+                    continue;
+                }
+                answer => decode(&answer?)?,
+            };
+            let next = page.metadata.continue_.filter(|token| !token.is_empty());
+            if (next.is_some() && next == pages.next) || pages.items.len() > MOST_ITEMS {
+                return Err(unexpected(b"a list that does not end"));
+            }
+            pages.items.extend(page.items.into_iter().flatten());
+            pages.next = next;
+            if pages.next.is_none() || (query.first.is_some() && !pages.items.is_empty()) {
+                return Ok(pages);
+            }
+        }
+    }
+
+    /// A gateway says 404 in the same words as an API server that lacks a kind. Discovery tells.
+    async fn fact<T>(&self, target: &Target, answer: Answer<T>) -> Fact<T> {
+        if answer
+            .as_ref()
+            .is_err_and(|failure| failure.status() == Some(404))
+            && let Fact::Absent = self.serves(target).await
+        {
+            self.traffic.borrow_mut().served = true;
+            return Fact::Absent;
+        }
+        self.traffic.borrow_mut().served |= answer.is_ok();
+        answer.into()
+    }
+
+    pub(super) async fn serves(&self, target: &Target) -> Fact<()> {
+        self.discover(&target.api_version(), |it| it.name == target.resource)
+            .await
+            .map(drop)
+    }
+
+    /// As this one server knows it.
+    pub async fn resource(&self, api_version: &str, kind: &str) -> Fact<APIResource> {
+        self.discover(api_version, |it| it.kind == kind && !it.name.contains('/'))
+            .await
+    }
+
+    /// Asks for one group and version, so that another's broken aggregated API does not matter.
+    async fn discover(
+        &self,
+        api_version: &str,
+        wanted: impl Fn(&APIResource) -> bool,
+    ) -> Fact<APIResource> {
+        let root = if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
+        match self
+            .document::<APIResourceList>(format!("/{root}/{api_version}"))
+            .await
+        {
+            Ok(served) => Fact::Found(served)
+                .and_then(|it| it.resources.iter().find(|it| wanted(it)).cloned()),
+            Err(failure) if failure.status() == Some(404) && api_version != "v1" => {
+                self.unless_listed(api_version, failure).await
+            }
+            Err(failure) => Fact::Unreadable(failure),
+        }
+    }
+
+    async fn unless_listed<T>(&self, api_version: &str, not_found: Failure) -> Fact<T> {
+        let listed = self
+            .document::<APIGroupList>("/apis".into())
+            .await
+            .map(|all| {
+                let mut versions = all.groups.iter().flat_map(|group| &group.versions);
+                all.groups.is_empty()
+                    || versions.any(|version| version.group_version == api_version)
+            });
+        match listed {
+            Ok(false) => Fact::Absent,
+            Ok(true) => Fact::Unreadable(not_found),
+            Err(failure) => Fact::Unreadable(failure),
+        }
+    }
+
+    async fn document<T: DeserializeOwned + 'static>(&self, path: String) -> Answer<Rc<T>> {
+        let read = async { decode(&self.get_path(&path).await?) };
+        self.discovery.once(path.clone(), read).await
+    }
+}

@@ -1,0 +1,380 @@
+//! The cluster's stored objects, for one round. Each list is read when first wanted, and shared.
+//!
+//! Work on a few nodes reads only their share. Once a round lists all Pods or all Nodes, narrower
+//! questions are answered from that list.
+
+use std::{cell::Cell, collections::BTreeSet, rc::Rc, time::Duration};
+
+use futures_util::future::join;
+use jiff::Timestamp;
+use k8s_openapi::api::{
+    core::v1::{self as core, Namespace, Service},
+    discovery::v1::EndpointSlice,
+    policy::v1::PodDisruptionBudget,
+};
+use kube::core::{Expression, Selector, SelectorExt};
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep};
+
+use super::{Query, Server, each, memo::Memo, reads::Pages, transport::ServerUrl};
+use crate::model::{
+    admission::{Backends, Phase, ServiceName, Webhook, WebhookConfiguration},
+    answer::Fact,
+    budget::{Budget, Budgets},
+    matching::{NAME_LABEL, Namespaces},
+    objects::{Meta, Node, Partial, Pod},
+    request::Target,
+};
+
+/// The server goes through all Pods for each list, so for more nodes one list of all is cheaper.
+const MOST_NODE_LISTS: usize = 4;
+/// More names would make a long URL.
+const MOST_NAMESPACES: usize = 64;
+/// A small cluster's Nodes all come in this first page, and a large one's cost little.
+const FIRST_NODES: u32 = 20;
+const POLL: Duration = Duration::from_millis(250);
+/// Mutating policies are at one of these, depending on the server's version and flags.
+const POLICY_VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1alpha1"];
+
+pub type List<T> = Fact<Rc<Vec<T>>>;
+
+pub struct Snapshot<'a> {
+    /// Stored objects are the same on every server, so one is asked.
+    server: &'a Server,
+    memo: Memo,
+    lists_all_pods: Cell<bool>,
+    lists_all_nodes: Cell<bool>,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn new(server: &'a Server) -> Self {
+        Self {
+            server,
+            memo: Memo::default(),
+            lists_all_pods: Cell::new(false),
+            lists_all_nodes: Cell::new(false),
+        }
+    }
+
+    pub fn url(&self) -> &ServerUrl {
+        &self.server.url
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.server.now()
+    }
+
+    pub async fn get<T: DeserializeOwned + Clone + 'static>(&self, target: &Target) -> Fact<T> {
+        self.memo
+            .once(format!("{target:?}"), self.server.get(target, false))
+            .await
+    }
+
+    /// Safe for any kind: a Secret's data stays on the server.
+    pub async fn metadata(&self, target: &Target) -> Fact<Meta> {
+        let read = async {
+            self.server
+                .get(target, true)
+                .await
+                .map(|it: Partial| it.metadata)
+        };
+        self.memo.once(format!("{target:?}"), read).await
+    }
+
+    pub async fn list<T: DeserializeOwned + 'static>(
+        &self,
+        target: &Target,
+        query: &Query,
+    ) -> List<T> {
+        self.memo
+            .once(
+                format!("{target:?} {query:?}"),
+                self.read_list(target, query),
+            )
+            .await
+    }
+
+    /// For a kind that few clusters have. RBAC forbids a list before it looks whether there is one.
+    pub async fn list_if_served<T: DeserializeOwned + 'static>(
+        &self,
+        target: &Target,
+        query: &Query,
+    ) -> List<T> {
+        match self.server.serves(target).await {
+            Fact::Found(()) => self.list(target, query).await,
+            other => other.and_then(|()| None),
+        }
+    }
+
+    async fn read_list<T: DeserializeOwned>(&self, target: &Target, query: &Query) -> List<T> {
+        let pages = self.server.list(target, query, Pages::default()).await;
+        pages.map(|pages| Rc::new(pages.items))
+    }
+
+    /// For what one look cannot tell: whether the list comes to be `wanted` within `time`.
+    pub async fn comes_to<T: DeserializeOwned>(
+        &self,
+        target: &Target,
+        query: &Query,
+        time: Duration,
+        wanted: impl Fn(&[T]) -> bool,
+    ) -> bool {
+        let end = (Instant::now() + time).min(self.server.deadline - POLL);
+        while Instant::now() + POLL < end {
+            sleep(POLL).await;
+            if self
+                .read_list(target, query)
+                .await
+                .found()
+                .is_some_and(|items| wanted(items))
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    async fn first_page_of_nodes(&self) -> Fact<Pages<Rc<Node>>> {
+        let (target, query) = (
+            Target::of::<core::Node>(),
+            Query {
+                first: Some(FIRST_NODES),
+                ..Query::default()
+            },
+        );
+        self.memo
+            .once(
+                "nodes".into(),
+                self.server.list(&target, &query, Pages::default()),
+            )
+            .await
+    }
+
+    /// Some of the Nodes, and none only if there are none.
+    pub async fn first_nodes(&self) -> Fact<Vec<Rc<Node>>> {
+        self.first_page_of_nodes().await.map(|page| page.items)
+    }
+
+    pub async fn nodes(&self) -> Fact<Vec<Rc<Node>>> {
+        self.lists_all_nodes.set(true);
+        let read = async {
+            let pages = match self.first_page_of_nodes().await {
+                Fact::Found(first) if first.next.is_some() => {
+                    self.server
+                        .list(&Target::of::<core::Node>(), &Query::default(), first)
+                        .await
+                }
+                whole => whole,
+            };
+            pages.map(|pages| pages.items)
+        };
+        self.memo.once("nodes".into(), read).await
+    }
+
+    pub async fn nodes_labelled(&self, selector: Selector) -> Fact<Vec<Rc<Node>>> {
+        let first = self.first_page_of_nodes().await;
+        if first.found().is_some_and(|first| first.next.is_some()) && !self.lists_all_nodes.get() {
+            let listed = self
+                .list(&Target::of::<core::Node>(), &Query::labelled(selector))
+                .await;
+            return listed.map(Rc::unwrap_or_clone);
+        }
+        self.nodes()
+            .await
+            .map(|all| kept(&all, |node| selector.matches(&node.metadata.labels)))
+    }
+
+    pub async fn node(&self, name: &str) -> Fact<Meta> {
+        if self.lists_all_nodes.get()
+            && let Fact::Found(all) = self.nodes().await
+        {
+            let found = all.iter().find(|node| node.metadata.name == name);
+            return found.map_or(Fact::Absent, |node| Fact::Found(node.metadata.clone()));
+        }
+        self.metadata(&Target::of::<core::Node>().named(name)).await
+    }
+
+    /// Those that are `wanted`: from the list of all Pods if the round reads that, else from the
+    /// narrower one that `namespace` and `query` give.
+    async fn pods(
+        &self,
+        namespace: Option<&str>,
+        query: Query,
+        wanted: impl Fn(&Pod) -> bool,
+    ) -> Fact<Vec<Rc<Pod>>> {
+        let all = Target::of::<core::Pod>();
+        let listed = if self.lists_all_pods.get() {
+            self.list(&all, &Query::default()).await
+        } else {
+            self.list(
+                &Target {
+                    namespace: namespace.map(str::to_owned),
+                    ..all
+                },
+                &query,
+            )
+            .await
+        };
+        let is_within = |pod: &Pod| namespace.is_none_or(|name| name == pod.metadata.namespace);
+        listed.map(|pods| kept(&pods, |pod| is_within(pod) && wanted(pod)))
+    }
+
+    pub async fn scheduled_pods(&self) -> Fact<Vec<Rc<Pod>>> {
+        self.lists_all_pods.set(true);
+        self.pods(None, Query::default(), |pod| !pod.node().is_empty())
+            .await
+    }
+
+    pub async fn pods_on_node(&self, node: &str) -> Fact<Vec<Rc<Pod>>> {
+        self.pods(None, Query::field("spec.nodeName", node), |pod| {
+            pod.node() == node
+        })
+        .await
+    }
+
+    pub async fn pods_on(&self, nodes: &BTreeSet<&str>) -> Fact<Vec<Rc<Pod>>> {
+        if nodes.len() > MOST_NODE_LISTS {
+            return self
+                .scheduled_pods()
+                .await
+                .map(|all| kept(&all, |pod| nodes.contains(pod.node())));
+        }
+        let lists = each(nodes.iter().map(|node| self.pods_on_node(node))).await;
+        Fact::from_iter(lists).map(|lists| lists.concat())
+    }
+
+    pub async fn pods_labelled(&self, namespace: &str, selector: &Selector) -> Fact<Vec<Rc<Pod>>> {
+        let wanted = |pod: &Pod| selector.matches(&pod.metadata.labels);
+        self.pods(Some(namespace), Query::labelled(selector), wanted)
+            .await
+    }
+
+    /// As a list, which needs no other right than the rest of a drain.
+    pub async fn pods_named(&self, namespace: &str, name: &str) -> Fact<Vec<Rc<Pod>>> {
+        let wanted = |pod: &Pod| pod.metadata.name == name;
+        self.pods(Some(namespace), Query::field("metadata.name", name), wanted)
+            .await
+    }
+
+    /// At least those in `namespaces`.
+    pub async fn budgets(&self, namespaces: &BTreeSet<&str>) -> Fact<Budgets> {
+        let all = Target::of::<PodDisruptionBudget>();
+        let targets = if self.lists_all_pods.get() {
+            vec![all]
+        } else {
+            namespaces
+                .iter()
+                .map(|name| all.clone().within(name))
+                .collect()
+        };
+        let query = Query::default();
+        let lists = each(
+            targets
+                .iter()
+                .map(|target| self.list::<Rc<Budget>>(target, &query)),
+        )
+        .await;
+        Fact::from_iter(lists)
+            .map(|lists| lists.iter().flat_map(|list| list.iter().cloned()).collect())
+    }
+
+    /// The labels of at least these.
+    pub async fn namespaces(&self, names: &BTreeSet<&str>) -> Fact<Namespaces> {
+        let query = match names.len() {
+            0 => return Fact::Found(Namespaces::default()),
+            1..=MOST_NAMESPACES if !self.lists_all_pods.get() => {
+                let names = names.iter().map(|name| name.to_string()).collect();
+                Query::labelled(Expression::In(NAME_LABEL.into(), names))
+            }
+            _ => Query::default(),
+        };
+        let listed = self
+            .list::<Partial>(&Target::of::<Namespace>(), &query.metadata_only())
+            .await;
+        let entry =
+            |Partial { metadata }: &Partial| (metadata.name.clone(), metadata.labels.clone());
+        listed.map(|all| Namespaces(all.iter().map(entry).collect()))
+    }
+
+    pub async fn webhooks(&self) -> List<Webhook> {
+        let of = async |phase: Phase| {
+            let target = phase.target("v1", "webhookconfigurations");
+            let listed = self
+                .read_list::<WebhookConfiguration>(&target, &Query::default())
+                .await;
+            listed.map(|all| {
+                let all = Rc::unwrap_or_clone(all).into_iter();
+                all.flat_map(|it| it.into_webhooks(phase))
+                    .collect::<Vec<_>>()
+            })
+        };
+        let read = async {
+            Fact::from_iter(each(Phase::BOTH.map(of)).await).map(|both| Rc::new(both.concat()))
+        };
+        self.memo.once("webhooks".into(), read).await
+    }
+
+    pub async fn backends(&self, name: &ServiceName) -> Backends {
+        let service = Target::of::<Service>()
+            .within(&name.namespace)
+            .named(&name.name);
+        let slices = Target::of::<EndpointSlice>().within(&name.namespace);
+        let query = Query::labelled(format!("kubernetes.io/service-name={}", name.name));
+        let (service, slices) = join(self.get(&service), self.list(&slices, &query)).await;
+        Backends {
+            name: name.clone(),
+            service,
+            slices,
+        }
+    }
+
+    /// The Pods that a webhook's Service selects, ready or not.
+    pub async fn pods_behind(&self, backends: &Backends) -> Fact<Vec<Rc<Pod>>> {
+        match backends.selector() {
+            Some(selector) => {
+                self.pods_labelled(&backends.name.namespace, &selector)
+                    .await
+            }
+            None => Fact::Absent,
+        }
+    }
+
+    /// `resource` is "admissionpolicies" or "admissionpolicybindings".
+    pub async fn policy_objects<T: DeserializeOwned + 'static>(
+        &self,
+        phase: Phase,
+        resource: &str,
+    ) -> List<T> {
+        at_served_version(async |version| {
+            self.list(&phase.target(version, resource), &Query::default())
+                .await
+        })
+        .await
+    }
+
+    pub async fn policy_object<T: DeserializeOwned + Clone + 'static>(
+        &self,
+        phase: Phase,
+        resource: &str,
+        name: &str,
+    ) -> Fact<T> {
+        at_served_version(async |version| {
+            self.get(&phase.target(version, resource).named(name)).await
+        })
+        .await
+    }
+}
+
+fn kept<T>(all: &[Rc<T>], wanted: impl Fn(&T) -> bool) -> Vec<Rc<T>> {
+    all.iter().filter(|item| wanted(item)).cloned().collect()
+}
+
+async fn at_served_version<T>(read: impl AsyncFn(&str) -> Fact<T>) -> Fact<T> {
+    for version in POLICY_VERSIONS {
+        match read(version).await {
+            Fact::Absent => {}
+            fact => return fact,
+        }
+    }
+    Fact::Absent
+}

@@ -1,0 +1,76 @@
+//! What there is to say about the API servers themselves.
+
+use futures_util::future::join_all;
+
+use crate::{
+    admission::{self, cause::Refused},
+    checks::kubeadm::control_plane,
+    cluster::ServerStatus,
+    model::answer::Failure,
+    report::{Finding, Observation, Outcome, ServerState},
+};
+
+pub async fn down(statuses: &[ServerStatus]) -> Outcome {
+    let down = statuses.iter().filter(|status| !status.can_be_asked());
+    let explained =
+        down.filter_map(|status| Some(unready(status, status.readiness.clone().err()?)));
+    join_all(explained).await.into_iter().collect()
+}
+
+async fn unready(status: &ServerStatus, failure: Failure) -> Finding {
+    let (server, refused) = (&status.server, Refused::from(failure));
+    let finding =
+        admission::server::finding(&refused, &server.url.to_string(), "GET /readyz", None);
+    let finding = admission::confirm(server, finding, &refused).await;
+    if status.is_out_of_reach() {
+        admission::server::out_of_reach(finding)
+    } else {
+        finding
+    }
+}
+
+pub fn version_skew(statuses: &[ServerStatus]) -> Option<Finding> {
+    let known = statuses.iter().filter_map(|status| {
+        Some((
+            status.server.url.to_string(),
+            status.version.found()?.as_str(),
+        ))
+    });
+    control_plane::version_skew(&known.collect::<Vec<_>>())
+}
+
+/// A starting server forbids `/readyz` until it has loaded its roles, and all else with it. Others
+/// forbid it for good. `would_pass` is whether the round has found no blocker.
+pub async fn second_look(status: &ServerStatus, would_pass: bool) -> Outcome {
+    let (readiness, url) = (status.server.ready().await, &status.server.url);
+    let (served, forbade) = (
+        status.server.traffic().served,
+        status.server.traffic().forbade,
+    );
+    let starting = |evidence: &str| Failure::NotReady(evidence.into());
+    let failure = match readiness {
+        Ok(()) if forbade => {
+            starting("It forbade requests, /readyz among them, which it now answers.")
+        }
+        Ok(()) => return Outcome::default(),
+        Err(failure) if failure.is_forbidden() && (served || !would_pass) => {
+            return Outcome::incomplete(format!("/readyz of {url} may not be read: {failure}"));
+        }
+        Err(failure) if failure.is_forbidden() => starting(&format!(
+            "It forbids everything, as a starting server does: {failure}"
+        )),
+        Err(failure) => failure,
+    };
+    unready(status, failure).await.into()
+}
+
+pub fn state(status: &ServerStatus, seen: &Observation, was_asked: bool) -> ServerState {
+    let url = status.server.url.to_string();
+    ServerState {
+        ready: was_asked
+            && status.can_be_asked()
+            && seen.blockers().all(|it| it.server.as_ref() != Some(&url)),
+        version: status.version.found().cloned(),
+        url,
+    }
+}

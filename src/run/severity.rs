@@ -1,0 +1,126 @@
+//! What `ignore` and `strict` make of a check's outcome. No I/O.
+
+use crate::{
+    report::{Code, Finding, Outcome, finding},
+    settings::Settings,
+};
+
+/// Stands for a check's name on what is found about the servers themselves.
+pub const SERVER: &str = "server";
+
+/// Also names the check on its findings, and merges repeats. `was_served` is whether any server
+/// has answered anything about the cluster: if none has, there is no verdict to be let off for.
+pub fn apply(
+    settings: &Settings,
+    check: &'static str,
+    mut outcome: Outcome,
+    was_served: bool,
+) -> Outcome {
+    let is_ignored = |finding: &Finding| settings.ignore.contains(&finding.code);
+    outcome.demote("its code is in ignore", |finding| {
+        is_ignored(finding)
+            && finding.code != Code::CheckIncomplete
+            && (was_served || !finding.is_unanswered())
+    });
+    // One server may be let off while the others are asked, but a check has no such stand-in.
+    let let_off = outcome
+        .findings
+        .iter()
+        .filter(|it| check != SERVER && !it.blocks() && it.is_unanswered());
+    outcome
+        .gaps
+        .extend(let_off.map(|finding| format!("a request got no verdict: {}", finding.message)));
+    outcome
+        .findings
+        .extend(outcome.gaps_as_finding(check).map(|warning| {
+            if settings.strict && !is_ignored(&warning) {
+                warning.promoted()
+            } else {
+                warning
+            }
+        }));
+    outcome
+        .findings
+        .iter_mut()
+        .for_each(|finding| finding.check = check);
+    Outcome {
+        findings: finding::merge(outcome.findings),
+        ..outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::report::{Outlook, Status::*};
+
+    #[test]
+    fn nothing_makes_an_unjudged_check_pass_in_silence() {
+        let found = |code| Outcome::from(Finding::blocker(code, Outlook::Unknown, ""));
+        let gap = || Outcome::incomplete("the Pods may not be read");
+        let ignoring = |code: Code| json!({"ignore": code});
+        for (options, outcome, was_served, expected) in [
+            (json!({}), Outcome::default(), true, (Passed, false)),
+            (
+                json!({"strict": true}),
+                Outcome::noting("a stand-in"),
+                true,
+                (Passed, false),
+            ),
+            (
+                json!({"strict": true}),
+                Outcome::skipped("no CRD"),
+                true,
+                (Skipped, false),
+            ),
+            (json!({}), gap(), true, (Incomplete, false)),
+            (json!({"strict": true}), gap(), true, (Incomplete, true)),
+            (
+                json!({"strict": true, "ignore": "check_incomplete"}),
+                gap(),
+                true,
+                (Incomplete, false),
+            ),
+            (json!({}), found(Code::PolicyDenied), true, (Failed, true)),
+            (
+                ignoring(Code::PolicyDenied),
+                found(Code::PolicyDenied),
+                false,
+                (Passed, false),
+            ),
+            (
+                ignoring(Code::ApiTimeout),
+                found(Code::ApiTimeout),
+                true,
+                (Incomplete, false),
+            ),
+            (
+                ignoring(Code::ApiTimeout),
+                found(Code::ApiTimeout),
+                false,
+                (Failed, true),
+            ),
+            (
+                ignoring(Code::CheckIncomplete),
+                found(Code::CheckIncomplete),
+                true,
+                (Incomplete, true),
+            ),
+        ] {
+            let settings = Settings::new(options.as_object().unwrap()).unwrap();
+            let outcome = apply(&settings, "drain", outcome, was_served);
+            assert_eq!(
+                (outcome.status(), outcome.blocks()),
+                expected,
+                "{options} {outcome:?}"
+            );
+            let says_so = outcome
+                .findings
+                .iter()
+                .any(|it| it.code == Code::CheckIncomplete);
+            assert_eq!(says_so, expected.0 == Incomplete);
+        }
+    }
+}
