@@ -55,33 +55,26 @@ pub fn read_text(source: impl Read, limit: usize) -> Result<String, Error> {
         return Err(Error::TooLarge(Size(limit)));
     }
     // Without a mark, the zero half of the first character gives UTF-16 away.
-    let text = match bytes[..] {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Err(not_text("UTF-8 or UTF-16", b"")),
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(&bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(&bytes, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = error.utf8_error().valid_up_to();
-            not_text("UTF-8", &error.as_bytes()[..valid])
-        }),
-    }?;
-    Ok(text.trim_start_matches('\u{FEFF}').to_owned())
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| not_text("UTF-16", text.as_bytes()))?);
+    let unmarked = match bytes[..] {
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+            let encoding = "UTF-8 or UTF-16";
+            return Err(Error::Encoding { encoding, line: 1 });
+        }
+        [1..=0x7F, 0, ..] => encoding_rs::UTF_16LE,
+        [0, 1..=0x7F, ..] => encoding_rs::UTF_16BE,
+        _ => encoding_rs::UTF_8,
+    };
+    let (text, encoding, is_damaged) = unmarked.decode(&bytes);
+    if is_damaged {
+        let intact = text
+            .chars()
+            .take_while(|&c| c != char::REPLACEMENT_CHARACTER);
+        return Err(Error::Encoding {
+            encoding: encoding.name().trim_end_matches(['L', 'B', 'E']),
+            line: 1 + intact.filter(|&c| c == '\n').count(),
+        });
     }
-    match odd_byte {
-        [] => Ok(text),
-        _ => Err(not_text("UTF-16", text.as_bytes())),
-    }
-}
-
-fn not_text(encoding: &'static str, before: &[u8]) -> Error {
-    let line = before.split(|&byte| byte == b'\n').count();
-    Error::Encoding { encoding, line }
+    Ok(text.into_owned())
 }
 
 /// The non-empty documents of a YAML or JSON text, read as kubectl reads them: `0644` is octal,

@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{AuthInfo, Cluster};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -11,12 +12,7 @@ use serde_json::{Map, Value};
 
 use super::Error;
 use super::source::Document;
-use crate::secrets;
-
-pub(super) struct Selection {
-    pub cluster: Entry<Cluster>,
-    pub user: Option<Entry<AuthInfo>>,
-}
+use crate::{input, limits, secrets};
 
 /// A named cluster, user or context.
 pub(super) struct Entry<T> {
@@ -28,11 +24,40 @@ pub(super) struct Entry<T> {
 }
 
 impl<T> Entry<T> {
+    /// `reason` is a clause about the entry, as are the errors of the other methods.
     pub fn unusable(&self, reason: impl Into<String>) -> Error {
         Error::Unusable {
             subject: self.subject.clone(),
             reason: reason.into(),
         }
+    }
+
+    /// The text in a pair of fields such as `client-key-data` and `client-key`. The data wins.
+    pub fn pem(
+        &self,
+        field: &str,
+        data: Option<&str>,
+        path: Option<&str>,
+    ) -> Result<Option<String>, String> {
+        let Some(data) = data else {
+            return path.map(|path| self.file(field, path)).transpose();
+        };
+        let bytes = BASE64_STANDARD
+            .decode(data.split_whitespace().collect::<String>())
+            .map_err(|_| format!("{field}-data is not base64"))?;
+        input::read_text(&bytes[..], limits::KUBECONFIG_BYTES)
+            .map(Some)
+            .map_err(|_| format!("{field}-data is not the base64 of PEM text"))
+    }
+
+    pub fn file(&self, field: &str, path: &str) -> Result<String, String> {
+        let text = input::read_file(&self.folder.join(path), limits::KUBECONFIG_BYTES);
+        text.map_err(
+            |cause| match secrets::shown_path(&self.folder, path.as_ref()) {
+                Some(path) => format!("its {field} {path} cannot be read: {cause}"),
+                None => format!("{field} must be a file's path, and may hold a secret: {cause}"),
+            },
+        )
     }
 }
 
@@ -42,7 +67,10 @@ struct Context {
     user: Option<String>,
 }
 
-pub(super) fn select(documents: &[Document], context: Option<&str>) -> Result<Selection, Error> {
+pub(super) fn select(
+    documents: &[Document],
+    context: Option<&str>,
+) -> Result<(Entry<Cluster>, Option<Entry<AuthInfo>>), Error> {
     documents.iter().try_for_each(check_shape)?;
     let current = documents
         .iter()
@@ -57,10 +85,9 @@ pub(super) fn select(documents: &[Document], context: Option<&str>) -> Result<Se
     let Context { cluster, user } = &context.fields;
     let cluster = cluster.as_deref();
     let cluster = cluster.ok_or_else(|| context.unusable("it names no cluster"))?;
-    Ok(Selection {
-        cluster: find(documents, "cluster", cluster)?,
-        user: (user.as_deref().map(|user| find(documents, "user", user))).transpose()?,
-    })
+    let cluster = find(documents, "cluster", cluster)?;
+    let user = user.as_deref().map(|user| find(documents, "user", user));
+    Ok((cluster, user.transpose()?))
 }
 
 fn check_shape(document: &Document) -> Result<(), Error> {

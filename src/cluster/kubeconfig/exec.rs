@@ -3,17 +3,17 @@
 //! Nothing that a plugin prints is ever shown.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::config::{Cluster, ExecConfig, ExecInteractiveMode};
+use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 use tokio::time::Instant;
 
+use crate::cluster::transport::Credential;
 use crate::{input, limits, secrets};
 
 const API_VERSIONS: [&str; 2] = [
@@ -24,42 +24,31 @@ const API_VERSIONS: [&str; 2] = [
 /// The cluster extension that holds a plugin's own settings.
 const EXTENSION: &str = "client.authentication.k8s.io/exec";
 
-/// What a plugin gave us.
-pub(super) struct Issued {
-    pub token: Option<String>,
-    pub certificate: Option<String>,
-    pub key: Option<String>,
-}
-
 /// What a plugin with `provideClusterInfo` is told.
-pub(super) fn cluster_info(cluster: &Cluster, authority: Option<&str>) -> Value {
+pub(super) fn cluster_info(cluster: &Cluster, authority: Option<String>) -> ExecAuthCluster {
     let mut extensions = cluster.extensions.iter().flatten();
     let config = extensions.find(|extension| extension.name == EXTENSION);
-    let mut info = json!({
-        "server": cluster.server,
-        "tls-server-name": cluster.tls_server_name,
-        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": authority.map(|pem| BASE64_STANDARD.encode(pem)),
-        "proxy-url": cluster.proxy_url,
-        "config": config.map(|named| &named.extension),
-    });
-    if let Some(fields) = info.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
+    // kube's own conversion would read the authority's file again, from the wrong folder.
+    ExecAuthCluster {
+        server: cluster.server.clone(),
+        tls_server_name: cluster.tls_server_name.clone(),
+        insecure_skip_tls_verify: cluster.insecure_skip_tls_verify,
+        certificate_authority_data: authority.map(String::into_bytes),
+        proxy_url: cluster.proxy_url.clone(),
+        config: config.map(|named| named.extension.clone()),
     }
-    info
 }
 
 /// The error is a clause about the user whose plugin it is.
 pub(super) async fn run(
     plugin: &ExecConfig,
     folder: &Path,
-    cluster_info: Value,
     deadline: Instant,
-) -> Result<Issued, String> {
+) -> Result<Credential, String> {
     let name = plugin.command.as_deref();
     let name = name.ok_or("its exec plugin has no command")?;
     let outcome = async {
-        let command = command(plugin, program(name, folder), cluster_info)?;
+        let command = command(plugin, name, folder)?;
         let running = tokio::time::timeout_at(deadline, output(command, plugin));
         let output = running
             .await
@@ -79,16 +68,7 @@ fn shown(command: &str, folder: &Path) -> String {
     secrets::shown_path(folder, name.as_ref()).unwrap_or("...".into())
 }
 
-/// A bare name is looked for in `PATH`; a relative path starts at the kubeconfig.
-fn program(name: &str, folder: &Path) -> PathBuf {
-    if name.contains('/') {
-        folder.join(name)
-    } else {
-        name.into()
-    }
-}
-
-fn command(plugin: &ExecConfig, program: PathBuf, cluster_info: Value) -> Result<Command, String> {
+fn command(plugin: &ExecConfig, name: &str, folder: &Path) -> Result<Command, String> {
     let version = plugin.api_version.as_deref().unwrap_or_default();
     if !API_VERSIONS.contains(&version) {
         return Err(format!(
@@ -102,9 +82,15 @@ fn command(plugin: &ExecConfig, program: PathBuf, cluster_info: Value) -> Result
     let mut info =
         json!({"apiVersion": version, "kind": "ExecCredential", "spec": {"interactive": false}});
     if plugin.provide_cluster_info {
-        info["spec"]["cluster"] = cluster_info;
+        info["spec"]["cluster"] = json!(plugin.cluster);
     }
-    let mut command = Command::new(program);
+    // A bare name is looked for in `PATH`; a relative path starts at the kubeconfig.
+    let start = if name.contains('/') {
+        folder
+    } else {
+        Path::new("")
+    };
+    let mut command = Command::new(start.join(name));
     command.args(plugin.args.iter().flatten());
     for variable in plugin.env.iter().flatten() {
         if let Some(name) = variable.get("name") {
@@ -166,21 +152,14 @@ async fn output(mut command: Command, plugin: &ExecConfig) -> Result<String, Str
     Ok(text)
 }
 
-fn parse(output: &str) -> Result<Issued, String> {
-    let credential: Value =
+fn parse(output: &str) -> Result<Credential, String> {
+    let printed: Value =
         serde_json::from_str(output).map_err(|_| "printed no ExecCredential in JSON")?;
-    let status = &credential["status"];
-    let field = |name: &str| {
-        let value = status[name].as_str().filter(|value| !value.is_empty());
-        value.map(str::to_owned)
-    };
-    let issued = Issued {
-        token: field("token"),
-        certificate: field("clientCertificateData"),
-        key: field("clientKeyData"),
-    };
-    if issued.token.is_none() && issued.certificate.is_none() {
+    let field = |name: &str| printed["status"][name].as_str().filter(|it| !it.is_empty());
+    let (token, certificate) = (field("token"), field("clientCertificateData"));
+    if token.is_none() && certificate.is_none() {
         return Err("printed neither a token nor a client certificate".into());
     }
-    Ok(issued)
+    Credential::new(certificate, field("clientKeyData"), token)
+        .map_err(|reason| format!("printed a faulty credential: {reason}"))
 }

@@ -2,24 +2,19 @@
 
 mod entries;
 mod exec;
-mod material;
 mod source;
 mod user;
 
 use std::sync::Arc;
 
-use kube::config::Cluster;
+use kube::config::{AuthInfo, Cluster};
 use tokio::time::Instant;
 
 pub use source::Source;
 
-use super::transport::{
-    Connection, Credentials, Login, Origin, Proxies, Route, ServerUrl, Trust, detached,
-};
+use super::transport::{Caller, Connection, Login, Origin, Route, ServerUrl, Trust, detached};
 use crate::input;
-use entries::{Entry, Selection};
-use material::Material;
-use user::User;
+use entries::Entry;
 
 /// Displays as a full sentence, and never holds a secret.
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +32,7 @@ pub enum Error {
 /// One cluster and the credentials for it.
 pub struct Access {
     route: Arc<Route>,
-    credentials: Credentials,
+    caller: Arc<Caller>,
 }
 
 impl Access {
@@ -51,16 +46,25 @@ impl Access {
         let (source, context) = (source.clone(), context.map(str::to_owned));
         // Any of the files may be a pipe, or on a mount that hangs.
         let reading = detached(move || read(&source, context.as_deref()));
-        let (route, user) = tokio::time::timeout_at(deadline, reading)
+        let (route, mut caller, user) = tokio::time::timeout_at(deadline, reading)
             .await
             .map_err(|_| Error::TimedOut)?
             .map_err(|error| Error::Unusable {
                 subject: "the kubeconfig".into(),
                 reason: input::os_reason(&error),
             })??;
+        if let Some(user) = user
+            && let Some(plugin) = &user.fields.exec
+        {
+            let issued = exec::run(plugin, &user.folder, deadline).await;
+            let issued = issued.map_err(|reason| user.unusable(reason))?;
+            caller.credential.identity = issued.identity;
+            caller.credential.authorization =
+                issued.authorization.or(caller.credential.authorization);
+        }
         Ok(Self {
             route: Arc::new(route),
-            credentials: user.credentials(deadline).await?,
+            caller: Arc::new(caller),
         })
     }
 
@@ -71,71 +75,66 @@ impl Access {
 
     /// A fresh pool, which connects at its first request.
     pub fn connect(&self, url: &ServerUrl, origin: Origin) -> Connection {
-        Connection::new(&self.route, url, origin, self.credentials.clone())
+        Connection::new(self.route.clone(), url.clone(), origin, self.caller.clone())
     }
 
     /// As [`Self::connect`], with no certificate, token or impersonation.
     pub fn connect_anonymously(&self, url: &ServerUrl, origin: Origin) -> Connection {
-        Connection::new(&self.route, url, origin, Credentials::default())
+        Connection::new(self.route.clone(), url.clone(), origin, Arc::default())
     }
 }
 
-fn read(source: &Source, context: Option<&str>) -> Result<(Route, User), Error> {
-    let Selection { cluster, user } = entries::select(&source.documents()?, context)?;
-    let authority = cluster.material(Material {
-        field: "certificate-authority",
-        data: cluster.fields.certificate_authority_data.as_deref(),
-        path: cluster.fields.certificate_authority.as_deref(),
-    })?;
-    let (route, login) = route(&cluster, authority.as_deref())?;
-    let mut user = match user {
-        Some(user) if route.server.is_https() => User::read(
-            user,
-            exec::cluster_info(&cluster.fields, authority.as_deref()),
-        )?,
-        Some(user) => User::without_credentials(&user)?,
-        None => User::default(),
-    };
-    if let Some(login) = login.filter(|_| route.server.is_https()) {
-        user.fall_back_on(&login);
+/// All that needs files. The user's entry comes back if its exec plugin may have to run.
+fn read(
+    source: &Source,
+    context: Option<&str>,
+) -> Result<(Route, Caller, Option<Entry<AuthInfo>>), Error> {
+    let (cluster, mut user) = entries::select(&source.documents()?, context)?;
+    let plugin = user.as_mut().and_then(|user| user.fields.exec.as_mut());
+    let (route, login, authority) = route(&cluster).map_err(|reason| cluster.unusable(reason))?;
+    if let Some(plugin) = plugin {
+        plugin.cluster = Some(exec::cluster_info(&cluster.fields, authority));
     }
-    Ok((route, user))
+    let mut caller = Caller::default();
+    if let Some(user) = &user {
+        caller.impersonation = user::impersonation(&user.fields).map_err(|it| user.unusable(it))?;
+    }
+    // To a server on plain http, kubectl sends only whom to impersonate.
+    if !route.server.is_https() {
+        return Ok((route, caller, None));
+    }
+    let stored = &mut caller.credential;
+    if let Some(user) = &user {
+        *stored = user::stored_credential(user).map_err(|it| user.unusable(it))?;
+    }
+    // As in kubectl, stored credentials make the plugin unnecessary.
+    let user = user.filter(|_| stored.identity.is_none() && stored.authorization.is_none());
+    stored.authorization = stored
+        .authorization
+        .take()
+        .or(login.and_then(|it| it.basic_header));
+    Ok((route, caller, user))
 }
 
-fn route(
-    cluster: &Entry<Cluster>,
-    authority: Option<&str>,
-) -> Result<(Route, Option<Login>), Error> {
+/// With the login in the server's URL and the authority's PEM. The error is a clause.
+fn route(cluster: &Entry<Cluster>) -> Result<(Route, Option<Login>, Option<String>), String> {
     let fields = &cluster.fields;
+    let authority = cluster.pem(
+        "certificate-authority",
+        fields.certificate_authority_data.as_deref(),
+        fields.certificate_authority.as_deref(),
+    )?;
+    let url = fields.server.as_deref().ok_or("it has no server")?;
+    let (server, login) =
+        ServerUrl::with_login(url).map_err(|fault| format!("server is not a URL: {fault}"))?;
+    let proxy = fields.proxy_url.as_deref().map(str::parse).transpose();
     let insecure = fields.insecure_skip_tls_verify == Some(true);
-    let url = fields.server.as_deref();
-    let url = url.ok_or_else(|| cluster.unusable("it has no server"))?;
-    let (server, login) = ServerUrl::with_login(url)
-        .map_err(|fault| cluster.unusable(format!("server is not a URL: {fault}")))?;
-    let trust = match authority {
-        Some(_) if insecure => {
-            Err("it has both a certificate-authority and insecure-skip-tls-verify")
-        }
-        Some(pem) => {
-            Trust::from_pem(pem).ok_or("its certificate-authority is not a PEM certificate")
-        }
-        None if insecure => Ok(Trust::Anyone),
-        None if server.is_https() => Ok(Trust::system()),
-        None => Ok(Trust::nobody()),
-    };
-    let proxies = match &fields.proxy_url {
-        Some(url) => url
-            .parse()
-            .map(Proxies::Always)
-            .map_err(|fault| cluster.unusable(format!("proxy-url is not a URL: {fault}")))?,
-        None => Proxies::from_environment(|name| std::env::var(name).ok()),
-    };
     let route = Route {
-        server,
+        proxy: proxy.map_err(|fault| format!("proxy-url is not a URL: {fault}"))?,
+        trust: Trust::new(authority.as_deref(), insecure, server.is_https())?,
         tls_server_name: fields.tls_server_name.clone(),
-        trust: trust.map_err(|reason| cluster.unusable(reason))?,
-        trusts_host_store: authority.is_none(),
-        proxies,
+        gzip: fields.disable_compression != Some(true),
+        server,
     };
-    Ok((route, login))
+    Ok((route, login, authority))
 }

@@ -1,153 +1,78 @@
-//! A kubeconfig's user, as credentials.
+//! A kubeconfig's user, as credentials. Each error is a clause about that user.
 
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName};
 use kube::config::AuthInfo;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use secrecy::ExposeSecret;
-use serde_json::Value;
-use tokio::time::Instant;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::entries::Entry;
-use super::material::Material;
-use super::{Error, exec};
-use crate::cluster::transport::{Credentials, IMPERSONATE_USER, Identity, Login, authorization};
-use crate::secrets;
+use crate::cluster::transport::{Credential, IMPERSONATE_USER, Login};
 
 /// What must be escaped for the key of `as-user-extra` to be part of a header's name.
 const NOT_IN_HEADER_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-#[derive(Default)]
-pub(super) struct User {
-    credentials: Credentials,
-    /// The entry whose exec plugin has still to run, and what it may be told of the cluster.
-    plugin: Option<(Entry<AuthInfo>, Value)>,
-}
-
-impl User {
-    pub fn read(entry: Entry<AuthInfo>, cluster_info: Value) -> Result<Self, Error> {
-        let mut user = Self::without_credentials(&entry)?;
-        user.credentials.identity = stored_identity(&entry)?;
-        user.credentials.authorization = stored_authorization(&entry)?;
-        // As in kubectl, stored credentials make the plugin unnecessary.
-        if user.credentials.identity.is_none() && user.credentials.authorization.is_none() {
-            user.plugin = Some((entry, cluster_info));
-        }
-        Ok(user)
-    }
-
-    /// For a server on plain http, to which kubectl sends only whom to impersonate.
-    pub fn without_credentials(entry: &Entry<AuthInfo>) -> Result<Self, Error> {
-        let mut user = Self::default();
-        user.credentials.impersonation =
-            impersonation(&entry.fields).map_err(|reason| entry.unusable(reason))?;
-        Ok(user)
-    }
-
-    pub fn fall_back_on(&mut self, login: &Login) {
-        let authorization = &mut self.credentials.authorization;
-        *authorization = authorization.take().or_else(|| login.basic_header.clone());
-    }
-
-    pub async fn credentials(self, deadline: Instant) -> Result<Credentials, Error> {
-        let mut credentials = self.credentials;
-        if let Some((entry, cluster_info)) = self.plugin
-            && let Some(plugin) = &entry.fields.exec
-        {
-            let refuse = |reason: String| entry.unusable(reason);
-            let running = exec::run(plugin, &entry.folder, cluster_info, deadline);
-            let issued = running.await.map_err(refuse)?;
-            let refuse = |reason| refuse(format!("in its exec plugin's output, {reason}"));
-            credentials.identity = identity(issued.certificate, issued.key).map_err(refuse)?;
-            if let Some(token) = issued.token {
-                credentials.authorization = Some(bearer(&token).map_err(refuse)?);
-            }
-        }
-        Ok(credentials)
-    }
-}
-
-fn stored_identity(entry: &Entry<AuthInfo>) -> Result<Option<Identity>, Error> {
-    let fields = &entry.fields;
-    let Some(certificate) = entry.material(Material {
-        field: "client-certificate",
-        data: fields.client_certificate_data.as_deref(),
-        path: fields.client_certificate.as_deref(),
-    })?
-    else {
-        return Ok(None);
+/// What the kubeconfig holds, or names a file for.
+pub(super) fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, String> {
+    let fields = &user.fields;
+    let (data, path) = (
+        fields.client_certificate_data.as_deref(),
+        fields.client_certificate.as_deref(),
+    );
+    let certificate = user.pem("client-certificate", data, path)?;
+    let (data, path) = (
+        exposed(&fields.client_key_data),
+        fields.client_key.as_deref(),
+    );
+    let key = match certificate {
+        Some(_) => user.pem("client-key", data, path)?,
+        None => None,
     };
-    let key = entry.material(Material {
-        field: "client-key",
-        data: fields
-            .client_key_data
-            .as_ref()
-            .map(ExposeSecret::expose_secret),
-        path: fields.client_key.as_deref(),
-    })?;
-    identity(Some(certificate), key).map_err(|reason| entry.unusable(reason))
-}
-
-fn identity(certificate: Option<String>, key: Option<String>) -> Result<Option<Identity>, String> {
-    key.as_deref().map(secrets::register);
-    match (certificate, key) {
-        (Some(certificate), Some(key)) => Identity::from_pem(&certificate, &key).map(Some),
-        (Some(_), None) => Err("the client certificate has no key".into()),
-        (None, _) => Ok(None),
+    let mut credential = Credential::new(
+        certificate.as_deref(),
+        key.as_deref(),
+        token(user)?.as_deref(),
+    )?;
+    if let (None, Some(name)) = (&credential.authorization, &fields.username) {
+        let password = exposed(&fields.password).unwrap_or_default();
+        credential.authorization = Login::new(name, password).basic_header;
     }
+    Ok(credential)
 }
 
-fn stored_authorization(entry: &Entry<AuthInfo>) -> Result<Option<HeaderValue>, Error> {
-    let fields = &entry.fields;
-    if let Some(token) = stored_token(entry)? {
-        return bearer(&token)
-            .map(Some)
-            .map_err(|reason| entry.unusable(reason));
-    }
-    let password = fields
-        .password
-        .as_ref()
-        .map_or("", ExposeSecret::expose_secret);
-    let login = fields
-        .username
-        .as_ref()
-        .map(|user| Login::new(user, password));
-    Ok(login.and_then(|login| login.basic_header))
+fn exposed(secret: &Option<SecretString>) -> Option<&str> {
+    secret.as_ref().map(ExposeSecret::expose_secret)
 }
 
-fn stored_token(entry: &Entry<AuthInfo>) -> Result<Option<String>, Error> {
-    let fields = &entry.fields;
-    let inline = fields
-        .token
-        .as_ref()
-        .map(|token| token.expose_secret().to_owned());
+fn token(user: &Entry<AuthInfo>) -> Result<Option<String>, String> {
+    let fields = &user.fields;
     // The file is the fresher of the two, so kubectl prefers it while it can be read.
-    let from_file = fields.token_file.as_ref().map(|path| {
-        let token = entry.file("tokenFile", path)?;
-        match token.trim() {
-            "" => Err(entry.unusable("its tokenFile is empty")),
-            _ => Ok(token),
-        }
-    });
-    match (from_file, inline, &fields.auth_provider) {
-        (Some(Ok(token)), _, _) | (_, Some(token), _) => Ok(Some(token)),
-        (Some(Err(error)), None, _) => Err(error),
+    let from_file = fields
+        .token_file
+        .as_ref()
+        .map(|path| token_file(user, path));
+    match (from_file, exposed(&fields.token), &fields.auth_provider) {
+        (Some(Err(_)) | None, Some(token), _) => Ok(Some(token.into())),
+        (Some(token), _, _) => token.map(Some),
         (None, None, None) => Ok(None),
         (None, None, Some(provider)) => match provider.config.get("id-token") {
             Some(token) if provider.name == "oidc" => Ok(Some(token.clone())),
-            _ => Err(entry.unusable(format!(
+            _ => Err(format!(
                 "its auth-provider \"{}\" holds no OIDC id-token; use an exec plugin",
                 provider.name
-            ))),
+            )),
         },
     }
 }
 
-fn bearer(token: &str) -> Result<HeaderValue, String> {
-    authorization("Bearer", token)
-        .ok_or("the token holds a line break or another control character".into())
+fn token_file(user: &Entry<AuthInfo>, path: &str) -> Result<String, String> {
+    let token = user.file("tokenFile", path)?;
+    if token.trim().is_empty() {
+        return Err("its tokenFile is empty".into());
+    }
+    Ok(token)
 }
 
-fn impersonation(fields: &AuthInfo) -> Result<HeaderMap, &'static str> {
+pub(super) fn impersonation(fields: &AuthInfo) -> Result<HeaderMap, &'static str> {
     let mut headers = HeaderMap::new();
     let mut add = |name: &str, value: &String| -> Result<(), &'static str> {
         let header = HeaderName::try_from(name).ok().zip(value.parse().ok());

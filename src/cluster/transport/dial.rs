@@ -2,14 +2,10 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::{io, thread, vec};
 
-use bytes::Bytes;
-use futures_util::future::BoxFuture;
 use http::header::{HOST, PROXY_AUTHORIZATION};
 use http::{Request, Uri};
-use http_body_util::Full;
 use hyper::upgrade::Upgraded;
 use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::client::legacy::connect::proxy::SocksV5;
@@ -21,7 +17,7 @@ use tokio::sync::oneshot;
 use tokio_rustls::client::TlsStream;
 use tower::{Service, ServiceExt, service_fn};
 
-use super::proxy::{Protocol, Proxy};
+use super::proxy::{self, Protocol, Proxy};
 use super::tls::{self, Identity};
 use super::url::{Address, Login};
 use super::{Error, Origin, Route, ServerUrl, root_cause};
@@ -59,31 +55,17 @@ impl Connection for Box<dyn Link> {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct Dialer {
     pub route: Arc<Route>,
     pub url: ServerUrl,
     pub origin: Origin,
-    pub identity: Option<Identity>,
-}
-
-impl Service<Uri> for Dialer {
-    type Response = TokioIo<Box<dyn Link>>;
-    type Error = Error;
-    type Future = BoxFuture<'static, Result<Self::Response, Error>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, _: Uri) -> Self::Future {
-        let dialer = self.clone();
-        Box::pin(async move { dialer.dial().await.map(TokioIo::new) })
-    }
 }
 
 impl Dialer {
-    async fn dial(&self) -> Result<Box<dyn Link>, Error> {
+    pub async fn dial(
+        self: Arc<Self>,
+        identity: Option<Identity>,
+    ) -> Result<TokioIo<Box<dyn Link>>, Error> {
         let patience = match self.origin {
             Origin::Discovered => limits::CONNECT_DISCOVERED,
             Origin::Kubeconfig | Origin::Listed => limits::CONNECT,
@@ -91,7 +73,10 @@ impl Dialer {
         let deadline = tokio::time::Instant::now() + patience;
         let late = move |what: &str| format!("no {what} within {} s", patience.as_secs());
 
-        let proxy = self.route.proxies.choose(&self.url)?;
+        let proxy = match &self.route.proxy {
+            Some(proxy) => Some(proxy.clone()),
+            None => proxy::from_environment(&self.url, |name| std::env::var(name).ok())?,
+        };
         let link = tokio::time::timeout_at(deadline, self.reach(proxy.as_ref()))
             .await
             .unwrap_or_else(|_| Err(late("connection").into()))
@@ -103,14 +88,15 @@ impl Dialer {
                 })
             })?;
         if !self.url.is_https() {
-            return Ok(link);
+            return Ok(TokioIo::new(link));
         }
         let names = self.certificate_names();
-        let peer = tls::Peer::Server(self.identity.as_ref());
+        let peer = tls::Peer::Server(identity);
         let handshake = tls::handshake(link, &self.route.trust, &names, peer);
         tokio::time::timeout_at(deadline, handshake)
             .await
             .unwrap_or_else(|_| Err(Error::Unreachable(late("TLS handshake"))))
+            .map(TokioIo::new)
     }
 
     /// The names of which the certificate must bear one. The first is the one we ask for.
@@ -122,7 +108,7 @@ impl Dialer {
             Origin::Kubeconfig => vec![configured.unwrap_or(own)],
             Origin::Listed => vec![configured.unwrap_or(own), own, cluster],
             // Every cluster bears the in-cluster name, so only this one's authority may vouch for it.
-            Origin::Discovered if self.route.trusts_host_store => {
+            Origin::Discovered if self.route.trust.is_the_hosts => {
                 vec![configured.unwrap_or(cluster), own]
             }
             Origin::Discovered => vec![configured.unwrap_or(cluster), own, IN_CLUSTER_NAME],
@@ -173,7 +159,7 @@ async fn http_tunnel(
         .handshake(TokioIo::new(link))
         .await?;
     tokio::spawn(connection.with_upgrades());
-    let request = request.body(Full::<Bytes>::default())?;
+    let request = request.body(String::new())?;
     let response = sender.send_request(request).await?;
     if !response.status().is_success() {
         return Err(format!("it answered {}", response.status()).into());

@@ -2,6 +2,7 @@
 //!
 //! Nothing here retries, follows a redirect or judges a status.
 
+mod credentials;
 mod dial;
 mod proxy;
 mod refusal;
@@ -9,24 +10,30 @@ mod tls;
 mod url;
 
 use std::error::Error as StdError;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Request, Response};
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Body, Incoming};
-use hyper_util::client::legacy::Client;
+use http::{HeaderValue, Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::Body as _;
+use hyper_util::client::legacy::Client as HttpClient;
 use hyper_util::rt::TokioExecutor;
+use kube::client::middleware::BaseUriLayer;
+use kube::client::{Body, Client};
+use tower::{ServiceBuilder, service_fn};
+use tower_http::decompression::DecompressionLayer;
+use tower_http::set_header::SetRequestHeaderLayer;
 
+pub(super) use credentials::{Caller, Credential};
 pub(super) use dial::detached;
-pub(super) use proxy::Proxies;
 pub(super) use tls::{Identity, Trust};
+pub(super) use url::Login;
 pub use url::ServerUrl;
-pub(super) use url::{Login, authorization};
 
 use crate::{input, limits};
 use dial::Dialer;
+use proxy::Proxy;
 
 const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 pub(super) const IMPERSONATE_USER: &str = "impersonate-user";
@@ -62,87 +69,110 @@ pub enum Error {
     TooLarge,
 }
 
-/// Who we say we are.
-#[derive(Clone, Default)]
-pub(super) struct Credentials {
-    pub identity: Option<Identity>,
-    pub authorization: Option<HeaderValue>,
-    pub impersonation: HeaderMap,
-}
-
 /// The way to a cluster's servers, as its kubeconfig describes it.
 pub(super) struct Route {
     pub server: ServerUrl,
     pub tls_server_name: Option<String>,
-    pub trust: Trust,
-    pub trusts_host_store: bool,
-    pub proxies: Proxies,
+    pub trust: Arc<Trust>,
+    /// The kubeconfig's `proxy-url`, which knows no exceptions.
+    pub proxy: Option<Proxy>,
+    pub gzip: bool,
 }
 
 /// A pool of connections to one server. Over HTTP/2 it holds one, so every request meets the same
 /// backend of a load balancer.
 #[derive(Clone)]
-pub struct Connection(Arc<Pool>);
-
-struct Pool {
-    client: Client<Dialer, Full<Bytes>>,
-    url: ServerUrl,
-    credentials: Credentials,
+pub struct Connection {
+    dialer: Arc<Dialer>,
+    caller: Arc<Caller>,
+    /// Made at the first request, and again after a break.
+    pool: Arc<Mutex<Option<Arc<Client>>>>,
 }
 
 impl Connection {
     pub(super) fn new(
-        route: &Arc<Route>,
-        url: &ServerUrl,
+        route: Arc<Route>,
+        url: ServerUrl,
         origin: Origin,
-        mut credentials: Credentials,
+        caller: Arc<Caller>,
     ) -> Self {
-        if !url.is_https() {
-            credentials.authorization = None;
+        Self {
+            dialer: Arc::new(Dialer { route, url, origin }),
+            caller,
+            pool: Arc::default(),
         }
-        let dialer = Dialer {
-            route: Arc::clone(route),
-            url: url.clone(),
-            origin,
-            identity: credentials.identity.take(),
-        };
-        let client = Client::builder(TokioExecutor::new())
-            .http2_initial_stream_window_size(HTTP2_WINDOW)
-            .http2_initial_connection_window_size(HTTP2_WINDOW)
-            .build(dialer);
-        Self(Arc::new(Pool {
-            client,
-            url: url.clone(),
-            credentials,
-        }))
     }
 
     /// Sends a request whose URI is a path and query. Only connecting is bounded in time here.
-    pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Bytes>, Error> {
-        let Pool {
-            client,
-            url,
-            credentials,
-        } = &*self.0;
-        let mut request = request.map(Full::from);
-        *request.uri_mut() = format!("{url}{}", request.uri())
-            .parse()
-            .map_err(|error| Error::Unreachable(format!("the request has no URL: {error}")))?;
-        let headers = request.headers_mut();
-        headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
-        if let Some(authorization) = &credentials.authorization {
-            headers.insert(AUTHORIZATION, authorization.clone());
+    pub async fn send(&self, mut request: Request<Vec<u8>>) -> Result<Response<Bytes>, Error> {
+        // kube's own layer for these would add a second user to a request that names one.
+        if !request.headers().contains_key(IMPERSONATE_USER) {
+            request
+                .headers_mut()
+                .extend(self.caller.impersonation.clone());
         }
-        if !headers.contains_key(IMPERSONATE_USER) {
-            headers.extend(credentials.impersonation.clone());
+        let request = request.map(Bytes::from);
+        if !self.dialer.url.is_https() {
+            return self.send_as(&Credential::default(), request).await;
         }
-        let response = client.request(request).await;
-        let (head, body) = response.map_err(|error| failure(&error))?.into_parts();
-        Ok(Response::from_parts(head, read_body(body).await?))
+        self.send_as(&self.caller.credential, request).await
+    }
+
+    async fn send_as(
+        &self,
+        credential: &Credential,
+        request: Request<Bytes>,
+    ) -> Result<Response<Bytes>, Error> {
+        let pool = self.pool_for(credential)?;
+        let answer = exchange(&pool, request).await;
+        if let Err(Error::Broken(_)) = answer {
+            // A connection that is being closed can look open for a moment longer.
+            self.pool().take_if(|current| Arc::ptr_eq(current, &pool));
+        }
+        answer
+    }
+
+    fn pool(&self) -> MutexGuard<'_, Option<Arc<Client>>> {
+        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn pool_for(&self, credential: &Credential) -> Result<Arc<Client>, Error> {
+        let mut current = self.pool();
+        if let Some(pool) = &*current {
+            return Ok(Arc::clone(pool));
+        }
+        let client = client(&self.dialer, credential)?;
+        Ok(Arc::clone(current.insert(Arc::new(client))))
     }
 }
 
-async fn read_body(mut body: Incoming) -> Result<Bytes, Error> {
+fn client(dialer: &Arc<Dialer>, credential: &Credential) -> Result<Client, Error> {
+    let base = dialer.url.to_string().parse();
+    let base = base.map_err(|error| Error::Unreachable(format!("it has no URL: {error}")))?;
+    let layers = ServiceBuilder::new()
+        .layer(BaseUriLayer::new(base))
+        .layer(SetRequestHeaderLayer::overriding(
+            USER_AGENT,
+            HeaderValue::from_static(AGENT),
+        ))
+        .layer(SetRequestHeaderLayer::overriding(
+            AUTHORIZATION,
+            credential.authorization.clone(),
+        ))
+        .layer(DecompressionLayer::new().gzip(dialer.route.gzip));
+    let (dialer, identity) = (Arc::clone(dialer), credential.identity.clone());
+    let connector = service_fn(move |_| Box::pin(Arc::clone(&dialer).dial(identity.clone())));
+    let http = HttpClient::builder(TokioExecutor::new())
+        .http2_initial_stream_window_size(HTTP2_WINDOW)
+        .http2_initial_connection_window_size(HTTP2_WINDOW)
+        .build(connector);
+    Ok(Client::new(layers.service(http), "default"))
+}
+
+/// The limit counts the bytes that gzip gives, and is met before they are all in memory.
+async fn exchange(client: &Client, request: Request<Bytes>) -> Result<Response<Bytes>, Error> {
+    let response = client.send(request.map(Body::from)).await;
+    let (head, mut body) = response.map_err(|error| failure(&error))?.into_parts();
     let mut bytes = Vec::new();
     loop {
         let announced = body.size_hint().lower();
@@ -150,7 +180,7 @@ async fn read_body(mut body: Incoming) -> Result<Bytes, Error> {
             return Err(Error::TooLarge);
         }
         let Some(frame) = body.frame().await else {
-            return Ok(bytes.into());
+            return Ok(Response::from_parts(head, bytes.into()));
         };
         if let Some(data) = frame.map_err(|error| failure(&error))?.data_ref() {
             bytes.extend_from_slice(data);

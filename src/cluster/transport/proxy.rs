@@ -45,52 +45,28 @@ impl FromStr for Proxy {
     }
 }
 
-pub(in crate::cluster) enum Proxies {
-    /// The kubeconfig's `proxy-url`, which knows no exceptions.
-    Always(Proxy),
-    Environment {
-        https: Option<Result<Proxy, Error>>,
-        http: Option<Result<Proxy, Error>>,
-        no_proxy: String,
-    },
-}
-
-impl Proxies {
-    /// As in Go, an empty variable is unset, and a faulty one matters only where it is used.
-    pub fn from_environment(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let value = |name: &str| {
-            let spellings = [name.to_owned(), name.to_lowercase()];
-            let mut values = spellings.iter().filter_map(|name| variable(name));
-            values.find(|value| !value.is_empty())
-        };
-        let proxy = |name| {
-            let faulty = |fault| Error::Unreachable(format!("{name} is not a URL: {fault}"));
-            value(name).map(|url| url.parse().map_err(faulty))
-        };
-        Self::Environment {
-            https: proxy("HTTPS_PROXY"),
-            http: proxy("HTTP_PROXY"),
-            no_proxy: value("NO_PROXY").unwrap_or_default().to_lowercase(),
-        }
+/// As in Go, an empty variable is unset, and a faulty one matters only where it is used.
+pub(super) fn from_environment(
+    url: &ServerUrl,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Option<Proxy>, Error> {
+    let nonempty = |name: &str| variable(name).filter(|value| !value.is_empty());
+    let value = |name: &str| nonempty(name).or_else(|| nonempty(&name.to_lowercase()));
+    let target = &url.address;
+    let no_proxy = value("NO_PROXY").unwrap_or_default().to_lowercase();
+    if target.host == "localhost"
+        || ip(&target.host).is_some_and(|ip| ip.is_loopback())
+        || no_proxy.split(',').any(|rule| exempts(rule.trim(), target))
+    {
+        return Ok(None);
     }
-
-    pub(super) fn choose(&self, url: &ServerUrl) -> Result<Option<Proxy>, Error> {
-        match self {
-            Self::Always(proxy) => Ok(Some(proxy.clone())),
-            Self::Environment {
-                https,
-                http,
-                no_proxy,
-            } => {
-                let target = &url.address;
-                let direct = target.host == "localhost"
-                    || ip(&target.host).is_some_and(|ip| ip.is_loopback())
-                    || no_proxy.split(',').any(|rule| exempts(rule.trim(), target));
-                let proxy = if url.is_https() { https } else { http };
-                proxy.clone().filter(|_| !direct).transpose()
-            }
-        }
-    }
+    let name = if url.is_https() {
+        "HTTPS_PROXY"
+    } else {
+        "HTTP_PROXY"
+    };
+    let proxy = value(name).map(|url| url.parse()).transpose();
+    proxy.map_err(|fault| Error::Unreachable(format!("{name} is not a URL: {fault}")))
 }
 
 /// Whether one entry of `NO_PROXY` covers `target`.
@@ -122,12 +98,11 @@ mod tests {
     use super::*;
 
     fn chosen(variables: &[(&str, &str)], url: &str) -> Option<String> {
-        let proxies = Proxies::from_environment(|name| {
+        let proxy = from_environment(&url.parse().unwrap(), |name| {
             let found = variables.iter().find(|(key, _)| *key == name);
             found.map(|(_, value)| (*value).to_owned())
         });
-        let proxy = proxies.choose(&url.parse().unwrap()).unwrap();
-        proxy.map(|proxy| proxy.address.to_string())
+        proxy.unwrap().map(|proxy| proxy.address.to_string())
     }
 
     #[test]

@@ -21,41 +21,40 @@ use super::dial::Link;
 use super::refusal::{self, KEY_TYPES};
 
 /// Whose word we take for a server's certificate.
-#[derive(Clone, Debug)]
-pub(in crate::cluster) enum Trust {
-    Authorities(Arc<Authorities>),
-    /// The kubeconfig's `insecure-skip-tls-verify`.
-    Anyone,
-}
-
 #[derive(Debug)]
-pub(in crate::cluster) struct Authorities {
+pub(in crate::cluster) struct Trust {
     certificates: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
+    pub is_the_hosts: bool,
+    /// The kubeconfig's `insecure-skip-tls-verify`.
+    skips_verification: bool,
 }
 
 impl Trust {
-    /// `None` if `pem` holds no certificate.
-    pub fn from_pem(pem: &str) -> Option<Self> {
-        let certificates = certificates(pem);
-        (!certificates.is_empty()).then(|| Self::of(certificates))
-    }
-
-    /// Reads the host's store, which takes milliseconds.
-    pub fn system() -> Self {
-        Self::of(rustls_native_certs::load_native_certs().certs)
-    }
-
-    pub fn nobody() -> Self {
-        Self::of(Vec::new())
-    }
-
-    fn of(certificates: Vec<CertificateDer<'static>>) -> Self {
+    /// The error is a clause about the cluster.
+    pub fn new(
+        authority: Option<&str>,
+        skips_verification: bool,
+        https: bool,
+    ) -> Result<Arc<Self>, &'static str> {
+        let is_the_hosts = authority.is_none() && !skips_verification && https;
+        let certificates = match authority.map(certificates) {
+            Some(_) if skips_verification => {
+                return Err("it has both a certificate-authority and insecure-skip-tls-verify");
+            }
+            Some(found) if found.is_empty() => {
+                return Err("its certificate-authority is not a PEM certificate");
+            }
+            None if is_the_hosts => rustls_native_certs::load_native_certs().certs,
+            found => found.unwrap_or_default(),
+        };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
-        Self::Authorities(Arc::new(Authorities {
+        Ok(Arc::new(Self {
             certificates,
             roots,
+            is_the_hosts,
+            skips_verification,
         }))
     }
 }
@@ -96,17 +95,17 @@ impl Identity {
     }
 }
 
-pub(super) enum Peer<'a> {
-    Server(Option<&'a Identity>),
+pub(super) enum Peer {
+    Server(Option<Identity>),
     Proxy,
 }
 
 /// Asks for the first of `names`, and takes a certificate that is valid for any of them.
 pub(super) async fn handshake(
     link: Box<dyn Link>,
-    trust: &Trust,
+    trust: &Arc<Trust>,
     names: &[&str],
-    peer: Peer<'_>,
+    peer: Peer,
 ) -> Result<Box<dyn Link>, Error> {
     let names: Vec<_> = names.iter().filter_map(|name| server_name(name)).collect();
     let asked_for = names.first().cloned().ok_or_else(|| {
@@ -118,7 +117,7 @@ pub(super) async fn handshake(
     )]
     let provider = ring::default_provider();
     let verifier = Verifier {
-        trust: trust.clone(),
+        trust: Arc::clone(trust),
         names,
         algorithms: provider.signature_verification_algorithms,
     };
@@ -127,7 +126,7 @@ pub(super) async fn handshake(
         .map_err(|error| Error::Unreachable(error.to_string()))?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let mut config = match peer {
+    let mut config = match &peer {
         Peer::Server(Some(Identity(key))) => {
             builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(Arc::clone(key))))
         }
@@ -150,7 +149,7 @@ fn server_name(name: &str) -> Option<ServerName<'static>> {
 
 #[derive(Debug)]
 struct Verifier {
-    trust: Trust,
+    trust: Arc<Trust>,
     names: Vec<ServerName<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -164,15 +163,15 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let Trust::Authorities(authorities) = &self.trust else {
+        if self.trust.skips_verification {
             return Ok(ServerCertVerified::assertion());
-        };
+        }
         let parsed = ParsedCertificate::try_from(leaf)?;
-        if authorities.certificates.contains(leaf) {
+        if self.trust.certificates.contains(leaf) {
             // As in Go, a certificate that is itself trusted needs no issuer.
             verify_dates(leaf, now)?;
         } else {
-            let (roots, algorithms) = (&authorities.roots, self.algorithms.all);
+            let (roots, algorithms) = (&self.trust.roots, self.algorithms.all);
             verify_server_cert_signed_by_trust_anchor(
                 &parsed,
                 roots,
@@ -194,10 +193,10 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        match self.trust {
-            Trust::Anyone => Ok(HandshakeSignatureValid::assertion()),
-            _ => crypto::verify_tls12_signature(message, leaf, signature, &self.algorithms),
+        if self.trust.skips_verification {
+            return Ok(HandshakeSignatureValid::assertion());
         }
+        crypto::verify_tls12_signature(message, leaf, signature, &self.algorithms)
     }
 
     fn verify_tls13_signature(
@@ -206,10 +205,10 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        match self.trust {
-            Trust::Anyone => Ok(HandshakeSignatureValid::assertion()),
-            _ => crypto::verify_tls13_signature(message, leaf, signature, &self.algorithms),
+        if self.trust.skips_verification {
+            return Ok(HandshakeSignatureValid::assertion());
         }
+        crypto::verify_tls13_signature(message, leaf, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -87,7 +87,7 @@ impl Login {
 }
 
 /// Registers `secret`. `None` if it holds a control character.
-pub(in crate::cluster) fn authorization(scheme: &str, secret: &str) -> Option<HeaderValue> {
+pub(super) fn authorization(scheme: &str, secret: &str) -> Option<HeaderValue> {
     secrets::register(secret);
     let mut header = HeaderValue::try_from(format!("{scheme} {}", secret.trim())).ok()?;
     header.set_sensitive(true);

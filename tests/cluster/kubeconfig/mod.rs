@@ -1,5 +1,6 @@
 //! kubectl is the judge: a kubeconfig that it takes works here, or is refused with the cause.
 
+mod compression;
 mod credentials;
 mod files;
 mod proxies;
