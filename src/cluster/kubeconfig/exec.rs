@@ -1,4 +1,4 @@
-//! Runs a credential plugin: once, under the deadline, and with no way to prompt.
+//! Runs a credential plugin: under the deadline, and with no way to prompt.
 //!
 //! Nothing that a plugin prints is ever shown.
 
@@ -6,6 +6,7 @@ use std::io;
 use std::path::Path;
 use std::process::Stdio;
 
+use jiff::Timestamp;
 use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use serde_json::{Value, json};
@@ -160,6 +161,11 @@ fn parse(output: &str) -> Result<Credential, String> {
     if token.is_none() && certificate.is_none() {
         return Err("printed neither a token nor a client certificate".into());
     }
-    Credential::new(certificate, field("clientKeyData"), token)
-        .map_err(|reason| format!("printed a faulty credential: {reason}"))
+    let mut credential = Credential::new(certificate, field("clientKeyData"), token)
+        .map_err(|reason| format!("printed a faulty credential: {reason}"))?;
+    // A time that has passed already would have the plugin run for every request.
+    credential.expires = field("expirationTimestamp")
+        .and_then(|time| time.parse().ok())
+        .filter(|time| *time > Timestamp::now());
+    Ok(credential)
 }

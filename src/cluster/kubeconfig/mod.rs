@@ -7,7 +7,7 @@ mod user;
 
 use std::sync::Arc;
 
-use kube::config::{AuthInfo, Cluster};
+use kube::config::Cluster;
 use tokio::time::Instant;
 
 pub use source::Source;
@@ -15,6 +15,7 @@ pub use source::Source;
 use super::transport::{Caller, Connection, Login, Origin, Route, ServerUrl, Trust, detached};
 use crate::input;
 use entries::Entry;
+use user::User;
 
 /// Displays as a full sentence, and never holds a secret.
 #[derive(Debug, thiserror::Error)]
@@ -46,25 +47,16 @@ impl Access {
         let (source, context) = (source.clone(), context.map(str::to_owned));
         // Any of the files may be a pipe, or on a mount that hangs.
         let reading = detached(move || read(&source, context.as_deref()));
-        let (route, mut caller, user) = tokio::time::timeout_at(deadline, reading)
+        let (route, user, login) = tokio::time::timeout_at(deadline, reading)
             .await
             .map_err(|_| Error::TimedOut)?
             .map_err(|error| Error::Unusable {
                 subject: "the kubeconfig".into(),
                 reason: input::os_reason(&error),
             })??;
-        if let Some(user) = user
-            && let Some(plugin) = &user.fields.exec
-        {
-            let issued = exec::run(plugin, &user.folder, deadline).await;
-            let issued = issued.map_err(|reason| user.unusable(reason))?;
-            caller.credential.identity = issued.identity;
-            caller.credential.authorization =
-                issued.authorization.or(caller.credential.authorization);
-        }
         Ok(Self {
             route: Arc::new(route),
-            caller: Arc::new(caller),
+            caller: Arc::new(user.into_caller(login, deadline).await?),
         })
     }
 
@@ -84,36 +76,16 @@ impl Access {
     }
 }
 
-/// All that needs files. The user's entry comes back if its exec plugin may have to run.
-fn read(
-    source: &Source,
-    context: Option<&str>,
-) -> Result<(Route, Caller, Option<Entry<AuthInfo>>), Error> {
+/// All that needs files.
+fn read(source: &Source, context: Option<&str>) -> Result<(Route, User, Option<Login>), Error> {
     let (cluster, mut user) = entries::select(&source.documents()?, context)?;
-    let plugin = user.as_mut().and_then(|user| user.fields.exec.as_mut());
     let (route, login, authority) = route(&cluster).map_err(|reason| cluster.unusable(reason))?;
-    if let Some(plugin) = plugin {
+    if let Some(plugin) = user.as_mut().and_then(|user| user.fields.exec.as_mut()) {
         plugin.cluster = Some(exec::cluster_info(&cluster.fields, authority));
     }
-    let mut caller = Caller::default();
-    if let Some(user) = &user {
-        caller.impersonation = user::impersonation(&user.fields).map_err(|it| user.unusable(it))?;
-    }
-    // To a server on plain http, kubectl sends only whom to impersonate.
-    if !route.server.is_https() {
-        return Ok((route, caller, None));
-    }
-    let stored = &mut caller.credential;
-    if let Some(user) = &user {
-        *stored = user::stored_credential(user).map_err(|it| user.unusable(it))?;
-    }
-    // As in kubectl, stored credentials make the plugin unnecessary.
-    let user = user.filter(|_| stored.identity.is_none() && stored.authorization.is_none());
-    stored.authorization = stored
-        .authorization
-        .take()
-        .or(login.and_then(|it| it.basic_header));
-    Ok((route, caller, user))
+    let https = route.server.is_https();
+    let user = user.map(|user| User::read(user, https)).transpose()?;
+    Ok((route, user.unwrap_or_default(), login.filter(|_| https)))
 }
 
 /// With the login in the server's URL and the authority's PEM. The error is a clause.

@@ -1,18 +1,98 @@
-//! A kubeconfig's user, as credentials. Each error is a clause about that user.
+//! A kubeconfig's user, as credentials. An error that is text is a clause about that user.
+
+use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName};
 use kube::config::AuthInfo;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
+use tokio::time::Instant;
 
 use super::entries::Entry;
-use crate::cluster::transport::{Credential, IMPERSONATE_USER, Login};
+use super::{Error, exec};
+use crate::cluster::transport::{Caller, Credential, IMPERSONATE_USER, Issuer, Login, detached};
+use crate::input;
 
 /// What must be escaped for the key of `as-user-extra` to be part of a header's name.
 const NOT_IN_HEADER_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
+#[derive(Default)]
+pub(super) struct User {
+    impersonation: HeaderMap,
+    credential: Credential,
+    /// The entry, if it has an exec plugin or else a token file to get credentials from again.
+    renewable: Option<Arc<Entry<AuthInfo>>>,
+}
+
+impl User {
+    pub fn read(mut entry: Entry<AuthInfo>, https: bool) -> Result<Self, Error> {
+        let mut user = Self {
+            impersonation: impersonation(&entry.fields).map_err(|reason| entry.unusable(reason))?,
+            ..Self::default()
+        };
+        // To a server on plain http, kubectl sends only whom to impersonate.
+        if !https {
+            return Ok(user);
+        }
+        user.credential = stored_credential(&entry).map_err(|reason| entry.unusable(reason))?;
+        // As in kubectl, stored credentials make the plugin unnecessary.
+        if user.credential.identity.is_some() || user.credential.authorization.is_some() {
+            entry.fields.exec = None;
+        }
+        // A pipe gives its token only once.
+        let token_file = entry.fields.token_file.as_ref();
+        if entry.fields.exec.is_some()
+            || token_file.is_some_and(|path| entry.folder.join(path).is_file())
+        {
+            user.renewable = Some(Arc::new(entry));
+        }
+        Ok(user)
+    }
+
+    /// Runs the exec plugin, if there is one. `login` is that in the server's URL.
+    pub async fn into_caller(
+        mut self,
+        login: Option<Login>,
+        deadline: Instant,
+    ) -> Result<Caller, Error> {
+        if let Some(entry) = self
+            .renewable
+            .as_ref()
+            .filter(|entry| entry.fields.exec.is_some())
+        {
+            let issued = issue(Arc::clone(entry), None, deadline).await;
+            self.credential = issued.map_err(|reason| entry.unusable(reason))?;
+        }
+        let credential = or_login(self.credential, login.clone());
+        let issuer = self.renewable.map(|entry| -> Issuer {
+            Box::new(move || Box::pin(issue(Arc::clone(&entry), login.clone(), deadline)))
+        });
+        Ok(Caller::new(self.impersonation, credential, issuer))
+    }
+}
+
+async fn issue(
+    user: Arc<Entry<AuthInfo>>,
+    login: Option<Login>,
+    deadline: Instant,
+) -> Result<Credential, String> {
+    let credential = match &user.fields.exec {
+        Some(plugin) => exec::run(plugin, &user.folder, deadline).await?,
+        None => detached(move || stored_credential(&user))
+            .await
+            .map_err(|error| input::os_reason(&error))??,
+    };
+    Ok(or_login(credential, login))
+}
+
+fn or_login(mut credential: Credential, login: Option<Login>) -> Credential {
+    let basic = login.and_then(|login| login.basic_header);
+    credential.authorization = credential.authorization.or(basic);
+    credential
+}
+
 /// What the kubeconfig holds, or names a file for.
-pub(super) fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, String> {
+fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, String> {
     let fields = &user.fields;
     let (data, path) = (
         fields.client_certificate_data.as_deref(),
@@ -27,16 +107,17 @@ pub(super) fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, St
         Some(_) => user.pem("client-key", data, path)?,
         None => None,
     };
-    let mut credential = Credential::new(
+    let credential = Credential::new(
         certificate.as_deref(),
         key.as_deref(),
         token(user)?.as_deref(),
     )?;
-    if let (None, Some(name)) = (&credential.authorization, &fields.username) {
-        let password = exposed(&fields.password).unwrap_or_default();
-        credential.authorization = Login::new(name, password).basic_header;
-    }
-    Ok(credential)
+    let password = exposed(&fields.password).unwrap_or_default();
+    let login = fields
+        .username
+        .as_ref()
+        .map(|name| Login::new(name, password));
+    Ok(or_login(credential, login))
 }
 
 fn exposed(secret: &Option<SecretString>) -> Option<&str> {
@@ -72,7 +153,7 @@ fn token_file(user: &Entry<AuthInfo>, path: &str) -> Result<String, String> {
     Ok(token)
 }
 
-pub(super) fn impersonation(fields: &AuthInfo) -> Result<HeaderMap, &'static str> {
+fn impersonation(fields: &AuthInfo) -> Result<HeaderMap, &'static str> {
     let mut headers = HeaderMap::new();
     let mut add = |name: &str, value: &String| -> Result<(), &'static str> {
         let header = HeaderName::try_from(name).ok().zip(value.parse().ok());

@@ -1,6 +1,6 @@
 //! Carries one request to one server and brings back whatever it answers.
 //!
-//! Nothing here retries, follows a redirect or judges a status.
+//! Nothing here follows a redirect, and a request is sent again only with a renewed credential.
 
 mod credentials;
 mod dial;
@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, USER_AGENT};
-use http::{HeaderValue, Request, Response};
+use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use hyper_util::client::legacy::Client as HttpClient;
@@ -25,7 +25,7 @@ use tower::{ServiceBuilder, service_fn};
 use tower_http::decompression::DecompressionLayer;
 use tower_http::set_header::SetRequestHeaderLayer;
 
-pub(super) use credentials::{Caller, Credential};
+pub(super) use credentials::{Caller, Credential, Issuer};
 pub(super) use dial::detached;
 pub(super) use tls::{Identity, Trust};
 pub(super) use url::Login;
@@ -53,7 +53,8 @@ pub enum Origin {
 /// Why a request got no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// No connection came about: name lookup, TCP, the proxy, or a handshake that stalled.
+    /// No connection came about: name lookup, TCP, the proxy, or a handshake that stalled. Or the
+    /// credentials were refused and could not be renewed.
     #[error("{0}")]
     Unreachable(String),
     /// One side refused the other's certificate.
@@ -85,8 +86,13 @@ pub(super) struct Route {
 pub struct Connection {
     dialer: Arc<Dialer>,
     caller: Arc<Caller>,
-    /// Made at the first request, and again after a break.
-    pool: Arc<Mutex<Option<Arc<Client>>>>,
+    /// Made at the first request, and again after a break or for a renewed credential.
+    pool: Arc<Mutex<Option<Arc<Pool>>>>,
+}
+
+struct Pool {
+    client: Client,
+    credential: Credential,
 }
 
 impl Connection {
@@ -103,7 +109,8 @@ impl Connection {
         }
     }
 
-    /// Sends a request whose URI is a path and query. Only connecting is bounded in time here.
+    /// Sends a request whose URI is a path and query. Only connecting and renewing are bounded in
+    /// time here.
     pub async fn send(&self, mut request: Request<Vec<u8>>) -> Result<Response<Bytes>, Error> {
         // kube's own layer for these would add a second user to a request that names one.
         if !request.headers().contains_key(IMPERSONATE_USER) {
@@ -112,10 +119,21 @@ impl Connection {
                 .extend(self.caller.impersonation.clone());
         }
         let request = request.map(Bytes::from);
-        if !self.dialer.url.is_https() {
+        let url = &self.dialer.url;
+        if !url.is_https() {
             return self.send_as(&Credential::default(), request).await;
         }
-        self.send_as(&self.caller.credential, request).await
+        let credential = self.caller.credential().await;
+        let mut response = self.send_as(&credential, request.clone()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let Some(renewed) = self.caller.replace(&credential, url).await?
+        {
+            response = self.send_as(&renewed, request).await?;
+            if response.status() != StatusCode::UNAUTHORIZED {
+                self.caller.replacement_helped(url).await;
+            }
+        }
+        Ok(response)
     }
 
     async fn send_as(
@@ -124,7 +142,7 @@ impl Connection {
         request: Request<Bytes>,
     ) -> Result<Response<Bytes>, Error> {
         let pool = self.pool_for(credential)?;
-        let answer = exchange(&pool, request).await;
+        let answer = exchange(&pool.client, request).await;
         if let Err(Error::Broken(_)) = answer {
             // A connection that is being closed can look open for a moment longer.
             self.pool().take_if(|current| Arc::ptr_eq(current, &pool));
@@ -132,17 +150,22 @@ impl Connection {
         answer
     }
 
-    fn pool(&self) -> MutexGuard<'_, Option<Arc<Client>>> {
+    fn pool(&self) -> MutexGuard<'_, Option<Arc<Pool>>> {
         self.pool.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn pool_for(&self, credential: &Credential) -> Result<Arc<Client>, Error> {
+    fn pool_for(&self, credential: &Credential) -> Result<Arc<Pool>, Error> {
         let mut current = self.pool();
-        if let Some(pool) = &*current {
+        if let Some(pool) = &*current
+            && pool.credential.proves_the_same(credential)
+        {
             return Ok(Arc::clone(pool));
         }
-        let client = client(&self.dialer, credential)?;
-        Ok(Arc::clone(current.insert(Arc::new(client))))
+        let pool = Pool {
+            client: client(&self.dialer, credential)?,
+            credential: credential.clone(),
+        };
+        Ok(Arc::clone(current.insert(Arc::new(pool))))
     }
 }
 

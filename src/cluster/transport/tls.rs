@@ -69,6 +69,12 @@ fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
 #[derive(Clone)]
 pub(in crate::cluster) struct Identity(Arc<CertifiedKey>);
 
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.cert == other.0.cert
+    }
+}
+
 impl Identity {
     /// The error is a clause.
     pub fn from_pem(certificate: &str, key: &str) -> Result<Self, String> {

@@ -4,6 +4,7 @@ mod compression;
 mod credentials;
 mod files;
 mod proxies;
+mod renewal;
 mod servers;
 
 use std::fs;
