@@ -6,7 +6,6 @@ use std::io;
 use std::path::Path;
 use std::process::Stdio;
 
-use jiff::Timestamp;
 use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use serde_json::{Value, json};
@@ -163,9 +162,8 @@ fn parse(output: &str) -> Result<Credential, String> {
     }
     let mut credential = Credential::new(certificate, field("clientKeyData"), token)
         .map_err(|reason| format!("printed a faulty credential: {reason}"))?;
-    // A time that has passed already would have the plugin run for every request.
-    credential.expires = field("expirationTimestamp")
-        .and_then(|time| time.parse().ok())
-        .filter(|time| *time > Timestamp::now());
+    if let Some(time) = field("expirationTimestamp").and_then(|time| time.parse().ok()) {
+        credential.expire_at(time);
+    }
     Ok(credential)
 }

@@ -24,7 +24,7 @@ const RENEWAL_PAUSE: Duration = Duration::from_secs(5);
 pub(in crate::cluster) struct Credential {
     pub identity: Option<Identity>,
     pub authorization: Option<HeaderValue>,
-    pub expires: Option<Timestamp>,
+    expires: Option<Timestamp>,
 }
 
 impl Credential {
@@ -47,6 +47,16 @@ impl Credential {
             authorization: bearer.transpose()?,
             expires: None,
         })
+    }
+
+    /// A time that has passed already must not cause a renewal for every request.
+    pub fn expire_at(&mut self, time: Timestamp) {
+        let now = Timestamp::now();
+        self.expires = Some(if time > now {
+            time
+        } else {
+            now + RENEWAL_PAUSE
+        });
     }
 
     pub fn proves_the_same(&self, other: &Self) -> bool {

@@ -229,7 +229,13 @@ fn causes<'a>(
 /// The innermost error says what happened; the outer ones only name the libraries it went through.
 fn root_cause(error: &(dyn StdError + 'static)) -> String {
     let reason = input::os_reason(causes(error).last().unwrap_or(error));
-    if reason.contains("close_notify") || reason == "tls handshake eof" {
+    // The last is how HTTP/2 words a graceful GOAWAY.
+    let closings = [
+        "close_notify",
+        "tls handshake eof",
+        "not a result of an error",
+    ];
+    if closings.iter().any(|words| reason.contains(words)) {
         return "the other side closed it".into();
     }
     reason

@@ -102,16 +102,16 @@ fn a_token_file_is_read_again_each_time_that_its_token_is_refused() {
 
 #[test]
 fn a_plugin_runs_again_at_its_expiry_without_a_401() {
-    let (front, plugin) = (taking_from(1), Counted::new());
-    let soon = "'$(/bin/date -u -d '+2 seconds' +%FT%T.%NZ)'";
+    let front = Front::start(|mut call| match token_number(&call) {
+        Some(1) => call.answer("503 Starting", "[-]etcd failed"),
+        _ => call.relay(),
+    });
+    let plugin = Counted::new();
+    let soon = "'$(/bin/date -u -d '+2 seconds' +%FT%TZ)'";
     let script = printing(json!({"token": "planted-@", "expirationTimestamp": soon}));
     let trial = Trial::of(front.cluster(json!({})), plugin.user(&script));
-    trial
-        .args(json!({"successes": 2, "delay": 2}))
-        .module()
-        .ready();
-    let last = front.requests().pop().unwrap();
-    assert_ne!(last.header("authorization"), Some("Bearer planted-1"));
+    trial.args(json!({"retries": null})).module().ready();
+    assert!(plugin.read("runs") >= 2);
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn a_wrong_credential_is_not_renewed_for_each_request_and_every_token_is_masked(
     outcome.blocked_by("unauthenticated").mentions("redacted");
     assert!(!outcome.stdout.contains("planted"), "{outcome}");
     assert_eq!(outcome.rounds(), 21);
-    let allowed = 2 + outcome.took.as_secs() as usize / 5;
+    let allowed = 2 + 2 * outcome.took.as_secs() as usize / 5;
     assert!((2..=allowed).contains(&plugin.read("runs")), "{outcome}");
     assert!(
         front
