@@ -94,6 +94,7 @@ def not_ready(message: str) -> Result:
         "elapsed": 0,
         "rounds": 0,
         "servers": [],
+        "checks": [],
         "findings": [],
         "timeline": [],
         "skipped_checks": [],

@@ -4,19 +4,22 @@ import fcntl
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
 import tempfile
-import tomllib
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from ansible.utils.display import Display
 
 PROGRAM = "admission_ready"
 COLLECTION = Path(__file__).parents[2]
-VERSION: str = tomllib.loads((COLLECTION / "Cargo.toml").read_text("utf-8"))["package"]["version"]
+# Ansible may run on Python 3.10, which has no tomllib.
+VERSION: str = re.findall(r'(?m)^version = "(.+)"', (COLLECTION / "Cargo.toml").read_text("utf-8"))[
+    0
+]
 CARGO_INSTALL = ["install", "--locked", "--path", str(COLLECTION)]
 INSTALL_RELEASE = (
     "The release tarball holds static binaries. In a checkout of the project, on x86_64 Linux, "
@@ -34,7 +37,7 @@ class Platform(NamedTuple):
     machine: str
 
     @classmethod
-    def from_uname(cls, system: str, machine: str) -> Self:
+    def from_uname(cls, system: str, machine: str) -> "Platform":
         aliases = {"amd64": "x86_64", "arm64": "aarch64"}
         return cls(system.lower(), aliases.get(machine, machine))
 
