@@ -1,5 +1,5 @@
 ---
-# Not `default(omit, true)`, which would also drop `retries: 0` and `fail_fast: false`.
+# An empty list of checks is set: it leaves only the probes.
 _admission_ready_unset: [null, ""]
 
 # A host outside kubespray's groups, such as localhost or a bastion, stands for the whole control plane.

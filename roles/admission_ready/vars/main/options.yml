@@ -1,0 +1,23 @@
+---
+_admission_ready_options:
+  - kubeconfig
+  - context
+  - api_servers
+  - checks
+  - probes
+  - namespace
+  - image
+  - kubeadm_version
+  - kubeadm_ignore_preflight_errors
+  - ignore
+  - nodes
+  - drain_timeout
+  - drain_grace_period
+  - drain_pod_selector
+  - ask_eviction_webhooks
+  - strict
+  - timeout
+  - retries
+  - delay
+  - successes
+  - fail_fast
