@@ -30,7 +30,7 @@ TOOLCHAIN = [
 ]
 RUSTFLAGS = [
     "-Ctarget-feature=+crt-static",
-    # Relocations and unwind tables would take the binary past 5 MB.
+    # Relocations and unwind tables would only make the upload larger.
     "-Crelocation-model=static",
     "-Cforce-unwind-tables=no",
 ]
