@@ -15,7 +15,7 @@ export KUBECACHEDIR := $(TARGET)/kubectl-cache
 # Ansible refuses to start without a UTF-8 locale, or with non-blocking stdio.
 export LC_ALL := C.UTF-8
 BLOCKING := </dev/null 2>&1 | cat
-# ansible-core 2.19 sets this warning off at every start.
+# From 2.19, ansible-core sets this warning off at every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
@@ -34,14 +34,13 @@ debug:
 	cargo build --locked
 	install -D "$(TARGET)/debug/admission_ready" "$(ADMISSION_READY_LIBRARY)/admission_ready"
 
-# $(call venv,FOLDER,REQUIREMENTS) installs once for each content of REQUIREMENTS.
-venv = cmp -s $(2) "$(1)/requirements.txt" || { \
-	echo "Installing $(2) into $(1)" && $(PYTHON) -m venv "$(1)" && \
-	"$(1)/bin/pip" install --quiet --disable-pip-version-check -r $(2) && cp $(2) "$(1)/requirements.txt"; }
-
+# Installs once for each content of the requirements.
 tools:
-	@$(call venv,$(VENV),tests/requirements.txt)
-	@$(call venv,$(VENV)-2.18,tests/requirements-2.18.txt)
+	@cmp -s tests/requirements.txt "$(VENV)/requirements.txt" || { \
+		echo "Installing tests/requirements.txt into $(VENV)" && $(PYTHON) -m venv "$(VENV)" && \
+		"$(VENV)/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt && \
+		cp tests/requirements.txt "$(VENV)"; }
+	@python -m testbed install-ansible >/dev/null
 
 demo: tools debug
 	@python -u -m demo $(BLOCKING)
@@ -60,8 +59,7 @@ test-rust: tools
 	cargo test --locked -- --test-threads 6
 
 test-ansible: tools debug
-	$(PYTEST) --numprocesses 2 tests/role
-	$(PYTEST) tests/collection --ignore tests/collection/dist
+	$(PYTEST) --numprocesses 2 --dist worksteal tests/role tests/collection --ignore tests/collection/dist
 
 test-molecule: tools debug
 	molecule test $(BLOCKING)

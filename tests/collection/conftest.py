@@ -1,29 +1,19 @@
-import os
 from pathlib import Path
 
 import pytest
-from controller import CHECKOUT, TARBALL, VENVS, Controller
+from collection_user import TARBALL, User
 
-from testbed import ControlPlane
+from testbed.controller import CHECKOUT
+from testbed.fixtures import binary, each_ansible, plane
+from testbed.programs import OLDEST_ANSIBLE, install_ansible
 
-
-@pytest.fixture(scope="session")
-def plane():
-    with ControlPlane() as running:
-        yield running
+__all__ = ["binary", "each_ansible", "plane"]
 
 
 @pytest.fixture
 def gate(plane):
     """The module's arguments for a cluster that passes."""
     return {"kubeconfig": str(plane.kubeconfig)}
-
-
-@pytest.fixture(scope="session")
-def binary():
-    library = Path(os.environ.get("ADMISSION_READY_LIBRARY") or CHECKOUT / "library")
-    assert (library / "admission_ready").is_file(), "run `make build` first"
-    return library / "admission_ready"
 
 
 @pytest.fixture(scope="session")
@@ -38,19 +28,20 @@ def system_programs(tmp_path_factory):
 
 @pytest.fixture
 def controller(tmp_path, system_programs):
-    return Controller(tmp_path, system_programs)
+    """For what depends on the plugins' Python more than on Ansible, so on the oldest."""
+    return User(tmp_path, install_ansible(OLDEST_ANSIBLE), system_programs)
 
 
-@pytest.fixture(params=VENVS)
-def each_controller(request, tmp_path, system_programs):
-    """A controller of each supported ansible-core."""
-    return Controller(tmp_path, system_programs, request.param)
+@pytest.fixture
+def each_controller(tmp_path, each_ansible, system_programs):
+    return User(tmp_path, each_ansible, system_programs)
 
 
 @pytest.fixture(scope="session")
 def source_collection(tmp_path_factory, system_programs):
     """The collection as an install from git leaves it, with no binary."""
-    builder = Controller(tmp_path_factory.mktemp("source"), system_programs)
+    home = tmp_path_factory.mktemp("source")
+    builder = User(home, install_ansible(OLDEST_ANSIBLE), system_programs)
     builder.run("ansible-galaxy", "collection", "build", CHECKOUT)
     builder.install(TARBALL)
     return builder.collection

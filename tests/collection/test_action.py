@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from controller import LOCAL, NAME, assert_ready, assert_refused
+from collection_user import LOCAL, NAME, assert_ready, assert_refused
 
 
 @pytest.fixture

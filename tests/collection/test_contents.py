@@ -5,7 +5,10 @@ import shutil
 import tarfile
 
 import yaml
-from controller import CHECKOUT, NAME, TARBALL, VERSION, assert_ready, assert_refused
+from collection_user import NAME, TARBALL, VERSION, assert_ready, assert_refused
+
+from testbed.controller import CHECKOUT
+from testbed.programs import OLDEST_ANSIBLE, install_ansible
 
 DOCS = yaml.safe_load((CHECKOUT / "library/admission_ready.yml").read_text())
 
@@ -28,24 +31,26 @@ def test_build_output_is_not_packed(controller):
     assert files == {"MANIFEST.json", "FILES.json", "src/x"}
 
 
-def test_ansible_doc_shows_module_and_role(each_controller, source_collection):
+def test_ansible_doc_shows_module_and_role(each_controller, each_ansible, source_collection):
     shutil.copytree(source_collection, each_controller.collection, symlinks=True)
 
-    text = each_controller.run("ansible-doc", NAME)
+    text = each_controller.run("ansible-doc", NAME).output
     assert "WARNING" not in each_controller.output
     for name in [*DOCS["DOCUMENTATION"]["options"], *DOCS["RETURN"], "EXAMPLES", f"{NAME}:"]:
         assert name in text
 
-    text = each_controller.run("ansible-doc", "--type=role", NAME)
+    text = each_controller.run("ansible-doc", "--type=role", NAME).output
     defaults = yaml.safe_load((CHECKOUT / "roles/admission_ready/defaults/main.yml").read_text())
-    for name in [*defaults, "before_drain", "after_restart", "EXAMPLES"]:
+    for name in [*defaults, "before_drain", "after_restart"]:
         assert name in text
+    assert "EXAMPLES" in text or each_ansible == install_ansible(OLDEST_ANSIBLE), "2.16 shows none"
 
 
 def test_results_hold_the_documented_keys(controller, source_collection, gate, binary):
     shutil.copytree(source_collection, controller.collection, symlinks=True)
     without_binary = controller.module(gate)
     assert_refused(without_binary)
+    assert without_binary["checks"] == []
     assert without_binary.keys() >= DOCS["RETURN"].keys()
 
     (controller.bin / "admission_ready").symlink_to(binary)
@@ -65,5 +70,7 @@ def test_library_and_roles_work_beside_a_playbook(each_controller, plane, binary
     shutil.copy(binary, home / "library")
 
     assert_ready(each_controller.role(plane.kubeconfig, name="admission_ready"))
-    shown = json.loads(each_controller.run("ansible-doc", "-jM", "library", "admission_ready"))
+    shown = json.loads(
+        each_controller.run("ansible-doc", "-jM", "library", "admission_ready").output
+    )
     assert shown["admission_ready"]["return"].keys() == DOCS["RETURN"].keys()

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from controller import LOCAL, NAME, VERSION, assert_ready, assert_refused, write_script
+from collection_user import LOCAL, NAME, VERSION, assert_ready, assert_refused, write_script
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def builds(ansible, binary):
     log.touch()
     script = f"""
         echo >>{log}
-        sleep 1  # gives the other forks the chance to start builds of their own
+        ! command -v before_build || before_build
         while [ "$1" != --root ]; do shift; done
         install -D {binary} "$2/bin/admission_ready"
     """
@@ -48,12 +48,19 @@ def test_a_binary_from_cargo_install_is_used_even_off_the_path(ansible, gate, bi
 def test_a_binary_of_another_version_is_passed_over(ansible, gate, builds):
     stale = write_script(ansible.bin / "admission_ready", "echo admission_ready 0.0.1")
     assert_ready(ansible.module(gate))
-    assert f"Not using {stale}: its version is 0.0.1, not {VERSION}" in ansible.output
+    warning = f"Not using {stale}: its version is 0.0.1, not {VERSION}"
+    # Old Ansible wraps its warnings.
+    assert "".join(warning.split()) in "".join(ansible.output.split())
     assert builds() == 1
 
 
 def test_many_forks_build_once_and_only_new_source_builds_again(ansible, gate, builds):
     hosts = {f"node{number}": LOCAL for number in range(8)}
+    # Each fork asks this for its version just before it would build, and the build waits for all.
+    asked = ansible.home / "asked"
+    write_script(ansible.bin / "admission_ready", f"echo >>{asked}; echo admission_ready 0.0.1")
+    all_asked = f"until [ $(wc -l <{asked}) -ge {len(hosts)} ]; do sleep 0.1; done"
+    write_script(ansible.bin / "before_build", f"timeout 180 sh -c '{all_asked}'")
     results = ansible.task({NAME: gate}, "--forks=8", hosts=hosts)
     assert results.keys() == hosts.keys()
     for result in results.values():

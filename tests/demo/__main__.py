@@ -1,13 +1,11 @@
 """`make demo`: the stale window on a real API server, and a playbook that waits it out."""
 
-import json
-import os
-import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
 from testbed import Client, ControlPlane, TestbedError
+from testbed.controller import LIBRARY, Controller, Run
 
 PLAYBOOK = Path(__file__).with_name("playbook.yml")
 
@@ -27,17 +25,14 @@ def show_server(client: Client) -> None:
     show("a Job", "admitted" if job.ok else f"refused with {job.status}: {job.message}")
 
 
-def run_playbook(kubeconfig: Path) -> int:
-    variables = json.dumps({"kubeconfig": str(kubeconfig)})
-    settings = {
-        "ANSIBLE_LIBRARY": os.environ["ADMISSION_READY_LIBRARY"],
-        "ANSIBLE_REMOTE_TMP": str(kubeconfig.parent / "ansible"),
-        "ANSIBLE_LOCALHOST_WARNING": "false",
-        "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
+def run_playbook(plane: ControlPlane) -> Run:
+    controller = Controller(plane.folder / "controller")
+    controller.environment |= {
+        "ANSIBLE_LIBRARY": str(LIBRARY),
         "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml",
     }
-    command = ["ansible-playbook", "--extra-vars", variables, str(PLAYBOOK)]
-    return subprocess.run(command, env=os.environ | settings, check=False).returncode
+    localhost = {"ansible_connection": "local", "kubeconfig": str(plane.kubeconfig)}
+    return controller.playbook({"all": {"hosts": {"localhost": localhost}}}, PLAYBOOK)
 
 
 def main() -> int:
@@ -58,8 +53,8 @@ def main() -> int:
             "and fail with [ERROR CreateJob]. This playbook waits instead:"
         )
         print("\n" + textwrap.indent(PLAYBOOK.read_text().removeprefix("---\n"), "    "))
-        if status := run_playbook(plane.kubeconfig):
-            return status
+        if not run_playbook(plane).ok:
+            return 1
 
         narrate("The task returned once the server had healed, and it stored nothing.")
         show_server(plane.client)

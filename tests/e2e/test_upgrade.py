@@ -1,7 +1,6 @@
 """A real kubeadm upgrade. `make e2e` runs these in order, on the node of e2e.node."""
 
 import json
-import os
 import socket
 import subprocess
 import time
@@ -14,11 +13,11 @@ import yaml
 from e2e.node import ADDRESS, NAME, NEW, OLD
 from testbed import Client, TestbedError, install_kubernetes, wait_for, window
 from testbed.api_server import DISCOVERY_REFRESH_SECONDS
+from testbed.controller import CHECKOUT, LONGEST_RUN_SECONDS, Controller
 from testbed.pki import Identity
 from testbed.programs import pinned_release
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 PKI = Path("/etc/kubernetes/pki")
 MANIFEST = Path("/etc/kubernetes/manifests/kube-apiserver.yaml")
 OLD_VERSION, NEW_VERSION = (f"v{pinned_release(minor)}" for minor in (OLD, NEW))
@@ -83,58 +82,64 @@ def server():
     return NodeServer()
 
 
-def run(*command, **settings):
+@pytest.fixture
+def playbook(tmp_path):
+    controller = Controller(tmp_path)
+    controller.environment |= {
+        "ANSIBLE_LIBRARY": str(CHECKOUT / "library"),
+        "ANSIBLE_ROLES_PATH": str(CHECKOUT / "roles"),
+    }
+
+    def run(path, **variables):
+        return controller.playbook(HERE / "inventory.yml", "-e", json.dumps(variables), path)
+
+    return run
+
+
+def kubeadm(*arguments):
     done = subprocess.run(
-        command,
-        env=os.environ | settings,
+        ["kubeadm", *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         check=False,
+        timeout=LONGEST_RUN_SECONDS,
     )
     print(done.stdout)
     return done
 
 
-def playbook(path, **variables):
-    return run(
-        *("ansible-playbook", "-i", HERE / "inventory.yml", "-e", json.dumps(variables), path),
-        ANSIBLE_LIBRARY=str(ROOT / "library"),
-        ANSIBLE_ROLES_PATH=str(ROOT / "roles"),
-    )
-
-
 def test_plain_kubeadm_fails_in_the_stale_window(server):
     server.open_window()
     assert server.client.get("/healthz").ok
-    done = run("kubeadm", "upgrade", "apply", "--yes", NEW_VERSION, IGNORED)
+    done = kubeadm("upgrade", "apply", "--yes", NEW_VERSION, IGNORED)
     assert done.returncode != 0
     assert "[ERROR CreateJob]" in done.stdout
     assert "paramKind" in done.stdout
     assert server.version() == OLD_VERSION
 
 
-def test_the_gate_waits_for_a_mirror_pod_that_the_window_refused(server):
+def test_the_gate_waits_for_a_mirror_pod_that_the_window_refused(server, playbook):
     mirror = f"/api/v1/namespaces/kube-system/pods/kube-apiserver-{NAME}"
     server.open_window()
     assert server.client.request("DELETE", f"{mirror}?gracePeriodSeconds=0").ok
     done = playbook(HERE / "rehearse.yml", admission_ready_rehearse=False)
-    assert done.returncode == 0
-    assert "mirror_pod_missing" in done.stdout
+    assert done.ok
+    assert "mirror_pod_missing" in done.output
     assert server.client.get(mirror).ok
 
 
-def test_the_example_playbook_upgrades_through_the_stale_window(server):
+def test_the_example_playbook_upgrades_through_the_stale_window(server, playbook):
     server.open_window()
     done = playbook(
-        ROOT / "playbooks/kubeadm_upgrade.yml",
+        CHECKOUT / "playbooks/kubeadm_upgrade.yml",
         kube_version=NEW_VERSION.removeprefix("v"),
         kubelet_tasks=str(HERE / "kubelet_tasks.yml"),
         new_programs=str(install_kubernetes(NEW)),
     )
-    assert done.returncode == 0
-    assert "policy_param_kind_stale" in done.stdout.partition("Upgrade the first")[0]
+    assert done.ok
+    assert "policy_param_kind_stale" in done.output.partition("Upgrade the first")[0]
     assert server.version() == NEW_VERSION
 
     def node():
@@ -147,12 +152,12 @@ def test_the_example_playbook_upgrades_through_the_stale_window(server):
 
 
 @pytest.mark.parametrize("restart", range(1, 6))
-def test_the_rehearsed_preflight_passes_after_a_restart(server, restart):
+def test_the_rehearsed_preflight_passes_after_a_restart(server, playbook, restart):
     server.restart()
     done = playbook(HERE / "rehearse.yml")
-    assert done.returncode == 0
-    assert "kubeadm's preflight passed" in done.stdout
-    preflight = run("kubeadm", "upgrade", "apply", "phase", "preflight", "-y", NEW_VERSION, IGNORED)
+    assert done.ok
+    assert "kubeadm's preflight passed" in done.output
+    preflight = kubeadm("upgrade", "apply", "phase", "preflight", "-y", NEW_VERSION, IGNORED)
     assert preflight.returncode == 0
     # With no schedulable node, kubeadm only warns that it skips the Job.
     assert "CreateJob" not in preflight.stdout

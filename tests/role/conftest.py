@@ -1,30 +1,26 @@
-"""Runs real playbooks, on each supported ansible-core, against a real control plane."""
+"""Runs real playbooks, on the oldest and newest ansible-core, against a real control plane."""
 
 import pytest
-from role_cluster import add_node
 from role_project import Project
 
-from testbed import ControlPlane, cache_dir
+from testbed.fixtures import binary, each_ansible, plane
+
+__all__ = ["binary", "each_ansible", "plane"]
+
+# Nothing flaps here, so more rounds would only take time.
+GATE = {"admission_ready_enabled": True, "admission_ready_successes": 1}
 
 
-@pytest.fixture(scope="session")
-def plane():
-    with ControlPlane() as plane:
-        add_node(plane.client, "cp1")
-        add_node(plane.client, "worker")
-        yield plane
-
-
-@pytest.fixture(params=["venv-2.18", "venv"], ids=["ansible-2.18", "ansible-2.19"])
-def project(request, tmp_path):
-    return Project(tmp_path, cache_dir() / request.param / "bin" / "ansible-playbook")
+@pytest.fixture
+def project(tmp_path, each_ansible, binary):
+    return Project(tmp_path, each_ansible, binary)
 
 
 @pytest.fixture
 def kubespray(plane):
     """An inventory as kubespray's, with the variables that the role reads."""
     variables = {
-        "admission_ready_enabled": True,
+        **GATE,
         "kube_config_dir": str(plane.folder),
         "first_kube_control_plane": "{{ groups['kube_control_plane'] | first }}",
         "kube_override_hostname": "{{ inventory_hostname }}",
@@ -49,7 +45,7 @@ def kubespray(plane):
 def alone(plane):
     """An inventory that knows nothing of kubespray."""
     variables = {
-        "admission_ready_enabled": True,
+        **GATE,
         "admission_ready_kubeconfig": str(plane.kubeconfig),
     }
     return {"all": {"hosts": {"box": {}}, "vars": variables}}

@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 import yaml
-from role_cluster import drain_stuck
-from role_project import script
+from role_project import INSTALLS
+
+from testbed.controller import write_program
+from testbed.objects import cordoned, drain_stuck
 
 PRE_UPGRADE = "roles/upgrade/pre-upgrade/tasks/main.yml"
 UPGRADE = "roles/kubernetes/control-plane/tasks/kubeadm-upgrade.yml"
@@ -52,16 +54,18 @@ FLOW = [{"include_tasks": f"spray/{PRE_UPGRADE}"}, {"include_tasks": f"spray/{UP
 
 def plant(project, tree):
     for name, text in tree.items():
-        script(project.folder / "spray" / name, text)
+        write_program(project.home / "spray" / name, text)
 
 
 def read(project):
-    files = (path for path in (project.folder / "spray").rglob("*") if path.is_file())
-    return {str(f.relative_to(project.folder / "spray")): f.read_bytes().decode() for f in files}
+    files = (path for path in (project.home / "spray").rglob("*") if path.is_file())
+    return {str(f.relative_to(project.home / "spray")): f.read_bytes().decode() for f in files}
 
 
 def wire(project, *arguments):
-    return project.run({}, project.playbook("kubespray_wire"), "-ekubespray_dir=spray", *arguments)
+    return project.playbook(
+        {}, project.shipped("kubespray_wire"), "-ekubespray_dir=spray", *arguments
+    )
 
 
 def names(text):
@@ -98,7 +102,7 @@ def test_a_wired_tree_gates_when_on_and_needs_nothing_when_off(project, kubespra
     assert on.ok
     assert [call.options["checks"][-1] for call in on.calls] == ["drain", "kubeadm", "writes"]
 
-    shutil.rmtree(project.folder / "collections")
+    shutil.rmtree(project.collection)
     del kubespray["all"]["vars"]["admission_ready_enabled"]
     assert project.play(kubespray, FLOW, hosts="cp1").ok
 
@@ -122,29 +126,26 @@ def test_wiring_refuses_and_changes_nothing(project, upgrade, complaint):
     assert read(project) == tree
 
 
-@pytest.mark.parametrize("how", ["checkout", "collection"])
+@pytest.mark.parametrize("how", INSTALLS)
 def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     project.install(how)
     hooks = {"include_tasks": "{{ item }}", "loop": "{{ post_upgrade_hooks }}"}
     upgrade = [{"hosts": "all", "gather_facts": False, "tasks": [hooks]}]
-    own_hook = script(project.folder / "own.yml", "- debug: {msg: my own hook}")
+    own_hook = write_program(project.home / "own.yml", "- debug: {msg: my own hook}")
     plant(project, {"upgrade.yml": json.dumps(upgrade)})
     variables = kubespray["all"]["vars"]
     del variables["admission_ready_enabled"], variables["needs_cordoning"]
     variables["bin_dir"] = str(plane.program("kubectl").parent)
     variables["post_upgrade_hooks"] = [str(own_hook)]
-    playbooks = [project.playbook("kubespray_guard"), "spray/upgrade.yml"]
+    playbooks = [project.shipped("kubespray_guard"), "spray/upgrade.yml"]
 
     with drain_stuck(plane.client, "worker"):
-        stopped = project.run(kubespray, *playbooks)
+        stopped = project.playbook(kubespray, *playbooks)
         kubespray["kube_node"]["vars"] = {"drain_nodes": False}
-        undrained = project.run(kubespray, playbooks[0])
+        undrained = project.playbook(kubespray, playbooks[0])
         del kubespray["kube_node"]["vars"]
-        plane.client.patch("/api/v1/nodes/worker", {"spec": {"unschedulable": True}})
-        try:
-            passed = project.run(kubespray, *playbooks)
-        finally:
-            plane.client.patch("/api/v1/nodes/worker", {"spec": {"unschedulable": False}})
+        with cordoned(plane.client, "worker"):
+            passed = project.playbook(kubespray, *playbooks)
 
     assert undrained.ok
     assert passed.ok

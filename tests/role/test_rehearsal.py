@@ -1,8 +1,10 @@
 """The rehearsal's retry rules, with a scripted kubeadm. tests/e2e rehearses with the real one."""
 
 import pytest
-from role_cluster import jobs_denied
-from role_project import include, script
+from role_project import include
+
+from testbed.controller import write_program
+from testbed.objects import jobs_denied
 
 CREATE_JOB = "[ERROR CreateJob]: Job did not complete in 15s"
 NOT_READY = "[ERROR ControlPlaneNodesReady]: there are NotReady control-planes"
@@ -21,7 +23,7 @@ error=$(sed -n "$(wc -l <runs)p" errors)
 def kubeadm(project, alone, kubespray):
     """Installs a kubeadm that fails with each of `errors` in turn, and gives its runs so far."""
     project.install()
-    folder = project.folder / "bin"
+    folder = project.bin
     for inventory in (alone, kubespray):
         inventory["all"]["vars"] |= {
             "bin_dir": str(folder),
@@ -31,7 +33,7 @@ def kubeadm(project, alone, kubespray):
         }
 
     def install(*errors, version="v1.34.3"):
-        script(folder / "kubeadm", KUBEADM)
+        write_program(folder / "kubeadm", KUBEADM)
         (folder / "version").write_text(version)
         (folder / "errors").write_text("\n".join(errors))
         (folder / "runs").write_text("")
@@ -57,7 +59,7 @@ def test_any_other_error_fails_at_once(project, alone, kubeadm, error):
     runs = kubeadm(error)
     run = project.play(alone, [include("main")])
     assert not run.ok
-    assert f"kubeadm's preflight failed. {project.folder}/bin/kubeadm: {error}" in run.output
+    assert f"kubeadm's preflight failed. {project.home}/bin/kubeadm: {error}" in run.output
     assert (len(runs()), len(run.calls)) == (1, 1)
 
 
@@ -91,4 +93,4 @@ def test_a_missing_kubeadm_is_named_but_not_needed_in_check_mode(project, alone)
 
     run = project.play(alone, [include("main")])
     assert not run.ok
-    assert f"{project.folder}/bin/kubeadm: " in run.output.partition("Stop the upgrade")[2]
+    assert f"{project.home}/bin/kubeadm: " in run.output.partition("Stop the upgrade")[2]

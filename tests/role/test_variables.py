@@ -1,13 +1,17 @@
 """What the module is given, and where it runs."""
 
+import re
+
 import pytest
 import yaml
-from role_project import ENTRY_POINTS, include, script
+from role_project import ENTRY_POINTS, INSTALLS, include
+
+from testbed.controller import CHECKOUT, write_program
 
 
 def test_off_it_does_nothing_and_needs_no_binary(project):
     project.install()
-    (project.folder / "library/admission_ready").unlink()
+    (project.home / "library/admission_ready").unlink()
     static = [{"import_role": include(entry)["include_role"]} for entry in ENTRY_POINTS]
     run = project.play({}, static, hosts="localhost", roles=["admission_ready"])
     assert run.ok
@@ -15,11 +19,14 @@ def test_off_it_does_nothing_and_needs_no_binary(project):
     assert "Summary" not in run.output
 
 
-@pytest.mark.parametrize("how", ["checkout", "collection"])
+@pytest.mark.parametrize("how", INSTALLS)
 def test_without_kubespray_each_entry_point_runs_its_checks_here(project, alone, plane, how):
     project.install(how)
+    del alone["all"]["vars"]["admission_ready_successes"]
     run = project.play(alone, [include(entry, project.role) for entry in ENTRY_POINTS], "--check")
     assert run.ok
+    # The module's own warning, and none of Ansible's.
+    assert set(re.findall(r"\[WARNING\]: (\S+)", run.output)) == {"node_missing:"}
     assert [(call.host, call.options["checks"]) for call in run.calls] == [
         ("box", ["kubeadm", "hazards", "drain"]),
         ("box", ["kubeadm"]),
@@ -63,10 +70,10 @@ def test_a_host_outside_kubesprays_groups_is_gated_itself(project, kubespray, ho
 
 def test_without_main_ip_the_nodes_own_server_is_the_one_kubeadm_advertises(project, alone, plane):
     project.install()
-    folder, url = project.folder / "kubernetes", plane.servers[0].url
+    folder, url = project.home / "kubernetes", plane.servers[0].url
     endpoint = url.removeprefix("https://")
     annotation = f"    kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint: {endpoint}"
-    script(folder / "manifests/kube-apiserver.yaml", annotation)
+    write_program(folder / "manifests/kube-apiserver.yaml", annotation)
     (folder / "admin.conf").symlink_to(plane.kubeconfig)
     own = include("after_restart", admission_ready_kubeconfig=f"{folder}/admin.conf")
     alone["all"]["vars"]["kube_config_dir"] = str(folder)
@@ -78,10 +85,13 @@ def test_without_main_ip_the_nodes_own_server_is_the_one_kubeadm_advertises(proj
 def test_null_or_empty_is_the_modules_default(project, alone):
     project.install()
     unset = {"ignore": None, "nodes": None, "probes": None, "successes": "", "fail_fast": ""}
+    unset |= {"strict": None, "ask_eviction_webhooks": [], "image": ""}
     alone["all"]["vars"] |= {f"admission_ready_{name}": value for name, value in unset.items()}
     run = project.play(alone, [include("main")])
     assert run.ok
-    assert {name for name in unset if run.calls[0].options.get(name)} == set()
+    assert {name: value for name, value in run.calls[0].options.items() if name in unset} == {
+        "ignore": []
+    }
 
 
 def test_with_no_drain_due_and_no_other_check_there_is_no_gate(project, alone):
@@ -92,12 +102,13 @@ def test_with_no_drain_due_and_no_other_check_there_is_no_gate(project, alone):
     assert run.calls == []
 
 
-def test_a_probed_secret_and_a_callers_no_log_keep_the_arguments_out_of_the_log(project, alone):
-    project.install()
+@pytest.mark.parametrize("how", INSTALLS)
+def test_a_probed_secret_and_a_callers_no_log_keep_the_result_out_of_the_log(project, alone, how):
+    project.install(how)
 
     def probing(kind, field):
         probe = {"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, field: {"a": "b"}}
-        return [include("main", admission_ready_probes=[probe])]
+        return [include("main", project.role, admission_ready_probes=[probe])]
 
     runs = [
         project.play(alone, probing("ConfigMap", "data"), "-v"),
@@ -216,10 +227,61 @@ def test_an_inline_kubeconfig_stays_out_of_the_log(project, alone, plane):
     project.install()
     kubeconfig = yaml.safe_load(plane.kubeconfig.read_text())
     alone["all"]["vars"]["admission_ready_kubeconfig"] = kubeconfig
-    (project.folder / "ansible.cfg").write_text("[defaults]\ndisplay_args_to_stdout = true\n")
+    (project.home / "ansible.cfg").write_text("[defaults]\ndisplay_args_to_stdout = true\n")
     run = project.play(
         alone, [include("main"), include("main", admission_ready_context="x")], "-vvvv"
     )
     assert not run.ok
     assert [call.options["kubeconfig"] for call in run.calls] == [kubeconfig, kubeconfig]
     assert kubeconfig["users"][0]["user"]["client-key-data"][:60] not in run.output
+
+
+@pytest.mark.parametrize("how", INSTALLS)
+def test_every_listed_option_is_passed_on_with_or_without_a_default(project, alone, how):
+    project.install(how)
+    listed = yaml.safe_load((CHECKOUT / "roles/admission_ready/vars/main/options.yml").read_text())
+    given = {name: f"my-{name}" for name in listed["_admission_ready_options"]}
+    lists = ("api_servers", "checks", "ignore", "kubeadm_ignore_preflight_errors")
+    given |= {name: [given[name]] for name in (*lists, "ask_eviction_webhooks")}
+    given["strict"] = False
+    alone["all"]["vars"] |= {f"admission_ready_{name}": value for name, value in given.items()}
+    alone["all"]["vars"]["admission_ready_no_option"] = "stays behind"
+    # The values need only arrive: neither the role's spec nor the module would take them.
+    task = {"include_role": {"name": project.role, "rolespec_validate": False}}
+    [call] = project.play(alone, [task]).calls
+    assert call.options == given
+
+
+VERBATIM = """\
+admission_ready_image: !unsafe "{{ 1 + 1 }}"
+admission_ready_namespace: "{% raw %}{{ 1 + 1 }}{% endraw %}"
+admission_ready_nodes: ["{{ '{{' }} 1 + 1 }}"]
+admission_ready_context: "{{ absent | default(omit) }}"
+admission_ready_probes:
+  - text: "{% raw %}{{ 1 + 1 }}{% endraw %}"
+    sum: is {{ 1 + 1 }}
+    day: 2030-01-02
+    none: null
+    omitted: "{{ omit }}"
+"""
+
+
+@pytest.mark.parametrize("how", INSTALLS)
+def test_values_are_templated_exactly_once(project, alone, how):
+    project.install(how)
+    (project.home / "values.yml").write_text(VERBATIM)
+    [call] = project.play(alone, [include("main", project.role)], vars_files=["values.yml"]).calls
+    text = "{{ 1 + 1 }}"
+    assert [call.options[name] for name in ("image", "namespace", "nodes")] == [text, text, [text]]
+    assert call.options["probes"] == [
+        {"text": text, "sum": "is 2", "day": "2030-01-02", "none": None}
+    ]
+    assert "context" not in call.options
+
+
+def test_a_value_that_names_an_undefined_variable_is_not_taken_for_unset(project, alone):
+    project.install()
+    run = project.play(alone, [include("main", admission_ready_strict="{{ misspelt }}")])
+    assert not run.ok
+    assert "'misspelt' is undefined" in run.output
+    assert run.calls == []

@@ -1,7 +1,10 @@
 """The gate stops what would stall, and nothing that kubespray would get through."""
 
-from role_cluster import drain_stuck, jobs_denied, mirror_pod_missing
+import re
+
 from role_project import include
+
+from testbed.objects import drain_stuck, jobs_denied, jobs_warned, mirror_pod_missing
 
 REACHED = {"debug": {"msg": "reached the last gate"}}
 
@@ -57,3 +60,11 @@ def test_bad_input_fails_with_the_modules_words_or_warns(project, alone):
     assert "WARNING: " in warned
     assert not run.ok
     assert "timeout" in stopped.partition("Stop the upgrade")[2]
+
+
+def test_unicode_line_breaks_in_a_warning_do_not_fail_the_task(project, alone, plane):
+    project.install()
+    with jobs_warned(plane.client, "first\u2028second\u2029third"):
+        run = project.play(alone, [include("main")])
+    assert run.ok
+    assert re.search("first.+second.+third", run.output.partition("[WARNING]")[2], re.DOTALL)

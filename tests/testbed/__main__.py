@@ -10,7 +10,7 @@ from typing import Any
 from . import daemon, protocol
 from .control_plane import ControlPlane, Options
 from .errors import TestbedError
-from .programs import program
+from .programs import ANSIBLES, install_ansible, program
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, parents, summary in [
         ("install", [version], "install the programs and print their folder"),
+        ("install-ansible", [], "install each tested ansible-core and print their folders"),
         ("serve", [version, shape], "run, and obey JSON lines on stdin until it ends"),
         ("up", [state, version, shape, lifetime], "start in the background"),
         ("down", [state], "end it and clean up"),
@@ -74,6 +75,8 @@ def _run(arguments: dict[str, Any]) -> object:
     match arguments["command"]:
         case "install":
             return {"bin": str(program("kube-apiserver", arguments.get("version")).parent)}
+        case "install-ansible":
+            return {version: str(install_ansible(version)) for version in ANSIBLES}
         case "serve":
             _serve(_options(arguments))
         case "up":

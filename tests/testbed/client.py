@@ -21,6 +21,8 @@ class Answer:
 
     status: int
     text: str
+    #: The `Warning` headers, joined.
+    warnings: str = ""
 
     @property
     def ok(self) -> bool:
@@ -66,7 +68,9 @@ class Client:
         try:
             link.request(method, path, None if body is None else json.dumps(body), headers)
             response = link.getresponse()
-            return Answer(response.status, response.read().decode())
+            return Answer(
+                response.status, response.read().decode(), response.getheader("Warning", "")
+            )
         except (OSError, http.client.HTTPException) as error:
             return Answer(0, str(error))
         finally:

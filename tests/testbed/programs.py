@@ -1,4 +1,4 @@
-"""Finds the control plane's programs, installing pinned builds from conda-forge on first use."""
+"""Finds the programs that tests run, installing pinned builds on first use."""
 
 import asyncio
 import fcntl
@@ -19,6 +19,13 @@ RELEASES = {
 }
 DEFAULT_MINOR = "1.34"
 ETCD = "3.4.16"
+# The oldest ansible-core on its oldest Python, and the newest. No one Python runs both.
+ANSIBLES = {
+    # 2.16.20 calls its own check of any role's arguments deprecated.
+    "2.16": ("python==3.10.22", "ansible-core==2.16.19"),
+    "2.22": ("python==3.14.8", "ansible-core==2.22.0"),
+}
+OLDEST_ANSIBLE, NEWEST_ANSIBLE = ANSIBLES
 
 
 def cache_dir() -> Path:
@@ -28,17 +35,20 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "admission_ready"
 
 
-def install_conda(name: str, specs: Sequence[str]) -> Path:
-    """Install conda-forge `specs` into the cache's prefix `name`, once, and return the prefix."""
+def install_conda(name: str, specs: Sequence[str], pypi: Sequence[str] = ()) -> Path:
+    """Install conda-forge `specs`, then `pypi`, into the cache's prefix `name`, once."""
     root = cache_dir() / "conda"
     root.mkdir(parents=True, exist_ok=True)
     prefix = root / name
-    receipt, wanted = prefix / ".specs", "\n".join(specs)
+    receipt, wanted = prefix / ".specs", "\n".join([*specs, *pypi])
     with (root / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (receipt.exists() and receipt.read_text() == wanted):
             shutil.rmtree(prefix, ignore_errors=True)
             asyncio.run(_install(specs, prefix, root / ".downloads"))
+            if pypi:
+                pip = [f"{prefix}/bin/python", "-I", "-m", "pip", "install", "--quiet"]
+                subprocess.run([*pip, "--root-user-action=ignore", *pypi], check=True)
             receipt.write_text(wanted)
     return prefix
 
@@ -73,6 +83,12 @@ def install_kubernetes(version: str | None = None) -> Path:
         f"etcd=={ETCD}",
     ]
     return install_conda(f"kubernetes-{release}", specs) / "bin"
+
+
+def install_ansible(version: str) -> Path:
+    """Install a `version` of `ANSIBLES` with its own Python, and return their folder."""
+    python, ansible = ANSIBLES[version]
+    return install_conda(f"ansible-{version}", [python, "pip"], [ansible]) / "bin"
 
 
 def _asset(name: str) -> Path | None:

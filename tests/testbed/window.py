@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from .api_server import DISCOVERY_REFRESH_SECONDS, ApiServer
 from .client import Client
 from .errors import TestbedError
+from .objects import BINDINGS, POLICIES, rule
 from .waiting import wait_for
 
 POLICY = "stale-window"
-POLICIES = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"
-BINDINGS = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Setting up takes a moment, and the time of a refresh is known only roughly.
 MARGIN_SECONDS = 3
@@ -55,16 +54,10 @@ def _is_stale(server: ApiServer, group: str) -> bool:
 
 
 def _create_policy(client: Client, group: str, resources: Sequence[str]) -> None:
-    rule = {
-        "apiGroups": ["*"],
-        "apiVersions": ["*"],
-        "operations": ["CREATE", "UPDATE"],
-        "resources": sorted({"jobs", *resources}),
-    }
     policy = {
         "failurePolicy": "Fail",
         "paramKind": {"apiVersion": f"{group}/v1", "kind": "Limit"},
-        "matchConstraints": {"resourceRules": [rule]},
+        "matchConstraints": {"resourceRules": [rule(*sorted({"jobs", *resources}))]},
         "validations": [{"expression": "params.allow == true"}],
     }
     binding = {

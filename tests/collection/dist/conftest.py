@@ -1,7 +1,8 @@
 import os
 
 import pytest
-from controller import CHECKOUT, TARBALL
+from collection_user import TARBALL
+from testbed.controller import CHECKOUT
 
 
 @pytest.fixture(scope="session", autouse=True)

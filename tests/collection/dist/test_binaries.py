@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from controller import CHECKOUT, assert_ready
+from collection_user import assert_ready
+from testbed.controller import CHECKOUT
 
 from testbed import cache_dir, install_conda
 

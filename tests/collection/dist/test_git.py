@@ -7,7 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from controller import CHECKOUT, Controller, assert_ready, write_script
+from collection_user import User, assert_ready, write_script
+from testbed.controller import CHECKOUT
+from testbed.programs import NEWEST_ANSIBLE, OLDEST_ANSIBLE, install_ansible
 
 # The way of installing is under test here, not the optimiser, which would take minutes more.
 QUICK_BUILD = {
@@ -40,12 +42,12 @@ def test_the_collection_builds_a_static_binary_once(
     url, plane, gate, system_programs, tmp_path_factory
 ):
     cache = tmp_path_factory.mktemp("cache")
-    for version in ("2.19", "2.18"):
-        ansible = Controller(tmp_path_factory.mktemp("home"), system_programs, version)
+    for version in (NEWEST_ANSIBLE, OLDEST_ANSIBLE):
+        ansible = User(tmp_path_factory.mktemp("home"), install_ansible(version), system_programs)
         ansible.install(f"git+{url}")
         ansible.environment["ADMISSION_READY_CACHE"] = str(cache)
         # The second controller has no cargo, and finds what the first one built.
-        builds = version == "2.19"
+        builds = version == NEWEST_ANSIBLE
         if builds:
             give_cargo(ansible)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from controller import TARBALL, assert_ready, assert_refused
+from collection_user import TARBALL, assert_ready, assert_refused
 
 from testbed import cache_dir, install_conda, wait_for
 from testbed.sandbox import Sandbox

@@ -1,0 +1,34 @@
+"""pytest fixtures, for a conftest.py to import."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from .control_plane import ControlPlane
+from .controller import LIBRARY
+from .objects import add_node
+from .programs import ANSIBLES, install_ansible
+
+
+@pytest.fixture(scope="session")
+def plane() -> Iterator[ControlPlane]:
+    """A healthy cluster with the nodes `cp1` and `worker`."""
+    with ControlPlane() as running:
+        add_node(running.client, "cp1")
+        add_node(running.client, "worker")
+        yield running
+
+
+@pytest.fixture(scope="session")
+def binary() -> Path:
+    """The module under test."""
+    path = LIBRARY / "admission_ready"
+    assert path.is_file(), f"{path} is missing: run `make build` first"
+    return path
+
+
+@pytest.fixture(params=ANSIBLES, ids="ansible-{}".format)
+def each_ansible(request: pytest.FixtureRequest) -> Path:
+    """The programs of the oldest supported ansible-core, then of the newest."""
+    return install_ansible(request.param)
