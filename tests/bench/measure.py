@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ MODULE = Path(__file__).parents[2] / "library" / "admission_ready"
 PR_SET_CHILD_SUBREAPER = 36
 # A child of Python would count Python's memory as its own peak. So a small shell forks it, and
 # leaves it to us as an orphan that starts when its input ends.
-LAUNCHER = 'exec 3<&0; { read -r _ <&3; exec "$@" >&2; } & echo $!'
+LAUNCHER = 'exec 3<&0; { read -r _ <&3; exec "$@" >&2 %s; } & echo $!'
 
 Command = Sequence[str | Path]
 
@@ -28,7 +28,6 @@ class Run:
     """A finished run. `ended` is on the monotonic clock."""
 
     seconds: float
-    processor_seconds: float
     ended: float
     megabytes: float
     succeeded: bool
@@ -40,13 +39,13 @@ class Run:
         return result
 
 
-def run(plane: ControlPlane, command: Command) -> Run:
-    """Run `command` against the control plane."""
+def run(plane: ControlPlane, command: Command, *, quiet: bool = False) -> Run:
+    """Run `command` against the control plane. `quiet` keeps only its errors."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with (
         tempfile.TemporaryFile("w+") as output,
         subprocess.Popen(
-            ["/bin/sh", "-c", LAUNCHER, "launcher", *command],
+            ["/bin/sh", "-c", LAUNCHER % (">/dev/null" if quiet else ""), "launcher", *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=output,
@@ -62,8 +61,8 @@ def run(plane: ControlPlane, command: Command) -> Run:
         _, status, usage = os.wait4(pid, 0)
         ended = time.monotonic()
         output.seek(0)
-        busy, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-        return Run(ended - started, busy, ended, megabytes, status == 0, output.read())
+        megabytes = usage.ru_maxrss * 1024 / 1e6
+        return Run(ended - started, ended, megabytes, status == 0, output.read())
 
 
 def module(plane: ControlPlane, *, ready: bool = True, **options: object) -> Run:
@@ -78,10 +77,16 @@ def module(plane: ControlPlane, *, ready: bool = True, **options: object) -> Run
 
 def kubectl(plane: ControlPlane, arguments: str, *, may_fail: bool = False) -> Run:
     """Run kubectl, whose discovery cache is kept between runs."""
-    done = run(plane, [plane.program("kubectl"), *arguments.split()])
+    done = run(plane, [plane.program("kubectl"), *arguments.split()], quiet=True)
     if not (done.succeeded or may_fail):
         raise RuntimeError(f"kubectl {arguments} failed: {done.output}")
     return done
+
+
+def in_turns(turns: int, *programs: Callable[[], Run]) -> list[list[Run]]:
+    """The runs of each program. They alternate, so a change in the machine's load meets all."""
+    runs = [[program() for program in programs] for _ in range(turns)]
+    return [list(column) for column in zip(*runs, strict=True)]
 
 
 def median_seconds(runs: Sequence[Run]) -> float:

@@ -1,0 +1,85 @@
+"""The benchmarks on the large cluster."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from testbed import ControlPlane
+
+from . import clusters
+from .large_cluster import BLOCKS, POOLS, LargeCluster
+from .measure import kubectl, median_seconds, module, peak_megabytes
+from .table import Row, absolute, ratio
+from .traffic import Traffic, counted
+
+TIMEOUT = "10m"
+BEFORE_DRAIN: dict[str, Any] = {
+    "checks": ["kubeadm", "hazards", "drain"],
+    "nodes": ["worker-0"],
+    "successes": 3,
+}
+#: The role passes the first for every node but the one that runs `kubeadm upgrade apply`.
+PREFLIGHTS = {"preflight ignored": ["CreateJob", "ControlPlaneNodesReady"], "with preflight": []}
+
+
+def _traffic(plane: ControlPlane, rounds: int, **options: Any) -> Traffic:  # noqa: ANN401
+    """A run that skipped work, or took other rounds, is no measurement."""
+    run, traffic = counted(plane, timeout=TIMEOUT, **options)
+    if run.result()["rounds"] != rounds or run.result()["skipped_checks"]:
+        raise RuntimeError(f"the module did not run {rounds} rounds in full: {run.output}")
+    return traffic
+
+
+def before_drain(cluster: LargeCluster) -> Iterator[Row]:
+    """The role's checks for one node, and again when the cluster has grown tenfold."""
+    received: dict[str, list[int]] = {case: [] for case in PREFLIGHTS}
+    for blocks in (1, BLOCKS):
+        plane = cluster.grown(blocks)
+        for case, ignored in PREFLIGHTS.items():
+            options = {**BEFORE_DRAIN, "kubeadm_ignore_preflight_errors": ignored}
+            seconds = median_seconds([module(plane, **options) for _ in range(3)])
+            traffic = _traffic(plane, BEFORE_DRAIN["successes"], **options)
+            received[case].append(traffic.received_bytes)
+            work = f"`before_drain`, {case}, one of {cluster.workers} nodes"
+            yield absolute(work, seconds, "s", None, traffic)
+    for case, (small, large) in received.items():
+        work = f"`before_drain`, {case}, {BLOCKS} times the nodes"
+        yield absolute(work, large / small, "times the bytes", 2)
+
+
+def drain_all(cluster: LargeCluster) -> Iterator[Row]:
+    """Every node, beside kubectl's mere list of the Pods, which is too slow to repeat."""
+    plane = cluster.grown()
+    traffic = _traffic(plane, 1, checks="drain")
+    ours = [module(plane, checks="drain", timeout=TIMEOUT) for _ in range(3)]
+    kubectl(plane, "get namespaces")
+    theirs = kubectl(plane, "get pods -A -o json")
+    work = f"`drain`, all of {cluster}"
+    yield ratio(f"{work}: time", median_seconds(ours), theirs.seconds, "s", 0.5, traffic)
+    yield absolute(f"{work}: memory", peak_megabytes(ours), "MB", 64, theirs=theirs.megabytes)
+
+
+def plans(cluster: LargeCluster) -> Iterator[Row]:
+    """`drain` and `plans` together: one Plan for all workers, then one for each pool."""
+    plane = cluster.grown()
+    pools = [f"pool-{number}" for number in range(POOLS)]
+    clusters.add_upgrade_controller(plane)
+    for name, selections in (("1 Plan", [pools]), (f"{POOLS} Plans", [[pool] for pool in pools])):
+        clusters.replace_plans(plane, selections)
+        traffic = _traffic(plane, 1, checks=["drain", "plans"])
+        work = f"`drain` and `plans`, {name}: lists of Pods"
+        yield absolute(work, traffic.pod_lists, "", 1, traffic)
+
+
+def waiting(cluster: LargeCluster) -> Iterator[Row]:
+    """What a second round adds to a first, while budgets block many nodes."""
+    plane = cluster.grown()
+    blocked = partial(_traffic, plane, ready=False, checks="drain", delay="10ms", fail_fast=False)
+    with cluster.used_up_budgets() as budgets:
+        one_round = blocked(2, retries=1) - blocked(1, retries=0)
+    work = f"a waiting round, {budgets} used-up budgets: lists of all Pods"
+    yield absolute(work, one_round.lists_of_all_pods, "", 0, one_round)
+
+
+#: In the order in which they must run: the cluster only grows.
+LARGE_BENCHMARKS = {row.__name__: row for row in (before_drain, drain_all, plans, waiting)}
