@@ -24,7 +24,7 @@ export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node)
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools demo lint test test-rust test-ansible test-molecule test-matrix e2e bench
+.PHONY: build debug tools docs demo lint test test-rust test-ansible test-molecule test-matrix e2e bench
 
 build:
 	cargo build --release --locked
@@ -41,6 +41,10 @@ tools:
 		"$(VENV)/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt && \
 		cp tests/requirements.txt "$(VENV)"; }
 	@python -m testbed install-ansible >/dev/null
+
+# Writes what the code's tables give into the manual, the module's documentation and the role.
+docs:
+	WRITE_DOCS=1 cargo test --locked --test docs what_is_generated
 
 demo: tools debug
 	@python -u -m demo $(BLOCKING)

@@ -9,7 +9,8 @@ DOCUMENTATION:
       all is well. This module sends, as server-side dry runs, what an upgrade is about to send.
       It waits out refusals that heal, and names the cause and remedy of those that do not.
     - The checks are repeated, a round at a time, until one round meets no blocker.
-    - It stores nothing in the cluster.
+    - It stores nothing in the cluster, and sends no eviction that may reach a webhook which is not
+      known to honour dry runs.
   notes:
     - The module is a binary. The target needs neither Python nor kubectl (C(async) needs Python),
       but its temporary folder must not be mounted C(noexec).
@@ -25,108 +26,128 @@ DOCUMENTATION:
       description: Can run in the background with C(async).
       support: full
   options:
+    # generated: options
     kubeconfig:
-      description:
-        - A path on the target, a colon-separated list of paths, or the kubeconfig as a dict.
-        - By default, the first that is set or exists of E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG),
-          C(~/.kube/config), C(/etc/kubernetes/admin.conf), and the files of K3s and RKE2.
+      description: >-
+        A kubeconfig, or several joined by ':'. The module also takes a list of paths, or the
+        kubeconfig itself as a dict or as text. See kubeconfigs. Default: as kubectl finds it,
+        then kubeadm's, K3s's and RKE2's.
       type: raw
     context:
-      description: The kubeconfig's context to use. By default, its current one.
+      description: >-
+        The kubeconfig's context. Default: the current one.
       type: str
     api_servers:
-      description:
-        - Which API servers must pass, besides the kubeconfig's own. Each has its own caches, so
-          one success through a load balancer proves little.
-        - V(all) adds every server that the cluster lists, V(kubeconfig) adds none, and URLs add
-          those servers. V(all) may stand beside URLs.
-        - An unreachable server is a blocker if you named it, and a warning if it was discovered.
-      type: list
-      elements: str
+      description: >-
+        Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs. C(all) is every
+        server that the cluster lists, and may stand beside URLs; C(kubeconfig) is nobody else.
+        An unreachable server blocks if you named it, and warns if it was discovered.
       default: [all]
-    checks:
-      description: What to check. May be empty where O(probes) is given.
       type: list
       elements: str
+    checks:
+      description: >-
+        What to check. It may be empty when there are C(probes).
       default: [kubeadm]
+      type: list
+      elements: str
       choices:
-        kubeadm: kubeadm's health-check Job and its Pod are admitted, and the Pod can be scheduled.
-        writes: The upgrade's other writes, such as to Nodes, ConfigMaps and RBAC, are admitted.
-        hazards: Warns of policies and webhooks that will get in the way of a restart.
-        drain: The Pods of each node can be evicted.
-        plans: The Plans of system-upgrade-controller, as K3s and RKE2 use it, can finish.
+        kubeadm: >-
+          kubeadm's preflight: its Job and Pod are admitted, and could run.
+        writes: >-
+          The upgrade's other writes, such as to Nodes and RBAC, are admitted.
+        hazards: >-
+          Warns of policies and webhooks that will get in the way of a restart.
+        drain: >-
+          Each node can be drained.
+        plans: >-
+          The Plans of system-upgrade-controller, as K3s and RKE2 use it, can finish.
     probes:
-      description:
-        - Your own manifests, as dicts or YAML text, which must be admitted too.
-        - They may be of any kind, and may exist already.
+      description: >-
+        Your own manifests, which must be admitted too. The module takes them as dicts or YAML
+        text. They may be of any kind, and may exist already. See probes.
       type: list
       elements: raw
-      default: []
     namespace:
-      description: The namespace of kubeadm's Job, and of probes that name none.
-      type: str
+      description: >-
+        For kubeadm's Job, and for probes that name none.
       default: kube-system
+      type: str
     kubeadm_version:
-      description:
-        - The version of the kubeadm that will run, which picks the Job's shape and pause tag.
-        - By default, the API server's version. Quote it, since YAML reads V(1.30) as V(1.3).
+      description: >-
+        The kubeadm that will run, which decides the Job's shape and pause tag. Quote it: YAML
+        reads C(1.30) as C(1.3). Default: the API server's.
+      type: str
+    image:
+      description: >-
+        The Job's image. Default: pause, from C(imageRepository) in C(kubeadm-config).
       type: str
     kubeadm_ignore_preflight_errors:
-      description:
-        - What you pass to kubeadm's C(--ignore-preflight-errors), in any case.
-        - V(CreateJob) turns the findings about the Job and its Pod into warnings,
-          V(ControlPlaneNodesReady) does so for C(control_plane_not_ready), and V(all) for both.
+      description: >-
+        What kubeadm is told to ignore, which then only warns. C(CreateJob) covers the findings
+        about the Job and its Pod, C(ControlPlaneNodesReady) those about nodes, and C(all) both.
       type: list
       elements: str
-      default: []
-    image:
-      description:
-        - The image of kubeadm's Job.
-        - By default, the pause image in the C(imageRepository) of the C(kubeadm-config) ConfigMap.
-      type: str
     nodes:
-      description: The nodes for the V(drain) check. By default all, each as if drained alone.
+      description: >-
+        The nodes for the drain check, each judged as if it alone were drained. Default: every
+        node.
       type: list
       elements: str
     drain_timeout:
-      description: The drain's C(--timeout), a duration.
+      description: >-
+        As kubectl drain's --timeout.
       type: raw
     drain_grace_period:
-      description: The drain's C(--grace-period), in seconds. A negative one means each Pod's own.
+      description: >-
+        As kubectl drain's --grace-period. Default: each Pod's own.
       type: raw
     drain_pod_selector:
-      description: The drain's C(--pod-selector).
+      description: >-
+        As kubectl drain's --pod-selector.
       type: str
     timeout:
-      description:
-        - A hard deadline for the whole run, a duration.
-        - By default V(2m), or with O(retries) as long as those retries need.
+      description: >-
+        The deadline for the whole run, reading the input included. Default: C(2m); with
+        C(retries), their pauses and a minute for each round.
       type: raw
     retries:
-      description: The most rounds after a first failing one. By default only O(timeout) limits them.
+      description: >-
+        How many more rounds may fail after the first. Rounds that pass use none. Default: no
+        limit.
       type: int
     delay:
-      description:
-        - The pause after a failing round, a duration.
-        - By default V(250ms), or with O(retries) V(5s) as in Ansible.
+      description: >-
+        The pause after a round that failed. Default: C(250ms); with C(retries), C(5s).
       type: raw
     successes:
-      description: How many rounds in a row must pass, each on fresh connections.
-      type: int
+      description: >-
+        How many rounds must pass in a row. They follow without a pause, each on new
+        connections.
       default: 1
+      type: int
     fail_fast:
-      description: Stop as soon as a blocker is confirmed to be permanent.
-      type: bool
+      description: >-
+        Stop once a permanent blocker is confirmed.
       default: true
+      type: bool
     ignore:
-      description: Finding codes, as in RV(findings[].code), to demote to warnings.
+      description: >-
+        Finding codes that should only warn. See the codes.
       type: list
       elements: str
-      default: []
     ask_eviction_webhooks:
-      description: Eviction webhooks that you know to honour dry runs, by name.
+      description: >-
+        Eviction webhooks that you know to honour dry runs, by name. No eviction is sent that
+        another unknown webhook may match.
       type: list
       elements: str
+    strict:
+      description: >-
+        Let an incomplete check block. Otherwise it is the warning C(check_incomplete).
+      default: false
+      type: bool
+    # end
 
 EXAMPLES: |
   - name: Wait until kubeadm's health-check Job would be admitted by every API server
@@ -188,6 +209,19 @@ RETURN:
     description: How many rounds ran.
     returned: always
     type: int
+  checks:
+    description: Each chosen check, and how it went.
+    returned: always
+    type: list
+    elements: dict
+    contains:
+      name:
+        description: As in O(checks), or V(probes).
+        type: str
+      status:
+        description: V(incomplete) is a check that could not judge everything, V(skipped) one that does not apply.
+        type: str
+        choices: [passed, failed, incomplete, skipped]
   servers:
     description: The API servers that were asked.
     returned: always
@@ -213,6 +247,7 @@ RETURN:
         description: The cause, by a stable name. The collection's C(docs/codes.md) explains each.
         type: str
         choices:
+          # generated: codes
           - api_unreachable
           - api_not_ready
           - api_throttled
@@ -221,8 +256,6 @@ RETURN:
           - unauthenticated
           - rbac_denied
           - unrecognized_answer
-          - object_invalid
-          - probe_kind_missing
           - policy_param_kind_stale
           - policy_param_kind_missing
           - policy_param_not_synced
@@ -241,6 +274,8 @@ RETURN:
           - limit_range_denied
           - service_account_missing
           - namespace_unavailable
+          - object_invalid
+          - probe_kind_missing
           - job_unschedulable
           - control_plane_not_ready
           - mirror_pod_missing
@@ -252,19 +287,21 @@ RETURN:
           - webhook_gates_itself
           - webhook_gates_leases
           - webhook_ca_expiring
-          - node_missing
           - pdb_unsatisfiable
           - pdb_exhausted
           - pdb_overlap
           - pdb_operator_held
           - eviction_denied
-          - drain_refused
           - drain_removes_webhook
           - drain_may_time_out
+          - drain_refused
           - pod_stuck_terminating
+          - node_missing
           - plan_taint_not_tolerated
           - plan_stalled
           - eviction_not_tried
+          - check_incomplete
+          # end
       severity:
         description: A blocker fails the round, a warning does not.
         type: str

@@ -29,7 +29,6 @@ admission_ready_nodes: []
 admission_ready_drain_timeout: "{{ drain_timeout | default('') }}"
 admission_ready_drain_grace_period: "{{ drain_grace_period | default('') }}"
 admission_ready_drain_pod_selector: "{{ drain_pod_selector | default('') }}"
-admission_ready_ask_eviction_webhooks:
 
 # The rehearsal
 admission_ready_rehearse: false

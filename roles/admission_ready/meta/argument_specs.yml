@@ -23,83 +23,109 @@ argument_specs:
         type: str
         choices: [fail, warn]
         default: fail
-      admission_ready_retries:
-        description:
-          - The most rounds after a first failing one.
-          - Defaults to C(kubeadm_upgrade_preflight_check_retries), else no limit.
-        type: raw
-      admission_ready_delay:
-        description:
-          - The pause after a failing round, in seconds or as text such as V(500ms).
-          - Defaults to C(kubeadm_upgrade_preflight_check_delay), else V(250ms), or V(5s) with retries.
-        type: raw
-      admission_ready_timeout:
-        description: The deadline for one gate. Defaults to V(2m), or to what the retries need.
-        type: raw
-      admission_ready_successes:
-        description: How many rounds in a row must pass.
-        type: raw
-        default: 3
-      admission_ready_fail_fast:
-        description: Stop at a confirmed permanent blocker. On unless set.
-        type: raw
+      # generated: options
       admission_ready_kubeconfig:
-        description:
-          - A path, a path list, or the kubeconfig itself, which is then kept out of the log.
-          - Defaults to C(admin.conf) in C(kube_config_dir), else in C(/etc/kubernetes).
+        description: >-
+          A kubeconfig, or several joined by ':'. The module also takes a list of paths, or the
+          kubeconfig itself as a dict or as text. See kubeconfigs. Default: C(admin.conf) in
+          C(kube_config_dir), else in C(/etc/kubernetes).
         type: raw
       admission_ready_context:
-        description: The kubeconfig's context. Defaults to the current one.
-        type: str
+        description: >-
+          The kubeconfig's context. Default: the current one.
+        type: raw
       admission_ready_api_servers:
-        description: V(all), V(kubeconfig), or a list of URLs, which may hold V(all) too.
+        description: >-
+          Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs. C(all) is every
+          server that the cluster lists, and may stand beside URLs; C(kubeconfig) is nobody else.
+          An unreachable server blocks if you named it, and warns if it was discovered. Default:
+          C([all]).
         type: raw
-        default: all
       admission_ready_checks:
-        description: Replaces the entry point's own checks.
-        type: list
-        elements: str
-      admission_ready_probes:
-        description: Your own manifests, as dicts or YAML text, which must be admitted too.
+        description: >-
+          What to check. It may be empty when there are C(probes). Default: the entry point's own
+          checks.
         type: raw
-        default: []
-      admission_ready_ignore:
-        description: Finding codes that only warn.
-        type: list
-        elements: str
+      admission_ready_probes:
+        description: >-
+          Your own manifests, which must be admitted too. The module takes them as dicts or YAML
+          text. They may be of any kind, and may exist already. See probes.
+        type: raw
       admission_ready_namespace:
-        description: For kubeadm's Job, and for probes that name none. Defaults to V(kube-system).
-        type: str
-      admission_ready_image:
-        description: The Job's image. Defaults to the pause image that kubeadm would use.
-        type: str
+        description: >-
+          For kubeadm's Job, and for probes that name none. Default: C(kube-system).
+        type: raw
       admission_ready_kubeadm_version:
-        description: The version to upgrade to. Defaults to C(kube_version), else the API server's.
-        type: str
+        description: >-
+          The kubeadm that will run, which decides the Job's shape and pause tag. Quote it: YAML
+          reads C(1.30) as C(1.3). Default: C(kube_version), else the API server's.
+        type: raw
+      admission_ready_image:
+        description: >-
+          The Job's image. Default: pause, from C(imageRepository) in C(kubeadm-config).
+        type: raw
       admission_ready_kubeadm_ignore_preflight_errors:
-        description:
-          - As kubeadm's flag. What kubeadm is told to ignore only warns.
-          - Defaults to C(kubeadm_ignore_preflight_errors).
-        type: list
-        elements: str
+        description: >-
+          What kubeadm is told to ignore, which then only warns. C(CreateJob) covers the findings
+          about the Job and its Pod, C(ControlPlaneNodesReady) those about nodes, and C(all) both.
+          Default: C(kubeadm_ignore_preflight_errors).
+        type: raw
       admission_ready_nodes:
-        description:
-          - The Nodes whose drain is judged.
-          - In C(before_drain) it defaults to C(kube_override_hostname), else the inventory name.
-        type: list
-        elements: str
+        description: >-
+          The nodes for the drain check, each judged as if it alone were drained. Default:
+          C(kube_override_hostname), else the inventory name, in C(before_drain).
+        type: raw
       admission_ready_drain_timeout:
-        description: As C(kubectl drain --timeout). Defaults to C(drain_timeout).
+        description: >-
+          As kubectl drain's --timeout. Default: C(drain_timeout).
         type: raw
       admission_ready_drain_grace_period:
-        description: As C(kubectl drain --grace-period). Defaults to C(drain_grace_period).
+        description: >-
+          As kubectl drain's --grace-period. Default: C(drain_grace_period).
         type: raw
       admission_ready_drain_pod_selector:
-        description: As C(kubectl drain --pod-selector). Defaults to C(drain_pod_selector).
-        type: str
-      admission_ready_ask_eviction_webhooks:
-        description: Eviction webhooks that you know to honour dry runs, by name.
+        description: >-
+          As kubectl drain's --pod-selector. Default: C(drain_pod_selector).
         type: raw
+      admission_ready_timeout:
+        description: >-
+          The deadline for the whole run, reading the input included. Default: C(2m); with
+          C(retries), their pauses and a minute for each round.
+        type: raw
+      admission_ready_retries:
+        description: >-
+          How many more rounds may fail after the first. Rounds that pass use none. Default:
+          C(kubeadm_upgrade_preflight_check_retries), else no limit.
+        type: raw
+      admission_ready_delay:
+        description: >-
+          The pause after a round that failed. Default: C(kubeadm_upgrade_preflight_check_delay),
+          else the module's.
+        type: raw
+      admission_ready_successes:
+        description: >-
+          How many rounds must pass in a row. They follow without a pause, each on new
+          connections. Default: C(3).
+        type: raw
+      admission_ready_fail_fast:
+        description: >-
+          Stop once a permanent blocker is confirmed. Default: C(true).
+        type: raw
+      admission_ready_ignore:
+        description: >-
+          Finding codes that should only warn. See the codes.
+        type: raw
+      admission_ready_ask_eviction_webhooks:
+        description: >-
+          Eviction webhooks that you know to honour dry runs, by name. No eviction is sent that
+          another unknown webhook may match.
+        type: raw
+      admission_ready_strict:
+        description: >-
+          Let an incomplete check block. Otherwise it is the warning C(check_incomplete). Default:
+          C(false).
+        type: raw
+      # end
       admission_ready_rehearse:
         description:
           - After the gate of C(main), run kubeadm's own preflight alone, again while it fails with C(CreateJob).

@@ -1,23 +1,25 @@
 ---
 _admission_ready_options:
+  # generated: options
   - kubeconfig
   - context
   - api_servers
   - checks
   - probes
   - namespace
-  - image
   - kubeadm_version
+  - image
   - kubeadm_ignore_preflight_errors
-  - ignore
   - nodes
   - drain_timeout
   - drain_grace_period
   - drain_pod_selector
-  - ask_eviction_webhooks
-  - strict
   - timeout
   - retries
   - delay
   - successes
   - fail_fast
+  - ignore
+  - ask_eviction_webhooks
+  - strict
+  # end
