@@ -1,78 +1,44 @@
 //! The module beside real kubeadm, with the real Job controller and scheduler.
 
-use std::fs;
-use std::path::PathBuf;
 use std::thread;
 
 use super::{JOB_CONTROLLER, comparable, one_round};
 use crate::support::*;
 
-const NODE: &str = "first";
+const NODE: &str = Stage::NODE;
 const PODS: &str = "/api/v1/namespaces/kube-system/pods";
-const REGISTRY: &str = "registry.example.com/mirror";
 /// A stand-in node has no CoreDNS and no static Pods.
 const IGNORED: &str =
     "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration,StaticPodManifest";
 
-/// Enough of a kubeadm cluster for `kubeadm upgrade plan` to run its health checks.
-struct Stage {
-    cluster: Cluster,
-    root: PathBuf,
+/// A stage on which `kubeadm upgrade plan` can run its health checks.
+struct Preflight<'a> {
+    stage: &'a Stage,
+    cluster: &'a Cluster,
 }
 
-impl Stage {
-    fn new() -> Option<Self> {
-        if !has_user_namespaces() {
-            return None;
-        }
-        let cluster = Cluster::start_with(&["--controllers=job", "--scheduler"]);
-        let root = cluster.folder.join("root");
-        let etc = root.join("etc/kubernetes");
-        fs::create_dir_all(&etc).unwrap();
-        fs::copy(&cluster.kubeconfig, etc.join("admin.conf")).unwrap();
-        fs::copy(
-            cluster.kubeconfig_for(&format!("system:node:{NODE}")),
-            etc.join("kubelet.conf"),
-        )
-        .unwrap();
-
-        let socket = json!({"kubeadm.alpha.kubernetes.io/cri-socket": "unix:///run/containerd/containerd.sock"});
-        cluster.apply(
-            node(NODE)
-                .with(control_plane())
-                .with(json!({"metadata": {"annotations": socket}})),
-        );
-        cluster.apply(pod(&format!("kube-apiserver-{NODE}"), NODE, "none").with(json!({"metadata": {
-            "namespace": "kube-system",
-            "labels": {"component": "kube-apiserver", "tier": "control-plane"},
-            "annotations": {"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": "192.0.2.1:6443"},
-        }})));
-        let configuration = json!({
-            "apiVersion": format!("kubeadm.k8s.io/v1beta{}", if cluster.minor() < 31 { 3 } else { 4 }),
-            "kind": "ClusterConfiguration",
-            "kubernetesVersion": format!("v{}", cluster.version),
-            "imageRepository": REGISTRY,
+impl Preflight<'_> {
+    fn run(test: impl FnOnce(&Preflight)) {
+        Stage::run(&["--controllers=job", "--scheduler"], |stage| {
+            let preflight = Preflight {
+                stage,
+                cluster: &stage.cluster,
+            };
+            preflight.warm_up();
+            test(&preflight);
         });
-        let kubelet =
-            json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"});
-        for (name, key, content) in [
-            ("kubeadm-config", "ClusterConfiguration", configuration),
-            ("kubelet-config", "kubelet", kubelet),
-        ] {
-            let fields = json!({"metadata": {"namespace": "kube-system"}, "data": {key: content.to_string()}});
-            cluster.apply(object("v1", "ConfigMap", name).with(fields));
-        }
-        let stage = Self { cluster, root };
+    }
+
+    fn warm_up(&self) {
         // The controllers must be at work before kubeadm's 15 seconds start.
-        stage.cluster.apply(job("first").with_at(
+        self.cluster.apply(job("first").with_at(
             "/spec/template/spec",
             json!({"tolerations": [{"operator": "Exists"}]}),
         ));
         eventually("a Job to complete", || {
-            stage.complete_pods();
-            stage.cluster.reload(&job("first"))["status"]["succeeded"] == 1
+            self.complete_pods();
+            self.cluster.reload(&job("first"))["status"]["succeeded"] == 1
         });
-        Some(stage)
     }
 
     /// Does as a kubelet would with the Pods that were scheduled.
@@ -92,14 +58,8 @@ impl Stage {
 
     /// Whether kubeadm's health checks pass, and what it printed.
     fn kubeadm(&self) -> (bool, String) {
-        let mut kubeadm = as_namespace_root(self.cluster.program("kubeadm"));
-        kubeadm.args([
-            "upgrade",
-            "plan",
-            &format!("v{}", self.cluster.version),
-            IGNORED,
-        ]);
-        kubeadm.arg("--rootfs").arg(&self.root);
+        let version = format!("v{}", self.cluster.version);
+        let mut kubeadm = self.stage.kubeadm(&["upgrade", "plan", &version, IGNORED]);
         let running = thread::spawn(move || kubeadm.output().unwrap());
         eventually("kubeadm to end", || {
             self.complete_pods();
@@ -156,8 +116,11 @@ fn adding(path: &str, value: Value) -> Webhook {
 
 #[test]
 fn both_pass_policies_that_would_refuse_an_imitation() {
-    let Some(stage) = Stage::new() else { return };
-    let cluster = &stage.cluster;
+    Preflight::run(under_strict_policies);
+}
+
+fn under_strict_policies(stage: &Preflight) {
+    let cluster = stage.cluster;
     stage.agree(None);
 
     let sent = |by_product: bool| {
@@ -171,7 +134,7 @@ fn both_pass_policies_that_would_refuse_an_imitation() {
     assert_eq!(comparable(&sent(true)), comparable(&real));
 
     let image = text(&real["spec"]["template"]["spec"]["containers"][0]["image"]);
-    assert!(image.starts_with(REGISTRY), "{image}");
+    assert!(image.starts_with(Stage::REGISTRY), "{image}");
     for (resource, expression) in [
         (
             "jobs",
@@ -230,7 +193,10 @@ fn both_pass_policies_that_would_refuse_an_imitation() {
 
 #[test]
 fn both_judge_admission_alike() {
-    let Some(stage) = Stage::new() else { return };
+    Preflight::run(under_refusals);
+}
+
+fn under_refusals(stage: &Preflight) {
     let not_the_controller = format!("request.userInfo.username != '{JOB_CONTROLLER}'");
     stage.agree_under(&requiring("jobs", "false"), Some("policy_denied"));
     stage.agree_under(
@@ -257,7 +223,10 @@ fn both_judge_admission_alike() {
 
 #[test]
 fn both_judge_nodes_alike() {
-    let Some(stage) = Stage::new() else { return };
+    Preflight::run(on_troubled_nodes);
+}
+
+fn on_troubled_nodes(stage: &Preflight) {
     stage.patch_node(json!({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}));
     stage.agree(Some("job_unschedulable"));
 

@@ -1,7 +1,6 @@
 //! Linux namespaces of a test's own, which need no root.
 
 use std::ffi::OsStr;
-use std::io::{Write, stderr};
 use std::process::Command;
 use std::{env, thread};
 
@@ -24,31 +23,17 @@ pub fn as_namespace_root(program: impl AsRef<OsStr>) -> Command {
     isolated(&[], program)
 }
 
-/// Some hosts forbid them. The test that asks is then reported as skipped.
-pub fn has_user_namespaces() -> bool {
-    let attempt = as_namespace_root("true").output().unwrap();
-    if !attempt.status.success() {
-        let why = String::from_utf8_lossy(&attempt.stderr);
-        // Written directly, since the harness hides what a passing test prints.
-        let notice = format!("SKIPPED {}: {why}", thread::current().name().unwrap());
-        stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    attempt.status.success()
-}
-
 /// Runs the calling test again, and there `body`, in a network of loopback and `addresses` alone.
 pub fn in_own_network(addresses: &[&str], body: impl FnOnce()) {
     if env::var_os(INSIDE).is_some() {
         return body();
     }
-    if !has_user_namespaces() {
-        return;
-    }
     // There will be no way out to install from.
-    python()
+    let installed = python()
         .args(["-m", "testbed", "install"])
         .output()
         .unwrap();
+    assert!(installed.status.success(), "{installed:?}");
     let output = isolated(addresses, env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap()])
         .env(INSIDE, "1")

@@ -15,6 +15,7 @@ mod isolation;
 mod module;
 mod namespace;
 mod objects;
+mod stage;
 mod webhook;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,11 +25,12 @@ use std::time::{Duration, Instant};
 pub use api::Answer;
 pub use cluster::{Cluster, python};
 pub use fixtures::*;
-pub use isolation::{as_namespace_root, has_user_namespaces, in_own_network};
+pub use isolation::{as_namespace_root, in_own_network};
 pub use module::{Finding, Module, Outcome, PRODUCT, Running};
 pub use namespace::Namespace;
 pub use objects::*;
 pub use serde_json::{Value, json};
+pub use stage::Stage;
 pub use webhook::{Reply, Webhook};
 
 /// Polls until `condition` holds; fails the test after a time that no healthy run reaches.
