@@ -64,8 +64,7 @@ impl Sender<'_> {
             )
         };
         let send = async || self.server.dry_run(write).await;
-        self.server
-            .past_start_up(send, by_rbac)
+        Box::pin(self.server.past_start_up(send, by_rbac))
             .await
             .map_err(Refused::from)
     }
@@ -90,7 +89,7 @@ impl Sender<'_> {
                         "webhook {hook} takes no dry runs: {label} was not tried"
                     ));
                 }
-                _ => Some(self.explain(write, refused).await),
+                _ => Some(Box::pin(self.explain(write, refused)).await),
             },
         };
         let placed = |finding: Finding| {

@@ -79,9 +79,8 @@ pub fn finding(
                 .seen(format!("A more patient request got {failure}"));
         }
         Some(Ok(admitted)) if admitted.took >= waited => {
-            if suspects.iter().any(|webhook| !webhook.fails_closed()) {
-                suspects.retain(|webhook| !webhook.fails_closed());
-            }
+            let any_fails_open = suspects.iter().any(|webhook| !webhook.fails_closed());
+            suspects.retain(|webhook| !(any_fails_open && webhook.fails_closed()));
         }
         _ if suspects.is_empty() => return by_server,
         _ => {}

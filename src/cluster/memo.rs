@@ -13,17 +13,21 @@ use tokio::sync::OnceCell;
 pub struct Memo(RefCell<HashMap<(String, TypeId), Rc<dyn Any>>>);
 
 impl Memo {
-    pub async fn once<T: Clone + 'static>(&self, key: String, read: impl Future<Output = T>) -> T {
+    pub fn once<T: Clone + 'static>(
+        &self,
+        key: String,
+        read: impl Future<Output = T>,
+    ) -> impl Future<Output = T> {
+        // Boxed here and in the other layers, or each would hold copies of all below it.
+        let read = Box::pin(read);
         let fresh = || -> Rc<dyn Any> { Rc::new(OnceCell::<T>::new()) };
-        let cell = Rc::clone(
-            self.0
-                .borrow_mut()
-                .entry((key, TypeId::of::<T>()))
-                .or_insert_with(fresh),
-        );
-        match cell.downcast::<OnceCell<T>>() {
-            Ok(cell) => cell.get_or_init(|| Box::pin(read)).await.clone(),
-            Err(_) => unreachable!("the type is part of the key"),
+        let mut cells = self.0.borrow_mut();
+        let cell = Rc::clone(cells.entry((key, TypeId::of::<T>())).or_insert_with(fresh));
+        async {
+            match cell.downcast::<OnceCell<T>>() {
+                Ok(cell) => cell.get_or_init(|| read).await.clone(),
+                Err(_) => unreachable!("the type is part of the key"),
+            }
         }
     }
 }

@@ -153,8 +153,7 @@ impl Server {
             self.send(&self.connection, request(), self.read_limit(timeout))
                 .await
         };
-        Ok(self
-            .past_start_up(send, Failure::is_forbidden)
+        Ok(Box::pin(self.past_start_up(send, Failure::is_forbidden))
             .await?
             .into_body())
     }
@@ -216,16 +215,17 @@ impl Server {
         let (mut earlier, mut resends) = (None, 0);
         loop {
             let started = Instant::now();
-            let (failure, pause) = match self.attempt(connection, request.clone(), limit).await {
-                Ok(response) => return Ok((response, started.elapsed())),
-                // Neither says more than the failure that made us send again.
-                Err((Failure::Unreachable(_) | Failure::OutOfTime, None))
-                    if let Some(earlier) = earlier =>
-                {
-                    return Err(earlier);
-                }
-                Err(failed) => failed,
-            };
+            let (failure, pause) =
+                match Box::pin(self.attempt(connection, request.clone(), limit)).await {
+                    Ok(response) => return Ok((response, started.elapsed())),
+                    // Neither says more than the failure that made us send again.
+                    Err((Failure::Unreachable(_) | Failure::OutOfTime, None))
+                        if let Some(earlier) = earlier =>
+                    {
+                        return Err(earlier);
+                    }
+                    Err(failed) => failed,
+                };
             // A pause must leave the next attempt time enough to mean something.
             let left = limit.saturating_duration_since(Instant::now() + WRITE_MARGIN);
             match pause.filter(|pause| *pause < left && resends < MOST_RESENDS) {

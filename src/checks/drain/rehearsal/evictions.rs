@@ -56,7 +56,7 @@ impl<'a> Holds<'a> {
         let reason = match &refused {
             Some(refused) if !is_by_budgets(&refused.cause) || names.is_empty() => {
                 let budget = is_by_budgets(&refused.cause)
-                    .then(|| (&first.metadata.namespace, &refused.cause));
+                    .then_some((&first.metadata.namespace, &refused.cause));
                 format!("{} {budget:?}", refused.reason(Some(&first.metadata.name)))
             }
             _ => format!("{} {names:?}", first.metadata.namespace),
