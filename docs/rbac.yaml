@@ -30,7 +30,7 @@ rules:
     resources: [services, serviceaccounts]
     verbs: [get]
   - apiGroups: [""]
-    resources: [limitranges]
+    resources: [limitranges, pods]
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations, mutatingadmissionpolicies]
@@ -77,6 +77,7 @@ rules:
 ---
 # The mirror Pod is sent as the caller, and `skipped_checks` says so. To send it as its kubelet, add
 # impersonate on the group system:nodes and on the user system:node:NAME of each control-plane node.
+# Roles and bindings are created as stand-ins, since their copies would need bind and escalate.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -90,7 +91,14 @@ rules:
     verbs: [create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, clusterrolebindings]
-    resourceNames: ["kubeadm:get-nodes"]
+    resourceNames:
+      - kubeadm:apiserver-kubelet-client
+      - kubeadm:get-nodes
+      - kubeadm:kubelet-bootstrap
+      - kubeadm:node-autoapprove-bootstrap
+      - kubeadm:node-autoapprove-certificate-rotation
+      - kubeadm:node-proxier
+      - system:coredns
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -105,8 +113,12 @@ rules:
     resources: [pods]
     verbs: [get]
   - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubeadm-config]
+    verbs: [get]
+  - apiGroups: [""]
     resources: [configmaps, serviceaccounts, services]
-    resourceNames: [kubeadm-config, kubelet-config, kube-proxy, kube-dns]
+    resourceNames: [kubeadm-config, kubelet-config, kube-proxy, kube-dns, coredns]
     verbs: [patch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments]
@@ -120,7 +132,7 @@ rules:
     verbs: [create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
-    resourceNames: ["kubeadm:kubelet-config"]
+    resourceNames: ["kubeadm:kubelet-config", "kubeadm:nodes-kubeadm-config", kube-proxy]
     verbs: [patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -128,6 +140,19 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [kube-controller-manager]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:writes:kube-public
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    resourceNames: ["kubeadm:bootstrap-signer-clusterinfo"]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -142,7 +167,7 @@ rules:
       - mutatingadmissionpolicybindings
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [nodes, pods]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -165,6 +190,19 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets/scale, statefulsets/scale]
     verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [volumes, replicas]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [settings]
+    resourceNames: [node-drain-policy]
+    verbs: [get]
+  - apiGroups: [eviction-autoscaler.azure.com]
+    resources: [evictionautoscalers]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -186,6 +224,19 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets/scale, statefulsets/scale]
     verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [volumes, replicas]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [settings]
+    resourceNames: [node-drain-policy]
+    verbs: [get]
+  - apiGroups: [eviction-autoscaler.azure.com]
+    resources: [evictionautoscalers]
+    verbs: [list]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]

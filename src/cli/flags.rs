@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use serde_json::{Map, Value};
 
 use crate::{
-    input, limits,
+    input, limits, secrets,
     settings::{OPTIONS, OptionSpec, Settings},
 };
 
@@ -108,5 +108,11 @@ fn manifest(path: &str) -> Result<String, String> {
         }
         _ => input::read_file(Path::new(path), limits::PROBE_BYTES),
     };
-    text.map_err(|error| format!("The probe file {path} cannot be used: {error}."))
+    text.map_err(|error| {
+        let shown = secrets::shown_path(Path::new(""), Path::new(path));
+        format!(
+            "The probe file {} cannot be used: {error}.",
+            shown.unwrap_or("that was named".into())
+        )
+    })
 }

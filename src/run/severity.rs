@@ -22,6 +22,15 @@ pub fn apply(
             && finding.code != Code::CheckIncomplete
             && (was_served || !finding.is_unanswered())
     });
+    // Where a request hung, that is why the time ran out.
+    if outcome
+        .blockers()
+        .any(|it| matches!(it.code, Code::ApiTimeout | Code::WebhookSlow))
+    {
+        outcome
+            .findings
+            .retain(|finding| finding.code != Code::CheckIncomplete);
+    }
     // One server may be let off while the others are asked, but a check has no such stand-in.
     let let_off = outcome
         .findings

@@ -1,6 +1,6 @@
 //! The `drain` check. No controller runs here, so each test writes its budgets' status.
 
-use crate::support::*;
+use crate::{support::*, wire::Front};
 
 /// A node and a namespace of a test's own, on the shared cluster.
 pub struct Site {
@@ -93,14 +93,18 @@ fn a_used_up_budget_names_its_unready_pod_and_is_waited_for_with_one_eviction_a_
     let evictions = |pod: &str| format!("/namespaces/{}/pods/{pod}/eviction", site.name);
     let running = site.module(site.args(json!({"retries": null}))).spawn();
     site.await_requests(&evictions("web-0"), 4);
-    let others = ["web-1", "free-0"].map(|pod| site.requests(&evictions(pod)).len());
-    assert_eq!(others, [2, 2], "once above, and once in the first round");
+    let others = ["web-1", "free-0", "free-1"].map(|pod| site.requests(&evictions(pod)).len());
+    assert_eq!(
+        others,
+        [0, 2, 0],
+        "one of each kind: once above, and once in the first round"
+    );
     site.budget("web", "web", [6, 7, 7]);
     running.wait().waited_out("pdb_exhausted");
     assert_eq!(
-        site.requests(&evictions("free-0")).len(),
+        site.logged(&evictions("free-0")).len(),
         3,
-        "the passing round tries every Pod"
+        "the passing round tries everything"
     );
 }
 
@@ -323,7 +327,9 @@ fn every_node_is_judged_alone_across_pages_of_pods() {
     let ns = cluster.namespace("many");
     // Unscheduled, so that they fill the first page and are not evicted.
     for index in 0..500 {
-        ns.apply(pod(&format!("a-{index}"), "", "filler").with(json!({"status": null})));
+        let filler = ns.confine(pod(&format!("a-{index}"), "", "filler"));
+        ns.request("POST", &ns.collection(&filler), Some(&filler))
+            .ok();
     }
     ns.apply(counted_budget("spread", "spread", [1, 2, 2]));
     ns.apply(counted_budget("held", "held", [1, 1, 1]));
@@ -377,4 +383,91 @@ fn a_full_budget_is_not_permanent_while_pods_are_missing_or_an_operator_manages_
         .blocked_by("pdb_unsatisfiable")
         .outlook("unknown")
         .mentions("may loosen it");
+}
+
+#[test]
+fn a_webhook_is_matched_against_the_drained_nodes_labels() {
+    // On Nodes it cannot be confined to a namespace, so only this test's Node has the label.
+    let site = Site::new();
+    let hook = Webhook::behind_service(&site, "hook", |_| Reply::Allow);
+    site.apply(endpoint_slice(
+        "hook",
+        &[site.pod("only", "hook", json!({}))],
+    ));
+    let selector = json!({"objectSelector": {"matchLabels": {"guarded-by": site.name}}});
+    site.enforce(&[hook
+        .validating(&site.name, &["nodes"])
+        .with_at("/webhooks/0", selector)]);
+    site.drain(json!({})).warned_of("drain_removes_webhook");
+    site.patch(
+        &node(&site.node),
+        labelled(json!({"guarded-by": site.name})),
+    );
+    site.drain(json!({}))
+        .blocked_by("drain_removes_webhook")
+        .outlook("permanent")
+        .mentions("Node updates");
+
+    let starting =
+        site.apply(pod("next", "elsewhere", "hook").with(json!({"status": readiness(false)})));
+    let running = site
+        .module(site.args(json!({"retries": null, "delay": "600ms"})))
+        .spawn();
+    site.await_requests(&format!("/namespaces/{}/endpointslices", site.name), 4);
+    let both = [
+        site.patch_status(&starting, readiness(true)),
+        site.reload(&site.confine(pod("only", "", ""))),
+    ];
+    site.apply(endpoint_slice("hook", &both));
+    running.wait().waited_out("drain_removes_webhook");
+}
+
+#[test]
+fn a_finalizer_that_is_about_to_go_is_no_finding() {
+    let site = Site::new();
+    let pod = site.pod(
+        "a",
+        "web",
+        json!({"metadata": {"finalizers": ["example.com/quick"]}}),
+    );
+    let held = pod.clone();
+    // Its controller acts just after the Pod is first listed.
+    let front = Front::start(move |mut call| {
+        if !call.request.target.contains("spec.nodeName") {
+            return call.relay();
+        }
+        let cluster = Cluster::shared();
+        cluster.delete(&held);
+        let (head, body) = call.request.answer_of(cluster);
+        cluster.patch(&held, json!({"metadata": {"finalizers": null}}));
+        assert!(body.contains("deletionTimestamp"));
+        call.answer(&head, &body)
+    });
+    front.module(site.args(json!({}))).run().clean();
+}
+
+#[test]
+fn a_budgets_name_stays_a_name_in_the_finding_and_in_its_command() {
+    let site = Site::new();
+    site.pod("a", "web", json!({}));
+    for name in ["--all-namespaces", "two words"] {
+        let budget = site.budget(name, "web", [1, 1, 1]);
+        let outcome = site.drain(json!({}));
+        let finding = outcome.blocked_by("pdb_unsatisfiable").culprit(name);
+        let command = text(&finding["remedy"])
+            .lines()
+            .last()
+            .unwrap()
+            .replace(" edit ", " get -o name ");
+        let shown = site
+            .kubectl()
+            .args(&shlex::split(&command).unwrap()[1..])
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8(shown.stdout).unwrap(),
+            format!("poddisruptionbudget.policy/{name}\n")
+        );
+        site.delete(&budget);
+    }
 }

@@ -176,6 +176,13 @@ fn both_stick_on_budgets() {
         .budget(loose())
         .sticks("pdb_overlap", "more than one");
 
+    let mut foreign = Scene::new("");
+    let kruise = object("apps.kruise.io/v1alpha1", "DaemonSet", "agent").with("metadata: {uid: a}");
+    foreign.pod(owned_by(&kruise));
+    foreign
+        .budget(loose())
+        .sticks("pdb_unsatisfiable", VIOLATES);
+
     let mut unmanaged = Scene::new("");
     unmanaged.pod(json!({"metadata": {"ownerReferences": null}}));
     unmanaged

@@ -114,3 +114,68 @@ fn kafka_is_released_only_by_the_drain_cleaner() {
         site.drain(json!({})).warned_of(code).mentions("Strimzi");
     }
 }
+
+#[test]
+fn zalandos_master_needs_a_replica_in_its_own_cluster() {
+    let site = Site::new();
+    let spilo = |cluster, role| {
+        labelled(json!({"application": "spilo", "cluster-name": cluster, "spilo-role": role}))
+    };
+    site.pod("db-0", "master", spilo("db", "master"));
+    site.budget("postgres-db-pdb", "master", [1, 1, 1]);
+    site.apply(pod("other-1", "elsewhere", "replica").with(spilo("other", "replica")));
+    site.drain(json!({})).blocked_by("pdb_unsatisfiable");
+    site.apply(pod("db-1", "elsewhere", "replica").with(spilo("db", "replica")));
+    site.drain(json!({})).warned_of("pdb_operator_held");
+}
+
+#[test]
+fn longhorns_and_the_autoscalers_own_objects_decide() {
+    let site = Site::new();
+    let (longhorn, azure) = ("longhorn.io", "eviction-autoscaler.azure.com");
+    let create = |group: &str, version: &str, kind: &str, name: &str, with: Value| {
+        site.apply(namespaced_crd(group, version, kind));
+        site.apply(object(&format!("{group}/{version}"), kind, name).with(with))
+    };
+    site.pod(
+        "manager",
+        "manager",
+        labelled(json!({"longhorn.io/component": "instance-manager"})),
+    );
+    site.budget("manager", "manager", [1, 1, 1]);
+    let last = json!({"spec": {"nodeID": site.name, "volumeName": "data", "healthyAt": "2026-01-01T00:00:00Z"}});
+    create(longhorn, "v1beta2", "Replica", "data-r", last);
+    site.drain(json!({}))
+        .blocked_by("pdb_unsatisfiable")
+        .mentions("last healthy replica of data");
+    create(
+        longhorn,
+        "v1beta2",
+        "Volume",
+        "data",
+        json!({"spec": {"dataLocality": "strict-local"}}),
+    );
+    site.drain(json!({}))
+        .blocked_by("pdb_unsatisfiable")
+        .mentions("strict-local volume data");
+    create(
+        longhorn,
+        "v1beta2",
+        "Setting",
+        "node-drain-policy",
+        json!({"value": "always-allow"}),
+    );
+    site.drain(json!({})).warned_of("pdb_operator_held");
+
+    site.pod("web", "web", json!({}));
+    site.budget("web", "web", [1, 1, 1]);
+    site.drain(json!({})).blocked_by("pdb_unsatisfiable");
+    create(azure, "v1", "EvictionAutoScaler", "web", json!({}));
+    assert_eq!(
+        site.drain(json!({}))
+            .ready()
+            .findings("pdb_operator_held")
+            .len(),
+        2
+    );
+}

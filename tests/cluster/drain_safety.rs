@@ -224,9 +224,33 @@ fn the_verdicts_are_those_of_a_real_dry_run_of_every_pod() {
     assert_eq!(held(&tried, &pods), real, "{tried}");
 
     let sent = evictions_sent(&site);
+    assert!(sent < pods.len() / 3, "{sent} evictions");
     site.enforce(&[webhook_configuration(&site.name, EVICTIONS, dead_url())]);
     let stored = site.drain(json!({}));
     assert_eq!(held(&stored, &pods), real, "{stored}");
     assert_eq!(stored.codes("blocker"), tried.codes("blocker"));
     assert_eq!(evictions_sent(&site), sent);
+}
+
+#[test]
+fn a_webhook_that_is_not_called_can_be_seen_to_be_down() {
+    let site = Site::new();
+    site.pod("a", "web", json!({}));
+    let hook = webhook_configuration(&site.name, EVICTIONS, service_reference(&site.name, "hook"));
+    site.enforce(std::slice::from_ref(&hook));
+    site.drain(json!({})).blocked_by("webhook_service_missing");
+
+    site.apply(service("hook"));
+    let backend = |ready| {
+        let pod =
+            site.apply(pod("hook", "elsewhere", "hook").with(json!({"status": readiness(ready)})));
+        site.apply(endpoint_slice("hook", &[pod]));
+    };
+    backend(true);
+    site.drain(json!({})).warned_of("eviction_not_tried");
+    backend(false);
+    site.drain(json!({})).blocked_by("webhook_unreachable");
+    site.apply(hook.with_at("/webhooks/0", json!({"failurePolicy": "Ignore"})));
+    site.drain(json!({})).warned_of("eviction_not_tried");
+    assert_eq!(evictions_sent(&site), 0);
 }

@@ -2,79 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use admission_ready::settings::Check;
+use strum::VariantNames;
+
 use crate::support::*;
 
-const CHECKS: [&str; 5] = ["kubeadm", "writes", "hazards", "drain", "plans"];
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
-
-/// A cluster that gives every check something to read, and one warning for hazards.
-fn furnished() -> (Cluster, Webhook) {
-    let cluster = Cluster::start();
-    let within = |namespace, object: Value| {
-        cluster.apply(object.with(json!({"metadata": {"namespace": namespace}})))
-    };
-    cluster.apply(node("first").with(control_plane()));
-    cluster.apply(node("worker"));
-    within("kube-system", object("v1", "ConfigMap", "kubeadm-config"));
-    within("kube-system", workload("Deployment", "coredns"));
-    let secrets = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
-    cluster.apply(object(RBAC, "ClusterRole", "kubeadm:get-nodes").with(json!({"rules": secrets})));
-
-    let ns = cluster.namespace("shop");
-    let set = ns.apply(workload("ReplicaSet", "hook"));
-    let pods =
-        ["first", "worker"].map(|node| ns.apply(pod(node, node, "hook").with(owned_by(&set))));
-    let allowing = json!({"observedGeneration": 1, "disruptionsAllowed": 1, "currentHealthy": 2, "desiredHealthy": 1, "expectedPods": 2});
-    ns.apply(budget("hook", "hook", json!({"minAvailable": 1})).with(json!({"status": allowing})));
-    let webhook = Webhook::behind_service(&ns, "hook", |_| Reply::Allow);
-    ns.apply(endpoint_slice("hook", &pods));
-    drop(ns);
-    cluster.apply(crd("example.com", "Limit"));
-    cluster.apply(object("example.com/v1", "Limit", "default"));
-    let [policy, binding] =
-        bound(policy("limits", &["cronjobs"], "true").with(param_kind("example.com/v1", "Limit")));
-    cluster.enforce(&[
-        policy,
-        binding,
-        webhook.validating("hook", &["pods", "pods/eviction"]),
-    ]);
-
-    cluster.apply(object("v1", "Namespace", "system-upgrade"));
-    within("system-upgrade", object("v1", "ServiceAccount", "upgrader"));
-    cluster.bind(
-        "system:serviceaccount:system-upgrade:upgrader",
-        "cluster-admin",
-    );
-    let controller = workload("Deployment", "system-upgrade-controller");
-    within(
-        "system-upgrade",
-        controller.with_at(
-            "/spec/template/spec",
-            json!({"serviceAccountName": "upgrader"}),
-        ),
-    );
-    let plans = crd("upgrade.cattle.io", "Plan").with(json!({"spec": {"scope": "Namespaced"}}));
-    cluster.apply(plans.with_at("/spec/versions/0", json!({"subresources": {"status": {}}})));
-    within(
-        "system-upgrade",
-        object("upgrade.cattle.io/v1", "Plan", "k3s").with(
-            "
-        spec:
-          nodeSelector: {matchLabels: {kubernetes.io/hostname: worker}}
-          serviceAccountName: upgrader
-          version: v1.34.3+k3s1
-          upgrade: {image: rancher/k3s-upgrade}
-          drain: {}
-        status: {latestHash: abc, latestVersion: v1.34.3-k3s1, applying: [worker]}
-        ",
-        ),
-    );
-    (cluster, webhook)
-}
-
-fn asking() -> Value {
-    json!({"ask_eviction_webhooks": "hook.example.com"})
-}
+const CHECKS: &[&str] = Check::VARIANTS;
 
 fn is_read(event: &Value) -> bool {
     ["get", "list"].contains(&text(&event["verb"]))
@@ -153,6 +86,19 @@ fn every_write_is_a_dry_run() {
 /// Budgets that allow nothing, whose diagnosis reads their workloads.
 fn hold_the_worker(cluster: &Cluster) {
     let ns = cluster.namespace("held");
+    cluster.apply(namespaced_crd(
+        "eviction-autoscaler.azure.com",
+        "v1",
+        "EvictionAutoScaler",
+    ));
+    for kind in ["Setting", "Volume", "Replica"] {
+        cluster.apply(namespaced_crd("longhorn.io", "v1beta2", kind));
+    }
+    ns.apply(object("longhorn.io/v1beta2", "Replica", "any"));
+    ns.apply(pod("manager", "worker", "manager").with(labelled(
+        json!({"longhorn.io/component": "instance-manager"}),
+    )));
+    ns.apply(counted_budget("manager", "manager", [1, 1, 1]));
     let full = json!({"status": {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1}});
     for (kind, app) in [("ReplicaSet", "web"), ("StatefulSet", "store")] {
         ns.apply(pod(app, "worker", app).with(owned_by(&ns.apply(workload(kind, app)))));
@@ -210,9 +156,12 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
     };
     assert_eq!(gist(&limited), gist(&admin), "{limited}");
     let mut skips = items(&limited["skipped_checks"]).to_vec();
-    // The manifest says why it leaves these two out.
-    let left_out = ["system:node:", "system:serviceaccount:system-upgrade:"]
-        .map(|it| format!("impersonating {it}"));
+    // The manifest says why it leaves these out.
+    let left_out = [
+        "impersonating system:node:",
+        "impersonating system:serviceaccount:system-upgrade:",
+        "may not grant",
+    ];
     skips.retain(|skip| !left_out.iter().any(|it| text(&skip["reason"]).contains(it)));
     assert_eq!(skips, items(&admin["skipped_checks"]), "{limited}");
 
@@ -235,7 +184,7 @@ fn the_documented_roles_are_enough_and_all_used() {
     let (cluster, _webhook) = furnished();
     hold_the_worker(&cluster);
     let roles = documented_roles(&cluster);
-    for check in CHECKS {
+    for &check in CHECKS {
         let rules = bind_roles(&cluster, &roles, check);
         let used = assert_enough(
             &cluster,

@@ -244,3 +244,17 @@ fn a_policy_engine_that_spares_itself_and_the_system_raises_nothing() {
         (&json!([]), &json!([]))
     );
 }
+
+#[test]
+fn a_policys_object_selector_is_matched_against_the_nodes_labels() {
+    let selecting = |label: &str| {
+        let selector =
+            json!({"objectSelector": {"matchExpressions": [{"key": label, "operator": "Exists"}]}});
+        let policy = with_crd_params(&["nodes"]).with_at("/spec/matchConstraints", selector);
+        hazards(&[&[node("first").with(control_plane())], &bound(policy)[..]].concat())
+    };
+    selecting(CONTROL_PLANE)
+        .warned_of("restart_window")
+        .mentions("Node updates");
+    selecting("gpu").clean();
+}

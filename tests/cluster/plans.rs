@@ -17,11 +17,7 @@ impl Upgrade {
         static TURN: Mutex<()> = Mutex::new(());
         static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
             let cluster = Cluster::start();
-            let definition =
-                crd("upgrade.cattle.io", "Plan").with(json!({"spec": {"scope": "Namespaced"}}));
-            cluster.apply(
-                definition.with_at("/spec/versions/0", json!({"subresources": {"status": {}}})),
-            );
+            cluster.apply(namespaced_crd("upgrade.cattle.io", "v1", "Plan"));
             cluster
         });
         let upgrade = Self {
@@ -292,6 +288,13 @@ fn a_plan_is_stalled_by_a_failed_or_endless_job_and_not_by_a_young_one() {
 
     upgrade
         .applying(HASH, json!({"startTime": ago(1), "active": 1}))
+        .clean();
+    let settings = json!({"data": {"SYSTEM_UPGRADE_JOB_ACTIVE_DEADLINE_SECONDS": "900"}});
+    upgrade
+        .ns
+        .apply(object("v1", "ConfigMap", "default-controller-env").with(settings));
+    upgrade
+        .applying(HASH, json!({"startTime": ago(11), "active": 1}))
         .clean();
     upgrade.applying("an-earlier-hash", failed.clone()).clean();
     let outcome = upgrade.applying(HASH, failed);

@@ -110,3 +110,24 @@ fn an_invalid_manifest_is_permanent() {
         .outlook("permanent")
         .mentions("spec.ports");
 }
+
+#[test]
+fn probes_that_are_invalid_for_different_reasons_are_two_findings() {
+    let ns = Cluster::shared().namespace("probe");
+    let bad_key = object("v1", "ConfigMap", "a").with(json!({"data": {"a/b": ""}}));
+    let outcome = ns.check(probing(json!([
+        object("v1", "Service", "no-ports"),
+        bad_key
+    ])));
+    let messages: Vec<_> = outcome
+        .findings("object_invalid")
+        .iter()
+        .map(|it| it["message"].to_string())
+        .collect();
+    assert!(
+        messages.len() == 2
+            && messages.concat().contains("spec.ports")
+            && messages.concat().contains("a/b"),
+        "{outcome}"
+    );
+}

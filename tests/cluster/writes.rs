@@ -1,39 +1,40 @@
 //! The `writes` check. It sends to kube-system, so these tests take turns on a cluster of their
 //! own.
 
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{LazyLock, Mutex};
 
-use crate::support::*;
+use crate::{support::*, wire::Front};
 
 const NODE: &str = "first";
 
 fn system(object: Value) -> Value {
-    object.with(json!({"metadata": {"namespace": "kube-system"}}))
+    within("kube-system", object)
 }
 
-fn cluster() -> MutexGuard<'static, Cluster> {
-    static CLUSTER: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
-        let cluster = Cluster::start();
-        cluster.apply(node("a-worker"));
-        cluster.apply(node(NODE).with(control_plane()));
-        cluster.apply(
-            system(object("v1", "ConfigMap", "kubeadm-config"))
-                .with(json!({"data": {"kept": "as it is"}})),
-        );
-        cluster.apply(
-            system(object("v1", "Secret", "kubeadm-certs"))
-                .with(json!({"stringData": {"key": "private"}})),
-        );
-        cluster.apply(system(object(
-            "coordination.k8s.io/v1",
-            "Lease",
-            "kube-controller-manager",
-        )));
-        Mutex::new(cluster)
-    });
-    CLUSTER
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner())
+static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
+    let cluster = Cluster::start();
+    cluster.apply(node("a-worker"));
+    cluster.apply(node(NODE).with(control_plane()));
+    cluster.apply(
+        system(object("v1", "ConfigMap", "kubeadm-config"))
+            .with(json!({"data": {"kept": "as it is"}})),
+    );
+    cluster.apply(
+        system(object("v1", "Secret", "kubeadm-certs"))
+            .with(json!({"stringData": {"key": "private"}})),
+    );
+    cluster.apply(system(object(
+        "coordination.k8s.io/v1",
+        "Lease",
+        "kube-controller-manager",
+    )));
+    cluster
+});
+
+/// The cluster, for as long as no other test has it.
+fn cluster() -> Turn {
+    static TURNS: Mutex<()> = Mutex::new(());
+    Turn::take(&CLUSTER, &TURNS)
 }
 
 #[track_caller]
@@ -177,4 +178,62 @@ fn the_stale_window_on_node_updates_is_waited_out() {
         .check(json!({"checks": "writes"}))
         .waited_out("policy_param_kind_stale");
     cluster.patch(&node, json!({"spec": {"unschedulable": true}}));
+}
+
+#[test]
+fn an_add_on_that_kubeadm_does_not_manage_is_not_created() {
+    let cluster = cluster();
+    let stored = cluster.apply(system(workload("Deployment", "coredns")));
+    let no_creates = bound(policy(
+        "no",
+        &["deployments"],
+        "request.operation != 'CREATE'",
+    ));
+    let disabling = |text: Value| {
+        let data = json!({"data": {"ClusterConfiguration": text}});
+        cluster.patch(&system(object("v1", "ConfigMap", "kubeadm-config")), data);
+    };
+    disabling(json!("dns: {disabled: true}"));
+    let disabled = writes_under(&cluster, &no_creates);
+    disabling(Value::Null);
+    let managed = writes_under(&cluster, &no_creates);
+    cluster.delete(&stored);
+    disabled.clean();
+    managed.blocked_by("policy_denied");
+}
+
+#[test]
+fn a_caller_that_may_write_only_some_objects_is_told_so_and_not_blocked() {
+    let cluster = cluster();
+    let check = || {
+        cluster.check(
+            json!({"checks": "writes", "retries": 0, "kubeconfig": cluster.kubeconfig_for("gate")}),
+        )
+    };
+    check().blocked_by("rbac_denied");
+    cluster.grant(
+        "gate",
+        json!([{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}]),
+    );
+    check().status("writes", "incomplete").ready();
+}
+
+#[test]
+fn a_node_that_is_deleted_in_mid_round_gives_way_to_the_next() {
+    let doomed = node("a-doomed").with(control_plane());
+    let cluster = cluster();
+    cluster.apply(&doomed);
+    let front = Front::start(move |mut call| {
+        if call.request.path().contains("a-doomed") {
+            CLUSTER.request("DELETE", &CLUSTER.path(&doomed), None);
+        }
+        call.relay_to(&CLUSTER)
+    });
+    front.module(json!({"checks": "writes"})).run().clean();
+    assert!(
+        front
+            .requests()
+            .iter()
+            .any(|it| it.path().ends_with(&format!("/nodes/{NODE}")))
+    );
 }

@@ -1,1 +1,456 @@
+//! The drain's rules, on objects alone.
 
+use std::rc::Rc;
+
+use super::{
+    Flags, budgets,
+    classes::{self, Obstacles},
+    longhorn::Storage,
+    operators, pods,
+    webhooks::{self, Removal},
+};
+use crate::{
+    fixtures::*,
+    model::{
+        admission::{Backends, Phase, Webhook, WebhookConfiguration},
+        answer::Fact,
+        budget::{Budget, Budgets},
+        matching::Namespaces,
+        objects::Pod,
+    },
+    report::{Code::*, Finding, Outlook::*},
+};
+
+const WEEKS: i64 = 60 * 24 * 21;
+
+fn web(name: &str, with: Value) -> Rc<Pod> {
+    typed(within("a", pod(name, "here", "web")).with(with))
+}
+
+fn elsewhere(with: Value) -> Rc<Pod> {
+    web("other", json!({"spec": {"nodeName": "there"}}).with(with))
+}
+
+fn owned(api_version: &str, kind: &str) -> Value {
+    owned_by(&object(api_version, kind, "set"))
+}
+
+fn facts(peers: Vec<Rc<Pod>>) -> budgets::Facts<'static> {
+    budgets::Facts {
+        peers: Fact::Found(peers),
+        replicas: Fact::Absent,
+        longhorn: Storage::default(),
+        is_autoscaled: false,
+        webhooks: &[],
+        now: now(),
+    }
+}
+
+fn refusing(budget: Value, pod: Value, facts: &budgets::Facts) -> Finding {
+    budgets::refusing(&typed(within("a", budget)), &web("held", pod), facts)
+}
+
+fn full(name: &str) -> Value {
+    counted_budget(name, "web", [1, 1, 1])
+}
+
+fn hook(name: &str, resources: &[&str], with: Value) -> Webhook {
+    let configuration = webhook_configuration("c", resources, json!({}))
+        .with_at("/webhooks/0", json!({"name": name}).with(with));
+    let mut all = typed::<WebhookConfiguration>(configuration).into_webhooks(Phase::Validating);
+    all.next().unwrap()
+}
+
+#[test]
+fn only_the_daemon_sets_of_apps_v1_are_left_alone() {
+    let unforced = Flags {
+        force: false,
+        ..Flags::kubespray()
+    };
+    for (api_version, is_removed, is_in_doubt) in [
+        ("apps/v1", false, false),
+        ("apps.kruise.io/v1alpha1", true, true),
+    ] {
+        let pod = web("a", owned(api_version, "DaemonSet"));
+        assert_eq!(Flags::kubespray().removes(&pod), is_removed);
+        assert!(pods::refused(&pod, &Flags::kubespray()).is_none());
+        assert_eq!(
+            pods::refused(&pod, &unforced).map(|it| it.blocks()),
+            is_in_doubt.then_some(false)
+        );
+    }
+}
+
+#[test]
+fn a_budget_is_held_by_an_operator_only_where_that_can_give_way() {
+    let spilo =
+        |role| labelled(json!({"application": "spilo", "cluster-name": "db", "spilo-role": role}));
+    let (master, replica) = (spilo("master"), || vec![elsewhere(spilo("replica"))]);
+    let annotated = json!({"metadata": {"annotations": {"ownedBy": "EvictionAutoScaler"}}});
+    let autoscaled = || budgets::Facts {
+        is_autoscaled: true,
+        ..facts(vec![])
+    };
+    let plain = || json!({});
+    for (budget, pod, facts, expected) in [
+        (
+            full("postgres-db-pdb"),
+            master.clone(),
+            facts(replica()),
+            PdbOperatorHeld,
+        ),
+        (
+            full("postgres-db-pdb"),
+            master.clone(),
+            facts(vec![web("held", master.clone())]),
+            PdbUnsatisfiable,
+        ),
+        (
+            full("postgres-db-critical-op-pdb"),
+            master.clone(),
+            facts(replica()),
+            PdbUnsatisfiable,
+        ),
+        (
+            full("postgres-db-pdb"),
+            spilo("replica"),
+            facts(replica()),
+            PdbUnsatisfiable,
+        ),
+        (
+            counted_budget("own", "web", [2, 3, 2]),
+            master,
+            facts(replica()),
+            PdbExhausted,
+        ),
+        (
+            full("web"),
+            owned("apps/v1", "ReplicaSet"),
+            autoscaled(),
+            PdbOperatorHeld,
+        ),
+        (
+            full("web").with(annotated),
+            plain(),
+            facts(vec![]),
+            PdbOperatorHeld,
+        ),
+        (
+            full("web"),
+            owned("apps/v1", "StatefulSet"),
+            autoscaled(),
+            PdbUnsatisfiable,
+        ),
+        (
+            full("slurm-workers-pdb-slurm"),
+            plain(),
+            facts(vec![]),
+            PdbOperatorHeld,
+        ),
+        (
+            full("agones-gameserver-safe-to-evict-false"),
+            plain(),
+            facts(vec![]),
+            PdbOperatorHeld,
+        ),
+        (
+            full("my-slurm-workers-pdb-slurm"),
+            plain(),
+            facts(vec![]),
+            PdbUnsatisfiable,
+        ),
+    ] {
+        let finding = refusing(budget.clone(), pod.clone(), &facts);
+        assert_eq!(
+            (finding.code, finding.blocks()),
+            (expected, expected != PdbOperatorHeld),
+            "{budget} {pod}"
+        );
+    }
+}
+
+#[test]
+fn a_webhook_gives_way_only_with_the_answer_that_says_so() {
+    for (hook, status, gives_way) in [
+        ("reschedule-hook-server.default.svc", 429, true),
+        ("reschedule-hook-server.default.svc", 500, false),
+        ("foundationdb-eviction.simplyblock.io", 429, true),
+        ("other.example.com", 429, false),
+    ] {
+        assert_eq!(
+            operators::denying(hook, Some(status), "").is_some(),
+            gives_way,
+            "{hook} {status}"
+        );
+    }
+}
+
+#[test]
+fn longhorn_keeps_a_last_replica_and_a_strict_local_volume() {
+    let replica = |node, healthy, failed| json!({"spec": {"nodeID": node, "volumeName": "v", "healthyAt": healthy, "failedAt": failed}});
+    let (here, there) = (
+        || replica("here", "then", ""),
+        || replica("there", "then", ""),
+    );
+    for (policy, locality, replicas, expected) in [
+        ("", "disabled", vec![here(), there()], None),
+        ("", "disabled", vec![there()], None),
+        ("", "disabled", vec![replica("here", "", "")], None),
+        ("", "disabled", vec![here()], Some(Permanent)),
+        ("", "disabled", vec![here(), here()], Some(Permanent)),
+        (
+            "",
+            "disabled",
+            vec![here(), replica("there", "then", "since")],
+            Some(Permanent),
+        ),
+        (
+            "",
+            "disabled",
+            vec![here(), replica("there", "", "")],
+            Some(Unknown),
+        ),
+        (
+            "block-for-eviction-if-contains-last-replica",
+            "disabled",
+            vec![here()],
+            None,
+        ),
+        (
+            "block-for-eviction",
+            "strict-local",
+            vec![here()],
+            Some(Permanent),
+        ),
+        ("", "strict-local", vec![here()], Some(Permanent)),
+        ("", "strict-local", vec![there()], None),
+        ("always-allow", "strict-local", vec![here()], None),
+        (
+            "allow-if-replica-is-stopped",
+            "disabled",
+            vec![here()],
+            None,
+        ),
+    ] {
+        let longhorn = Storage {
+            drain_policy: typed(json!({"value": policy})),
+            volumes: typed(
+                json!([{"metadata": {"name": "v"}, "spec": {"dataLocality": locality}}]),
+            ),
+            replicas: typed(json!(replicas)),
+        };
+        let manager = labelled(json!({"longhorn.io/component": "instance-manager"}));
+        let finding = refusing(
+            full("manager"),
+            manager,
+            &budgets::Facts {
+                longhorn,
+                ..facts(vec![])
+            },
+        );
+        assert_eq!(
+            finding.blocks().then_some(finding.outlook),
+            expected,
+            "{policy} {locality} {replicas:?}"
+        );
+    }
+}
+
+#[test]
+fn pods_that_have_long_been_failing_do_not_heal_by_themselves() {
+    let looping = |restarts| {
+        unready_since(1)
+            .with(json!({"containerStatuses": [{"ready": false, "restartCount": restarts}]}))
+    };
+    for (status, expected) in [
+        (readiness(false), Transient),
+        (unready_since(2), Transient),
+        (looping(2), Transient),
+        (unready_since(WEEKS), Unknown),
+        (looping(4000), Unknown),
+    ] {
+        let peers = vec![
+            elsewhere(json!({"status": unready_since(0)})),
+            elsewhere(json!({"status": status})),
+        ];
+        let finding = refusing(
+            counted_budget("web", "web", [2, 4, 2]),
+            json!({}),
+            &facts(peers),
+        );
+        assert_eq!(
+            (finding.code, finding.outlook),
+            (PdbExhausted, expected),
+            "{status}"
+        );
+    }
+}
+
+#[test]
+fn no_remedy_advises_what_the_budget_has() {
+    let sick = || facts(vec![elsewhere(json!({"status": readiness(false)}))]);
+    let used_up = || counted_budget("web", "web", [2, 3, 2]);
+    let uncounted =
+        json!({"status": {"conditions": [{"type": "DisruptionAllowed", "reason": "SyncFailed"}]}});
+    let by_share = json!({"spec": {"minAvailable": "100%"}});
+    for (lacking, having, advice) in [
+        (
+            used_up(),
+            used_up().with(json!({"spec": {"unhealthyPodEvictionPolicy": "AlwaysAllow"}})),
+            "AlwaysAllow",
+        ),
+        (full("web").with(&by_share), full("web"), "whole-number"),
+        (
+            full("web").with(&uncounted).with(&by_share),
+            full("web").with(&uncounted),
+            "whole-number",
+        ),
+    ] {
+        let advises = |budget| {
+            refusing(budget, json!({}), &sick())
+                .remedy
+                .advice
+                .contains(advice)
+        };
+        assert_eq!(
+            (advises(lacking), advises(having)),
+            (true, false),
+            "{advice}"
+        );
+    }
+}
+
+#[test]
+fn a_webhooks_last_pod_is_waited_for_while_another_is_on_its_way() {
+    let own = web("own", json!({}));
+    let leaving = json!({"metadata": {"deletionTimestamp": now()}});
+    for (others, replicas, expected) in [
+        (vec![], 1, Permanent),
+        (vec![elsewhere(leaving)], 1, Permanent),
+        (
+            vec![web("beside", json!({"status": readiness(false)}))],
+            2,
+            Permanent,
+        ),
+        (vec![], 2, Unknown),
+        (
+            vec![elsewhere(json!({"status": unready_since(1)}))],
+            2,
+            Transient,
+        ),
+        (
+            vec![elsewhere(
+                json!({"spec": {"nodeName": ""}, "status": {"phase": "Pending", "conditions": null}}),
+            )],
+            2,
+            Transient,
+        ),
+        (
+            vec![elsewhere(json!({"status": unready_since(WEEKS)}))],
+            2,
+            Unknown,
+        ),
+    ] {
+        let removal = Removal {
+            webhook: &hook("h", &["pods"], json!({})),
+            backends: &Backends {
+                name: typed(json!({"namespace": "a", "name": "web"})),
+                service: Fact::Absent,
+                slices: Fact::Absent,
+            },
+            lost: &[&own],
+            pods: Fact::Found([vec![Rc::clone(&own)], others].concat()),
+            replicas: Fact::Found(replicas),
+        };
+        let finding = webhooks::removed(&removal, &[], &Namespaces::default(), now());
+        assert_eq!(
+            (finding.blocks(), finding.outlook),
+            (true, expected),
+            "{:?}",
+            removal.pods
+        );
+    }
+}
+
+/// The classes of six Pods, such as "a b|c", and after "-" those that are withheld.
+fn classes(webhooks: Option<&[Webhook]>, policies: Option<Value>, budgets_known: bool) -> String {
+    let pods = [
+        web("a", json!({})),
+        web("b", json!({"spec": {"nodeName": "there"}})),
+        web("c", json!({"status": readiness(false)})),
+        web("d", labelled(json!({"app": "free"}))),
+        web(
+            "e",
+            labelled(json!({"app": "free"})).with(json!({"status": readiness(false)})),
+        ),
+        web("f", json!({"metadata": {"namespace": "z"}})),
+    ];
+    let budgets = Budgets::from_iter([Rc::new(typed::<Budget>(within("a", full("web"))))]);
+    let obstacles = Obstacles {
+        webhooks,
+        policies: policies.map(|all| vec![typed(all)]),
+        budgets: Some(&budgets).filter(|_| budgets_known),
+        namespaces: &Namespaces(typed(json!({"a": {}, "z": {"guarded": "yes"}}))),
+        vouched_for: &["vouched".into()],
+    };
+    let sorted = classes::sort(&pods.each_ref().map(Rc::as_ref), &obstacles);
+    let names = |pods: &Vec<&Pod>| {
+        pods.iter()
+            .map(|pod| &*pod.metadata.name)
+            .collect::<String>()
+    };
+    let mut classes: Vec<_> = sorted.classes.iter().map(names).collect();
+    classes.sort();
+    format!("{}-{}", classes.join("|"), names(&sorted.withheld))
+}
+
+#[test]
+fn pods_share_a_dry_run_only_if_nothing_can_tell_them_apart() {
+    let (evictions, none) = (&["pods/eviction"], || Some(json!([])));
+    let guarded = || json!({"namespaceSelector": {"matchLabels": {"guarded": "yes"}}});
+    let couchbase = |effects| {
+        hook(
+            "reschedule-hook-server.default.svc",
+            evictions,
+            json!({"sideEffects": effects}),
+        )
+    };
+    for (webhook, expected) in [
+        (hook("unknown", &["pods"], json!({})), "ab|c|de|f-"),
+        (hook("unknown", evictions, json!({})), "-abcdef"),
+        (hook("unknown", evictions, guarded()), "ab|c|de-f"),
+        (hook("vouched", evictions, json!({})), "a|b|c|d|e|f-"),
+        (hook("vouched", evictions, guarded()), "ab|c|de|f-"),
+        (
+            hook("strimzi-drain-cleaner.strimzi.io", evictions, json!({})),
+            "a|b|c|d|e|f-",
+        ),
+        (couchbase("NoneOnDryRun"), "a|b|c|d|e|f-"),
+        (couchbase("None"), "-abcdef"),
+    ] {
+        assert_eq!(
+            classes(Some(std::slice::from_ref(&webhook)), none(), true),
+            expected,
+            "{webhook:?}"
+        );
+    }
+    let on = |resources| policy("p", resources, "true");
+    let only_b = on(evictions).with_at(
+        "/spec/matchConstraints/resourceRules/0",
+        json!({"resourceNames": ["b"]}),
+    );
+    for (policies, budgets_known, expected) in [
+        (Some(json!([on(&["pods"])])), true, "ab|c|de|f-"),
+        (Some(json!([only_b])), true, "a|b|c|de|f-"),
+        (Some(json!([on(evictions)])), true, "a|b|c|d|e|f-"),
+        (None, true, "a|b|c|d|e|f-"),
+        (none(), false, "a|b|c|d|e|f-"),
+    ] {
+        assert_eq!(
+            classes(Some(&[]), policies.clone(), budgets_known),
+            expected,
+            "{policies:?}"
+        );
+    }
+    assert_eq!(classes(None, none(), true), "-abcdef");
+}

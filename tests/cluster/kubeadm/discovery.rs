@@ -73,8 +73,9 @@ fn a_silent_one_only_warns(cluster: &Cluster) {
             .any(|it| it["server"] == url),
         "{outcome}"
     );
-    // Waiting its one second in every round would take longer.
-    assert!(outcome.elapsed() < 39.0, "{outcome}");
+    // Waiting for it in every round would have taken a connection for each.
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.incoming().map_while(Result::ok).count() < 40);
     cluster.delete(&slice);
 }
 

@@ -131,9 +131,8 @@ fn forbidden_reads_are_skipped_and_prove_nothing() {
     );
     let outcome = ns.check(json!({"kubeconfig": kubeconfig}));
     assert!(
-        outcome.clean()["skipped_checks"]
-            .to_string()
-            .contains("Nodes"),
+        outcome.ready().codes("warning") == ["check_incomplete"]
+            && outcome["skipped_checks"].to_string().contains("Nodes"),
         "{outcome}"
     );
 }

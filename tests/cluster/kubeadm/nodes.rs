@@ -173,6 +173,15 @@ fn the_leaders_must_hold_their_leases() {
         cluster.check(one_round()).clean();
     }
 
+    // Its clock is behind, and it goes on renewing.
+    renew("kube-scheduler", 20, 15);
+    let running = cluster.module(one_round()).spawn();
+    eventually("the round to end", || {
+        renew("kube-scheduler", 20, 15);
+        running.is_finished()
+    });
+    running.wait().clean();
+
     // A round that outlasts the Lease must not make it look stale.
     let webhook = Webhook::start(|_| Reply::Hang);
     let slow = json!({"timeoutSeconds": 7, "failurePolicy": "Ignore"});
@@ -202,4 +211,16 @@ fn a_mutation_that_holds_the_job_back_warns() {
             .warned_of("job_unschedulable")
             .mentions(words);
     }
+}
+
+#[test]
+fn an_empty_node_selector_term_matches_no_node() {
+    let ns = Cluster::shared().namespace("empty-term");
+    let required =
+        json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{}]}});
+    let patch =
+        json!([{"op": "add", "path": "/spec/affinity", "value": {"nodeAffinity": required}}]);
+    let webhook = Webhook::start(move |_| Reply::Mutate(patch.clone()));
+    ns.enforce(&[webhook.mutating(&ns.name, &["pods"])]);
+    ns.check(one_round()).blocked_by("job_unschedulable");
 }

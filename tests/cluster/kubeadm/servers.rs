@@ -154,8 +154,13 @@ fn without_etcd_a_server_whose_readyz_is_closed_times_out() {
 }
 
 #[test]
-fn twenty_restarts_never_fail_early() {
+fn twenty_restarts_neither_fail_a_gate_early_nor_pass_a_blocked_one() {
     let cluster = Cluster::start();
+    cluster.apply(pod("held", "worker", "web"));
+    cluster.apply(counted_budget("web", "web", [1, 2, 1]));
+    let held = cluster
+        .module(json!({"checks": "drain", "delay": "100ms", "timeout": "1h"}))
+        .spawn();
     for _ in 0..20 {
         cluster.kill_server(0);
         let waiting = cluster
@@ -165,6 +170,9 @@ fn twenty_restarts_never_fail_early() {
         let outcome = waiting.wait();
         assert!(outcome.clean().rounds() > 1, "{outcome}");
     }
+    assert!(!held.is_finished(), "{}", held.wait());
+    cluster.apply(counted_budget("web", "web", [1, 2, 2]));
+    held.wait().waited_out("pdb_exhausted");
 }
 
 #[test]
@@ -173,7 +181,7 @@ fn of_two_servers_the_stale_one_is_waited_for() {
     let admits = |server| cluster.dry_run_on(server, &job("a")).is_ok();
     let both = json!({"api_servers": [cluster.servers[1]]});
     // The first server misses the window by being down, but its start may open one of its own.
-    let (waiting, stale) = loop {
+    let attempt = |_| {
         cluster.kill_server(0);
         cluster.call(json!({"command": "open-window", "at_least": 20}));
         cluster.start_server(0);
@@ -181,10 +189,14 @@ fn of_two_servers_the_stale_one_is_waited_for() {
         let waiting = cluster.module(both.clone()).spawn();
         let stale = cluster.check(one_round().with(&both));
         if first_alone["ready"] == true && !admits(1) {
-            break (waiting, stale);
+            return Some((waiting, stale));
         }
         waiting.wait().ready();
+        None
     };
+    let (waiting, stale) = (0..15)
+        .find_map(attempt)
+        .expect("both servers were stale each time");
     stale
         .blocked_by("policy_param_kind_stale")
         .has("server", cluster.servers[1].as_str());

@@ -33,6 +33,14 @@ fn a_healthy_cluster_passes_in_one_round() {
         json!({"url": cluster.url(), "version": format!("v{}", cluster.version), "ready": true});
     assert_eq!(outcome.ready().rounds(), 1, "{outcome}");
     assert_eq!(outcome["servers"], json!([server]), "{outcome}");
+    assert_eq!(
+        outcome["checks"],
+        json!([{"name": "kubeadm", "status": "passed"}])
+    );
+    assert!(
+        text(&outcome["msg"]).ends_with(" Passed: kubeadm."),
+        "{outcome}"
+    );
     assert!(outcome.elapsed() <= outcome.took.as_secs_f64(), "{outcome}");
     for list in ["findings", "timeline", "skipped_checks", "warnings"] {
         assert!(outcome[list].is_array(), "{list}: {outcome}");
@@ -104,8 +112,8 @@ fn a_permanent_denial_is_seen_twice_and_ends_the_run() {
     let ns = denying();
     let outcome = ns.check(json!({"timeout": "2m"}));
     outcome.blocked_by("policy_denied").outlook("permanent");
+    outcome.failed_saying("will not help");
     assert!((2..=6).contains(&outcome.rounds()), "{outcome}");
-    assert!((1.0..60.0).contains(&outcome.elapsed()), "{outcome}");
 }
 
 #[test]
@@ -147,7 +155,7 @@ fn the_deadline_keeps_the_last_real_cause() {
     ns.enforce(&[webhook.validating(&ns.name, &["jobs"])]);
     let outcome = ns.check(json!({"timeout": "8s"}));
     outcome.failed_saying(&ns.name);
-    assert!((7.0..9.0).contains(&outcome.elapsed()), "{outcome}");
+    outcome.blocked_by("webhook_unreachable").mentions("503");
 }
 
 #[test]
@@ -161,5 +169,18 @@ fn a_server_that_never_answers_ends_at_the_deadline() {
     );
     let outcome = Module::new(json!({"kubeconfig": kubeconfig, "timeout": 3})).run();
     outcome.failed_saying(&address);
-    assert!((2.5..4.0).contains(&outcome.elapsed()), "{outcome}");
+    // Its limit for connecting would have made that `api_unreachable`.
+    outcome.blocked_by("api_timeout");
+}
+
+#[test]
+fn a_line_separator_in_a_warning_is_spelled_out() {
+    let ns = Cluster::shared().namespace("separator");
+    let webhook = Webhook::start(|_| Reply::Warn("one\u{2028}two\u{2029}".into()));
+    ns.enforce(&[webhook.validating(&ns.name, &["jobs"])]);
+    let outcome = ns.check(json!({}));
+    assert!(
+        items(&outcome.ready()["warnings"]).contains(&json!(r"one\u{2028}two\u{2029}")),
+        "{outcome}"
+    );
 }

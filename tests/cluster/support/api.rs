@@ -94,6 +94,20 @@ impl Cluster {
         }
     }
 
+    /// Sends someone else's request to the first server as the admin, and gives the whole answer.
+    pub fn forward(&self, request: http::request::Builder, body: &[u8]) -> http::Response<String> {
+        let url = format!("{}{}", self.url(), request.uri_ref().unwrap());
+        let (head, mut body) = self
+            .agent
+            .run(request.uri(url).body(body).unwrap())
+            .unwrap()
+            .into_parts();
+        http::Response::from_parts(
+            head,
+            body.with_config().limit(u64::MAX).read_to_string().unwrap(),
+        )
+    }
+
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         self.request("GET", path, None).ok()
@@ -171,7 +185,7 @@ impl Cluster {
         format!(
             "{}/{}",
             self.collection(object),
-            text(&object["metadata"]["name"])
+            text(&object["metadata"]["name"]).replace(' ', "%20")
         )
     }
 

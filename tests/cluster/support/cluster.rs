@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
 use serde::Deserialize;
@@ -213,6 +213,28 @@ impl Cluster {
     /// Any request of the testbed's protocol.
     pub fn call(&self, request: Value) -> Value {
         self.testbed.lock().unwrap().call(request)
+    }
+}
+
+/// A cluster that several tests change, one after another.
+pub struct Turn {
+    cluster: &'static Cluster,
+    _own: MutexGuard<'static, ()>,
+}
+
+impl Turn {
+    pub fn take(cluster: &'static Cluster, turns: &'static Mutex<()>) -> Self {
+        // One test's failure should not be every later one's.
+        let _own = turns.lock().unwrap_or_else(PoisonError::into_inner);
+        Self { cluster, _own }
+    }
+}
+
+impl std::ops::Deref for Turn {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        self.cluster
     }
 }
 

@@ -11,6 +11,7 @@ mod api;
 mod cluster;
 mod enforce;
 mod fixtures;
+mod furnished;
 mod isolation;
 mod module;
 mod namespace;
@@ -23,8 +24,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 pub use api::Answer;
-pub use cluster::{Cluster, python};
+pub use cluster::{Cluster, Turn, python};
 pub use fixtures::*;
+pub use furnished::{asking, furnished};
 pub use isolation::{as_namespace_root, in_own_network};
 pub use module::{Finding, Module, Outcome, PRODUCT, Running};
 pub use namespace::Namespace;

@@ -7,9 +7,10 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, fs};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::{Value, items, text};
+use super::{Value, items, json, text};
 
 pub const PRODUCT: &str = env!("CARGO_BIN_EXE_admission_ready");
 
@@ -48,6 +49,19 @@ impl Module {
         self
     }
 
+    /// Runs it with no more address space than this.
+    pub fn capped(self, kibibytes: u64) -> Self {
+        let mut command = Command::new("/bin/sh");
+        command.args([
+            "-c",
+            &format!(r#"ulimit -v {kibibytes} && exec "$@""#),
+            "sh",
+            PRODUCT,
+        ]);
+        command.args(self.command.get_args()).env_clear();
+        Self { command, ..self }
+    }
+
     /// Starts it in the background.
     pub fn spawn(mut self) -> Running {
         self.command
@@ -56,14 +70,17 @@ impl Module {
             .stderr(Stdio::piped());
         let started = Instant::now();
         let child = self.command.spawn().unwrap();
-        Running(thread::spawn(move || {
-            let _home = self.home;
-            (
-                child.wait_with_output().unwrap(),
-                started.elapsed(),
-                SystemTime::now(),
-            )
-        }))
+        Running(
+            Pid::from_child(&child),
+            thread::spawn(move || {
+                let _home = self.home;
+                (
+                    child.wait_with_output().unwrap(),
+                    started.elapsed(),
+                    SystemTime::now(),
+                )
+            }),
+        )
     }
 
     #[track_caller]
@@ -72,17 +89,21 @@ impl Module {
     }
 }
 
-pub struct Running(JoinHandle<(Output, Duration, SystemTime)>);
+pub struct Running(Pid, JoinHandle<(Output, Duration, SystemTime)>);
 
 impl Running {
     pub fn is_finished(&self) -> bool {
-        self.0.is_finished()
+        self.1.is_finished()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.0, signal).unwrap();
     }
 
     /// Waits for the end, and checks what holds for every result.
     #[track_caller]
     pub fn wait(self) -> Outcome {
-        let (output, took, ended) = self.0.join().unwrap();
+        let (output, took, ended) = self.1.join().unwrap();
         let stdout = String::from_utf8(output.stdout).unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         let Ok(result) = serde_json::from_str::<Value>(&stdout) else {
@@ -234,6 +255,20 @@ impl Outcome {
             "timeline of {code}: {self}"
         );
         self
+    }
+
+    /// Asserts the status of a check.
+    #[track_caller]
+    pub fn status(&self, check: &str, status: &str) -> &Self {
+        assert!(
+            items(&self["checks"]).contains(&json!({"name": check, "status": status})),
+            "{self}"
+        );
+        self
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.findings("check_incomplete").is_empty()
     }
 
     pub fn rounds(&self) -> u64 {

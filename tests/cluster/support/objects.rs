@@ -87,10 +87,15 @@ pub fn items(value: &Value) -> &[Value] {
 }
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
 pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 
 pub fn object(api_version: &str, kind: &str, name: &str) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})
+}
+
+pub fn within(namespace: &str, object: Value) -> Value {
+    object.with(json!({"metadata": {"namespace": namespace}}))
 }
 
 /// The `status` of a Node or Pod that is, or is not, Ready.
@@ -171,6 +176,16 @@ pub fn crd(group: &str, kind: &str) -> Value {
             {"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}},
         ],
     }}))
+}
+
+/// As [`crd`], for a kind in namespaces and with a status of its own.
+pub fn namespaced_crd(group: &str, version: &str, kind: &str) -> Value {
+    crd(group, kind)
+        .with(json!({"spec": {"scope": "Namespaced"}}))
+        .with_at(
+            "/spec/versions/0",
+            json!({"name": version, "subresources": {"status": {}}}),
+        )
 }
 
 /// Admission rules that match creating and updating `resources`, in any group.

@@ -1,5 +1,6 @@
 //! A server that gives the answers, or shows the certificates, that a real one cannot be made to.
 
+use std::cell::Cell;
 use std::io::{self, BufReader, Read, Write};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -11,7 +12,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
 
 use super::{Request, listen};
-use crate::support::{Cluster, Value, With, json};
+use crate::support::{Cluster, Module, Value, With, json};
 
 /// How a [`Front`] presents itself.
 pub struct Serving {
@@ -76,6 +77,7 @@ impl<T: Read + Write> Stream for T {}
 pub struct Call<'a> {
     pub request: Request,
     pub stream: &'a mut dyn Stream,
+    answered: &'a Cell<bool>,
 }
 
 impl Call<'_> {
@@ -85,29 +87,45 @@ impl Call<'_> {
         self.stream.write_all(head.replace('\n', "\r\n").as_bytes())
     }
 
+    /// A whole answer, after which the connection takes the next request.
     pub fn answer(&mut self, head: &str, body: &str) -> io::Result<()> {
-        self.begin(&format!("{head}\nContent-Length: {}", body.len()))?;
-        self.stream.write_all(body.as_bytes())
+        let head = format!("HTTP/1.1 {head}\nContent-Length: {}\n\n", body.len());
+        self.answered.set(true);
+        self.stream
+            .write_all((head.replace('\n', "\r\n") + body).as_bytes())
+    }
+
+    /// A refusal as the API server words its own.
+    pub fn refuse(&mut self, code: u16, reason: &str, message: &str) -> io::Result<()> {
+        let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "reason": reason, "message": message});
+        self.answer(
+            &format!("{code} {reason}\nContent-Type: application/json"),
+            &status.to_string(),
+        )
+    }
+
+    /// As RBAC does, and a starting server to everybody.
+    pub fn forbid(&mut self) -> io::Result<()> {
+        self.refuse(
+            403,
+            "Forbidden",
+            r#"things is forbidden: User "u" cannot get resource "things""#,
+        )
+    }
+
+    /// Whether it has this method, and its path ends so.
+    pub fn is(&self, method: &str, path: &str) -> bool {
+        self.request.method == method && self.request.path().ends_with(path)
     }
 
     /// Gives what the shared cluster answers its admin.
     pub fn relay(&mut self) -> io::Result<()> {
-        let Request {
-            method,
-            target,
-            body,
-            ..
-        } = &self.request;
-        let body = serde_json::from_slice(body).ok();
-        let answer = Cluster::shared().request(method, target, body.as_ref());
-        let body = answer
-            .body
-            .as_str()
-            .map_or_else(|| answer.body.to_string(), str::to_owned);
-        self.answer(
-            &format!("{} Relayed\nContent-Type: application/json", answer.status),
-            &body,
-        )
+        self.relay_to(Cluster::shared())
+    }
+
+    pub fn relay_to(&mut self, cluster: &Cluster) -> io::Result<()> {
+        let (head, body) = self.request.answer_of(cluster);
+        self.answer(&head, &body)
     }
 }
 
@@ -138,15 +156,23 @@ impl Front {
         let address = listen(serving.ip, move |socket| {
             let session = ServerConnection::new(Arc::clone(&tls)).unwrap();
             let mut reader = BufReader::new(StreamOwned::new(session, socket));
-            let request = match Request::read(&mut reader) {
-                Ok(request) => request,
-                // Closing with bytes unread would send a reset that overtakes the TLS alert.
-                Err(_) => return super::stall(&mut reader.get_mut().sock),
-            };
-            seen.lock().unwrap().push(request.clone());
-            let stream = reader.get_mut();
-            answer(Call { request, stream })?;
-            stream.flush()
+            let answered = Cell::new(true);
+            while answered.replace(false) {
+                let request = match Request::read(&mut reader) {
+                    Ok(request) => request,
+                    // Closing with bytes unread would send a reset that overtakes the TLS alert.
+                    Err(_) => return super::stall(&mut reader.get_mut().sock),
+                };
+                seen.lock().unwrap().push(request.clone());
+                let (stream, answered) = (reader.get_mut(), &answered);
+                answer(Call {
+                    request,
+                    stream,
+                    answered,
+                })?;
+                stream.flush()?;
+            }
+            Ok(())
         });
         Self {
             address,
@@ -167,6 +193,13 @@ impl Front {
 
     pub fn kubeconfig(&self, token: &str) -> Value {
         super::kubeconfig(self.cluster(json!({})), json!({"token": token}))
+    }
+
+    /// One round through this front, unless `args` says otherwise.
+    pub fn module(&self, args: Value) -> Module {
+        Module::new(
+            json!({"kubeconfig": self.kubeconfig(""), "retries": 0, "timeout": "90s"}).with(args),
+        )
     }
 
     pub fn requests(&self) -> Vec<Request> {

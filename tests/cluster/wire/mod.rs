@@ -6,12 +6,13 @@ mod proxy;
 use std::io::{self, BufRead, Read};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 pub use front::{Call, Front, Serving};
 pub use proxy::{Protocol, Proxy};
 
-use crate::support::{Value, With, json};
+use crate::support::{Cluster, Value, With, json};
 
 /// A kubeconfig with one cluster and one user, which have these fields.
 pub fn kubeconfig(cluster: Value, user: Value) -> Value {
@@ -54,6 +55,12 @@ pub fn listen(
     address
 }
 
+/// Says yes so many times, from whichever thread, and then no.
+pub fn first(times: usize) -> impl Fn() -> bool {
+    let asked = AtomicUsize::new(0);
+    move || asked.fetch_add(1, Ordering::SeqCst) < times
+}
+
 /// Says nothing until the other side gives up.
 pub fn stall(stream: &mut impl Read) -> io::Result<()> {
     io::copy(stream, &mut io::sink()).map(drop)
@@ -89,6 +96,35 @@ impl Request {
             .map_or(0, |it| it.parse().unwrap());
         stream.take(length).read_to_end(&mut request.body)?;
         Ok(request)
+    }
+
+    pub fn path(&self) -> &str {
+        self.target.split('?').next().unwrap()
+    }
+
+    /// The head and body that `cluster` answers its admin, for [`Call::answer`].
+    pub fn answer_of(&self, cluster: &Cluster) -> (String, String) {
+        let is_kept = |name: &str| {
+            ["accept", "content-type"].contains(&name) || name.starts_with("impersonate-")
+        };
+        let start = http::Request::builder()
+            .method(&*self.method)
+            .uri(&self.target);
+        let kept = self.headers.iter().filter(|(name, _)| is_kept(name));
+        let answer = cluster.forward(
+            kept.fold(start, |request, (name, value)| request.header(name, value)),
+            &self.body,
+        );
+        let mut head = answer.status().to_string();
+        for name in ["content-type", "retry-after"] {
+            head.extend(
+                answer
+                    .headers()
+                    .get(name)
+                    .map(|it| format!("\n{name}: {}", it.to_str().unwrap())),
+            );
+        }
+        (head, answer.into_body())
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {

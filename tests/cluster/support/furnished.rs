@@ -1,0 +1,74 @@
+//! A healthy cluster with a little of everything.
+
+use super::*;
+
+/// A cluster that gives every check something to read.
+pub fn furnished() -> (Cluster, Webhook) {
+    let cluster = Cluster::start();
+    let within = |namespace, object| cluster.apply(within(namespace, object));
+    cluster.apply(node("first").with(control_plane()));
+    cluster.apply(node("worker"));
+    within("kube-system", object("v1", "ConfigMap", "kubeadm-config"));
+    within("kube-system", workload("Deployment", "coredns"));
+    let secrets = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
+    cluster.apply(object(RBAC, "ClusterRole", "kubeadm:get-nodes").with(json!({"rules": secrets})));
+
+    let ns = cluster.namespace("shop");
+    let set = ns.apply(workload("ReplicaSet", "hook"));
+    let pods =
+        ["first", "worker"].map(|node| ns.apply(pod(node, node, "hook").with(owned_by(&set))));
+    let allowing = json!({"observedGeneration": 1, "disruptionsAllowed": 1, "currentHealthy": 2, "desiredHealthy": 1, "expectedPods": 2});
+    ns.apply(budget("hook", "hook", json!({"minAvailable": 1})).with(json!({"status": allowing})));
+    let webhook = Webhook::behind_service(&ns, "hook", |_| Reply::Allow);
+    ns.apply(endpoint_slice("hook", &pods));
+    drop(ns);
+    cluster.apply(crd("example.com", "Limit"));
+    cluster.apply(object("example.com/v1", "Limit", "default"));
+    // It selects nothing, so that its restart window holds up no test.
+    let limits = policy("limits", &["nodes"], "true").with(param_kind("example.com/v1", "Limit"));
+    let [policy, binding] = bound(limits.with_at(
+        "/spec/matchConstraints",
+        json!({"objectSelector": {"matchLabels": {"limited": "yes"}}}),
+    ));
+    cluster.enforce(&[
+        policy,
+        binding,
+        webhook.validating("hook", &["pods", "pods/eviction"]),
+    ]);
+
+    cluster.apply(object("v1", "Namespace", "system-upgrade"));
+    within("system-upgrade", object("v1", "ServiceAccount", "upgrader"));
+    cluster.bind(
+        "system:serviceaccount:system-upgrade:upgrader",
+        "cluster-admin",
+    );
+    let controller = workload("Deployment", "system-upgrade-controller");
+    within(
+        "system-upgrade",
+        controller.with_at(
+            "/spec/template/spec",
+            json!({"serviceAccountName": "upgrader"}),
+        ),
+    );
+    cluster.apply(namespaced_crd("upgrade.cattle.io", "v1", "Plan"));
+    within(
+        "system-upgrade",
+        object("upgrade.cattle.io/v1", "Plan", "k3s").with(
+            "
+        spec:
+          nodeSelector: {matchLabels: {kubernetes.io/hostname: worker}}
+          serviceAccountName: upgrader
+          version: v1.34.3+k3s1
+          upgrade: {image: rancher/k3s-upgrade}
+          drain: {}
+        status: {latestHash: abc, latestVersion: v1.34.3-k3s1, applying: [worker]}
+        ",
+        ),
+    );
+    (cluster, webhook)
+}
+
+/// Lets evictions through its webhook be tried.
+pub fn asking() -> Value {
+    json!({"ask_eviction_webhooks": "hook.example.com"})
+}

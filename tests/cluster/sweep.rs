@@ -1,0 +1,178 @@
+//! Fails each request of each check in each way. The requests are found by running the check.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    io,
+    sync::{Arc, LazyLock, Mutex},
+    thread,
+};
+
+use admission_ready::settings::Check;
+use strum::VariantNames;
+
+use crate::{
+    support::*,
+    wire::{Call, Front, Request, first},
+};
+
+type Fault = fn(Call) -> io::Result<()>;
+
+const FAULTS: [(&str, Fault); 5] = [
+    ("403", |mut call| call.forbid()),
+    ("HTML 404", |mut call| {
+        call.answer(
+            "404 Not Found\nContent-Type: text/html",
+            "<h1>Not Found</h1>",
+        )
+    }),
+    ("429", |mut call| {
+        call.answer(
+            "429 Wait\nRetry-After: 0",
+            "Too many requests, please try again later.",
+        )
+    }),
+    ("500", |mut call| {
+        call.refuse(500, "InternalError", "Internal error occurred: something")
+    }),
+    ("a reset", |_| Ok(())),
+];
+
+static CLUSTER: LazyLock<(Cluster, Webhook)> = LazyLock::new(furnished);
+
+/// The same for the same request of another run, in which a Job's name has another time in it.
+fn key(request: &Request) -> String {
+    let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let name = body["metadata"]["name"]
+        .as_str()
+        .unwrap_or_default()
+        .trim_end_matches(char::is_numeric);
+    let user = request.header("impersonate-user").unwrap_or_default();
+    format!(
+        "{} {} {name} {user} {}",
+        request.method, request.target, body["spec"]["resourceAttributes"]
+    )
+}
+
+/// One check of the cluster as it now is. The real server is asked each question once.
+struct Sweep {
+    args: Value,
+    answers: Arc<Mutex<HashMap<String, (String, String)>>>,
+}
+
+impl Sweep {
+    fn new(args: Value) -> Self {
+        let probes = ["default", "new"].map(|name| object("example.com/v1", "Limit", name));
+        let probes = (args["checks"] == json!([])).then_some(probes);
+        Self {
+            args: json!({"probes": probes, "delay": 0}).with(args),
+            answers: Arc::default(),
+        }
+    }
+
+    /// A front that fails the request `failing` so many times.
+    fn front(&self, failing: &str, fault: Fault, times: usize) -> Front {
+        let (answers, failing, fails) =
+            (Arc::clone(&self.answers), failing.to_owned(), first(times));
+        Front::start(move |mut call| {
+            let key = key(&call.request);
+            if key == failing && fails() {
+                return fault(call);
+            }
+            let known = answers.lock().unwrap().get(&key).cloned();
+            let (head, body) = known.unwrap_or_else(|| call.request.answer_of(&CLUSTER.0));
+            answers
+                .lock()
+                .unwrap()
+                .insert(key, (head.clone(), body.clone()));
+            call.answer(&head, &body)
+        })
+    }
+
+    /// Gives the result with no fault. `is_right` judges those with one.
+    fn run(&self, times: usize, retries: u32, is_right: fn(&Outcome) -> bool) -> Outcome {
+        let args = self.args.clone().with(json!({"retries": retries}));
+        let front = self.front("", FAULTS[0].1, 0);
+        let undisturbed = front.module(args.clone()).run();
+        let requests: BTreeSet<_> = front.requests().iter().map(key).collect();
+        thread::scope(|scope| {
+            for (name, fault) in FAULTS {
+                let (requests, args) = (&requests, &args);
+                scope.spawn(move || {
+                    for request in requests {
+                        let outcome = self.front(request, fault, times).module(args.clone()).run();
+                        assert!(is_right(&outcome), "{name} for {request}: {outcome}");
+                    }
+                });
+            }
+        });
+        undisturbed
+    }
+}
+
+/// Each of a check's ways to be blocked: its code, the objects that cause it, and the options. Each
+/// blocks by itself, so that losing sight of it would show.
+fn blocked_states(check: &str) -> Vec<(&'static str, Vec<Value>, Value)> {
+    let denying = |resource, expression| bound(policy("no", &[resource], expression)).to_vec();
+    let held = || {
+        let pod = pod("held", "worker", "held").with(owned_by(
+            &object("apps/v1", "ReplicaSet", "held").with("metadata: {uid: a}"),
+        ));
+        vec![pod, counted_budget("held", "held", [1, 1, 1])]
+    };
+    let unready = node("second")
+        .with(control_plane())
+        .with(json!({"status": readiness(false)}));
+    match check {
+        "kubeadm" => vec![
+            (
+                "control_plane_not_ready",
+                vec![unready],
+                json!({"kubeadm_ignore_preflight_errors": "CreateJob"}),
+            ),
+            (
+                "policy_denied",
+                denying("pods", "!request.name.startsWith('upgrade-health-check')"),
+                json!({}),
+            ),
+        ],
+        "writes" => vec![(
+            "policy_denied",
+            denying("deployments", "request.operation != 'CREATE'"),
+            json!({}),
+        )],
+        "drain" => vec![
+            ("pdb_unsatisfiable", held(), asking()),
+            ("pdb_unsatisfiable", held(), json!({"nodes": "worker"})),
+        ],
+        "plans" => vec![("pdb_unsatisfiable", held(), asking())],
+        "probes" => vec![(
+            "policy_denied",
+            denying("limits", "request.name != 'new'"),
+            json!({}),
+        )],
+        // It only warns.
+        "hazards" => vec![],
+        other => panic!("say what blocks {other}"),
+    }
+}
+
+#[test]
+fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
+    let cluster = &CLUSTER.0;
+    for &check in Check::VARIANTS.iter().chain(&["probes"]) {
+        let chosen = json!({"checks": if check == "probes" { json!([]) } else { json!(check) }});
+        let healthy =
+            Sweep::new(asking().with(&chosen)).run(1, 1, |outcome| outcome["ready"] == true);
+        healthy.ready().status(check, "passed");
+
+        for (code, objects, args) in blocked_states(check) {
+            cluster.enforce(&objects);
+            let sweep = Sweep::new(args.with(&chosen));
+            let blocked = sweep.run(usize::MAX, 0, |it| {
+                it["ready"] == false || !it.is_complete()
+            });
+            blocked.status(check, "failed").blocked_by(code);
+            cluster.lift(&objects);
+        }
+    }
+}

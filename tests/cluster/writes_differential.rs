@@ -1,0 +1,182 @@
+//! The `writes` check beside the real kubeadm's own writes.
+
+use std::{collections::BTreeSet, process::Output};
+
+use crate::support::*;
+
+const SOCKET: &str = "unix:///run/containerd/containerd.sock";
+
+/// The phases of `init` that write what an upgrade does.
+const PHASES: [&[&str]; 3] = [
+    &["upload-config", "all"],
+    &["bootstrap-token"],
+    &["addon", "all"],
+];
+
+fn configure(stage: &Stage) {
+    let cluster = &stage.cluster;
+    let of_kind = |kind| json!({"apiVersion": Stage::config_api(cluster), "kind": kind});
+    // kubeadm otherwise tries a refused write for a minute.
+    let hurried =
+        json!({"timeouts": (cluster.minor() > 30).then(|| json!({"kubernetesAPICall": "5s"}))});
+    let init = of_kind("InitConfiguration").with(&hurried).with(json!({
+        "localAPIEndpoint": {"advertiseAddress": Stage::ADDRESS},
+        "nodeRegistration": {"name": Stage::NODE, "criSocket": SOCKET},
+    }));
+    let of_cluster = of_kind("ClusterConfiguration").with(json!({
+        "kubernetesVersion": format!("v{}", cluster.version),
+        "controlPlaneEndpoint": cluster.url().trim_start_matches("https://"),
+        "networking": {"serviceSubnet": "127.96.0.0/16"},
+    }));
+    stage.write("/init.yaml", format!("{init}\n---\n{of_cluster}"));
+    let skipping = json!({"apply": {"skipPhases": ["preflight", "control-plane", "kubeconfig", "kubelet-config"]}});
+    stage.write(
+        "/upgrade.yaml",
+        of_kind("UpgradeConfiguration").with(hurried).with(skipping),
+    );
+    let kubelet =
+        json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"});
+    stage.write(
+        "/var/lib/kubelet/instance-config.yaml",
+        kubelet.with(json!({"containerRuntimeEndpoint": SOCKET})),
+    );
+}
+
+fn init(stage: &Stage) -> Result<(), Output> {
+    let phase = |phase: &[&str]| {
+        run(
+            stage,
+            &[&["init", "phase"], phase, &["--config=/init.yaml"]].concat(),
+        )
+    };
+    PHASES.into_iter().try_for_each(phase)
+}
+
+/// All of `upgrade apply` after the control plane. Before 1.32 it has no phases to skip.
+fn upgrade(stage: &Stage) -> Result<(), Output> {
+    match stage.cluster.minor() {
+        ..32 => init(stage),
+        _ => run(
+            stage,
+            &[
+                "upgrade",
+                "apply",
+                &format!("v{}", stage.cluster.version),
+                "--config=/upgrade.yaml",
+            ],
+        ),
+    }
+}
+
+fn run(stage: &Stage, arguments: &[&str]) -> Result<(), Output> {
+    let output = stage.kubeadm(arguments).output().unwrap();
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(output)
+    }
+}
+
+/// Such as `create configmaps kube-system/kubeadm-config`. To admission a patch is an update.
+fn writes(events: &[Value], agent: &str) -> BTreeSet<String> {
+    let own = events.iter().filter(|event| {
+        event["userAgent"]
+            .as_str()
+            .is_some_and(|it| it.starts_with(agent))
+    });
+    let describe = |event: &Value| {
+        let verb = match text(&event["verb"]) {
+            "create" => "create",
+            "update" | "patch" => "update",
+            _ => return None,
+        };
+        let target = &event["objectRef"];
+        let name = target["name"]
+            .as_str()
+            .or(event["requestObject"]["metadata"]["name"].as_str())?;
+        let namespace = target["namespace"].as_str().unwrap_or_default();
+        Some(format!(
+            "{verb} {} {namespace}/{name}",
+            text(&target["resource"])
+        ))
+    };
+    own.filter_map(describe).collect()
+}
+
+fn check(stage: &Stage) -> Outcome {
+    stage
+        .cluster
+        .check(json!({"checks": "writes", "retries": 0}))
+}
+
+#[test]
+fn it_sends_all_that_kubeadm_does_and_is_refused_where_kubeadm_is() {
+    Stage::run(&[], |stage| {
+        configure(stage);
+        init(stage).unwrap();
+        same_writes(stage);
+        same_verdicts(stage);
+    });
+}
+
+fn same_writes(stage: &Stage) {
+    let before = stage.cluster.audit("").len();
+    upgrade(stage).unwrap();
+    check(stage).clean();
+    stage.cluster.logged("");
+    let events = stage.cluster.audit("").split_off(before);
+    let (mut real, ours) = (writes(&events, "kubeadm"), writes(&events, "admission"));
+    let only_of_init = [
+        "kubeadm:cluster-admins",
+        "kube-public/cluster-info",
+        "/bootstrap-token-",
+    ];
+    real.retain(|write| !only_of_init.iter().any(|name| write.contains(name)));
+    assert!(real.len() >= 48, "{real:#?}");
+    // That create ends at the address, which is taken. `same_verdicts` shows it.
+    assert_eq!(
+        Vec::from_iter(real.difference(&ours)),
+        ["create services kube-system/kube-dns"]
+    );
+}
+
+fn same_verdicts(stage: &Stage) {
+    let cluster = &stage.cluster;
+    let agree = |blocker: Option<(&str, &str)>| {
+        let (outcome, upgraded) = (check(stage), upgrade(stage));
+        assert_eq!(outcome["ready"], upgraded.is_ok(), "{upgraded:?} {outcome}");
+        if let Some((code, words)) = blocker {
+            outcome.blocked_by(code).mentions(words);
+        }
+    };
+    let agree_under = |objects: &[Value], blocker| {
+        cluster.enforce(objects);
+        agree(blocker);
+        cluster.lift(objects);
+    };
+    let no_creates = |resource| bound(policy("no", &[resource], "request.operation != 'CREATE'"));
+    agree_under(&no_creates("services"), None);
+    agree_under(
+        &no_creates("daemonsets"),
+        Some(("policy_denied", "DaemonSet kube-proxy")),
+    );
+
+    let outside = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system"]}]});
+    let dead = webhook_configuration("dead", &["rolebindings"], dead_url())
+        .with_at("/webhooks/0", json!({"namespaceSelector": outside}));
+    agree_under(
+        &[dead],
+        Some(("webhook_unreachable", "bootstrap-signer-clusterinfo")),
+    );
+
+    let full = json!({"hard": {"configmaps": "4"}, "used": {"configmaps": "4"}});
+    let quota = object("v1", "ResourceQuota", "full")
+        .with(json!({"spec": {"hard": full["hard"]}, "status": full}));
+    cluster.apply(within("kube-system", quota));
+    eventually("the quota", || {
+        !cluster
+            .dry_run(&within("kube-system", object("v1", "ConfigMap", "a")))
+            .is_ok()
+    });
+    agree(Some(("quota_denied", "ConfigMap kubeadm-config")));
+}
