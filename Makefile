@@ -24,7 +24,7 @@ export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node)
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools docs demo lint test test-rust test-ansible test-molecule test-matrix e2e bench
+.PHONY: build debug tools docs demo lint test test-rust test-ansible test-molecule test-matrix e2e bench releases
 
 build:
 	cargo build --release --locked
@@ -45,6 +45,9 @@ tools:
 # Writes what the code's tables give into the manual, the module's documentation and the role.
 docs:
 	WRITE_DOCS=1 cargo test --locked --test docs what_is_generated
+
+releases: tools
+	python packaging/releases.py
 
 demo: tools debug
 	@python -u -m demo $(BLOCKING)

@@ -12,6 +12,8 @@ mod fixtures;
 pub mod input;
 pub mod limits;
 mod model;
+#[allow(dead_code)]
+mod releases;
 pub mod report;
 mod run;
 mod secrets;

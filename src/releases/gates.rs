@@ -1,0 +1,105 @@
+//! Feature gates: which exist, which are locked, and which need others.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Component, Refusal, Release, Verdict};
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Gates {
+    complete: bool,
+    take_kube_prefix: Vec<Component>,
+    /// The gates that some components lack.
+    only_in: BTreeMap<String, Vec<Component>>,
+    pub(super) known: BTreeMap<String, State>,
+    /// Every gate that needs another or is needed.
+    pub(super) dependencies: BTreeMap<String, Dependency>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum State {
+    Free,
+    LockedTrue,
+    LockedFalse,
+    /// One source says that it is gone, and no second one confirms it.
+    PerhapsRemoved,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Dependency {
+    default: bool,
+    /// `AllAlpha` or `AllBeta`, for a gate at one of those stages.
+    follows: Option<String>,
+    #[serde(default)]
+    pub(super) needs: Vec<String>,
+}
+
+impl Gates {
+    fn state(&self, component: Component, name: &str) -> Option<State> {
+        let holders = self.only_in.get(name);
+        let state = self.known.get(name).copied();
+        state.filter(|_| holders.is_none_or(|holders| holders.contains(&component)))
+    }
+}
+
+impl Release {
+    /// Judges one `Name=value` of `--feature-gates`.
+    pub fn gate_entry(&self, component: Component, entry: &str) -> Verdict {
+        match parse_entry(entry) {
+            Some((name, value)) => self.gate(component, name, value),
+            None if entry.is_empty() => Verdict::Accepted,
+            None => Verdict::Refused(Refusal::Malformed),
+        }
+    }
+
+    /// Judges one gate by itself. `unmet_gate_dependencies` judges a component's gates together.
+    pub fn gate(&self, component: Component, name: &str, value: bool) -> Verdict {
+        let name = match name.strip_prefix("kube:") {
+            None => name,
+            Some(bare) if self.gates.take_kube_prefix.contains(&component) => bare,
+            Some(_) => return Verdict::Refused(Refusal::Unrecognized),
+        };
+        match (self.gates.state(component, name), value) {
+            (Some(State::LockedTrue), false) | (Some(State::LockedFalse), true) => {
+                Verdict::Refused(Refusal::Locked { to: !value })
+            }
+            (Some(State::PerhapsRemoved), _) => Verdict::NotKnown,
+            _ if matches!(name, "AllAlpha" | "AllBeta") => Verdict::Accepted,
+            _ => self.judge_presence(self.gates.complete, &|release| {
+                release.gates.state(component, name).is_some()
+            }),
+        }
+    }
+
+    /// Each gate that ends up on, with one that it needs and that ends up off. The program
+    /// refuses any such pair. `settings` is all that one component is given, and the last wins.
+    pub fn unmet_gate_dependencies(&self, settings: &[(&str, bool)]) -> Vec<(&str, &str)> {
+        let given = |name: &str| {
+            let is_it = |(set, _): &&(&str, bool)| set.strip_prefix("kube:").unwrap_or(set) == name;
+            settings.iter().rfind(is_it).map(|(_, value)| *value)
+        };
+        let gates = &self.gates.dependencies;
+        let is_on = |name: &str| {
+            let gate = gates.get(name)?;
+            let chosen = given(name).or_else(|| given(gate.follows.as_ref()?));
+            Some(chosen.unwrap_or(gate.default))
+        };
+        gates
+            .iter()
+            .flat_map(|(name, gate)| gate.needs.iter().map(|need| (name.as_str(), need.as_str())))
+            .filter(|(name, need)| is_on(name) == Some(true) && is_on(need) == Some(false))
+            .collect()
+    }
+}
+
+/// Splits `Name=value`, with the spellings of a boolean that Go takes.
+pub fn parse_entry(entry: &str) -> Option<(&str, bool)> {
+    let (name, value) = entry.split_once('=')?;
+    match value.trim() {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some((name.trim(), true)),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some((name.trim(), false)),
+        _ => None,
+    }
+}
