@@ -47,8 +47,9 @@ DOCUMENTATION:
       elements: str
     checks:
       description: >-
-        What to check. It may be empty when there are C(probes).
-      default: [kubeadm]
+        What to check. C(all) is every check but C(host), and skips those that do not apply to
+        the cluster. It may be empty when there are C(probes). Default: C(kubeadm); with
+        C(target_version), C(all).
       type: list
       elements: str
       choices:
@@ -62,6 +63,16 @@ DOCUMENTATION:
           Each node can be drained.
         plans: >-
           The Plans of system-upgrade-controller, as K3s and RKE2 use it, can finish.
+        versions: >-
+          The path to the target is one that kubeadm, the kubelets and CoreDNS take.
+        config: >-
+          The stored configuration suits the target, and holds all that runs now.
+        host: >-
+          This node's own files suit the target. It needs no API server.
+        health: >-
+          The control plane, etcd, the add-ons and the nodes are well.
+        all: >-
+          Every check but C(host).
     probes:
       description: >-
         Your own manifests, which must be admitted too. The module takes them as dicts or YAML
@@ -76,7 +87,7 @@ DOCUMENTATION:
     kubeadm_version:
       description: >-
         The kubeadm that will run, which decides the Job's shape and pause tag. Quote it: YAML
-        reads C(1.30) as C(1.3). Default: the API server's.
+        reads C(1.30) as C(1.3). Default: C(target_version), else the API server's.
       type: str
     image:
       description: >-
@@ -144,9 +155,26 @@ DOCUMENTATION:
       elements: str
     strict:
       description: >-
-        Let an incomplete check block. Otherwise it is the warning C(check_incomplete).
+        Let an incomplete check block. Otherwise it is the warning C(check_incomplete), or
+        C(target_unknown).
       default: false
       type: bool
+    target_version:
+      description: >-
+        Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1. The flag is also
+        C(--to). Quote it: YAML reads C(1.30) as C(1.3). Without it, the rules that need a
+        target are skipped.
+      type: str
+    kubeadm_force:
+      description: >-
+        kubeadm gets --force, so what that skips only warns.
+      default: false
+      type: bool
+    host_root:
+      description: >-
+        Where the host check finds the node's files.
+      default: /
+      type: str
     # end
 
 EXAMPLES: |
@@ -301,6 +329,36 @@ RETURN:
           - plan_stalled
           - eviction_not_tried
           - check_incomplete
+          - target_unknown
+          - upgrade_skips_minor
+          - upgrade_goes_back
+          - kubeadm_version_mismatch
+          - kubelet_version_skew
+          - coredns_refused
+          - etcd_version_risk
+          - runtime_version_risk
+          - api_removed
+          - kubeadm_config_missing
+          - kubeadm_config_refused
+          - feature_gate_refused
+          - flag_removed
+          - manifest_edit_lost
+          - cgroup_v1_refused
+          - static_pod_duplicate
+          - static_pod_refused
+          - certificate_expired
+          - certificate_expiring
+          - kubelet_identity_wrong
+          - disk_space_low
+          - control_plane_degraded
+          - etcd_nearly_full
+          - api_service_unavailable
+          - addon_not_ready
+          - node_not_ready
+          - plan_selects_nothing
+          - plan_overlap
+          - plan_waits_in_vain
+          - plan_controller_down
           # end
       severity:
         description: A blocker fails the round, a warning does not.

@@ -15,6 +15,7 @@ use crate::{
 /// For a check that only reads.
 #[derive(Clone, Copy)]
 pub struct Stored<'a> {
+    pub settings: &'a Settings,
     pub snapshot: &'a Snapshot<'a>,
 }
 
@@ -24,8 +25,6 @@ pub struct Context<'a> {
     pub snapshot: &'a Snapshot<'a>,
     /// The servers that are up, the snapshot's first. Each has admission caches of its own.
     pub servers: &'a [&'a Server],
-    /// The first one's.
-    pub version: &'a Fact<String>,
     /// In a waiting round, the parts that blocked before: the check may leave out all others.
     pub parts: Option<&'a BTreeSet<Part>>,
 }

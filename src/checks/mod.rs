@@ -1,12 +1,17 @@
 //! The table of checks. Each has a folder: its `mod.rs` reads and sends, and the files beside it
 //! are pure rules.
 
+mod config;
 mod context;
 mod drain;
 mod hazards;
+mod health;
+mod host;
 pub mod kubeadm;
 mod plans;
 mod probes;
+mod target;
+mod versions;
 mod writes;
 
 use futures_util::future::LocalBoxFuture;
@@ -18,10 +23,6 @@ use crate::{report::Outcome, settings::Settings};
 #[derive(Clone, Copy)]
 pub enum Needs {
     /// Only this host's files. Unless another check needs one, no kubeconfig is loaded.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "every check so far asks a server")
-    )]
     Host(for<'a> fn(&'a Settings) -> LocalBoxFuture<'a, Outcome>),
     StoredObjects(for<'a> fn(Stored<'a>) -> LocalBoxFuture<'a, Outcome>),
     DryRuns(for<'a> fn(Context<'a>) -> LocalBoxFuture<'a, Outcome>),
@@ -43,7 +44,8 @@ macro_rules! checks {
     ($($(#[$doc:meta])+ $check:ident needs $needs:ident => $run:path,)+) => {
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord,
-            strum::EnumMessage, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
+            strum::EnumMessage, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
+            strum::VariantNames,
         )]
         #[strum(serialize_all = "snake_case")]
         pub enum Check {
@@ -73,6 +75,21 @@ checks! {
     Drain needs DryRuns => drain::run,
     /// [The Plans](k3s.md) of system-upgrade-controller, as K3s and RKE2 use it, can finish.
     Plans needs DryRuns => plans::run,
+    /// [The path to the target](versions.md) is one that kubeadm, the kubelets and CoreDNS take.
+    Versions needs StoredObjects => versions::run,
+    /// [The stored configuration](config.md) suits the target, and holds all that runs now.
+    Config needs StoredObjects => config::run,
+    /// [This node's own files](host.md) suit the target. It needs no API server.
+    Host needs Host => host::run,
+    /// The control plane, etcd, the add-ons and the nodes [are well](health.md).
+    Health needs StoredObjects => health::run,
+}
+
+impl Check {
+    /// The others are for another place than where the cluster is checked from.
+    pub(crate) fn is_part_of_all(self) -> bool {
+        self != Self::Host
+    }
 }
 
 const PROBES: Row = Row {

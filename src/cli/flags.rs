@@ -59,6 +59,8 @@ fn flag(option: &OptionSpec) -> Arg {
             .short('f')
             .alias("probe")
             .value_hint(ValueHint::FilePath),
+        "target_version" => flag.visible_alias("to"),
+        "host_root" => flag.value_hint(ValueHint::DirPath),
         "namespace" => flag.short('n'),
         _ if option.value == "BOOL" => flag.num_args(0..=1).default_missing_value("true"),
         _ => flag,

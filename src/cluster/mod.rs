@@ -3,6 +3,7 @@
 mod body;
 pub mod kubeconfig;
 mod memo;
+mod metrics;
 mod pool;
 mod reads;
 mod request;
@@ -14,6 +15,7 @@ pub mod transport;
 use futures_util::{StreamExt, stream};
 
 pub use self::{
+    metrics::Metrics,
     pool::{ServerPool, ServerStatus},
     request::Query,
     server::{Admitted, Server},

@@ -16,7 +16,10 @@ use kube::core::{Expression, Selector, SelectorExt};
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
-use super::{Query, Server, each, memo::Memo, reads::Pages, transport::ServerUrl};
+use super::{
+    Query, Server, ServerStatus, each, memo::Memo, metrics::Metrics, reads::Pages,
+    transport::ServerUrl,
+};
 use crate::model::{
     admission::{Backends, Phase, ServiceName, Webhook, WebhookConfiguration},
     answer::Fact,
@@ -41,19 +44,47 @@ pub type List<T> = Fact<Rc<Vec<T>>>;
 pub struct Snapshot<'a> {
     /// Stored objects are the same on every server, so one is asked.
     server: &'a Server,
+    /// The servers that are up, that one first.
+    up: &'a [&'a ServerStatus],
     memo: Memo,
     lists_all_pods: Cell<bool>,
     lists_all_nodes: Cell<bool>,
 }
 
 impl<'a> Snapshot<'a> {
-    pub fn new(server: &'a Server) -> Self {
-        Self {
-            server,
+    /// None if no server is up.
+    pub fn of(up: &'a [&'a ServerStatus]) -> Option<Self> {
+        Some(Self {
+            server: &up.first()?.server,
+            up,
             memo: Memo::default(),
             lists_all_pods: Cell::new(false),
             lists_all_nodes: Cell::new(false),
-        }
+        })
+    }
+
+    pub fn version(&self) -> &'a Fact<String> {
+        &self.up[0].version
+    }
+
+    /// Each server's.
+    pub fn versions(&self) -> impl Iterator<Item = (&'a ServerUrl, &'a Fact<String>)> + use<'a> {
+        self.up
+            .iter()
+            .map(|status| (&status.server.url, &status.version))
+    }
+
+    /// Each server's `/metrics`.
+    pub async fn metrics(&self) -> Vec<(&'a ServerUrl, Fact<Metrics>)> {
+        each(self.up.iter().map(async |ServerStatus { server, .. }| {
+            let read =
+                async { Fact::from(server.get_path("/metrics").await.and_then(Metrics::new)) };
+            (
+                &server.url,
+                self.memo.once(server.url.to_string(), read).await,
+            )
+        }))
+        .await
     }
 
     pub fn url(&self) -> &ServerUrl {

@@ -257,11 +257,107 @@ pub enum Code {
     /// `timeout` came while the servers were still answering: raise that, or name fewer `nodes`.
     #[strum(props(topic = "any"))]
     CheckIncomplete,
+    /// `target_version` is outside [the release tables](releases.md), so what it refuses was not
+    /// judged. A warning, and a blocker under `strict`. Use a build that knows that release.
+    #[strum(props(topic = "any"))]
+    TargetUnknown,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    UpgradeSkipsMinor,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    UpgradeGoesBack,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    KubeadmVersionMismatch,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    KubeletVersionSkew,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    CorednsRefused,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    EtcdVersionRisk,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    RuntimeVersionRisk,
+    /// TODO
+    #[strum(props(topic = "versions"))]
+    ApiRemoved,
+    /// TODO
+    #[strum(props(topic = "config"))]
+    KubeadmConfigMissing,
+    /// TODO
+    #[strum(props(topic = "config"))]
+    KubeadmConfigRefused,
+    /// TODO
+    #[strum(props(topic = "config"))]
+    FeatureGateRefused,
+    /// TODO
+    #[strum(props(topic = "config"))]
+    FlagRemoved,
+    /// TODO
+    #[strum(props(topic = "config"))]
+    ManifestEditLost,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    CgroupV1Refused,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    StaticPodDuplicate,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    StaticPodRefused,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    CertificateExpired,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    CertificateExpiring,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    KubeletIdentityWrong,
+    /// TODO
+    #[strum(props(topic = "host"))]
+    DiskSpaceLow,
+    /// TODO
+    #[strum(props(topic = "health"))]
+    ControlPlaneDegraded,
+    /// TODO
+    #[strum(props(topic = "health"))]
+    EtcdNearlyFull,
+    /// TODO
+    #[strum(props(topic = "health"))]
+    ApiServiceUnavailable,
+    /// TODO
+    #[strum(props(topic = "health"))]
+    AddonNotReady,
+    /// TODO
+    #[strum(props(topic = "health"))]
+    NodeNotReady,
+    /// TODO
+    #[strum(props(topic = "plans"))]
+    PlanSelectsNothing,
+    /// TODO
+    #[strum(props(topic = "plans"))]
+    PlanOverlap,
+    /// TODO
+    #[strum(props(topic = "plans"))]
+    PlanWaitsInVain,
+    /// TODO
+    #[strum(props(topic = "plans"))]
+    PlanControllerDown,
 }
 
 impl Code {
     pub(crate) fn docs(self) -> String {
         format!("docs/codes.md#{self}")
+    }
+
+    /// Something was not judged.
+    pub(crate) fn is_a_gap(self) -> bool {
+        matches!(self, Self::CheckIncomplete | Self::TargetUnknown)
     }
 
     /// The API server, or the way to it, gave no verdict.

@@ -240,12 +240,12 @@ impl Finding {
         }
     }
 
-    pub fn promoted(self) -> Self {
-        Self {
-            severity: Severity::Blocker,
-            ..self
+    /// Makes a warning a blocker, and says why.
+    pub fn promote(&mut self, reason: &str) {
+        if !self.blocks() {
+            self.severity = Severity::Blocker;
+            self.evidence = format!("{}\nA blocker, because {reason}.", self.evidence);
         }
-        .seen("A blocker, because of strict.")
     }
 
     pub fn blocks(&self) -> bool {
@@ -296,8 +296,9 @@ impl Finding {
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     let fault = |finding: &Finding| {
         let (code, check, server, object) = finding.identity();
-        // That is said of a webhook once, whichever checks have left its Pods alone.
-        let check = (code != Code::EvictionNotTried).then_some(check);
+        // These are said once, whichever checks they hold back.
+        let check =
+            (!matches!(code, Code::EvictionNotTried | Code::TargetUnknown)).then_some(check);
         (code, check, server, object, finding.subject.clone())
     };
     findings.sort_by_cached_key(|finding| (fault(finding), finding.severity, finding.outlook));

@@ -78,7 +78,7 @@ impl Outcome {
     }
 
     pub fn status(&self) -> Status {
-        let is_gap = |finding: &Finding| finding.code == Code::CheckIncomplete;
+        let is_gap = |finding: &Finding| finding.code.is_a_gap();
         if !self.blockers().all(is_gap) {
             Status::Failed
         } else if !self.gaps.is_empty() || self.findings.iter().any(is_gap) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Code, Finding, Observation, Outlook, Skipped, Status, Verdict,
+    Finding, Observation, Outlook, Skipped, Status, Verdict,
     text::{counted, printable_line, some_of, span},
     timeline::Timeline,
 };
@@ -33,10 +33,7 @@ pub fn headline(
                 0 => String::new(),
                 servers => format!(" on {}", counted(servers, "API server")),
             };
-            let is_incomplete = last
-                .findings
-                .iter()
-                .any(|it| it.code == Code::CheckIncomplete);
+            let is_incomplete = last.findings.iter().any(|it| it.code.is_a_gap());
             let reserve = if is_incomplete {
                 ", but the checks are incomplete"
             } else {

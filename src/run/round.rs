@@ -53,7 +53,7 @@ impl<'a> Rounds<'a> {
             .iter()
             .filter(|status| status.can_be_asked())
             .collect();
-        let snapshot = up.first().map(|first| Snapshot::new(&first.server));
+        let snapshot = Snapshot::of(&up);
         let mut of_servers = servers::down(&statuses).await;
         if let Some(snapshot) = &snapshot {
             of_servers.require(snapshot, "the list of API servers", discovery);
@@ -66,14 +66,13 @@ impl<'a> Rounds<'a> {
         let too_late =
             a_server_blocks && self.pool.as_ref().is_some_and(ServerPool::is_out_of_time);
         let servers: Vec<_> = up.iter().map(|status| &status.server).collect();
-        let reach = match snapshot.as_ref().zip(up.first()) {
+        let reach = match &snapshot {
             None => Err("no API server was ready to be asked"),
             Some(_) if too_late => Err("the time was up"),
-            Some((snapshot, first)) => Ok(Context {
+            Some(snapshot) => Ok(Context {
                 settings,
                 snapshot,
                 servers: &servers,
-                version: &first.version,
                 parts: None,
             }),
         };
@@ -116,7 +115,7 @@ impl<'a> Rounds<'a> {
             let outcome = match (row.needs, reach) {
                 (Needs::Host(run), _) => run(settings).await,
                 (Needs::StoredObjects(run), Ok(Context { snapshot, .. })) => {
-                    run(Stored { snapshot }).await
+                    run(Stored { settings, snapshot }).await
                 }
                 (Needs::DryRuns(run), Ok(context)) => run(Context { parts, ..context }).await,
                 (_, Err(_)) => return None,

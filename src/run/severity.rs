@@ -39,19 +39,13 @@ pub fn apply(
     outcome
         .gaps
         .extend(let_off.map(|finding| format!("a request got no verdict: {}", finding.message)));
-    outcome
-        .findings
-        .extend(outcome.gaps_as_finding(check).map(|warning| {
-            if settings.strict && !is_ignored(&warning) {
-                warning.promoted()
-            } else {
-                warning
-            }
-        }));
-    outcome
-        .findings
-        .iter_mut()
-        .for_each(|finding| finding.check = check);
+    outcome.findings.extend(outcome.gaps_as_finding(check));
+    for finding in &mut outcome.findings {
+        finding.check = check;
+        if settings.strict && finding.code.is_a_gap() && !is_ignored(finding) {
+            finding.promote("of strict");
+        }
+    }
     Outcome {
         findings: finding::merge(outcome.findings),
         ..outcome

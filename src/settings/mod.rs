@@ -6,10 +6,11 @@ mod options;
 mod tests;
 mod values;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use kube::core::Selector;
 use serde_json::{Map, Value};
+use strum::VariantArray;
 
 pub(crate) use self::manifests::Manifest;
 pub use self::options::{Fallback, OPTIONS, OptionSpec};
@@ -51,6 +52,8 @@ pub(crate) struct Settings {
     pub context: Option<String>,
     pub api_servers: ApiServers,
     pub checks: Vec<Check>,
+    /// The checks that were chosen by name, and not only as part of `all`.
+    named_checks: Vec<Check>,
     pub probes: Vec<Manifest>,
     pub namespace: String,
     pub kubeadm_version: Option<Version>,
@@ -65,6 +68,9 @@ pub(crate) struct Settings {
     pub schedule: Schedule,
     pub ignore: Vec<Code>,
     pub strict: bool,
+    pub target_version: Option<Version>,
+    pub kubeadm_force: bool,
+    pub host_root: PathBuf,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -156,7 +162,15 @@ impl Settings {
         }
         let given = Given(options);
         let owned = |text: &str| Ok(text.to_owned());
-        let mut settings = Self {
+        let target_version = given.text("target_version", str::parse)?;
+        let unless_all = |word: &str| (word != "all").then(|| values::choice(word)).transpose();
+        let chosen = given.list("checks", unless_all)?;
+        let chosen = chosen.unwrap_or(vec![target_version.is_none().then_some(Check::Kubeadm)]);
+        let named_checks: Vec<_> = chosen.iter().flatten().copied().collect();
+        let is_chosen = |check: &Check| {
+            named_checks.contains(check) || (chosen.contains(&None) && check.is_part_of_all())
+        };
+        let settings = Self {
             kubeconfig: given
                 .read("kubeconfig", kubeconfig)?
                 .unwrap_or(Source::Default),
@@ -167,14 +181,15 @@ impl Settings {
                     discover: true,
                     listed: vec![],
                 }),
-            checks: given
-                .list("checks", values::choice)?
-                .unwrap_or(vec![Check::Kubeadm]),
+            checks: Check::VARIANTS.iter().copied().filter(is_chosen).collect(),
+            named_checks,
             probes: given.read("probes", manifests::parse)?.unwrap_or_default(),
             namespace: given
                 .text("namespace", values::object_name)?
                 .unwrap_or("kube-system".into()),
-            kubeadm_version: given.text("kubeadm_version", str::parse)?,
+            kubeadm_version: given
+                .text("kubeadm_version", str::parse)?
+                .or(target_version),
             image: given.text("image", owned)?,
             ignored_preflight_errors: given
                 .list("kubeadm_ignore_preflight_errors", owned)?
@@ -197,13 +212,20 @@ impl Settings {
             schedule: given.schedule()?,
             ignore: given.list("ignore", values::choice)?.unwrap_or_default(),
             strict: given.read("strict", values::boolean)?.unwrap_or_default(),
+            target_version,
+            kubeadm_force: given
+                .read("kubeadm_force", values::boolean)?
+                .unwrap_or_default(),
+            host_root: given.text("host_root", owned)?.unwrap_or("/".into()).into(),
         };
-        settings.checks.sort();
-        settings.checks.dedup();
         if settings.checks.is_empty() && settings.probes.is_empty() {
             return Err(Error::NothingToCheck);
         }
         Ok(settings)
+    }
+
+    pub fn names(&self, check: Check) -> bool {
+        self.named_checks.contains(&check)
     }
 
     /// Whether kubeadm is told to go on when its preflight check of this name fails.

@@ -77,7 +77,7 @@ impl OptionSpec {
 
     pub(crate) fn flag_help(&self) -> String {
         let more = match self.name {
-            "checks" => format!(": {}", Check::VARIANTS.join(", ")),
+            "checks" => format!(": all, {}", Check::VARIANTS.join(", ")),
             "probes" => "; '-' is standard input".into(),
             _ => String::new(),
         };
@@ -101,14 +101,14 @@ pub const OPTIONS: &[OptionSpec] = &[
         .default("[all]")
         .details("`all` is every server that the cluster lists, and may stand beside URLs; `kubeconfig` is nobody else. An unreachable server blocks if you named it, and warns if it was discovered."),
     many("checks", "LIST", "What to check")
-        .default("[kubeadm]")
-        .details("It may be empty when there are `probes`.")
+        .otherwise("`kubeadm`; with `target_version`, `all`")
+        .details("`all` is every check but `host`, and skips those that do not apply to the cluster. It may be empty when there are `probes`.")
         .in_role("the entry point's own checks"),
     many("probes", "FILE", "Your own manifests, which must be admitted too")
         .details("The module takes them as dicts or YAML text. They may be of any kind, and may exist already. See [probes](checks.md#probes)."),
     one("namespace", "NAME", "For kubeadm's Job, and for probes that name none").default("kube-system"),
     one("kubeadm_version", "VERSION", "The kubeadm that will run, which decides the Job's shape and pause tag")
-        .otherwise("the API server's")
+        .otherwise("`target_version`, else the API server's")
         .details("Quote it: YAML reads `1.30` as `1.3`.")
         .in_role("`kube_version`, else the API server's"),
     one("image", "IMAGE", "The Job's image").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
@@ -142,5 +142,12 @@ pub const OPTIONS: &[OptionSpec] = &[
         .details("[No eviction is sent](drains.md#which-evictions-are-sent) that another unknown webhook may match."),
     one("strict", "BOOL", "Let an incomplete check block")
         .default("false")
-        .details("Otherwise it is the warning `check_incomplete`."),
+        .details("Otherwise it is the warning `check_incomplete`, or `target_unknown`."),
+    one("target_version", "VERSION", "Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1")
+        .details("The flag is also `--to`. Quote it: YAML reads `1.30` as `1.3`. Without it, the rules that need a target are skipped.")
+        .in_role("`kube_version`"),
+    one("kubeadm_force", "BOOL", "kubeadm gets --force, so what that skips only warns")
+        .default("false")
+        .in_role("`true` under kubespray"),
+    one("host_root", "FOLDER", "Where the host check finds the node's files").default("/"),
 ];

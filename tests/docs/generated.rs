@@ -156,6 +156,7 @@ fn module_option(option: &OptionSpec) -> String {
         fields += &entry(
             "choices",
             &checks()
+                .chain([("all", "Every check but `host`.".into())])
                 .map(|(name, text)| folded(name, &text))
                 .collect::<String>(),
         );

@@ -43,7 +43,8 @@ argument_specs:
         type: raw
       admission_ready_checks:
         description: >-
-          What to check. It may be empty when there are C(probes). Default: the entry point's own
+          What to check. C(all) is every check but C(host), and skips those that do not apply to
+          the cluster. It may be empty when there are C(probes). Default: the entry point's own
           checks.
         type: raw
       admission_ready_probes:
@@ -122,8 +123,22 @@ argument_specs:
         type: raw
       admission_ready_strict:
         description: >-
-          Let an incomplete check block. Otherwise it is the warning C(check_incomplete). Default:
-          C(false).
+          Let an incomplete check block. Otherwise it is the warning C(check_incomplete), or
+          C(target_unknown). Default: C(false).
+        type: raw
+      admission_ready_target_version:
+        description: >-
+          Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1. The flag is also
+          C(--to). Quote it: YAML reads C(1.30) as C(1.3). Without it, the rules that need a
+          target are skipped. Default: C(kube_version).
+        type: raw
+      admission_ready_kubeadm_force:
+        description: >-
+          kubeadm gets --force, so what that skips only warns. Default: C(true) under kubespray.
+        type: raw
+      admission_ready_host_root:
+        description: >-
+          Where the host check finds the node's files. Default: C(/).
         type: raw
       # end
       admission_ready_rehearse:

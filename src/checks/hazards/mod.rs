@@ -17,7 +17,7 @@ use crate::{
     report::Outcome,
 };
 
-pub async fn run(Stored { snapshot }: Stored<'_>) -> Outcome {
+pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
     let mut outcome = Outcome::default();
     let all = outcome
         .require(

@@ -14,7 +14,7 @@ use kube::core::{Expression, Selector};
 use serde_json::Value;
 
 use self::leases::Leadership;
-use super::Context;
+use super::{Check, Context, target};
 use crate::{
     admission::{JobAndPod, job_pod},
     cluster::{Query, Snapshot},
@@ -33,6 +33,11 @@ use crate::{
 const JOB: Part = Part::Write(0);
 
 pub async fn run(context: Context<'_>) -> Outcome {
+    if let Some(skipped) =
+        target::skipped_without_kubeadm(Check::Kubeadm, context.settings, context.snapshot).await
+    {
+        return skipped;
+    }
     let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
     if context.parts.is_some() {
         let mut of_job = admission(context, &mut outcome).await.outcome;
@@ -255,7 +260,7 @@ fn version(context: Context<'_>, outcome: &mut Outcome) -> Version {
             .require(
                 context.snapshot,
                 "the server's version",
-                context.version.clone(),
+                context.snapshot.version().clone(),
             )?
             .parse()
             .ok()

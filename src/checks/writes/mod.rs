@@ -9,7 +9,7 @@ use futures_util::future::join;
 use serde_json::Value;
 
 use self::objects::{How, OBJECTS, Object};
-use super::{Context, drain, kubeadm};
+use super::{Check, Context, drain, kubeadm, target};
 use crate::{
     admission::{
         Attempt, Sender,
@@ -25,6 +25,11 @@ const NODE: Part = Part::Write(OBJECTS.len());
 const INVENTED: &str = "the object sent is a stand-in, and the real one may pass";
 
 pub async fn run(context: Context<'_>) -> Outcome {
+    if let Some(skipped) =
+        target::skipped_without_kubeadm(Check::Writes, context.settings, context.snapshot).await
+    {
+        return skipped;
+    }
     let (mut of_nodes, mut outcome) = (Outcome::default(), Outcome::default());
     let (nodes, configuration) = join(
         nodes(context, &mut of_nodes),

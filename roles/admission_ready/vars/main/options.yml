@@ -22,4 +22,7 @@ _admission_ready_options:
   - ignore
   - ask_eviction_webhooks
   - strict
+  - target_version
+  - kubeadm_force
+  - host_root
   # end
