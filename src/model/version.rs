@@ -1,12 +1,40 @@
 //! A Kubernetes release, 1.MINOR.PATCH.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version {
     pub minor: u32,
     /// None stands for the minor's last release.
     pub patch: Option<u32>,
+    /// An alpha, a beta or a release candidate. A vendor's suffix, such as `-k3s1`, makes none.
+    pub is_prerelease: bool,
+}
+
+impl Version {
+    /// Where either has no patch number, only the minors are compared.
+    pub fn is_older_than(self, other: Self) -> bool {
+        match (self.patch, other.patch) {
+            (Some(own), Some(others)) => {
+                (self.minor, own, !self.is_prerelease) < (other.minor, others, !other.is_prerelease)
+            }
+            _ => self.minor < other.minor,
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.minor)?;
+        if let Some(patch) = self.patch {
+            write!(f, ".{patch}")?;
+        }
+        f.write_str(if self.is_prerelease {
+            " (pre-release)"
+        } else {
+            ""
+        })
+    }
 }
 
 impl FromStr for Version {
@@ -28,8 +56,39 @@ impl FromStr for Version {
             Some(minor) => Ok(Self {
                 minor,
                 patch: next(),
+                is_prerelease: ["-alpha", "-beta", "-rc"]
+                    .iter()
+                    .any(|stage| text[release.len()..].starts_with(stage)),
             }),
             None => Err("expected a version such as v1.34.3".into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_both_state_is_compared() {
+        for (one, other, is_older) in [
+            ("1.33.9", "v1.34.0", true),
+            ("1.34.2", "1.34.10", true),
+            ("1.34.0-rc.1", "1.34.0", true),
+            ("1.34.0-rc1+k3s1", "1.34.0+k3s1", true),
+            ("1.34.0-k3s1", "1.34.0", false),
+            ("1.34.0+build-rc", "1.34.0", false),
+            ("1.34.3", "1.34.3", false),
+            ("1.34", "1.34.3", false),
+            ("1.34.3", "1.34", false),
+            ("1.33", "1.34.3", true),
+        ] {
+            let version = |text: &str| text.parse::<Version>().unwrap();
+            assert_eq!(
+                version(one).is_older_than(version(other)),
+                is_older,
+                "{one} {other}"
+            );
         }
     }
 }

@@ -94,7 +94,8 @@ fn reads_lists_versions_and_drain_flags() {
         settings.kubeadm_version,
         Some(Version {
             minor: 31,
-            patch: Some(4)
+            patch: Some(4),
+            is_prerelease: false,
         })
     );
     assert!(

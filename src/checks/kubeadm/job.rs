@@ -12,6 +12,7 @@ use crate::model::{
 pub const NEWEST: Version = Version {
     minor: 36,
     patch: None,
+    is_prerelease: false,
 };
 /// The timeout that kubeadm's client puts on each request.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
