@@ -66,6 +66,8 @@ impl Release {
         let entry = match option {
             None => plugin.to_owned(),
             Some(word) if plugin == "hosts" && holds_address(word) => HOSTS_ADDRESS.to_owned(),
+            // The stand-in's own name is no option.
+            Some("ADDRESS") => String::new(),
             Some(option) => format!("{plugin} {option}"),
         };
         migration.verdict(migration.carries(start, &entry))
