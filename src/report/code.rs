@@ -261,28 +261,47 @@ pub enum Code {
     /// judged. A warning, and a blocker under `strict`. Use a build that knows that release.
     #[strum(props(topic = "any"))]
     TargetUnknown,
-    /// TODO
+    /// The target is two or more minors above an API server, or a Plan's version is that far above
+    /// the cluster's. Permanent. kubeadm refuses that even with `--force`, and K3s and RKE2 do not
+    /// support it. Upgrade one minor at a time.
     #[strum(props(topic = "versions"))]
     UpgradeSkipsMinor,
-    /// TODO
+    /// The target is older than an API server, or a Plan's version is older than its nodes'.
+    /// Permanent. kubeadm goes back by patches or by one minor, so there that is a warning; further
+    /// back, and on K3s and RKE2, it blocks. Correct the version. To undo an upgrade, restore a
+    /// snapshot of etcd.
     #[strum(props(topic = "versions"))]
     UpgradeGoesBack,
-    /// TODO
+    /// `kubeadm_version` does not suit the target or the cluster. Permanent. Install the kubeadm of
+    /// the target's version. What `--force` skips is a warning under `kubeadm_force`. So is a
+    /// pre-release as the target, which kubeadm takes only with a flag. See [the
+    /// path](versions.md#the-path).
     #[strum(props(topic = "versions"))]
     KubeadmVersionMismatch,
-    /// TODO
+    /// A kubelet is more than three minors behind the target, or its Node has no version that
+    /// kubeadm can parse. Permanent. Upgrade or remove the node first. A warning under
+    /// `kubeadm_force`, on K3s and RKE2, and for a kubelet that is ahead of an API server.
     #[strum(props(topic = "versions"))]
     KubeletVersionSkew,
-    /// TODO
+    /// kubeadm's preflight will refuse CoreDNS: it is missing, its image's tag is one that this
+    /// kubeadm does not know, or the Corefile has a plugin or option that it cannot migrate.
+    /// Permanent. Change that, or have kubeadm ignore the checks that the finding names, and list
+    /// them in `kubeadm_ignore_preflight_errors`: then it is a warning. So it is where [the tables
+    /// cannot be sure](versions.md#coredns).
     #[strum(props(topic = "versions"))]
     CorednsRefused,
-    /// TODO
+    /// kubeadm will take etcd to a new minor, from a patch below the one that etcd advises, or over
+    /// a minor. A warning: kubeadm checks neither. Take a snapshot, and bring every member to the
+    /// advised version first.
     #[strum(props(topic = "versions"))]
     EtcdVersionRisk,
-    /// TODO
+    /// Nodes run containerd 1.x, which the target deprecates, or a CRI-O more than two minors
+    /// behind the target. A warning. Upgrade the runtime before or with the kubelet.
     #[strum(props(topic = "versions"))]
     RuntimeVersionRisk,
-    /// TODO
+    /// Since it started, this API server was asked for an API that the target no longer serves. A
+    /// warning: the upgrade goes through, and that client then gets 404. Find it in the audit log,
+    /// and move it to a newer API. The finding stays until the server restarts.
     #[strum(props(topic = "versions"))]
     ApiRemoved,
     /// TODO

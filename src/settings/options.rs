@@ -107,13 +107,13 @@ pub const OPTIONS: &[OptionSpec] = &[
     many("probes", "FILE", "Your own manifests, which must be admitted too")
         .details("The module takes them as dicts or YAML text. They may be of any kind, and may exist already. See [probes](checks.md#probes)."),
     one("namespace", "NAME", "For kubeadm's Job, and for probes that name none").default("kube-system"),
-    one("kubeadm_version", "VERSION", "The kubeadm that will run, which decides the Job's shape and pause tag")
+    one("kubeadm_version", "VERSION", "The kubeadm that will run, which must suit the target, and decides the Job's shape and the CoreDNS that passes")
         .otherwise("`target_version`, else the API server's")
         .details("Quote it: YAML reads `1.30` as `1.3`.")
         .in_role("`kube_version`, else the API server's"),
     one("image", "IMAGE", "The Job's image").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
     many("kubeadm_ignore_preflight_errors", "LIST", "What kubeadm is told to ignore, which then only warns")
-        .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, and `all` both.")
+        .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, `CoreDNSUnsupportedPlugins` and `CoreDNSMigration` [those about CoreDNS](versions.md#coredns), and `all` all of them.")
         .in_role("`kubeadm_ignore_preflight_errors`"),
     many("nodes", "LIST", "The nodes for the drain check, each judged as if it alone were drained")
         .otherwise("every node")

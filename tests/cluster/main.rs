@@ -23,5 +23,6 @@ mod secrets;
 mod sweep;
 mod testbed;
 mod unjudged;
+mod versions;
 mod writes;
 mod writes_differential;

@@ -58,8 +58,9 @@ argument_specs:
         type: raw
       admission_ready_kubeadm_version:
         description: >-
-          The kubeadm that will run, which decides the Job's shape and pause tag. Quote it: YAML
-          reads C(1.30) as C(1.3). Default: C(kube_version), else the API server's.
+          The kubeadm that will run, which must suit the target, and decides the Job's shape and
+          the CoreDNS that passes. Quote it: YAML reads C(1.30) as C(1.3). Default:
+          C(kube_version), else the API server's.
         type: raw
       admission_ready_image:
         description: >-
@@ -68,8 +69,9 @@ argument_specs:
       admission_ready_kubeadm_ignore_preflight_errors:
         description: >-
           What kubeadm is told to ignore, which then only warns. C(CreateJob) covers the findings
-          about the Job and its Pod, C(ControlPlaneNodesReady) those about nodes, and C(all) both.
-          Default: C(kubeadm_ignore_preflight_errors).
+          about the Job and its Pod, C(ControlPlaneNodesReady) those about nodes,
+          C(CoreDNSUnsupportedPlugins) and C(CoreDNSMigration) those about CoreDNS, and C(all) all
+          of them. Default: C(kubeadm_ignore_preflight_errors).
         type: raw
       admission_ready_nodes:
         description: >-

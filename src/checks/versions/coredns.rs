@@ -1,0 +1,293 @@
+//! The two checks of CoreDNS in kubeadm's preflight.
+
+use k8s_openapi::api::{apps::v1::Deployment, core::v1::ConfigMap};
+
+use super::{
+    corefile,
+    image::{self, numbers},
+};
+use crate::{
+    model::{SYSTEM, version::Version},
+    releases::{Release, Verdict},
+    report::{
+        Code, Finding, Object,
+        Outlook::Permanent,
+        text::{excerpt, some_of},
+    },
+};
+
+/// How kubeadm finds the Deployment.
+pub const SELECTOR: &str = "k8s-app=kube-dns";
+const PLUGINS: &[&str] = &["CoreDNSUnsupportedPlugins"];
+const BOTH: &[&str] = &[PLUGINS[0], "CoreDNSMigration"];
+const INCOMPLETE: &str = "the table of this kubeadm is not complete";
+
+pub struct Preflight<'a> {
+    pub kubeadm: Version,
+    /// kubeadm's own, which need not be the target's.
+    pub release: &'a Release,
+    /// Whether kubeadm is told to ignore the check of this name.
+    pub ignores: &'a dyn Fn(&str) -> bool,
+}
+
+impl Preflight<'_> {
+    /// kubeadm insists on CoreDNS, even where its configuration disables it.
+    pub fn missing(
+        &self,
+        config_map: Option<&ConfigMap>,
+        deployments: &[Deployment],
+    ) -> Option<Finding> {
+        let what = match (config_map, deployments) {
+            (None, []) => format!("the ConfigMap coredns and a Deployment labelled {SELECTOR}"),
+            (None, _) => "the ConfigMap coredns".into(),
+            (_, []) => format!("a Deployment labelled {SELECTOR}"),
+            _ => return None,
+        };
+        Some(self.refusal(
+            &format!("a cluster that lacks {what} in {SYSTEM}"),
+            BOTH,
+            "Restore what is missing",
+        ))
+    }
+
+    /// Judges what there is of CoreDNS.
+    pub fn judge(
+        &self,
+        config_map: Option<&ConfigMap>,
+        deployments: &[Deployment],
+    ) -> Vec<Finding> {
+        let mut findings = vec![];
+        let corefile = config_map.and_then(|it| it.data.as_ref()?.get("Corefile"));
+        if config_map.is_some() && corefile.is_none() {
+            findings.push(
+                self.refusal(
+                    "CoreDNS's ConfigMap, which has no key Corefile",
+                    BOTH,
+                    "Keep the Corefile under that key",
+                )
+                .about(the_config_map()),
+            );
+        }
+        match deployments {
+            [] => {}
+            [deployment] => {
+                let tag = image::tag(
+                    deployment
+                        .spec
+                        .as_ref()
+                        .and_then(|it| it.template.spec.as_ref()),
+                );
+                match self.release.coredns_tag(tag) {
+                    Verdict::Accepted => findings.extend(
+                        corefile
+                            .into_iter()
+                            .flat_map(|it| self.unknown_entries(tag, it)),
+                    ),
+                    verdict => findings.push(self.unknown_tag(tag, verdict).about(Object::within(
+                        "Deployment",
+                        SYSTEM,
+                        name(deployment),
+                    ))),
+                }
+            }
+            several => {
+                let what = format!(
+                    "several Deployments labelled {SELECTOR}: {}",
+                    some_of(several.iter().map(name), 5)
+                );
+                findings.push(self.refusal(&what, BOTH, "Leave that label on one of them"));
+            }
+        }
+        findings
+    }
+
+    fn unknown_tag(&self, tag: &str, verdict: Verdict) -> Finding {
+        let own = &self.release.kubeadm.images.coredns;
+        let what = match tag {
+            "" => "CoreDNS's image, which has no tag".into(),
+            _ => format!("CoreDNS's tag {}, which it does not know", excerpt(tag)),
+        };
+        let mut finding = self
+            .refusal(&what, BOTH, &format!("Run CoreDNS with the tag v{own}"))
+            .seen(format!(
+                "kubeadm {} knows CoreDNS's own tags up to v{own}, with no suffix.",
+                self.release.version
+            ));
+        // No kubeadm knows a tag with a suffix.
+        if let Some(running) = numbers(tag).filter(|_| !tag.contains('-')) {
+            if verdict == Verdict::NotKnown {
+                finding.demote(INCOMPLETE);
+            } else if self.may_have_moved_to(running) {
+                finding.demote("a later patch of kubeadm may know this patch of CoreDNS");
+            }
+        }
+        finding
+    }
+
+    /// Patches of kubeadm have moved CoreDNS within its minor.
+    fn may_have_moved_to(&self, running: [u32; 3]) -> bool {
+        let described = numbers(&self.release.version).map(|[.., patch]| patch);
+        let is_later = self.kubeadm.patch.is_none() || self.kubeadm.patch > described;
+        is_later
+            && numbers(&self.release.kubeadm.images.coredns)
+                .is_some_and(|own| own[..2] == running[..2] && own < running)
+    }
+
+    fn unknown_entries(&self, tag: &str, corefile: &str) -> Vec<Finding> {
+        let unknown = |plugin: &str, option: Option<&str>| {
+            let verdict = self.release.corefile_entry(tag, plugin, option);
+            if verdict == Verdict::Accepted {
+                return None;
+            }
+            let of = option.map(|option| format!("option \"{}\" in ", excerpt(option)));
+            let what = format!(
+                "the Corefile's {}plugin \"{}\", which it cannot migrate",
+                of.unwrap_or_default(),
+                excerpt(plugin)
+            );
+            let mut finding = self
+                .refusal(
+                    &what,
+                    PLUGINS,
+                    "Take it out of the Corefile for the upgrade",
+                )
+                .seen(format!(
+                    "CoreDNS goes from {} to v{}.",
+                    excerpt(tag),
+                    self.release.kubeadm.images.coredns
+                ))
+                .about(the_config_map());
+            if verdict == Verdict::NotKnown {
+                finding.demote(INCOMPLETE);
+            }
+            Some(finding)
+        };
+        let of_plugin = |(plugin, options): (String, _)| match unknown(&plugin, None) {
+            Some(finding) => vec![finding],
+            None => Vec::from_iter(options)
+                .iter()
+                .filter_map(|option: &String| unknown(&plugin, Some(option)))
+                .collect(),
+        };
+        corefile::plugins(corefile)
+            .into_iter()
+            .flat_map(of_plugin)
+            .collect()
+    }
+
+    /// `what` fails kubeadm's `checks`, until someone follows the advice in `mend`.
+    fn refusal(&self, what: &str, checks: &[&str], mend: &str) -> Finding {
+        let message = format!("The preflight of kubeadm {} refuses {what}.", self.kubeadm);
+        let mut finding = Finding::blocker(Code::CorednsRefused, Permanent, message)
+            .concerning(what)
+            .seen(format!(
+                "It fails {}, which --force does not skip.",
+                checks.join(" and ")
+            ));
+        let heeded: Vec<_> = checks
+            .iter()
+            .copied()
+            .filter(|check| !(self.ignores)(check))
+            .collect();
+        if heeded.is_empty() {
+            finding.demote("kubeadm is told to ignore that");
+            return finding.remedy(format!(
+                "{mend}, or check that DNS works after the upgrade."
+            ));
+        }
+        finding.remedy(format!("{mend}, or add {} to kubeadm's --ignore-preflight-errors and to kubeadm_ignore_preflight_errors.", heeded.join(",")))
+    }
+}
+
+fn the_config_map() -> Object {
+    Object::within("ConfigMap", SYSTEM, "coredns")
+}
+
+fn name(deployment: &Deployment) -> &str {
+    deployment.metadata.name.as_deref().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    /// What kubespray writes, with its options for hosts and for an external zone.
+    const KUBESPRAY: &str = "errors {\n}\nhealth {\nlameduck 5s\n}\nready\n\
+        kubernetes cluster.local in-addr.arpa {\npods insecure\nendpoint_pod_names\nfallthrough\n}\n\
+        prometheus :9153\nforward . /etc/resolv.conf {\nprefer_udp\nmax_concurrent 1000\n}\n\
+        k8s_external a\ncache 30\nloop\nreload\nloadbalance\nhosts /etc/coredns/hosts {\nfallthrough\n}";
+
+    fn judge(kubeadm: &str, tag: &str, plugins: &str, ignored: &str) -> Vec<Finding> {
+        let kubeadm: Version = kubeadm.parse().unwrap();
+        let preflight = Preflight {
+            kubeadm,
+            release: Release::of(kubeadm.minor).unwrap(),
+            ignores: &|check| ignored.contains(check),
+        };
+        let deployment = workload("Deployment", "coredns").with_at(
+            "/spec/template/spec/containers/0",
+            json!({"image": format!("coredns:{tag}")}),
+        );
+        let config_map =
+            typed(json!({"metadata": {}, "data": {"Corefile": format!(".:53 {{\n{plugins}\n}}")}}));
+        preflight.judge(Some(&config_map), &[typed(deployment)])
+    }
+
+    #[test]
+    fn only_a_sure_and_heeded_refusal_blocks() {
+        let both = BOTH.join(",");
+        for (kubeadm, tag, plugins, ignored, expected) in [
+            ("1.34.3", "v1.12.0", KUBESPRAY, "", ""),
+            ("1.36", "v1.12.4", KUBESPRAY, "", ""),
+            ("1.37", "v1.14.2", KUBESPRAY, "", ""),
+            ("1.33", "v1.13.1", "", "", "blocker"),
+            ("1.33", "v1.13.1", "", BOTH[0], "blocker"),
+            ("1.33", "v1.13.1", "", BOTH[1], "blocker"),
+            ("1.33", "v1.13.1", "", &both, "warning"),
+            ("1.30.3", "v1.11.3", "", "", "blocker"),
+            ("1.30.14", "v1.11.3", "", "", "warning"),
+            ("1.30", "v1.11.3", "", "", "warning"),
+            ("1.30", "v1.11.3-eksbuild.1", "", "", "blocker"),
+            ("1.37", "v1.15.0", "", "", "warning"),
+            ("1.37", "latest", "", "", "blocker"),
+            (
+                "1.34.3",
+                "v1.12.0",
+                "k8s_gateway a {\nttl 5\n}",
+                "",
+                "blocker",
+            ),
+            ("1.34.3", "v1.12.0", "k8s_gateway a", BOTH[0], "warning"),
+            ("1.34.3", "v1.12.0", "k8s_gateway a", BOTH[1], "blocker"),
+            ("1.34.3", "v1.12.1", "k8s_gateway a", "", ""),
+            (
+                "1.34.3",
+                "v1.12.0",
+                "template A\ncache {\nnew\n}",
+                "",
+                "blocker blocker",
+            ),
+            ("1.37", "v1.14.2", "k8s_gateway a", "", "warning"),
+        ] {
+            let found: Vec<_> = judge(kubeadm, tag, plugins, ignored)
+                .iter()
+                .map(|it| it.severity.to_string())
+                .collect();
+            assert_eq!(
+                found.join(" "),
+                expected,
+                "{kubeadm} {tag} {plugins} {ignored}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_remedy_names_the_checks_that_are_not_yet_ignored() {
+        let advice = &judge("1.33", "v1.13.1", "", BOTH[0])[0].remedy.advice;
+        assert!(
+            advice.contains(BOTH[1]) && !advice.contains(BOTH[0]),
+            "{advice}"
+        );
+    }
+}

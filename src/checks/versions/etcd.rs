@@ -1,0 +1,92 @@
+//! The step that kubeadm makes etcd take. kubeadm itself checks nothing about it.
+
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::Value;
+
+use super::image::{self, numbers};
+use crate::{
+    model::SYSTEM,
+    releases::Release,
+    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
+};
+
+/// `configuration` is the stored ClusterConfiguration, and `pods` are etcd's.
+pub fn judge(release: &Release, configuration: &Value, pods: &[Pod]) -> Outcome {
+    if pods.is_empty() || configuration["etcd"]["external"].is_object() {
+        return Outcome::noting("etcd's version: kubeadm runs no etcd here");
+    }
+    let pinned = configuration["etcd"]["local"]["imageTag"]
+        .as_str()
+        .filter(|tag| !tag.is_empty());
+    let next = pinned.unwrap_or(&release.kubeadm.images.etcd);
+    pods.iter().map(|pod| member(release, pod, next)).collect()
+}
+
+fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
+    let object = Object::within(
+        "Pod",
+        SYSTEM,
+        pod.metadata.name.as_deref().unwrap_or_default(),
+    );
+    let tag = image::tag(pod.spec.as_ref());
+    let step = format!("from \"{}\" to \"{}\"", excerpt(tag), excerpt(next));
+    let (Some(from), Some(to)) = (numbers(tag), numbers(next)) else {
+        return Outcome::incomplete(format!("etcd's step is not known: {object} goes {step}"));
+    };
+    let advised = release.facts.etcd_advised_before.as_deref();
+    let missed = advised
+        .filter(|it| numbers(it).is_some_and(|floor| floor[..2] == from[..2] && from < floor));
+    let (why, first) = match (to[1].saturating_sub(from[1]), missed) {
+        (0, _) | (1, None) => return Outcome::default(),
+        (1, Some(advised)) => (
+            format!("etcd advises {advised} or later before that step"),
+            advised.to_owned(),
+        ),
+        _ => (
+            "etcd cannot skip a minor".into(),
+            format!("the last {}.{}", from[0], from[1] + 1),
+        ),
+    };
+    let message = format!("kubeadm will take etcd {step}, and {why}.");
+    Finding::warning(Code::EtcdVersionRisk, Permanent, message)
+        .about(object)
+        .seen("Only a warning: kubeadm does not check it, and leaves etcd alone under --etcd-upgrade=false.")
+        .remedy(format!("Take a snapshot of etcd, and bring each member to {first} first, by the image in its static Pod's manifest."))
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn only_a_new_minor_is_a_step() {
+        let pinned = |tag: &str| json!({"etcd": {"local": {"imageTag": tag}}});
+        for (tag, target, configuration, expected) in [
+            ("3.5.16-0", 33, json!({}), "fine"),
+            ("3.5.16-0", 34, json!({}), "advises 3.5.32"),
+            ("3.5.32-0", 34, json!({}), "fine"),
+            ("3.6.4-0", 34, json!({}), "fine"),
+            ("3.6.4-0", 33, json!({}), "fine"),
+            ("3.4.13-0", 33, json!({}), "fine"),
+            ("3.4.13-0", 34, json!({}), "cannot skip"),
+            ("3.6.8-0", 37, json!({}), "advises 3.6.11"),
+            ("v3.5.16", 34, pinned("v3.5.16"), "fine"),
+            ("v3.5.16", 35, pinned("v3.6.6"), "advises 3.5.32"),
+            ("3.5.16-0", 34, json!({"etcd": {"external": {}}}), "fine"),
+            ("latest", 34, json!({}), "not known"),
+        ] {
+            let pod = pod("etcd-a", "a", "etcd").with_at(
+                "/spec/containers/0",
+                json!({"image": format!("etcd:{tag}")}),
+            );
+            let outcome = judge(Release::of(target).unwrap(), &configuration, &[typed(pod)]);
+            let message = outcome.findings.first().map(|it| &it.message);
+            let said = message
+                .or(outcome.gaps.first())
+                .map_or("fine", String::as_str);
+            assert!(said.contains(expected), "{tag} for 1.{target}: {said}");
+        }
+    }
+}
