@@ -304,19 +304,38 @@ pub enum Code {
     /// and move it to a newer API. The finding stays until the server restarts.
     #[strum(props(topic = "versions"))]
     ApiRemoved,
-    /// TODO
+    /// The ConfigMap `kubeadm-config` or `kubelet-config` does not exist, or [one of kubeadm's
+    /// ConfigMaps](config.md#what-kubeadm-must-read) lacks its key. kubeadm stops before its
+    /// preflight. A permanent blocker: restore it, or store it again with `kubeadm init phase
+    /// upload-config`.
     #[strum(props(topic = "config"))]
     KubeadmConfigMissing,
-    /// TODO
+    /// The new kubeadm [cannot read](config.md#what-kubeadm-must-read) `kubeadm-config`,
+    /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of
+    /// the wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap.
+    /// Unknown fields pass.
     #[strum(props(topic = "config"))]
     KubeadmConfigRefused,
-    /// TODO
+    /// A program of the target version will exit over a feature gate that is gone, is locked to the
+    /// other value, or needs a gate that is off. kubeadm's preflight does not look.
+    /// [`config`](config.md#what-the-new-programs-refuse) finds it in the stored configuration, and
+    /// [`host`](host.md) in a node's own files. A permanent blocker, or a warning where the upgrade
+    /// may not start the program with it. Remove the gate; under kubespray, from the ConfigMap as
+    /// well as the inventory.
     #[strum(props(topic = "config"))]
     FeatureGateRefused,
-    /// TODO
+    /// A program of the target version will exit over a flag, an admission plugin, a
+    /// `--runtime-config` key or an `--emulated-version` that it does not take.
+    /// [`config`](config.md#what-the-new-programs-refuse) finds it in the stored configuration, and
+    /// [`host`](host.md) among a node's kubelet flags. A permanent blocker, or a warning where the
+    /// upgrade may not start the program with it. Remove it; under kubespray, from the ConfigMap as
+    /// well as the inventory.
     #[strum(props(topic = "config"))]
     FlagRemoved,
-    /// TODO
+    /// A static Pod runs with a flag, a mount or a registry that `kubeadm-config` lacks, so [the
+    /// upgrade will drop it](config.md#what-the-upgrade-drops). A warning, since a kubeadm patch
+    /// looks the same. It blocks for the API server's encryption provider, without which encrypted
+    /// data cannot be read. Store it in the ClusterConfiguration.
     #[strum(props(topic = "config"))]
     ManifestEditLost,
     /// TODO

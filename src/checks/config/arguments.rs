@@ -1,0 +1,85 @@
+//! A program's flags, from a command line or from `extraArgs`.
+
+/// The flags that list admission plugins.
+pub const PLUGIN_FLAGS: [&str; 3] = [
+    "enable-admission-plugins",
+    "disable-admission-plugins",
+    "admission-control",
+];
+pub const GATES_FLAG: &str = "feature-gates";
+pub const APIS_FLAG: &str = "runtime-config";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    /// Without its two dashes.
+    pub name: String,
+    /// May be a secret, unless it [is a list](Self::is_list).
+    pub value: String,
+}
+
+impl Argument {
+    /// As the program takes `--NAME=VALUE`.
+    pub fn new(name: &str, value: &str) -> Self {
+        let word = format!("{name}={value}");
+        let (name, value) = word.split_once('=').unwrap_or_default();
+        Self {
+            name: name.replace('_', "-"),
+            value: value.into(),
+        }
+    }
+
+    /// Whether it lists gates, plugins or APIs.
+    pub fn is_list(&self) -> bool {
+        let name = self.name.as_str();
+        [GATES_FLAG, APIS_FLAG].contains(&name) || PLUGIN_FLAGS.contains(&name)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &str> {
+        self.value.split(',').filter(|_| !self.value.is_empty())
+    }
+}
+
+/// Takes `--name=value`, `--name value`, `-v 2`, and `--name` alone for true.
+pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<Argument> {
+    let mut words = words.into_iter().peekable();
+    let mut arguments = vec![];
+    while let Some(word) = words.next() {
+        let flag = match word.strip_prefix("--") {
+            Some(flag) => flag,
+            None if word.starts_with("-v") => &word[1..],
+            None => continue,
+        };
+        let (name, value) = flag.split_once('=').unwrap_or_else(|| {
+            let value = words.next_if(|next| !next.starts_with('-'));
+            (flag, value.unwrap_or("true"))
+        });
+        arguments.extend((!name.is_empty()).then(|| Argument::new(name, value)));
+    }
+    arguments
+}
+
+/// The entries of every `--name`, in order.
+pub fn entries<'a>(arguments: &'a [Argument], name: &'a str) -> impl Iterator<Item = &'a str> {
+    let named = arguments.iter().filter(move |it| it.name == name);
+    named.flat_map(Argument::entries)
+}
+
+/// The value that counts, for a flag that takes one.
+pub fn last<'a>(arguments: &'a [Argument], name: &str) -> Option<&'a str> {
+    Some(&arguments.iter().rfind(|it| it.name == name)?.value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_flag_gives_its_name_and_value() {
+        let line = "program --a=b=c --d e --f --g_h= -v 2 -v=3 -- stray";
+        let parsed: Vec<_> = parse(line.split(' '))
+            .iter()
+            .map(|it| format!("{}:{}", it.name, it.value))
+            .collect();
+        assert_eq!(parsed, ["a:b=c", "d:e", "f:true", "g-h:", "v:2", "v:3"]);
+    }
+}

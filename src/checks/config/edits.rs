@@ -1,0 +1,466 @@
+//! What a static Pod runs with and the stored configuration does not explain. kubeadm writes each
+//! manifest anew from that configuration, so the rest vanishes.
+
+use std::{path::Path, rc::Rc};
+
+use super::{
+    arguments::{self, Argument},
+    cluster_configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
+    manifests::{Manifest, Written},
+    refusals,
+    stored::KUBEADM,
+    workloads::{Mount, StaticPod},
+};
+use crate::{
+    model::{SYSTEM, objects::Node},
+    releases::Release,
+    report::{
+        Code, Finding, Object, Outcome,
+        Outlook::Permanent,
+        text::{excerpt, some_of},
+    },
+};
+
+const ENCRYPTION_FLAG: &str = "encryption-provider-config";
+const PATCHES: &str =
+    "A kubeadm patch looks the same from here, and lasts if the upgrade is given it again.";
+
+/// Says which nodes' manifests cannot be compared. Only the API server's could block.
+pub fn unseen(nodes: &[Rc<Node>], pods: &[StaticPod]) -> Outcome {
+    if pods.iter().all(|pod| pod.program().is_none()) {
+        return Outcome::noting("edits to the static Pods: the control plane has no mirror Pods");
+    }
+    let is_seen = |node: &str| {
+        pods.iter()
+            .any(|pod| pod.program() == Some(API_SERVER) && pod.spec.node_name == node)
+    };
+    let names = nodes.iter().map(|node| node.metadata.name.as_str());
+    let gap = |node| {
+        Outcome::incomplete(format!(
+            "edits to the API server on {} cannot be seen: it has no mirror Pod",
+            excerpt(node)
+        ))
+    };
+    names.filter(|node| !is_seen(node)).map(gap).collect()
+}
+
+pub fn lost(
+    pod: &StaticPod,
+    cluster: &ClusterConfiguration,
+    target: Option<&Release>,
+) -> Vec<Finding> {
+    let manifest = pod.program().and_then(|program| {
+        let section = section_of(program)?;
+        let is_rewritten = !(program == ETCD && cluster.has_external_etcd());
+        is_rewritten.then_some(Manifest {
+            program,
+            section,
+            pod,
+            cluster,
+        })
+    });
+    manifest
+        .and_then(|it| compare(&it, target))
+        .unwrap_or_default()
+}
+
+fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Vec<Finding>> {
+    let Manifest {
+        program,
+        section,
+        pod,
+        cluster,
+    } = *manifest;
+    let container = pod.spec.container(program)?;
+    let (mut arguments, mut mounts) = (container.arguments(), pod.spec.mounts(container));
+    let written = manifest.mounts();
+    let encryption = encryption(manifest, &mut arguments, &mut mounts, &written);
+
+    let (mut edits, mut refused) = (vec![], vec![]);
+    for argument in &arguments {
+        for (entry, edit) in of_argument(argument, &manifest.flag(&argument.name)) {
+            let component = target.zip(program.parse().ok());
+            match component {
+                Some((target, it)) if refusals::refuses(target, it, &argument.name, entry) => {
+                    refused.push(edit)
+                }
+                _ => edits.push(edit),
+            }
+        }
+    }
+    let mut fields = vec![];
+    fields.extend((!edits.is_empty()).then(|| format!("the flags in {section}.extraArgs")));
+    mounts.retain(|mount| !written.contains(mount));
+    edits.extend(mounts.iter().map(describe));
+    fields.extend((!mounts.is_empty()).then(|| match program {
+        ETCD => "etcd's data folder in etcd.local.dataDir (any other mount needs a patch)".into(),
+        _ => format!("the mounts in {section}.extraVolumes"),
+    }));
+    let (running, stored) = (container.repository(), cluster.repository(program));
+    if running != stored {
+        edits.push(format!(
+            "the registry {} (stored: {})",
+            excerpt(running),
+            excerpt(stored)
+        ));
+        let within = if program == ETCD { "etcd.local." } else { "" };
+        fields.push(format!("the registry in {within}imageRepository"));
+    }
+    let worth_keeping = (!edits.is_empty()).then(|| {
+        let change = format!("To keep them, store {}", fields.join(", "));
+        KUBEADM.mended_by(undone(manifest, &edits).seen(PATCHES), &change)
+    });
+    let of_no_use = (!refused.is_empty()).then(|| {
+        undone(manifest, &refused)
+            .concerning("refused")
+            .seen("The target refuses these, so that is as it should be, unless a kubeadm patch puts them back.")
+            .remedy("Do not store them. Take them out of the manifest on that node, and out of any patch.")
+    });
+    Some(
+        [encryption, worth_keeping, of_no_use]
+            .into_iter()
+            .flatten()
+            .collect(),
+    )
+}
+
+/// What of it will not be written, each with the entry that it is of a list.
+fn of_argument<'a>(argument: &'a Argument, written: &Written) -> Vec<(Option<&'a str>, String)> {
+    let name = excerpt(&argument.name);
+    let values = match written {
+        Written::Somehow => return vec![],
+        Written::Not => &[][..],
+        Written::As(values) => values,
+    };
+    if argument.is_list() {
+        let kept = || {
+            values
+                .iter()
+                .flat_map(|value| value.split(','))
+                .map(str::trim)
+        };
+        let entries = argument.entries().map(str::trim);
+        let lost = entries.filter(|entry| !entry.is_empty() && !kept().any(|it| it == *entry));
+        return lost
+            .map(|entry| (Some(entry), format!("{} in --{name}", excerpt(entry))))
+            .collect();
+    }
+    match values {
+        [] => vec![(None, format!("--{name}"))],
+        _ if values.contains(&argument.value) => vec![],
+        _ => vec![(None, format!("the value of --{name}"))],
+    }
+}
+
+/// Takes what it reports out of `arguments` and `mounts`.
+fn encryption(
+    manifest: &Manifest,
+    arguments: &mut Vec<Argument>,
+    mounts: &mut Vec<Mount>,
+    written: &[Mount],
+) -> Option<Finding> {
+    let file = arguments::last(arguments, ENCRYPTION_FLAG)
+        .filter(|it| !it.is_empty())?
+        .to_owned();
+    let stored = match manifest.flag(ENCRYPTION_FLAG) {
+        Written::As(mut values) => values.pop().filter(|it| !it.is_empty()),
+        _ => None,
+    };
+    let needed = Path::new(stored.as_ref().unwrap_or(&file));
+    let holds_it = |mount: &Mount| needed.starts_with(&mount.at);
+    let (mut edits, mut fields) = (vec![], vec![]);
+    if stored.is_none() {
+        arguments.retain(|it| it.name != ENCRYPTION_FLAG);
+        edits.push(format!("--{ENCRYPTION_FLAG}"));
+        fields.push("the flag in apiServer.extraArgs");
+    }
+    if !written.iter().any(holds_it) && mounts.iter().any(holds_it) {
+        edits.extend(
+            mounts
+                .extract_if(.., |it| holds_it(it))
+                .map(|it| describe(&it)),
+        );
+        fields.push("the mount of its file in apiServer.extraVolumes");
+    }
+    (!edits.is_empty()).then(|| {
+        let mut finding = undone(manifest, &edits)
+            .concerning("encryption")
+            .seen(PATCHES);
+        finding.promote(
+            "without its encryption provider the new API server can read nothing that is encrypted",
+        );
+        KUBEADM.mended_by(finding, &format!("Store {}", fields.join(", and ")))
+    })
+}
+
+fn undone(manifest: &Manifest, edits: &[String]) -> Finding {
+    let Manifest { program, pod, .. } = manifest;
+    let message = format!(
+        "The upgrade will drop what {program} on {} runs with and kubeadm-config lacks: {}.",
+        excerpt(&pod.spec.node_name),
+        some_of(edits, 3)
+    );
+    Finding::warning(Code::ManifestEditLost, Permanent, message)
+        .about(Object::within("Pod", SYSTEM, &pod.metadata.name))
+        .seen(format!(
+            "kubeadm writes the manifest anew, without {}.",
+            some_of(edits, 40)
+        ))
+}
+
+fn describe(mount: &Mount) -> String {
+    format!("the mount of {}", excerpt(&mount.host.to_string_lossy()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{Manifest as _, *};
+
+    const MANAGER: &str = "kube-controller-manager";
+
+    /// `line` holds its flags and, as `HOST:AT`, its mounts.
+    fn mirror(program: &str, line: &str) -> Value {
+        let (mounts, flags): (Vec<_>, Vec<_>) = line.split(' ').partition(|it| it.starts_with('/'));
+        let paths = || {
+            mounts
+                .iter()
+                .map(|it| (it, it.split_once(':').unwrap_or((it, it))))
+        };
+        let mounts: Value = paths()
+            .map(|(name, (_, at))| json!({"name": name, "mountPath": at}))
+            .collect();
+        let volumes: Value = paths()
+            .map(|(name, (host, _))| json!({"name": name, "hostPath": {"path": host}}))
+            .collect();
+        let image = format!("registry.k8s.io/{program}:v1");
+        json!({
+            "metadata": {"name": format!("{program}-a"), "labels": {"component": program}, "annotations": {
+                "kubernetes.io/config.mirror": "hash",
+                "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": "[fd00::1]:6443",
+            }},
+            "spec": {"nodeName": "a", "volumes": volumes, "containers": [
+                {"name": program, "image": image, "command": flags, "volumeMounts": mounts},
+            ]},
+        })
+    }
+
+    fn found(pod: Value, stored: &str) -> Vec<Finding> {
+        lost(
+            &typed(pod),
+            &ClusterConfiguration(stored.into_value()),
+            Release::of(34),
+        )
+    }
+
+    /// Such as "warning: --a, --b".
+    fn summary(findings: &[Finding]) -> String {
+        let of = |it: &Finding| {
+            format!(
+                "{}: {}",
+                it.severity,
+                it.message.split_once("lacks: ").unwrap().1
+            )
+        };
+        findings.iter().map(of).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn only_what_neither_kubeadm_nor_the_configuration_explains_is_lost() {
+        for (program, line, stored, expected) in [
+            (API_SERVER, "--profiling=false", "{}", "--profiling"),
+            (
+                API_SERVER,
+                "--profiling false",
+                "apiServer: {extraArgs: {profiling: 'false'}}",
+                "",
+            ),
+            (
+                API_SERVER,
+                "--profiling",
+                "apiServer: {extraArgs: {profiling: 'false'}}",
+                "the value of --profiling",
+            ),
+            (
+                API_SERVER,
+                "--allow-privileged=true --etcd-servers=https://[::1]:2379",
+                "{}",
+                "",
+            ),
+            (
+                API_SERVER,
+                "--advertise-address=fd00::1 --secure-port=443",
+                "{}",
+                "the value of --secure-port",
+            ),
+            (
+                API_SERVER,
+                "--service-account-key-file=/etc/kubernetes/pki/sa.pub",
+                "{}",
+                "",
+            ),
+            (
+                API_SERVER,
+                "--service-account-key-file=/old.pub",
+                "{}",
+                "the value of --service-account-key-file",
+            ),
+            (
+                API_SERVER,
+                "--enable-admission-plugins=PodSecurity,NodeRestriction",
+                "{}",
+                "PodSecurity in --enable-admission-plugins",
+            ),
+            (
+                API_SERVER,
+                "--runtime-config=v1,api/all",
+                "apiServer: {extraArgs: {runtime-config: 'api/all, v1'}}",
+                "",
+            ),
+            (
+                API_SERVER,
+                "--etcd-servers=https://a,https://b",
+                "etcd: {external: {endpoints: ['https://a']}}",
+                "the value of --etcd-servers",
+            ),
+            (
+                API_SERVER,
+                "/etc/ssl/certs /etc/pki /etc/kubernetes/pki/",
+                "{}",
+                "",
+            ),
+            (API_SERVER, "/var/log:/log", "{}", "the mount of /var/log"),
+            (
+                API_SERVER,
+                "/var/log:/log",
+                "apiServer: {extraVolumes: [{hostPath: /var/log, mountPath: /log}]}",
+                "",
+            ),
+            (
+                API_SERVER,
+                "",
+                "imageRepository: mirror.example",
+                "the registry registry.k8s.io (stored: mirror.example)",
+            ),
+            (
+                API_SERVER,
+                "",
+                "etcd: {local: {imageRepository: mirror.example}}",
+                "",
+            ),
+            (
+                MANAGER,
+                "--allocate-node-cidrs=true --cluster-cidr=10.0.0.0/8",
+                "{}",
+                "--allocate-node-cidrs, --cluster-cidr",
+            ),
+            (
+                MANAGER,
+                "--allocate-node-cidrs=true --cluster-cidr=10.0.0.0/8",
+                "networking: {podSubnet: 10.0.0.0/8}",
+                "",
+            ),
+            (MANAGER, "--cluster-signing-key-file=", "{}", ""),
+            (
+                "kube-scheduler",
+                "--bind-address=0.0.0.0",
+                "{}",
+                "the value of --bind-address",
+            ),
+            (
+                ETCD,
+                "--name=a --initial-cluster-state=existing --listen-metrics-urls=http://[::1]:2381",
+                "{}",
+                "",
+            ),
+            (
+                ETCD,
+                "--experimental-initial-corrupt-check=true --feature-gates=InitialCorruptCheck=true",
+                "{}",
+                "",
+            ),
+            (
+                ETCD,
+                "/var/lib/restored:/var/lib/etcd",
+                "{}",
+                "the mount of /var/lib/restored",
+            ),
+            (ETCD, "--quota-backend-bytes=1", "etcd: {external: {}}", ""),
+            ("kube-vip", "--anything", "{}", ""),
+        ] {
+            let expected = if expected.is_empty() {
+                String::new()
+            } else {
+                format!("warning: {expected}.")
+            };
+            assert_eq!(
+                summary(&found(mirror(program, line), stored)),
+                expected,
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_the_loss_of_the_encryption_provider_blocks() {
+        let flag = "extraArgs: {encryption-provider-config: /enc/a.yaml}";
+        let both = format!("{flag}, extraVolumes: [{{hostPath: /enc, mountPath: /enc}}]");
+        for (file, stored, expected) in [
+            (
+                "/enc/a.yaml /enc",
+                "",
+                "blocker: --encryption-provider-config, the mount of /enc.",
+            ),
+            ("/enc/a.yaml /enc", flag, "blocker: the mount of /enc."),
+            ("/enc/a.yaml /enc", &both, ""),
+            (
+                "/enc/b.yaml /enc",
+                &both,
+                "warning: the value of --encryption-provider-config.",
+            ),
+            (
+                "/enc/a.yaml /enc /log",
+                &both,
+                "warning: the mount of /log.",
+            ),
+            (
+                "/etc/kubernetes/pki/a /etc/kubernetes/pki",
+                "",
+                "blocker: --encryption-provider-config.",
+            ),
+        ] {
+            let pod = mirror(API_SERVER, &format!("--{ENCRYPTION_FLAG}={file}"));
+            assert_eq!(
+                summary(&found(pod, &format!("apiServer: {{{stored}}}"))),
+                expected,
+                "{file} {stored}"
+            );
+        }
+    }
+
+    #[test]
+    fn what_the_target_refuses_is_not_to_be_stored_and_no_value_is_printed() {
+        let line = "--cloud-config=hunter2 --oidc-client-id=hunter2 --feature-gates=NodeSwap=false,AllBeta=true";
+        let findings = found(mirror(API_SERVER, line), "{}");
+        assert_eq!(
+            summary(&findings),
+            "warning: --oidc-client-id, AllBeta=true in --feature-gates. \
+             warning: --cloud-config, NodeSwap=false in --feature-gates."
+        );
+        assert!(findings[1].remedy.advice.starts_with("Do not store"));
+        assert!(!format!("{findings:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn a_node_whose_api_server_cannot_be_seen_is_a_gap() {
+        let ordinary = mirror(API_SERVER, "").with("metadata: {annotations: null}");
+        for (name, pod, gaps) in [
+            ("a", mirror(API_SERVER, ""), 0),
+            ("b", mirror(API_SERVER, ""), 1),
+            ("a", mirror(ETCD, ""), 1),
+            ("a", ordinary, 0),
+        ] {
+            assert_eq!(unseen(&[typed(node(name))], &[typed(pod)]).gaps.len(), gaps);
+        }
+    }
+}

@@ -1,0 +1,519 @@
+//! The stored gates, flags, admission plugins and APIs with which the target's programs exit.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{
+    arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+    cluster_configuration::{ClusterConfiguration, SECTIONS},
+    stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
+    workloads::DaemonSet,
+};
+use crate::{
+    checks::target,
+    model::{SYSTEM, version::Version},
+    releases::{Component, Refusal, Release, Verdict, gates::parse_entry},
+    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
+};
+
+pub fn of_control_plane(release: &Release, cluster: &ClusterConfiguration) -> Outcome {
+    let of_section = |(program, section): (&str, &str)| {
+        let arguments = cluster.extra_args(section);
+        let place = format!("{section}.extraArgs of kubeadm-config");
+        match program.parse() {
+            Ok(component) => {
+                let mut judge = Judge::new(release, component, &place);
+                judge.arguments(&arguments);
+                judge.stored_in(&KUBEADM)
+            }
+            Err(_) => of_etcd(release, cluster, &arguments, &place),
+        }
+    };
+    SECTIONS.into_iter().map(of_section).collect()
+}
+
+pub fn of_kubelet(release: &Release, configuration: &Value) -> Outcome {
+    of_component(release, Component::Kubelet, &KUBELET, configuration)
+}
+
+/// `is_managed` is whether kubeadm upgrades kube-proxy, and `runs` whether it has a DaemonSet.
+pub fn of_kube_proxy(
+    release: &Release,
+    configuration: &Value,
+    is_managed: bool,
+    runs: bool,
+) -> Outcome {
+    let mut outcome = of_component(release, Component::KubeProxy, &KUBE_PROXY, configuration);
+    match (is_managed, runs) {
+        (true, true) => {}
+        (true, false) => outcome.demote(
+            "kube-proxy has no DaemonSet, so the upgrade may well skip it",
+            |_| true,
+        ),
+        (false, true) => outcome.demote(UNMANAGED, |_| true),
+        (false, false) => return Outcome::default(),
+    }
+    outcome
+}
+
+const UNMANAGED: &str = "proxy.disabled is set, so kubeadm leaves kube-proxy at its version";
+
+pub fn of_daemon_set(release: &Release, set: &DaemonSet, is_managed: bool) -> Outcome {
+    let mut arguments = set.arguments();
+    if arguments::last(&arguments, "config").is_some() {
+        // kube-proxy then takes its gates from that file alone.
+        arguments.retain(|it| it.name != GATES_FLAG);
+    }
+    let mut judge = Judge::new(release, Component::KubeProxy, "the DaemonSet kube-proxy");
+    judge.arguments(&arguments);
+    let object = Object::within("DaemonSet", SYSTEM, "kube-proxy");
+    let mut outcome = judge.finish(|finding, change| {
+        let advice = format!("{change}, and from whatever puts it there.");
+        finding
+            .remedy(advice)
+            .command(object.kubectl("edit"))
+            .about(object.clone())
+    });
+    let rewritten =
+        "kubeadm writes the DaemonSet anew, without it, unless its addon phase is skipped";
+    outcome.demote(if is_managed { rewritten } else { UNMANAGED }, |_| true);
+    outcome
+}
+
+fn of_component(
+    release: &Release,
+    component: Component,
+    source: &Source,
+    configuration: &Value,
+) -> Outcome {
+    let gates = configuration["featureGates"]
+        .as_object()
+        .into_iter()
+        .flatten();
+    let gates: Vec<_> = gates
+        .map(|(name, on)| (name.as_str(), on == true))
+        .collect();
+    let place = format!("featureGates of the ConfigMap {}", source.name);
+    let mut judge = Judge::new(release, component, &place);
+    judge.gates(&gates, None);
+    judge.stored_in(source)
+}
+
+/// The tables hold none of etcd's flags. These are the ones that its upgrade guides name.
+fn of_etcd(
+    release: &Release,
+    cluster: &ClusterConfiguration,
+    arguments: &[Argument],
+    place: &str,
+) -> Outcome {
+    let tag = cluster
+        .text("etcd.local.imageTag")
+        .unwrap_or(&release.kubeadm.images.etcd);
+    let minor = tag.split('.').nth(1).and_then(|it| it.parse::<u32>().ok());
+    let removed = |Argument { name, .. }: &Argument| {
+        let since = match name.as_str() {
+            "enable-v2" | "experimental-enable-v2v3" => 6,
+            _ if name.starts_with("experimental-") => 7,
+            _ => return None,
+        };
+        let name = excerpt(name);
+        let message = format!(
+            "etcd {} will not start: --{name}, set in {place}, was removed in 3.{since}.",
+            excerpt(tag)
+        );
+        let finding = Finding::warning(Code::FlagRemoved, Permanent, message)
+            .about(KUBEADM.object())
+            .concerning(format!("etcd {name}"))
+            .seen("So say etcd's upgrade guides.\nOnly a warning: kubeadm may be told to leave etcd alone.");
+        (minor? >= since).then(|| {
+            KUBEADM.mended_by(
+                finding,
+                &format!("Remove --{name}, or replace it as that guide says"),
+            )
+        })
+    };
+    arguments.iter().filter_map(removed).collect()
+}
+
+/// Whether the release refuses `--name`, or that entry of its list.
+pub fn refuses(release: &Release, component: Component, name: &str, entry: Option<&str>) -> bool {
+    let mut judge = Judge::new(release, component, "");
+    match entry {
+        Some(entry) if name == GATES_FLAG => judge.gate_entry(entry),
+        _ => judge.argument(&Argument::new(name, entry.unwrap_or_default())),
+    }
+    !judge.refused.is_empty()
+}
+
+/// Judges what one program is given in one place.
+struct Judge<'a> {
+    release: &'a Release,
+    component: Component,
+    place: &'a str,
+    /// Each with the change that mends it.
+    refused: Vec<(Finding, String)>,
+    not_known: Vec<String>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(release: &'a Release, component: Component, place: &'a str) -> Self {
+        Self {
+            release,
+            component,
+            place,
+            refused: vec![],
+            not_known: vec![],
+        }
+    }
+
+    fn finish(self, mend: impl Fn(Finding, &str) -> Finding) -> Outcome {
+        let findings = self
+            .refused
+            .into_iter()
+            .map(|(finding, change)| mend(finding, &change));
+        Outcome {
+            gaps: self.not_known.into_iter().collect(),
+            ..findings.collect()
+        }
+    }
+
+    fn stored_in(self, source: &Source) -> Outcome {
+        self.finish(|finding, change| source.mended_by(finding.about(source.object()), change))
+    }
+
+    fn record(&mut self, code: Code, setting: &str, verdict: Verdict) {
+        let Self {
+            release,
+            component,
+            place,
+            ..
+        } = *self;
+        match verdict {
+            Verdict::Accepted => {}
+            Verdict::Refused(why) => self.refused.push((
+                target::refused(code, release, component, setting, place, why),
+                format!("Remove {} from {place}", excerpt(setting)),
+            )),
+            Verdict::NotKnown => self.not_known.push(format!(
+                "whether {component} 1.{} takes {} is not known",
+                release.minor,
+                excerpt(setting)
+            )),
+        }
+    }
+
+    /// For a refusal that is not of one name alone.
+    fn conflict(&self, code: Code, fault: &str) -> Finding {
+        let Self {
+            release,
+            component,
+            place,
+            ..
+        } = *self;
+        let message = format!(
+            "{component} 1.{} will not start: in {place}, {fault}.",
+            release.minor
+        );
+        Finding::blocker(code, Permanent, message).concerning(format!("{component} {fault}"))
+    }
+
+    fn arguments(&mut self, arguments: &[Argument]) {
+        arguments
+            .iter()
+            .for_each(|argument| self.argument(argument));
+        let emulated = self.emulated_minor(arguments);
+        let mut gates = vec![];
+        for entry in arguments::entries(arguments, GATES_FLAG).filter(|it| is_literal(it)) {
+            // An empty prefix stands for `kube`.
+            match parse_entry(entry.trim_start_matches(':')) {
+                Some(gate) => gates.push(gate),
+                None => self.gate_entry(entry),
+            }
+        }
+        self.gates(&gates, emulated);
+    }
+
+    /// All but its gates, which are judged together.
+    fn argument(&mut self, argument: &Argument) {
+        let (release, name) = (self.release, argument.name.as_str());
+        // kubeadm puts two dashes in front of whatever is stored.
+        let verdict = if name.is_empty() || name.starts_with('-') {
+            Verdict::Refused(Refusal::Malformed)
+        } else {
+            release.flag(self.component, name)
+        };
+        self.record(Code::FlagRemoved, &format!("--{name}"), verdict);
+        if verdict != Verdict::Accepted {
+            return;
+        }
+        for entry in argument.entries().filter(|it| is_literal(it)) {
+            if PLUGIN_FLAGS.contains(&name) {
+                let setting = format!("the plugin \"{entry}\" of --{name}");
+                self.record(Code::FlagRemoved, &setting, release.admission_plugin(entry));
+            } else if name == APIS_FLAG {
+                let setting = format!("the entry {entry} of --{name}");
+                self.record(Code::FlagRemoved, &setting, release.runtime_config(entry));
+            }
+        }
+    }
+
+    /// The earlier minor that the program is to behave as, if any.
+    fn emulated_minor(&mut self, arguments: &[Argument]) -> Option<u32> {
+        const FLAG: &str = "emulated-version";
+        let minor = |entry: &str| {
+            entry
+                .trim()
+                .trim_start_matches("kube=")
+                .parse::<Version>()
+                .ok()
+        };
+        let emulated = arguments::entries(arguments, FLAG).find_map(minor)?.minor;
+        let newest = self.release.minor;
+        // Three minors back, and not before 1.31, which itself emulates 1.30.
+        let oldest = (newest - 3).max(31).min(newest - 1);
+        if !(oldest..=newest).contains(&emulated) {
+            let fault =
+                format!("--{FLAG} is 1.{emulated}, and it emulates only 1.{oldest} to 1.{newest}");
+            let change = format!(
+                "Remove --{FLAG} from {}, or set it to one of those",
+                self.place
+            );
+            self.refused
+                .push((self.conflict(Code::FlagRemoved, &fault), change));
+        }
+        (emulated < newest).then_some(emulated)
+    }
+
+    fn gate_entry(&mut self, entry: &str) {
+        let verdict = self.release.gate_entry(self.component, entry.trim());
+        self.record(
+            Code::FeatureGateRefused,
+            &format!("the gate {entry}"),
+            verdict,
+        );
+    }
+
+    fn gates(&mut self, given: &[(&str, bool)], emulated: Option<u32>) {
+        let Self {
+            release, component, ..
+        } = *self;
+        let is_locked = |release: &Release, name, on| {
+            matches!(
+                release.gate(component, name, on),
+                Verdict::Refused(Refusal::Locked { .. })
+            )
+        };
+        // Only the last value of a gate is looked at.
+        let last: BTreeMap<_, _> = given.iter().copied().collect();
+        for (&name, &on) in &last {
+            let bare = name.trim_start_matches("kube:");
+            let was_free =
+                |minor| !Release::of(minor).is_some_and(|then| is_locked(then, bare, on));
+            if !(is_locked(release, name, on) && emulated.is_some_and(was_free)) {
+                let setting = format!("the gate {name}={on}");
+                self.record(
+                    Code::FeatureGateRefused,
+                    &setting,
+                    release.gate(component, name, on),
+                );
+            }
+        }
+        let prefixed = last.keys().filter(|name| name.starts_with("kube:")).count();
+        if (1..last.len()).contains(&prefixed) {
+            let finding = self.conflict(
+                Code::FeatureGateRefused,
+                "only some gates have the prefix kube:",
+            );
+            self.refused.push((
+                finding,
+                format!("Take the prefix off the gates in {}", self.place),
+            ));
+        }
+        for (gate, needed) in release.unmet_gate_dependencies(given) {
+            let fault =
+                format!("the gate {gate} ends up on, and needs {needed}, which ends up off");
+            let mut finding = self
+                .conflict(Code::FeatureGateRefused, &fault)
+                .seen(format!(
+                    "So says the table of Kubernetes {}, counting defaults, AllAlpha and AllBeta.",
+                    release.version
+                ));
+            if emulated.is_some() {
+                finding.demote("the gates of an emulated version have other defaults");
+            }
+            let change = format!("In {}, turn {needed} on or {gate} off", self.place);
+            self.refused.push((finding, change));
+        }
+    }
+}
+
+/// The kubelet fills `$(NAME)` in from the container's environment.
+fn is_literal(entry: &str) -> bool {
+    !entry.contains("$(")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    fn release(minor: u32) -> &'static Release {
+        Release::of(minor).unwrap()
+    }
+
+    /// Such as "blocker flag_removed", each once.
+    fn summary(outcome: &Outcome) -> String {
+        let of = |it: &Finding| format!("{} {}", it.severity, text(&json!(it.code)));
+        let gaps = outcome.gaps.iter().map(|_| "gap".to_owned());
+        let mut all: Vec<_> = outcome.findings.iter().map(of).chain(gaps).collect();
+        all.dedup();
+        all.join(", ")
+    }
+
+    const GATE: &str = "blocker feature_gate_refused";
+    const FLAG: &str = "blocker flag_removed";
+
+    #[test]
+    fn the_api_servers_arguments_are_judged_in_both_shapes() {
+        for (minor, line, expected) in [
+            (34, "feature-gates=DevicePluginCDIDevices=true", GATE),
+            (33, "feature-gates=DevicePluginCDIDevices=true", ""),
+            (34, "feature_gates=NodeSwap=false", GATE),
+            (34, "feature-gates=NodeSwap=true,,", ""),
+            (34, "feature-gates=NodeSwap=false,NodeSwap=true", ""),
+            (34, "feature-gates=NodeSwap", GATE),
+            (34, "feature-gates=$(GATES)", ""),
+            (34, "feature-gates=kube:NodeSwap=true", ""),
+            (34, "feature-gates=kube:NodeSwap=true,AllBeta=true", GATE),
+            (
+                34,
+                "feature-gates=NodeSwap=false emulated-version=kube=1.33",
+                "",
+            ),
+            (
+                34,
+                "feature-gates=NodeSwap=false emulated-version=1.34",
+                GATE,
+            ),
+            (
+                34,
+                "feature-gates=SidecarContainers=false emulated-version=1.33",
+                GATE,
+            ),
+            (
+                34,
+                "feature-gates=DevicePluginCDIDevices=true emulated-version=1.33",
+                GATE,
+            ),
+            (34, "emulated-version=1.31", ""),
+            (35, "emulated-version=1.31", FLAG),
+            (
+                35,
+                "feature-gates=ClusterTrustBundleProjection=true,AllAlpha=true",
+                "",
+            ),
+            (35, "feature-gates=ClusterTrustBundleProjection=true", GATE),
+            (
+                35,
+                "feature-gates=ClusterTrustBundleProjection=true emulated-version=1.34",
+                "warning feature_gate_refused",
+            ),
+            (32, "cloud-provider=external v=2", ""),
+            (33, "cloud-provider=external", FLAG),
+            (34, "--profiling=false", FLAG),
+            (34, "no-such-flag=1", FLAG),
+            (37, "no-such-flag=1", "gap"),
+            (
+                30,
+                "enable-admission-plugins=NodeRestriction,PersistentVolumeLabel",
+                "",
+            ),
+            (31, "disable-admission-plugins=PersistentVolumeLabel", FLAG),
+            (34, "enable-admission-plugins= runtime-config=", ""),
+            (
+                35,
+                "runtime-config=api/all=true,autoscaling/v2beta2=false",
+                "",
+            ),
+            (
+                36,
+                "runtime-config=api/all=true,autoscaling/v2beta2=false",
+                FLAG,
+            ),
+        ] {
+            let pairs = || line.split(' ').map(|it| it.split_once('=').unwrap());
+            let list: Value = pairs()
+                .map(|(name, value)| json!({"name": name, "value": value}))
+                .collect();
+            for shape in [pairs().collect::<Value>(), list] {
+                let cluster = ClusterConfiguration(json!({"apiServer": {"extraArgs": shape}}));
+                let outcome = of_control_plane(release(minor), &cluster);
+                assert_eq!(summary(&outcome), expected, "{minor} {line}: {outcome:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_value_of_a_removed_flag_is_printed() {
+        let arguments = json!({"cloud-config": "hunter2", "token=hunter2": ""});
+        let cluster = ClusterConfiguration(json!({"apiServer": {"extraArgs": arguments}}));
+        let outcome = of_control_plane(release(34), &cluster);
+        assert_eq!(outcome.findings.len(), 2);
+        assert!(!format!("{outcome:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn etcds_flags_go_by_the_version_that_it_will_have() {
+        for (minor, tag, flag, expected) in [
+            (33, "", "enable-v2", ""),
+            (34, "", "enable-v2", "warning flag_removed"),
+            (34, "v3.5.26", "enable-v2", ""),
+            (36, "", "experimental-initial-corrupt-check", ""),
+            (
+                37,
+                "",
+                "experimental-initial-corrupt-check",
+                "warning flag_removed",
+            ),
+            (37, "", "quota-backend-bytes", ""),
+        ] {
+            let local = json!({"imageTag": tag, "extraArgs": {flag: "true"}});
+            let cluster = ClusterConfiguration(json!({"etcd": {"local": local}}));
+            assert_eq!(
+                summary(&of_control_plane(release(minor), &cluster)),
+                expected,
+                "{minor} {flag}"
+            );
+        }
+    }
+
+    #[test]
+    fn kube_proxy_blocks_only_where_the_upgrade_will_start_it_so() {
+        let configuration = json!({"featureGates": {"DevicePluginCDIDevices": true}});
+        for (is_managed, runs, expected) in [
+            (true, true, GATE),
+            (true, false, "warning feature_gate_refused"),
+            (false, true, "warning feature_gate_refused"),
+            (false, false, ""),
+        ] {
+            let outcome = of_kube_proxy(release(34), &configuration, is_managed, runs);
+            assert_eq!(summary(&outcome), expected);
+        }
+        for (line, expected) in [
+            ("--config=/a --hostname-override=$(NODE_NAME) -v 2", ""),
+            ("--config=/a --feature-gates=Gone=true", ""),
+            ("--feature-gates=Gone=true", "warning feature_gate_refused"),
+            ("--config=/a --gone", "warning flag_removed"),
+        ] {
+            let container = json!({"name": "kube-proxy", "args": Vec::from_iter(line.split(' '))});
+            let set = workload("DaemonSet", "kube-proxy")
+                .with_at("/spec/template/spec/containers/0", container);
+            assert_eq!(
+                summary(&of_daemon_set(release(34), &typed(set), true)),
+                expected,
+                "{line}"
+            );
+        }
+    }
+}

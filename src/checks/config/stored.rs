@@ -1,0 +1,358 @@
+//! kubeadm's three ConfigMaps, read as kubeadm reads them before it does anything else.
+
+use serde_json::Value;
+
+use super::{cluster_configuration::ClusterConfiguration, field_types};
+use crate::{
+    input::{self, yaml_documents},
+    model::{SYSTEM, version::Version},
+    releases::Release,
+    report::{
+        Code, Finding, Object, Outcome,
+        Outlook::Permanent,
+        text::{excerpt, some_of},
+    },
+};
+
+pub struct Source {
+    pub name: &'static str,
+    pub key: &'static str,
+    kind: &'static str,
+    /// The only one that there is. None for kubeadm's own, which depends on the release.
+    api_version: Option<&'static str>,
+    /// The `kubeadm init phase` that stores it.
+    phase: &'static str,
+    is_required: bool,
+}
+
+pub const KUBEADM: Source = Source {
+    name: "kubeadm-config",
+    key: "ClusterConfiguration",
+    kind: "ClusterConfiguration",
+    api_version: None,
+    phase: "upload-config kubeadm",
+    is_required: true,
+};
+
+pub const KUBELET: Source = Source {
+    name: "kubelet-config",
+    key: "kubelet",
+    kind: "KubeletConfiguration",
+    api_version: Some("kubelet.config.k8s.io/v1beta1"),
+    phase: "upload-config kubelet",
+    is_required: true,
+};
+
+pub const KUBE_PROXY: Source = Source {
+    name: "kube-proxy",
+    key: "config.conf",
+    kind: "KubeProxyConfiguration",
+    api_version: Some("kubeproxy.config.k8s.io/v1alpha1"),
+    phase: "addon kube-proxy",
+    is_required: false,
+};
+
+/// Older than every table.
+const RETIRED_APIS: [&str; 2] = ["kubeadm.k8s.io/v1beta1", "kubeadm.k8s.io/v1beta2"];
+
+impl Source {
+    pub fn object(&self) -> Object {
+        Object::within("ConfigMap", SYSTEM, self.name)
+    }
+
+    /// Gives a finding its remedy: `change`, a sentence without its end, made to this ConfigMap.
+    pub fn mended_by(&self, finding: Finding, change: &str) -> Finding {
+        let advice = format!(
+            "{change}. Under kubespray, mend the ConfigMap {} as well as the inventory: the upgrade \
+             runs on what is stored.",
+            self.name
+        );
+        finding
+            .remedy(advice)
+            .command(self.object().kubectl("edit"))
+    }
+
+    pub fn absent(&self) -> Option<Finding> {
+        self.is_required.then(|| self.missing("does not exist"))
+    }
+
+    pub fn without_key(&self) -> Finding {
+        self.missing(&format!("has no key {}", self.key))
+    }
+
+    fn missing(&self, state: &str) -> Finding {
+        let message = format!(
+            "kubeadm cannot upgrade: the ConfigMap {} {state}.",
+            self.name
+        );
+        Finding::blocker(Code::KubeadmConfigMissing, Permanent, message)
+            .about(self.object())
+            .seen(format!("kubeadm reads the {} from there, before any preflight check.", self.kind))
+            .remedy("Restore it from a backup, or store it again with the present kubeadm and the file that the cluster was made from.")
+            .command(format!("kubeadm init phase {} --config FILE", self.phase))
+    }
+
+    fn refused(&self, fault: &str, change: &str) -> Finding {
+        let message = format!("kubeadm cannot read the ConfigMap {}: {fault}.", self.name);
+        let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
+            .about(self.object())
+            .seen(format!(
+                "It decodes the key {} first of all, and no flag skips that.",
+                self.key
+            ));
+        self.mended_by(finding, change)
+    }
+
+    /// The document that kubeadm takes from `text`; null if it would use its defaults.
+    pub fn read(&self, text: &str, kubeadm: Option<&Release>) -> Result<Value, Outcome> {
+        let document = match self.api_version {
+            None => self.cluster_configuration(text, kubeadm)?,
+            Some(api_version) => self.component_configuration(text, api_version)?,
+        };
+        // kubeadm assumes the kind of a ClusterConfiguration.
+        if !kind(&document).is_empty() && kind(&document) != self.kind {
+            let fault = format!("it holds the kind {}", excerpt(kind(&document)));
+            return Err(self
+                .refused(&fault, &format!("Store only the {}", self.kind))
+                .into());
+        }
+        let mismatches = field_types::mismatches(api_version(&document), &document);
+        if let Some(first) = mismatches.first() {
+            let all = format!(
+                "In {}, {}.",
+                api_version(&document),
+                some_of(&mismatches, 20)
+            );
+            return Err(self
+                .refused(first, "Give each field that the evidence names its type")
+                .seen(all)
+                .into());
+        }
+        Ok(document)
+    }
+
+    fn documents(&self, text: &str) -> Result<Vec<Value>, Outcome> {
+        yaml_documents(text).map_err(|error| match error {
+            input::Error::Yaml { .. } => {
+                self.refused(&error.to_string(), "Correct its YAML").into()
+            }
+            _ => Outcome::incomplete(format!("the ConfigMap {} was not read: {error}", self.name)),
+        })
+    }
+
+    fn cluster_configuration(
+        &self,
+        text: &str,
+        kubeadm: Option<&Release>,
+    ) -> Result<Value, Outcome> {
+        // kubeadm never looks beyond the first document.
+        let mut parts = text.split("\n---").map(|part| self.documents(part));
+        let first = parts.find(|part| !part.as_ref().is_ok_and(Vec::is_empty));
+        let document = first
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .next()
+            .unwrap_or_default();
+        let version = api_version(&document);
+        // In a ConfigMap, kubeadm also takes the API that it is about to introduce.
+        let reads =
+            |minor| Release::of(minor).is_some_and(|it| it.kubeadm.config_apis.contains(version));
+        let is_refused = match kubeadm {
+            Some(kubeadm) => !reads(kubeadm.minor) && !reads(kubeadm.minor + 1),
+            None => version.is_empty() || RETIRED_APIS.contains(&version),
+        };
+        if is_refused {
+            let newest = kubeadm.and_then(|it| it.kubeadm.config_apis.last());
+            let newest = newest.map_or("the present kubeadm's API version", String::as_str);
+            let change = format!(
+                "Store it as {newest}; `kubeadm config migrate` converts it, in a kubeadm that still reads it"
+            );
+            return Err(self.refused(&api_version_fault(version), &change).into());
+        }
+        if !field_types::are_known(version) {
+            return Err(Outcome::incomplete(format!(
+                "the ConfigMap {} was not read: this build does not know {}",
+                self.name,
+                excerpt(version)
+            )));
+        }
+        match document["kubernetesVersion"].as_str() {
+            Some(version) if !is_kubernetes_version(version) => {
+                let fault = format!(
+                    "its kubernetesVersion, {}, is no full version",
+                    excerpt(version)
+                );
+                Err(self
+                    .refused(
+                        &fault,
+                        "Set it to the control plane's version, such as v1.34.3",
+                    )
+                    .into())
+            }
+            _ => Ok(document),
+        }
+    }
+
+    /// kubeadm picks the document of the component's API group.
+    fn component_configuration(&self, text: &str, wanted: &str) -> Result<Value, Outcome> {
+        let documents = self.documents(text)?;
+        let change = format!("Give it the apiVersion {wanted} and the kind {}", self.kind);
+        if documents
+            .iter()
+            .any(|it| api_version(it).is_empty() || kind(it).is_empty())
+        {
+            return Err(self
+                .refused("it lacks an apiVersion or a kind", &change)
+                .into());
+        }
+        let is_of_group =
+            |it: &Value| api_version(it).split('/').next() == wanted.split('/').next();
+        match documents.into_iter().find(is_of_group) {
+            Some(other) if api_version(&other) != wanted => Err(self
+                .refused(&api_version_fault(api_version(&other)), &change)
+                .into()),
+            document => Ok(document.unwrap_or_default()),
+        }
+    }
+}
+
+/// kubeadm holds the stored version to its skew policy, whatever really runs. Where the two agree,
+/// the fault is the path's, and the `versions` check reports it.
+pub fn stale_version(
+    cluster: &ClusterConfiguration,
+    running: &str,
+    kubeadm: &Release,
+) -> Option<Finding> {
+    let stored = cluster.text("kubernetesVersion")?;
+    let minor = |version: &str| version.parse::<Version>().ok().map(|it| it.minor);
+    let oldest = kubeadm.minor - 1;
+    (minor(stored)? < oldest.min(minor(running)?)).then(|| {
+        let fault = format!(
+            "its kubernetesVersion is {}, and kubeadm 1.{} takes none before 1.{oldest}",
+            excerpt(stored),
+            kubeadm.minor
+        );
+        KUBEADM.refused(
+            &fault,
+            &format!("Set it to {}, which the API server runs", excerpt(running)),
+        )
+    })
+}
+
+fn is_kubernetes_version(text: &str) -> bool {
+    let is_label = ["stable", "latest", "ci/", "release/"]
+        .iter()
+        .any(|it| text.starts_with(it));
+    text.is_empty() || is_label || text.parse().is_ok_and(|it: Version| it.patch.is_some())
+}
+
+fn api_version_fault(version: &str) -> String {
+    match version {
+        "" => "it has no apiVersion".into(),
+        _ => format!(
+            "its apiVersion, {}, is not one that it takes",
+            excerpt(version)
+        ),
+    }
+}
+
+fn api_version(document: &Value) -> &str {
+    document["apiVersion"].as_str().unwrap_or_default()
+}
+
+fn kind(document: &Value) -> &str {
+    document["kind"].as_str().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixtures::json, report::Status::*};
+
+    #[test]
+    fn kubeadms_own_api_version_is_judged_by_its_release() {
+        for (version, kubeadm, expected) in [
+            ("v1beta2", Some(30), Failed),
+            ("v1beta2", None, Failed),
+            ("v1beta3", Some(36), Passed),
+            ("v1beta3", Some(37), Failed),
+            ("v1beta3", None, Passed),
+            ("v1beta4", Some(30), Passed),
+            ("v1beta4", Some(37), Passed),
+            ("v9", Some(34), Failed),
+            ("v9", None, Incomplete),
+        ] {
+            let text = format!("apiVersion: kubeadm.k8s.io/{version}");
+            let read = KUBEADM.read(&text, kubeadm.and_then(Release::of));
+            assert_eq!(
+                read.err().unwrap_or_default().status(),
+                expected,
+                "{version} {kubeadm:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_fault_is_named_and_its_look_alike_is_read() {
+        let cluster = |rest: &str| format!("apiVersion: kubeadm.k8s.io/v1beta4\n{rest}");
+        let kubelet = |rest: &str| format!("apiVersion: kubelet.config.k8s.io/v1beta1\n{rest}");
+        for (source, text, fault) in [
+            (KUBEADM, String::new(), Some("no apiVersion")),
+            (KUBEADM, "just words".into(), Some("no apiVersion")),
+            (KUBEADM, cluster("a: ["), Some("not valid YAML")),
+            (KUBEADM, cluster("---\na: ["), None),
+            (KUBEADM, format!("# note\n---\n{}", cluster("")), None),
+            (
+                KUBEADM,
+                cluster("kind: InitConfiguration"),
+                Some("the kind InitConfiguration"),
+            ),
+            (
+                KUBEADM,
+                cluster("kubernetesVersion: v1.33"),
+                Some("no full version"),
+            ),
+            (
+                KUBEADM,
+                cluster("kubernetesVersion: 1.33"),
+                Some("must be text"),
+            ),
+            (KUBEADM, cluster("kubernetesVersion: v1.33.0-rc.1"), None),
+            (KUBEADM, cluster("kubernetesVersion: stable-1"), None),
+            (KUBELET, String::new(), None),
+            (KUBELET, kubelet(""), Some("lacks an apiVersion or a kind")),
+            (KUBELET, kubelet("kind: Other"), Some("the kind Other")),
+            (KUBELET, "{apiVersion: other/v1, kind: Other}".into(), None),
+            (
+                KUBE_PROXY,
+                "{apiVersion: kubeproxy.config.k8s.io/v1, kind: A}".into(),
+                Some("k8s.io/v1,"),
+            ),
+        ] {
+            let unread = source.read(&text, Release::of(34)).err();
+            let message = unread.map(|it| it.findings[0].message.clone());
+            assert_eq!(message.is_some(), fault.is_some(), "{text}: {message:?}");
+            assert!(
+                message
+                    .unwrap_or_default()
+                    .contains(fault.unwrap_or_default()),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_stored_version_is_stale_only_behind_both_the_server_and_kubeadms_reach() {
+        for (stored, running, is_stale) in [
+            ("v1.32.3", "v1.33.4", true),
+            ("v1.33.0", "v1.34.3", false),
+            ("v1.32.3", "v1.32.3", false),
+            ("stable-1", "v1.33.4", false),
+        ] {
+            let cluster = ClusterConfiguration(json!({"kubernetesVersion": stored}));
+            let found = stale_version(&cluster, running, Release::of(34).unwrap());
+            assert_eq!(found.is_some(), is_stale, "{stored} {running}");
+        }
+    }
+}
