@@ -6,6 +6,7 @@ mod wire;
 
 mod cli;
 mod deadline;
+mod config;
 mod drain;
 mod drain_differential;
 mod drain_operators;

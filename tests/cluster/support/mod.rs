@@ -16,6 +16,7 @@ mod isolation;
 mod module;
 mod namespace;
 mod objects;
+mod programs;
 mod stage;
 mod webhook;
 
@@ -31,6 +32,7 @@ pub use isolation::{as_namespace_root, in_own_network};
 pub use module::{Finding, Module, Outcome, PRODUCT, Running};
 pub use namespace::Namespace;
 pub use objects::*;
+pub use programs::{Program, names_after};
 pub use serde_json::{Value, json};
 pub use stage::Stage;
 pub use webhook::{Reply, Webhook};

@@ -1,0 +1,92 @@
+//! The `config` check beside real kubeadm and the real programs of the cluster's version.
+
+mod programs;
+mod static_pods;
+mod stored;
+
+use crate::support::*;
+
+/// Each ConfigMap's name and key.
+type Place = (&'static str, &'static str);
+const KUBEADM: Place = ("kubeadm-config", "ClusterConfiguration");
+const KUBELET: Place = ("kubelet-config", "kubelet");
+const PROXY: Place = ("kube-proxy", "config.conf");
+
+/// The parts share a stage, which takes seconds to set up.
+#[test]
+fn it_agrees_with_kubeadm_and_the_programs() {
+    Stage::run(&[], |stage| {
+        programs::agree_on_every_gate_and_flag(stage);
+        programs::agree_on_the_api_servers_lists(stage);
+        static_pods::find_nothing_in_what_kubeadm_writes(stage);
+        stored::agree_on_what_can_be_read(stage);
+        static_pods::find_edits_until_they_are_stored(stage);
+        apply_only_to_kubeadm(&stage.cluster);
+    });
+}
+
+fn apply_only_to_kubeadm(cluster: &Cluster) {
+    cluster.delete(&config_map(KUBEADM));
+    let k3s = json!({"nodeInfo": {"kubeletVersion": "v1.33.4+k3s1"}});
+    cluster.patch_status(&node(Stage::NODE), k3s);
+    let outcome = cluster.check(json!({"checks": "all", "retries": 0}));
+    let status = json!({"name": "config", "status": "skipped"});
+    assert!(items(&outcome["checks"]).contains(&status), "{outcome}");
+    check(cluster).blocked_by("kubeadm_config_missing");
+}
+
+/// With the cluster's own version as the target, so that its programs are the judges.
+fn check(cluster: &Cluster) -> Outcome {
+    cluster.check(json!({"checks": "config", "target_version": cluster.version}))
+}
+
+fn in_system(object: Value) -> Value {
+    object.with(json!({"metadata": {"namespace": "kube-system"}}))
+}
+
+fn config_map((name, _): Place) -> Value {
+    in_system(object("v1", "ConfigMap", name))
+}
+
+fn store(cluster: &Cluster, place: Place, content: impl ToString) {
+    cluster.apply(config_map(place).with(json!({"data": {place.1: content.to_string()}})));
+}
+
+/// The least that each ConfigMap can hold.
+fn plain(cluster: &Cluster, place: Place) -> Value {
+    match place {
+        KUBELET => {
+            json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"})
+        }
+        PROXY => {
+            json!({"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"})
+        }
+        _ => json!({
+            "apiVersion": Stage::config_api(cluster),
+            "kind": "ClusterConfiguration",
+            "kubernetesVersion": format!("v{}", cluster.version),
+        }),
+    }
+}
+
+/// `extraArgs` in the shape of the cluster's kubeadm, from `name=value`s.
+fn extra_args(cluster: &Cluster, flags: impl IntoIterator<Item = impl AsRef<str>>) -> Value {
+    let flags: Vec<_> = flags.into_iter().collect();
+    let pairs = flags.iter().map(|it| it.as_ref().split_once('=').unwrap());
+    match cluster.minor() {
+        ..31 => pairs.collect(),
+        _ => pairs
+            .map(|(name, value)| json!({"name": name, "value": value}))
+            .collect(),
+    }
+}
+
+/// Whether kubeadm succeeded, and all that it printed.
+fn kubeadm(stage: &Stage, line: &str) -> (bool, String) {
+    let output = stage
+        .kubeadm(&Vec::from_iter(line.split(' ')))
+        .output()
+        .unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.success(), said)
+}

@@ -1,0 +1,191 @@
+//! Gates and flags, on the way from the minor before to the cluster's.
+
+use std::{collections::BTreeSet, fs, thread};
+
+use super::*;
+
+type Names = BTreeSet<String>;
+
+/// With the field of the ClusterConfiguration that holds each one's flags, if any does.
+const PROGRAMS: [(&str, Option<&str>); 5] = [
+    ("kube-apiserver", Some("apiServer")),
+    ("kube-controller-manager", Some("controllerManager")),
+    ("kube-scheduler", Some("scheduler")),
+    ("kubelet", None),
+    ("kube-proxy", None),
+];
+
+/// The names at `pointer` in the tables of both minors. 1.30 has none before it.
+fn of_both_minors(cluster: &Cluster, pointer: &str) -> Names {
+    let of = |minor| -> Names {
+        let path = format!("{}/src/releases/1.{minor}.json", env!("CARGO_MANIFEST_DIR"));
+        let table: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        match table.pointer(pointer).unwrap() {
+            Value::Object(states) => states.keys().cloned().collect(),
+            list => items(list).iter().map(|it| text(it).into()).collect(),
+        }
+    };
+    &of(cluster.minor()) | &of((cluster.minor() - 1).max(30))
+}
+
+/// What the findings of `code` say that `program` refuses: the word after `mark`.
+fn reported(outcome: &Outcome, code: &str, program: &str, mark: &str) -> Names {
+    let setting = |finding: &Finding| {
+        let message = text(&finding["message"]).strip_prefix(&format!("{program} "))?;
+        let (setting, _) = message.split_once(mark)?.1.split_once(',')?;
+        // kubeadm writes kube-proxy's DaemonSet anew.
+        let is_rewritten = finding["object"]["kind"] == "DaemonSet";
+        finding.has("severity", if is_rewritten { "warning" } else { "blocker" });
+        Some(setting.to_owned())
+    };
+    outcome
+        .lacks("check_incomplete")
+        .findings(code)
+        .iter()
+        .filter_map(setting)
+        .collect()
+}
+
+fn proxy_with(flags: &[String]) -> Value {
+    let container = json!({"name": "kube-proxy", "args": flags});
+    in_system(workload("DaemonSet", "kube-proxy"))
+        .with_at("/spec/template/spec/containers/0", container)
+}
+
+struct Asked {
+    flags: Names,
+    refused_flags: Names,
+    refused_gates: Names,
+}
+
+fn ask(cluster: &Cluster, program: &Program, gates: &Names) -> Asked {
+    let own = program.flags();
+    // The kubelet's flags are not stored.
+    let flags = match program.name {
+        "kubelet" => Names::new(),
+        name => &own | &of_both_minors(cluster, &format!("/flags/{name}/known")),
+    };
+    let unlisted = flags.difference(&own);
+    Asked {
+        refused_flags: unlisted
+            .filter(|it| program.refuses_flag(it))
+            .cloned()
+            .collect(),
+        refused_gates: program.refused_gates(gates),
+        flags,
+    }
+}
+
+pub fn agree_on_every_gate_and_flag(stage: &Stage) {
+    let cluster = &stage.cluster;
+    let in_use = names_after(
+        text(&cluster.get("/metrics")),
+        "kubernetes_feature_enabled{name=\"",
+    );
+    let gates = &in_use | &of_both_minors(cluster, "/gates/known");
+    let asked = thread::scope(|scope| {
+        let gates = &gates;
+        let asking = PROGRAMS
+            .map(|(name, _)| scope.spawn(move || ask(cluster, &Program::of(stage, name), gates)));
+        asking.map(|thread| thread.join().unwrap())
+    });
+    let store_flags = |of: &dyn Fn(&Asked) -> Vec<String>| {
+        let sections = PROGRAMS
+            .iter()
+            .zip(&asked)
+            .filter_map(|((_, section), asked)| {
+                Some((
+                    (*section)?,
+                    json!({"extraArgs": extra_args(cluster, of(asked))}),
+                ))
+            });
+        store(
+            cluster,
+            KUBEADM,
+            plain(cluster, KUBEADM).with(sections.collect::<Value>()),
+        );
+    };
+
+    let [.., of_proxy] = &asked;
+    cluster.apply(proxy_with(&Vec::from_iter(
+        of_proxy.flags.iter().map(|it| format!("--{it}=")),
+    )));
+    store_flags(&|asked| asked.flags.iter().map(|it| format!("{it}=")).collect());
+    let of_flags = check(cluster);
+
+    cluster.apply(proxy_with(&[]));
+    let of_gates = [true, false].map(|value| {
+        let entries: Vec<_> = gates.iter().map(|name| format!("{name}={value}")).collect();
+        store_flags(&|_| vec![format!("feature-gates={}", entries.join(","))]);
+        let map: Value = gates.iter().map(|name| (name, value)).collect();
+        for place in [KUBELET, PROXY] {
+            store(
+                cluster,
+                place,
+                plain(cluster, place).with(json!({"featureGates": map})),
+            );
+        }
+        check(cluster)
+    });
+    for ((program, _), asked) in PROGRAMS.iter().zip(&asked) {
+        let flags = reported(&of_flags, "flag_removed", program, ": --");
+        assert_eq!(flags, asked.refused_flags, "{program}");
+        let [on, off] = of_gates
+            .each_ref()
+            .map(|it| reported(it, "feature_gate_refused", program, "the gate "));
+        assert_eq!(&on | &off, asked.refused_gates, "{program}");
+        assert!(
+            (1..gates.len()).contains(&asked.refused_gates.len()),
+            "{program}"
+        );
+    }
+    of_gates[1]
+        .blocked_by("feature_gate_refused")
+        .outlook("permanent")
+        .mentions("as well as the inventory");
+    for place in [KUBELET, PROXY] {
+        store(cluster, place, plain(cluster, place));
+    }
+    cluster.delete(&proxy_with(&[]));
+}
+
+pub fn agree_on_the_api_servers_lists(stage: &Stage) {
+    let (cluster, server) = (&stage.cluster, Program::of(stage, "kube-apiserver"));
+    let key = cluster.admin_key.display();
+    // With these it gets past every list, and stops at the missing file before it dials etcd.
+    let start = format!(
+        "etcd-servers=http://127.0.0.1:1 service-account-issuer=https://issuer \
+         service-account-key-file={key} service-account-signing-key-file={key} \
+         encryption-provider-config=/none"
+    );
+    let mut lines = vec![
+        "enable-admission-plugins=PodSecurity runtime-config=api/all=true,batch/v1=false",
+        "disable-admission-plugins=PersistentVolumeLabel",
+        "enable-admission-plugins=PodSecurity,",
+        "runtime-config=batch/v2alpha1=false",
+        "feature-gates=kube:AllBeta=true,AllAlpha=false",
+        "--profiling=false",
+    ];
+    if cluster.minor() >= 31 {
+        lines.push("emulated-version=1.29");
+    }
+    if cluster.minor() == 34 {
+        lines.push("emulated-version=1.33 feature-gates=NodeSwap=false");
+        lines.push("emulated-version=1.33 feature-gates=SidecarContainers=false");
+    }
+    for line in lines {
+        let flags = start
+            .split(' ')
+            .chain(line.split(' '))
+            .map(|it| format!("--{it}"));
+        let said = server.says(&Vec::from_iter(flags));
+        let stored = json!({"apiServer": {"extraArgs": extra_args(cluster, line.split(' '))}});
+        store(cluster, KUBEADM, plain(cluster, KUBEADM).with(stored));
+        let outcome = check(cluster);
+        assert_eq!(
+            outcome["ready"],
+            said.contains("open /none"),
+            "{line}: {said}\n{outcome}"
+        );
+    }
+}
