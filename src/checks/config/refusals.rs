@@ -410,7 +410,7 @@ mod tests {
             (35, "emulated-version=1.31", FLAG),
             (
                 35,
-                "feature-gates=ClusterTrustBundleProjection=true,AllAlpha=true",
+                "feature-gates=ClusterTrustBundleProjection=true,ClusterTrustBundle=true",
                 "",
             ),
             (35, "feature-gates=ClusterTrustBundleProjection=true", GATE),
