@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod answer;
 pub mod budget;
+pub mod certificate;
 pub mod matching;
 pub mod objects;
 pub mod part;

@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
-use x509_cert::{Certificate, der::Decode};
 
 use crate::{
     model::{
         SYSTEM,
         admission::{Backends, ServiceName, Webhook},
         answer::Fact,
+        certificate::{Certificate, NOTICE},
         matching::{Attributes, Namespaces},
         objects::{Labels, age},
         request::Target,
@@ -22,7 +21,6 @@ use crate::{
     },
 };
 
-const CA_NOTICE: Duration = Duration::from_secs(30 * 24 * 3600);
 pub const LEASE_NAMESPACES: [&str; 2] = [SYSTEM, "kube-node-lease"];
 
 fn webhook_hazard(code: Code, webhook: &Webhook, state: &str, remedy: &str) -> Finding {
@@ -111,27 +109,11 @@ pub fn gates_leases(webhook: &Webhook, namespaces: &Namespaces) -> Option<Findin
     })
 }
 
-/// The last certificate to expire counts: a bundle holds the old one too while it is rotated.
 pub fn ca_expiring(webhook: &Webhook, now: Timestamp) -> Option<Finding> {
-    let expiry = |der: CertificateDer| {
-        let since_epoch = Certificate::from_der(&der)
-            .ok()?
-            .tbs_certificate()
-            .validity()
-            .not_after
-            .to_unix_duration();
-        Timestamp::UNIX_EPOCH.checked_add(since_epoch).ok()
-    };
-    let bundle = CertificateDer::pem_slice_iter(&webhook.client_config.ca_bundle.0);
-    let last = bundle
-        .map_while(Result::ok)
-        .map(expiry)
-        .collect::<Option<Vec<_>>>()?
-        .into_iter()
-        .max()?;
+    let last = Certificate::longest_lived(&webhook.client_config.ca_bundle.0)?.not_after;
     let state = match age(last, now) {
         Duration::ZERO => "its CA has expired".to_owned(),
-        left if left < CA_NOTICE => format!("its CA expires in {}", span(left)),
+        left if left < NOTICE => format!("its CA expires in {}", span(left)),
         _ => return None,
     };
     let finding = webhook_hazard(
