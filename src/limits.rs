@@ -17,6 +17,15 @@ pub const PROBE_BYTES: usize = 8 * MIB;
 /// Probes in one run. Each is a request to every server in every round.
 pub const PROBES: usize = 500;
 
+/// One file of a node, and the kubelet's command line.
+pub const HOST_FILE_BYTES: usize = MIB;
+
+/// All the files of a node together.
+pub const HOST_BYTES: usize = 32 * MIB;
+
+/// Entries in one of a node's folders, words on the kubelet's command line, and its gates.
+pub const HOST_ITEMS: usize = 2000;
+
 /// One answer of a server. A page of 500 Pods fits at 128 KiB each.
 pub const ANSWER_BYTES: usize = 64 * MIB;
 

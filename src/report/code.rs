@@ -338,25 +338,35 @@ pub enum Code {
     /// data cannot be read. Store it in the ClusterConfiguration.
     #[strum(props(topic = "config"))]
     ManifestEditLost,
-    /// TODO
+    /// The node runs cgroup v1, alone or as a hybrid, and the target's kubelet [exits on
+    /// that](host.md#cgroup-v1). Permanent. Boot the node with cgroup v2, or set
+    /// `failCgroupV1: false`.
     #[strum(props(topic = "host"))]
     CgroupV1Refused,
-    /// TODO
+    /// Two files among the [static Pod manifests](host.md#static-pods) define one Pod, as a `.bak`
+    /// does, and the kubelet loads both. A permanent blocker for the API server and etcd, otherwise a
+    /// warning. Move the copy out of the folder.
     #[strum(props(topic = "host"))]
     StaticPodDuplicate,
-    /// TODO
+    /// A [static Pod](host.md#static-pods) refers to a Secret, a ConfigMap or another API object, so
+    /// the target's kubelet will not run it. Permanent; a warning if kubeadm writes that manifest anew
+    /// first, or if the file holds no Pod at all. Give the Pod files of the node instead.
     #[strum(props(topic = "host"))]
     StaticPodRefused,
-    /// TODO
+    /// One of [the node's certificates](host.md#certificates) has expired. A permanent blocker, but a
+    /// warning if the upgrade can do without it until it renews it. The remedy says how to renew it.
     #[strum(props(topic = "host"))]
     CertificateExpired,
-    /// TODO
+    /// A warning: a certificate that [the upgrade does not renew](host.md#certificates) ends within 30
+    /// days.
     #[strum(props(topic = "host"))]
     CertificateExpiring,
-    /// TODO
+    /// The certificate in `kubelet.conf` is [not this node's](host.md#whose-certificate-is-in-kubeletconf),
+    /// but an admin's or another node's. Permanent. Issue one for `system:node:NAME`.
     #[strum(props(topic = "host"))]
     KubeletIdentityWrong,
-    /// TODO
+    /// [kubeadm's backups](host.md#room-for-backups), with local etcd's data, do not fit in
+    /// `/etc/kubernetes/tmp`. Permanent; a warning if they only just fit. Move old backups away.
     #[strum(props(topic = "host"))]
     DiskSpaceLow,
     /// TODO

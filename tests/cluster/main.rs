@@ -15,6 +15,7 @@ mod economy;
 mod faults;
 mod footprint;
 mod hazards;
+mod host;
 mod kubeadm;
 mod kubeconfig;
 mod plans;

@@ -1,5 +1,288 @@
-use crate::{report::Outcome, settings::Settings};
+//! Will the new kubelet and kubeadm get on with this node's own files? This file and `read` do the
+//! reading; the others are pure rules.
 
-pub async fn run(_: &Settings) -> Outcome {
-    Outcome::default()
+mod certificates;
+mod cgroups;
+mod disk;
+mod identity;
+mod kubelet;
+mod read;
+mod refusals;
+mod static_pods;
+mod systemd;
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use self::{
+    certificates::{AUTHORITIES, ETCD_CA, LEAVES, Renewal},
+    identity::{Client, NodeName},
+    kubelet::Kubelet,
+    read::{Root, pki, service},
+    static_pods::{KUBEADM_FOLDER, Manifest},
+};
+use super::target;
+use crate::{
+    input::os_reason,
+    model::certificate::Certificate,
+    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
+    settings::Settings,
+};
+
+const KUBERNETES: &str = "/etc/kubernetes";
+const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
+
+pub async fn run(settings: &Settings) -> Outcome {
+    let root = match Root::open(&settings.host_root) {
+        Ok(root) => root,
+        Err(error) => return no_root(&settings.host_root, &error).into(),
+    };
+    let mut outcome = match why_not_a_node(&root) {
+        Some(reason) => Outcome::skipped(reason),
+        None => judge(&root, settings),
+    };
+    outcome.gaps.extend(root.into_gaps());
+    outcome
+}
+
+fn file(path: &Path) -> Object {
+    Object::global("File", &path.to_string_lossy())
+}
+
+fn shown(path: &Path) -> String {
+    excerpt(&path.to_string_lossy())
+}
+
+fn no_root(folder: &Path, error: &std::io::Error) -> Finding {
+    let (path, why) = (shown(folder), os_reason(error));
+    let message = format!("Nothing was judged, as host_root {path} cannot be read: {why}.");
+    Finding::blocker(Code::CheckIncomplete, Permanent, message)
+        .about(file(folder))
+        .remedy("Set host_root to the folder that holds the node's etc and var.")
+}
+
+fn why_not_a_node(root: &Root) -> Option<String> {
+    if root.has(KUBELET_CONF) {
+        return None;
+    }
+    for (folder, name) in [("k3s", "K3s"), ("rke2", "RKE2")] {
+        let mut places = ["/etc/rancher", "/var/lib/rancher"].iter();
+        if places.any(|place| root.is_folder(Path::new(place).join(folder))) {
+            return Some(format!(
+                "this is a node of {name}, whose kubelet has no files of its own"
+            ));
+        }
+    }
+    let is_bare = !service::exists(root) && root.list(KUBERNETES).is_empty();
+    is_bare.then(|| "this host has no files of a kubelet or of kubeadm".into())
+}
+
+fn judge(root: &Root, settings: &Settings) -> Outcome {
+    let mut outcome = Outcome::default();
+    let kubelet = service::kubelet(root, &mut outcome);
+    let manifests = manifests(root, &kubelet, &mut outcome);
+    let node = Node {
+        root,
+        kubelet,
+        manifests,
+        now: Timestamp::now(),
+    };
+    if let Some(release) = target::release(settings, &mut outcome) {
+        let kubelet = &node.kubelet;
+        let kubeadm_minor = settings
+            .kubeadm_version
+            .map_or(release.minor, |it| it.minor);
+        outcome.absorb(refusals::flags(kubelet, release, kubeadm_minor));
+        outcome.absorb(refusals::gates(kubelet, release));
+        outcome.absorb(cgroups::judge(
+            &root.list(cgroups::FOLDER),
+            kubelet,
+            release,
+        ));
+        let refused = |manifest| static_pods::references(manifest, kubelet, release);
+        outcome
+            .findings
+            .extend(node.manifests.iter().filter_map(refused));
+    }
+    outcome
+        .findings
+        .extend(static_pods::duplicates(&node.manifests));
+    outcome.findings.extend(node.certificates());
+    outcome.absorb(node.kubelet_conf());
+    outcome.absorb(node.backups());
+    outcome
+}
+
+fn manifests(root: &Root, kubelet: &Kubelet, outcome: &mut Outcome) -> Vec<Manifest> {
+    let place = kubelet.static_pod_path().unwrap_or(KUBEADM_FOLDER.into());
+    let is_hidden = |path: &Path| {
+        path.file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    };
+    let mut paths = if root.is_folder(&place) {
+        root.list(&place)
+    } else {
+        vec![place]
+    };
+    paths.retain(|path| !is_hidden(path) && !root.is_folder(path));
+    let parse = |path: &PathBuf| {
+        let manifest = Manifest::parse(path, &root.text(path)?);
+        manifest
+            .map_err(|refused| outcome.findings.push(*refused))
+            .ok()
+    };
+    paths.iter().filter_map(parse).collect()
+}
+
+struct Node<'a> {
+    root: &'a Root,
+    kubelet: Kubelet,
+    manifests: Vec<Manifest>,
+    now: Timestamp,
+}
+
+impl Node<'_> {
+    /// By the file alone, as kubeadm tells.
+    fn runs(&self, program: &str) -> bool {
+        self.root.has(format!("{KUBEADM_FOLDER}/{program}.yaml"))
+    }
+
+    fn manifest(&self, program: &str) -> Option<&Manifest> {
+        self.manifests.iter().find(|it| it.is_kubeadms(program))
+    }
+
+    /// kubespray upgrades a worker without kubeadm.
+    fn meets_kubeadm(&self) -> bool {
+        self.runs("kube-apiserver") || !self.kubelet.is_kubesprays()
+    }
+
+    fn certificates_folder(&self) -> PathBuf {
+        let mounted = self
+            .manifest("kube-apiserver")
+            .and_then(|it| it.host_path("k8s-certs"));
+        let (kubeadms, kubesprays) = ("/etc/kubernetes/pki", "/etc/kubernetes/ssl");
+        let is_kubesprays =
+            self.root.has(kubesprays) && (self.kubelet.is_kubesprays() || !self.root.has(kubeadms));
+        mounted
+            .unwrap_or(if is_kubesprays { kubesprays } else { kubeadms })
+            .into()
+    }
+
+    fn certificates(&self) -> Vec<Finding> {
+        let (root, folder) = (self.root, self.certificates_folder());
+        let is_control_plane =
+            self.runs("kube-apiserver") || root.has(folder.join("apiserver.crt"));
+        // With external etcd, files of these names may be left over from a local one.
+        let etcd_flags = ["--etcd-cafile", "--etcd-certfile"]
+            .map(|flag| self.manifest("kube-apiserver")?.flag(flag));
+        let is_used = |authority: &str, path: &Path| match authority {
+            ETCD_CA if etcd_flags != [None; 2] && !self.runs("etcd") => {
+                etcd_flags.contains(&path.to_str())
+            }
+            _ => true,
+        };
+        let authorities = AUTHORITIES
+            .into_iter()
+            .filter(|name| is_control_plane || *name == "ca");
+        let authorities = authorities.filter_map(|name| {
+            let path = Some(folder.join(format!("{name}.crt"))).filter(|it| is_used(name, it))?;
+            let certificate = pki::certificate(root, &path, Certificate::longest_lived)?;
+            certificates::authority(&path, &certificate, self.now)
+        });
+        let leaves = LEAVES
+            .iter()
+            .filter(|_| is_control_plane)
+            .filter_map(|leaf| {
+                let (certificate, path) = if leaf.file.ends_with(".conf") {
+                    let path = Path::new(KUBERNETES).join(leaf.file);
+                    (pki::client_certificate(root, &path)?.0, path)
+                } else {
+                    let path =
+                        Some(folder.join(leaf.file)).filter(|it| is_used(leaf.authority, it))?;
+                    (pki::certificate(root, &path, Certificate::leaf)?, path)
+                };
+                let renewal = if leaf.authority == ETCD_CA && !self.runs("etcd") {
+                    Renewal::ExternalEtcd
+                } else if root.has(folder.join(format!("{}.key", leaf.authority))) {
+                    Renewal::ByTheUpgrade
+                } else {
+                    Renewal::ExternalCa
+                };
+                leaf.judge(&path, &certificate, renewal, self.now)
+            });
+        authorities.chain(leaves).collect()
+    }
+
+    fn name(&self) -> NodeName {
+        let read = |path| self.root.text(path).unwrap_or_default();
+        let (text, name): (_, fn(_) -> _) = match self.kubelet.value("hostname-override") {
+            Some(name) => (name.to_owned(), NodeName::Exactly),
+            None if self.root.is_this_host() => {
+                (read("/proc/sys/kernel/hostname"), NodeName::Exactly)
+            }
+            // Under another root, /proc would still tell the name of the reader's own host.
+            None => (read("/etc/hostname"), NodeName::Roughly),
+        };
+        let line = text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#'));
+        line.map_or(NodeName::Unknown, |line| name(line.to_lowercase()))
+    }
+
+    fn kubelet_conf(&self) -> Outcome {
+        let (root, kubelet) = (self.root, &self.kubelet);
+        let named = kubelet
+            .path("kubeconfig")
+            .inspect(|path| root.require(path, "--kubeconfig"));
+        let path = named.unwrap_or(KUBELET_CONF.into());
+        if !root.has(&path) {
+            return Outcome::noting(format!(
+                "the kubelet's certificate: there is no {}",
+                shown(&path)
+            ));
+        }
+        let Some((certificate, source)) = pki::client_certificate(root, &path) else {
+            return Outcome::default();
+        };
+        let client = Client {
+            kubeconfig: &path,
+            source: &source,
+            certificate: &certificate,
+        };
+        let can_bootstrap = kubelet
+            .path("bootstrap-kubeconfig")
+            .is_some_and(|path| root.has(path));
+        let holder = client.holder(&self.name(), self.meets_kubeadm());
+        holder
+            .into_iter()
+            .chain(client.expiry(kubelet, can_bootstrap, self.now))
+            .collect()
+    }
+
+    fn backups(&self) -> Outcome {
+        let room = self
+            .meets_kubeadm()
+            .then(|| self.root.room(Path::new(disk::BACKUPS)));
+        let Some(room) = room.flatten() else {
+            return Outcome::default();
+        };
+        let etcd = self.runs("etcd").then(|| {
+            let named = self
+                .manifest("etcd")
+                .and_then(|it| it.host_path("etcd-data").or(it.flag("--data-dir")));
+            let folder = Path::new(named.unwrap_or("/var/lib/etcd"));
+            let sizes = self.root.walk(folder).into_iter().map(|(_, bytes)| bytes);
+            (folder, sizes.fold(0, u64::saturating_add))
+        });
+        let mut outcome: Outcome = disk::judge(&room, etcd).into_iter().collect();
+        if let Some((folder, _)) = etcd.filter(|(folder, _)| !self.root.has(folder)) {
+            outcome.notes.insert(format!(
+                "the size of etcd's data: there is no {}",
+                shown(folder)
+            ));
+        }
+        outcome
+    }
 }

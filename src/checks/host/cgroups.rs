@@ -1,0 +1,95 @@
+//! Whether the target's kubelet starts on this node's cgroups.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    file,
+    kubelet::{KUBEADM_CONFIG, KUBESPRAY_CONFIG, Kubelet},
+    refusals::home,
+    shown,
+};
+use crate::{
+    releases::{Component, Release, Verdict},
+    report::{Code, Finding, Outcome, Outlook::Permanent},
+};
+
+pub const FOLDER: &str = "/sys/fs/cgroup";
+const FLAG: &str = "fail-cgroupv1";
+
+/// `entries` are those of [`FOLDER`].
+pub fn judge(entries: &[PathBuf], kubelet: &Kubelet, release: &Release) -> Outcome {
+    let has = |name: &str| entries.iter().any(|entry| entry.ends_with(name));
+    let is_an_option = release.flag(Component::Kubelet, FLAG) == Verdict::Accepted;
+    let chosen = kubelet.switch(FLAG, |config| config.fail_cgroup_v1);
+    let by_default = release.facts.cgroup_v1_refused;
+    let fails = is_an_option && chosen.map_or(by_default, |(fails, _)| fails);
+    if has("cgroup.controllers") || !(fails || by_default) {
+        return Outcome::default();
+    }
+    // A hybrid has v2 in `unified`, and the controllers on v1.
+    let hierarchies = [
+        "memory",
+        "cpu",
+        "cpu,cpuacct",
+        "cpuset",
+        "pids",
+        "systemd",
+        "unified",
+    ];
+    if !hierarchies.into_iter().any(has) {
+        return Outcome::noting(format!("the cgroup version: {FOLDER} shows none"));
+    }
+    if !fails {
+        return Outcome::noting(
+            "cgroup v1: failCgroupV1 is false, but once a kubelet of 1.35 or later is installed, kubeadm must also ignore the preflight error SystemVerification",
+        );
+    }
+    let (cause, place) = match chosen {
+        Some((_, path)) => (format!("is set in {}", shown(path)), path),
+        None if kubelet.is_kubesprays() => ("is the default".into(), Path::new(KUBESPRAY_CONFIG)),
+        None => ("is the default".into(), Path::new(KUBEADM_CONFIG)),
+    };
+    let place = if place == Path::new(KUBESPRAY_CONFIG) {
+        format!("{KUBESPRAY_CONFIG}, and kubelet_fail_cgroup_v1: false in kubespray's inventory")
+    } else {
+        home(place)
+    };
+    let minor = release.minor;
+    let message = format!("kubelet 1.{minor} will not start: this node runs cgroup v1.");
+    Finding::blocker(Code::CgroupV1Refused, Permanent, message)
+        .about(file(Path::new(FOLDER)))
+        .seen(format!("{FOLDER} has v1's hierarchies and no cgroup.controllers, and failCgroupV1: true {cause}."))
+        .remedy(format!("Boot the node with systemd.unified_cgroup_hierarchy=1; or set failCgroupV1: false in {place}, and have kubeadm ignore the preflight error SystemVerification."))
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_v1_under_a_kubelet_that_fails_on_it_blocks() {
+        let (on, off) = ("failCgroupV1: true", "failCgroupV1: false");
+        for (entries, minor, settings, blocks) in [
+            ("cpu memory", 35, &[][..], true),
+            ("memory unified", 35, &[], true),
+            ("cgroup.controllers memory", 35, &[], false),
+            ("", 35, &[], false),
+            ("memory", 34, &[], false),
+            ("memory", 34, &[on], true),
+            ("memory", 30, &[on], false),
+            ("memory", 35, &[off], false),
+            ("memory", 35, &[off, on], true),
+            ("memory", 35, &[off, "A=--fail-cgroupv1"], true),
+            ("memory", 35, &[on, "A=--fail-cgroupv1=false"], false),
+        ] {
+            let paths = entries
+                .split_whitespace()
+                .map(|it| Path::new(FOLDER).join(it));
+            let files: Vec<_> = settings.iter().map(|text| ("/f", *text)).collect();
+            let release = Release::of(minor).unwrap();
+            let outcome = judge(&Vec::from_iter(paths), &Kubelet::of(&files), release);
+            assert_eq!(outcome.blocks(), blocks, "{entries} {minor} {settings:?}");
+        }
+    }
+}

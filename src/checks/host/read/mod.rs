@@ -1,0 +1,7 @@
+//! All that touches the node's files.
+
+pub mod pki;
+mod root;
+pub mod service;
+
+pub use self::root::Root;

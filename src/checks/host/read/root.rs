@@ -1,0 +1,204 @@
+//! The node's files under `host_root`. Paths are as the node sees them. Whatever is there and
+//! cannot be read is kept as a gap, so None from a read needs no more handling.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    fmt::Display,
+    fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+use serde_json::Value;
+
+use crate::{
+    checks::host::{disk::Room, shown},
+    input::{self, os_reason},
+    limits::{HOST_BYTES, HOST_FILE_BYTES, HOST_ITEMS, Size},
+};
+
+/// As many as Linux follows in one path.
+const MOST_LINKS: usize = 40;
+
+pub struct Root {
+    folder: PathBuf,
+    gaps: RefCell<BTreeSet<String>>,
+    bytes_read: Cell<usize>,
+}
+
+impl Root {
+    pub fn open(folder: &Path) -> io::Result<Self> {
+        fs::read_dir(folder)?;
+        Ok(Self {
+            folder: folder.canonicalize()?,
+            gaps: RefCell::default(),
+            bytes_read: Cell::default(),
+        })
+    }
+
+    pub fn is_this_host(&self) -> bool {
+        self.folder == Path::new("/")
+    }
+
+    pub fn gap(&self, path: impl AsRef<Path>, why: impl Display) {
+        let gap = format!("{} was not fully judged: {why}", shown(path.as_ref()));
+        self.gaps.borrow_mut().insert(gap);
+    }
+
+    pub fn into_gaps(self) -> BTreeSet<String> {
+        self.gaps.into_inner()
+    }
+
+    /// Also true where that cannot be told, so that a read follows and says why.
+    pub fn has(&self, path: impl AsRef<Path>) -> bool {
+        !matches!(self.resolve(path.as_ref()), Ok(None))
+    }
+
+    /// For a file that another one names.
+    pub fn require(&self, path: &Path, named_by: &str) {
+        if !self.has(path) {
+            self.gap(path, format!("{named_by} names it, but it does not exist"));
+        }
+    }
+
+    pub fn is_folder(&self, path: impl AsRef<Path>) -> bool {
+        matches!(self.resolve(path.as_ref()), Ok(Some(real)) if real.is_dir())
+    }
+
+    /// Whether it is a link to /dev/null, which is how systemd is told to pass over a file.
+    pub fn is_masked(&self, path: &Path) -> bool {
+        let target = || {
+            let folder = self.resolve(path.parent()?).ok()??;
+            folder.join(path.file_name()?).read_link().ok()
+        };
+        target().is_some_and(|target| target == Path::new("/dev/null"))
+    }
+
+    pub fn text(&self, path: impl AsRef<Path>) -> Option<String> {
+        self.read(path.as_ref(), |real| {
+            // Opening a FIFO would wait, and opening a device may act on it.
+            if !real.metadata()?.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            if self.bytes_read.get() > HOST_BYTES {
+                let limit = Size(HOST_BYTES);
+                let why = format!("the node's files together pass the limit of {limit}");
+                return Err(io::Error::other(why));
+            }
+            let text = input::read_file(real, HOST_FILE_BYTES).map_err(io::Error::other)?;
+            self.bytes_read.update(|bytes| bytes + text.len());
+            Ok(text)
+        })
+    }
+
+    /// The first document, which is all that Kubernetes' programs read of such a file.
+    pub fn yaml(&self, path: &Path) -> Option<Value> {
+        let documents = input::yaml_documents(&self.text(path)?);
+        let documents = documents.map_err(|error| self.gap(path, error)).ok()?;
+        Some(documents.into_iter().next().unwrap_or_default())
+    }
+
+    /// A folder's entries, sorted.
+    pub fn list(&self, path: impl AsRef<Path>) -> Vec<PathBuf> {
+        let path = path.as_ref();
+        let entries = self.read(path, |real| {
+            let entries = fs::read_dir(real)?.take(HOST_ITEMS + 1);
+            let entries = entries.map(|entry| Ok(path.join(entry?.file_name())));
+            few_enough(entries.collect::<io::Result<_>>()?)
+        });
+        let mut entries = entries.unwrap_or_default();
+        entries.sort();
+        entries
+    }
+
+    /// All that is below a folder, in order. Links to folders are not followed.
+    pub fn walk(&self, path: &Path) -> Vec<(PathBuf, u64)> {
+        let files = self.read(path, |real| {
+            let (mut found, mut folders) = (vec![], vec![PathBuf::new()]);
+            while let Some(folder) = folders.pop() {
+                for entry in fs::read_dir(real.join(&folder))? {
+                    let entry = entry?;
+                    let metadata = match entry.metadata() {
+                        // etcd removes old logs as it runs.
+                        Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                        other => other?,
+                    };
+                    let name = folder.join(entry.file_name());
+                    found.push((path.join(&name), metadata.len()));
+                    found = few_enough(found)?;
+                    folders.extend(metadata.is_dir().then_some(name));
+                }
+            }
+            Ok(found)
+        });
+        let mut files = files.unwrap_or_default();
+        files.sort();
+        files
+    }
+
+    /// Of the file system that holds `path`, or would hold it.
+    pub fn room(&self, path: &Path) -> Option<Room> {
+        self.read(path.ancestors().find(|it| self.has(it))?, |real| {
+            let space = rustix::fs::statvfs(real)?;
+            Ok(Room {
+                for_root: space.f_bfree.saturating_mul(space.f_frsize),
+                for_all: space.f_bavail.saturating_mul(space.f_frsize),
+            })
+        })
+    }
+
+    fn read<T>(&self, path: &Path, read: impl FnOnce(&Path) -> io::Result<T>) -> Option<T> {
+        let real = self.resolve(path).transpose()?;
+        let result = real.and_then(|real| read(&real));
+        result
+            .map_err(|error| self.gap(path, os_reason(&error)))
+            .ok()
+    }
+
+    /// Follows links as if the root were `/`. The kernel can do that only from 5.6 on.
+    fn resolve(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let (mut real, mut rest) = (self.folder.clone(), path.to_owned());
+        let (mut links, mut is_a_link) = (0, false);
+        loop {
+            let mut components = rest.components();
+            let Some(next) = components.next() else {
+                return Ok(Some(real));
+            };
+            let mut after = components.as_path().to_owned();
+            match next {
+                Component::RootDir => real.clone_from(&self.folder),
+                Component::ParentDir if real != self.folder => drop(real.pop()),
+                Component::Normal(name) => {
+                    real.push(name);
+                    match real.symlink_metadata() {
+                        Ok(metadata) if metadata.is_symlink() => {
+                            links += 1;
+                            if links > MOST_LINKS {
+                                return Err(rustix::io::Errno::LOOP.into());
+                            }
+                            is_a_link |= after.as_os_str().is_empty();
+                            after = real.read_link()?.join(after);
+                            real.pop();
+                        }
+                        Ok(_) => {}
+                        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                        Err(_) if is_a_link => {
+                            return Err(io::Error::other("it is a link to nothing"));
+                        }
+                        Err(_) => return Ok(None),
+                    }
+                }
+                _ => {}
+            }
+            rest = after;
+        }
+    }
+}
+
+fn few_enough<T>(entries: Vec<T>) -> io::Result<Vec<T>> {
+    if entries.len() > HOST_ITEMS {
+        let why = format!("it holds more than {HOST_ITEMS} entries");
+        return Err(io::Error::other(why));
+    }
+    Ok(entries)
+}

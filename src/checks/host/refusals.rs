@@ -1,0 +1,247 @@
+//! The flags and gates that the target's kubelet refuses, and that the upgrade leaves in place.
+
+use std::path::Path;
+
+use super::{
+    file,
+    kubelet::{
+        Flag, Gate, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
+    },
+    shown,
+};
+use crate::{
+    checks::target,
+    limits::HOST_ITEMS,
+    releases::{Component, Refusal, Release, Verdict},
+    report::{Code, Finding, Outcome, Outlook::Permanent, text::excerpt},
+};
+
+pub fn flags(kubelet: &Kubelet, release: &Release, kubeadm_minor: u32) -> Outcome {
+    let judge = |flag: &Flag| {
+        let (setting, path) = (format!("--{}", flag.name), &flag.origin.file);
+        let why = match release.flag(Component::Kubelet, &flag.name) {
+            Verdict::Accepted => return Outcome::default(),
+            Verdict::NotKnown => return not_known(release, &setting, path),
+            Verdict::Refused(why) => why,
+        };
+        match dropped_by(flag, kubeadm_minor) {
+            Some(tool) => Outcome::noting(format!(
+                "{setting} in {}: {tool} takes it out during the upgrade",
+                shown(path)
+            )),
+            None => refused(Code::FlagRemoved, release, &setting, path, why).into(),
+        }
+    };
+    kubelet.flags.iter().map(judge).collect()
+}
+
+fn dropped_by(flag: &Flag, kubeadm_minor: u32) -> Option<&'static str> {
+    let variable = flag.origin.variable.as_deref();
+    match (flag.origin.file.to_str()?, flag.name.as_str()) {
+        (KUBEADM_FLAGS, "pod-infra-container-image") if kubeadm_minor == 35 => Some("kubeadm"),
+        // The template wrote it by itself until kubespray 2.26.
+        (KUBESPRAY_FLAGS, "cloud-config") if variable == Some("KUBELET_CLOUDPROVIDER") => {
+            Some("kubespray")
+        }
+        _ => None,
+    }
+}
+
+pub fn gates(kubelet: &Kubelet, release: &Release) -> Outcome {
+    let gates = kubelet.gates();
+    if let Some(gate) = gates.get(HOST_ITEMS) {
+        let path = shown(gate.file);
+        return Outcome::incomplete(format!(
+            "{path} was not fully judged: the kubelet has more than {HOST_ITEMS} gates"
+        ));
+    }
+    let judge = |(index, gate): (usize, &Gate)| {
+        let (setting, verdict) = match gate.value {
+            Some(value) => (
+                format!("the gate {}={value}", excerpt(gate.name)),
+                release.gate(Component::Kubelet, gate.name, value),
+            ),
+            None => (
+                format!("the gate {}", excerpt(gate.name)),
+                Verdict::Refused(Refusal::Malformed),
+            ),
+        };
+        let is_overridden = gates[index + 1..].iter().any(|it| it.name == gate.name);
+        match verdict {
+            Verdict::Accepted => Outcome::default(),
+            Verdict::Refused(Refusal::Locked { .. }) if is_overridden => Outcome::default(),
+            _ if is_rewritten(gate) => Outcome::noting(format!(
+                "{setting} in {KUBEADM_CONFIG}: kubeadm writes that file anew from the ConfigMap kubelet-config, which the config check judges"
+            )),
+            Verdict::NotKnown => not_known(release, &setting, gate.file),
+            Verdict::Refused(why) => {
+                refused(Code::FeatureGateRefused, release, &setting, gate.file, why).into()
+            }
+        }
+    };
+    let mut outcome: Outcome = gates.iter().enumerate().map(judge).collect();
+    outcome.findings.extend(unmet_dependencies(&gates, release));
+    outcome
+}
+
+fn is_rewritten(gate: &Gate) -> bool {
+    gate.file == Path::new(KUBEADM_CONFIG)
+}
+
+fn unmet_dependencies(gates: &[Gate], release: &Release) -> Vec<Finding> {
+    let values: Vec<_> = gates
+        .iter()
+        .filter_map(|it| Some((it.name, it.value?)))
+        .collect();
+    let judge = |(name, needed): (&str, &str)| {
+        let causes = [needed, name, "AllAlpha", "AllBeta"].into_iter();
+        let mut causes = causes.filter_map(|name| gates.iter().rfind(|it| it.name == name));
+        let cause = causes.find(|gate| !is_rewritten(gate))?;
+        let (minor, path) = (release.minor, shown(cause.file));
+        let message = format!(
+            "kubelet 1.{minor} will not start: the gate {name} is on and needs {needed}, which is off."
+        );
+        let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, message)
+            .about(file(cause.file))
+            .concerning(format!("{name} {needed}"))
+            .seen(format!("{} is set in {path}.", cause.name))
+            .remedy(format!(
+                "Turn {needed} on or {name} off in {}.",
+                home(cause.file)
+            ));
+        Some(finding)
+    };
+    let unmet = release.unmet_gate_dependencies(&values);
+    unmet.into_iter().filter_map(judge).collect()
+}
+
+fn refused(code: Code, release: &Release, setting: &str, path: &Path, why: Refusal) -> Finding {
+    target::refused(
+        code,
+        release,
+        Component::Kubelet,
+        setting,
+        &shown(path),
+        why,
+    )
+    .about(file(path))
+    .remedy(format!("Take it out of {}.", home(path)))
+}
+
+fn not_known(release: &Release, setting: &str, path: &Path) -> Outcome {
+    Outcome::incomplete(format!(
+        "{} in {} was not judged: the table of 1.{} does not tell",
+        excerpt(setting),
+        shown(path),
+        release.minor
+    ))
+}
+
+/// Where a setting must be changed for the change to last.
+pub fn home(path: &Path) -> String {
+    let source = match path.to_str() {
+        Some(KUBESPRAY_FLAGS) => "kubespray's inventory (kubelet_custom_flags)",
+        Some(KUBESPRAY_CONFIG) => {
+            "kubespray's inventory (kubelet_feature_gates, kube_feature_gates or kubelet_config_extra_args)"
+        }
+        Some(KUBEADM_CONFIG) => "the ConfigMap kubelet-config",
+        _ => return shown(path),
+    };
+    format!(
+        "both {} and {source}, from which the upgrade writes that file",
+        shown(path)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EXTRA: &str = "/etc/default/kubelet";
+    const DROP_IN: &str = "/etc/kubelet.d/a.conf";
+
+    /// The file of each blocker.
+    fn blamed(minor: u32, files: &[(&str, &str)]) -> Vec<String> {
+        let (kubelet, release) = (Kubelet::of(files), Release::of(minor).unwrap());
+        let mut outcome = flags(&kubelet, release, minor);
+        outcome.absorb(gates(&kubelet, release));
+        assert!(outcome.gaps.is_empty(), "{outcome:?}");
+        let name = |it: &Finding| it.object.clone().unwrap().name;
+        outcome.blockers().map(name).collect()
+    }
+
+    #[test]
+    fn a_refused_setting_blocks_unless_the_upgrade_takes_it_out() {
+        let pause = "A=--pod-infra-container-image=p";
+        let gone = "featureGates: {AppArmor: true}";
+        for (minor, path, text, blocks) in [
+            (34, EXTRA, "A=--cloud-config=c", true),
+            (34, EXTRA, "A=--cloud_config c", true),
+            (33, EXTRA, "A=--cloud-config=c", false),
+            (34, EXTRA, "A=-v 2 --node-labels=a=--cloud-config", false),
+            (34, KUBEADM_FLAGS, "A=--cloud-config=c", true),
+            (35, KUBEADM_FLAGS, pause, false),
+            (36, KUBEADM_FLAGS, pause, true),
+            (35, EXTRA, pause, true),
+            (34, KUBESPRAY_FLAGS, "KUBELET_ARGS=--cloud-config=c", true),
+            (
+                34,
+                KUBESPRAY_FLAGS,
+                "KUBELET_CLOUDPROVIDER=--cloud-config=c",
+                false,
+            ),
+            (
+                34,
+                EXTRA,
+                "A=--feature-gates NodeSwap=true,AppArmor=true",
+                true,
+            ),
+            (34, EXTRA, "A=--feature-gates=NodeSwap=true,", false),
+            (34, EXTRA, "A=--feature-gates=NodeSwap=false", true),
+            (34, EXTRA, "A=--feature-gates=NodeSwap=yes", true),
+            (34, KUBEADM_CONFIG, gone, false),
+            (34, KUBESPRAY_CONFIG, gone, true),
+            (34, DROP_IN, gone, true),
+        ] {
+            let expected = Vec::from_iter(blocks.then_some(path));
+            assert_eq!(blamed(minor, &[(path, text)]), expected, "{minor} {text}");
+        }
+    }
+
+    #[test]
+    fn a_later_setting_mends_a_lock_but_not_a_name() {
+        for (first, later, expected) in [
+            (
+                "NodeSwap: false",
+                (EXTRA, "A=--feature-gates=NodeSwap=true"),
+                &[][..],
+            ),
+            (
+                "NodeSwap: true",
+                (DROP_IN, "featureGates: {NodeSwap: false}"),
+                &[DROP_IN],
+            ),
+            (
+                "AppArmor: true",
+                (DROP_IN, "featureGates: {AppArmor: null}"),
+                &[],
+            ),
+            (
+                "AppArmor: true",
+                (EXTRA, "A=--feature-gates=AppArmor=false"),
+                &["/c", EXTRA],
+            ),
+        ] {
+            let config = format!("featureGates: {{{first}}}");
+            assert_eq!(blamed(34, &[("/c", &config), later]), expected, "{first}");
+        }
+    }
+
+    #[test]
+    fn from_1_35_a_gate_needs_those_it_depends_on() {
+        let flag = [(EXTRA, "A=--feature-gates=AllAlpha=true")];
+        assert!(blamed(34, &flag).is_empty());
+        assert_eq!(blamed(35, &flag)[0], EXTRA);
+        assert!(blamed(35, &[(KUBEADM_CONFIG, "featureGates: {AllAlpha: true}")]).is_empty());
+    }
+}

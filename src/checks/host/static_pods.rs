@@ -1,0 +1,291 @@
+//! The files that the kubelet loads as static Pods.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+use super::{file, kubelet::Kubelet, shown};
+use crate::{
+    input,
+    model::SYSTEM,
+    releases::{ApiReferences, Release},
+    report::{
+        Code, Finding,
+        Outlook::Permanent,
+        text::{excerpt, quote},
+    },
+};
+
+pub const KUBEADM_FOLDER: &str = "/etc/kubernetes/manifests";
+const GATE: &str = "PreventStaticPodAPIReferences";
+
+pub struct Manifest {
+    pub path: PathBuf,
+    pod: Value,
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn is_named(name: &Value) -> bool {
+    name.as_str().is_some_and(|name| !name.is_empty())
+}
+
+impl Manifest {
+    pub fn parse(path: &Path, text: &str) -> Result<Self, Box<Finding>> {
+        let why = match input::yaml_documents(text).map(|all| all.into_iter().next()) {
+            Ok(Some(pod)) if pod["kind"] == "Pod" && is_named(&pod["metadata"]["name"]) => {
+                let path = path.into();
+                return Ok(Self { path, pod });
+            }
+            Ok(_) => "it holds no Pod with a name".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        let message = format!("The kubelet can run no static Pod from {}.", shown(path));
+        let finding = Finding::warning(Code::StaticPodRefused, Permanent, message)
+            .about(file(path))
+            .seen(format!("The file is passed over: {why}."))
+            .remedy("Mend the file, or move it out of the folder.");
+        Err(finding.into())
+    }
+
+    /// Its namespace and name.
+    fn id(&self) -> (&str, &str) {
+        let field = |key: &str| {
+            self.pod["metadata"][key]
+                .as_str()
+                .filter(|it| !it.is_empty())
+        };
+        (
+            field("namespace").unwrap_or("default"),
+            field("name").unwrap_or_default(),
+        )
+    }
+
+    fn title(&self) -> String {
+        let (namespace, name) = self.id();
+        excerpt(&format!("{namespace}/{name}"))
+    }
+
+    pub fn is_kubeadms(&self, program: &str) -> bool {
+        self.path == Path::new(KUBEADM_FOLDER).join(format!("{program}.yaml"))
+    }
+
+    /// The value of a flag of its first container.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        let container = &self.pod["spec"]["containers"][0];
+        let words = items(&container["command"]).chain(items(&container["args"]));
+        let values = words.filter_map(|word| word.as_str()?.strip_prefix(name)?.strip_prefix('='));
+        values.last()
+    }
+
+    pub fn host_path(&self, volume: &str) -> Option<&str> {
+        let volume = items(&self.pod["spec"]["volumes"]).find(|it| it["name"] == volume)?;
+        volume["hostPath"]["path"].as_str()
+    }
+
+    /// The fields by which it refers to API objects.
+    fn references(&self) -> Vec<String> {
+        let spec = &self.pod["spec"];
+        let mut found = vec![];
+        let mut add = |field: &str, is_set: bool| found.extend(is_set.then(|| field.to_owned()));
+        for field in ["serviceAccountName", "serviceAccount"] {
+            add(field, is_named(&spec[field]));
+        }
+        for field in ["imagePullSecrets", "resourceClaims"] {
+            add(field, items(&spec[field]).any(|it| is_named(&it["name"])));
+        }
+        for container in items(&spec["containers"]).chain(items(&spec["initContainers"])) {
+            for field in ["secretKeyRef", "configMapKeyRef"] {
+                let refers = |env: &Value| is_named(&env["valueFrom"][field]["name"]);
+                add(
+                    &format!("env's {field}"),
+                    items(&container["env"]).any(refers),
+                );
+            }
+            for field in ["secretRef", "configMapRef"] {
+                let refers = |from: &Value| is_named(&from[field]["name"]);
+                add(
+                    &format!("envFrom's {field}"),
+                    items(&container["envFrom"]).any(refers),
+                );
+            }
+        }
+        for volume in items(&spec["volumes"]) {
+            for kind in [
+                "secret",
+                "configMap",
+                "persistentVolumeClaim",
+                "ephemeral",
+                "csi",
+                "glusterfs",
+                "azureFile",
+            ] {
+                add(&format!("a volume's {kind}"), !volume[kind].is_null());
+            }
+            let sources = volume.as_object().into_iter().flat_map(|it| it.values());
+            let mut secrets = sources.map(|source| &source["secretRef"]["name"]);
+            add("a volume's secretRef", secrets.any(is_named));
+            for kind in [
+                "secret",
+                "configMap",
+                "serviceAccountToken",
+                "clusterTrustBundle",
+                "podCertificate",
+            ] {
+                let mut sources = items(&volume["projected"]["sources"]);
+                add(
+                    &format!("a projected {kind}"),
+                    sources.any(|it| !it[kind].is_null()),
+                );
+            }
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
+}
+
+pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
+    let mut by_pod = BTreeMap::<_, Vec<_>>::new();
+    for manifest in manifests {
+        by_pod.entry(manifest.id()).or_default().push(manifest);
+    }
+    let mut findings = vec![];
+    for ((namespace, name), mut files) in by_pod {
+        // A copy is named after its original, with something added.
+        files.sort_by_key(|it| (!it.is_kubeadms(name), it.path.as_os_str().len()));
+        for copy in &files[1..] {
+            let (original, stray) = (shown(&files[0].path), shown(&copy.path));
+            let message = format!(
+                "{stray} defines the static Pod {} a second time.",
+                copy.title()
+            );
+            let away = copy.path.ancestors().nth(2).unwrap_or(Path::new("/"));
+            let [from, to] = [&*copy.path, away].map(|it| quote(&it.to_string_lossy()));
+            let mut finding = Finding::blocker(Code::StaticPodDuplicate, Permanent, message)
+                .about(file(&copy.path))
+                .seen(format!("So does {original}. The kubelet loads every file whose name has no leading dot, and either may win."))
+                .remedy("Move the copy out of the folder.")
+                .command(format!("mv -i {from} {to}"));
+            if namespace != SYSTEM || !["kube-apiserver", "etcd"].contains(&name) {
+                finding.demote("the upgrade may well finish, with the copy still running");
+            }
+            findings.push(finding);
+        }
+    }
+    findings
+}
+
+pub fn references(manifest: &Manifest, kubelet: &Kubelet, release: &Release) -> Option<Finding> {
+    let references = manifest.references();
+    let is_refused = || match release.facts.static_pod_api_references {
+        ApiReferences::Allowed => false,
+        ApiReferences::RefusedUnlessGateOff => {
+            kubelet.gate(GATE).or(kubelet.gate("AllBeta")) != Some(false)
+        }
+        ApiReferences::Refused => true,
+    };
+    if references.is_empty() || !is_refused() {
+        return None;
+    }
+    let message = format!(
+        "kubelet 1.{} will not run the static Pod {}, which refers to API objects.",
+        release.minor,
+        manifest.title()
+    );
+    let mut finding = Finding::blocker(Code::StaticPodRefused, Permanent, message)
+        .about(file(&manifest.path))
+        .seen(format!(
+            "{} has {}.",
+            shown(&manifest.path),
+            references.join(", ")
+        ))
+        .remedy("Take the references out, and give the Pod what it needs in hostPath volumes.");
+    // kubespray starts the new kubelet before kubeadm writes anything.
+    let mut programs = release.kubeadm.static_pods.keys();
+    if !kubelet.is_kubesprays() && programs.any(|program| manifest.is_kubeadms(program)) {
+        finding.demote("kubeadm writes this file anew before the kubelet is upgraded, and only a patch would bring the references back");
+    }
+    Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::kubelet::KUBESPRAY_FLAGS, *};
+
+    fn manifest(file: &str, name: &str, spec: &str) -> Manifest {
+        let (namespace, name) = name.split_once('/').unwrap_or((SYSTEM, name));
+        let pod = format!(
+            "kind: Pod\nmetadata: {{name: {name}, namespace: '{namespace}'}}\nspec: {{{spec}}}"
+        );
+        Manifest::parse(&Path::new(KUBEADM_FOLDER).join(file), &pod).unwrap()
+    }
+
+    #[test]
+    fn a_copy_is_blamed_and_blocks_for_the_api_server_and_etcd() {
+        for (name, copy, its_name, blocks) in [
+            (
+                "kube-apiserver",
+                "kube-apiserver.yaml.bak",
+                "kube-apiserver",
+                Some(true),
+            ),
+            ("etcd", "e", "etcd", Some(true)),
+            (
+                "kube-scheduler",
+                "kube-scheduler.yaml~",
+                "kube-scheduler",
+                Some(false),
+            ),
+            ("default/web", "web.yaml.old", "/web", Some(false)),
+            ("etcd", "etcd.yaml.bak", "other/etcd", None),
+            ("etcd", "etcd-events.yaml", "etcd-events", None),
+        ] {
+            let original = format!("{}.yaml", name.rsplit('/').next().unwrap());
+            let found = duplicates(&[manifest(copy, its_name, ""), manifest(&original, name, "")]);
+            assert_eq!(found.first().map(Finding::blocks), blocks, "{copy}");
+            assert!(
+                found
+                    .iter()
+                    .all(|it| it.object.as_ref().unwrap().name.ends_with(copy))
+            );
+        }
+    }
+
+    #[test]
+    fn a_reference_blocks_where_the_new_kubelet_will_meet_and_refuse_it() {
+        let off = (
+            "/f",
+            "A=--feature-gates=PreventStaticPodAPIReferences=false",
+        );
+        for (file, minor, settings, blocks) in [
+            ("vip.yaml", 33, None, None),
+            ("vip.yaml", 34, None, Some(true)),
+            ("vip.yaml", 36, Some(off), None),
+            (
+                "vip.yaml",
+                34,
+                Some(("/f", "featureGates: {AllBeta: false}")),
+                None,
+            ),
+            ("vip.yaml", 37, Some(off), Some(true)),
+            ("etcd.yaml", 34, None, Some(false)),
+            (
+                "etcd.yaml",
+                34,
+                Some((KUBESPRAY_FLAGS, "A=--v=2")),
+                Some(true),
+            ),
+        ] {
+            let manifest = manifest(file, "a", "serviceAccountName: a");
+            let kubelet = Kubelet::of(settings.as_slice());
+            let found = references(&manifest, &kubelet, Release::of(minor).unwrap());
+            assert_eq!(found.map(|it| it.blocks()), blocks, "{file} {minor}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Real kubeadm as the judge.
+
+use std::{fs, process::Command};
+
+use super::node::*;
+use crate::support::*;
+
+const PKI: &str = "/etc/kubernetes/pki";
+
+fn phase(stage: &Stage, name: &str) -> Command {
+    stage.kubeadm(&["upgrade", "node", "phase", name, "--kubeconfig=/stage.conf"])
+}
+
+#[test]
+fn kubeadm_agrees_on_identity_and_on_what_it_rewrites_and_renews() {
+    Stage::run(&[], |stage| {
+        fs::copy(&stage.cluster.kubeconfig, stage.root.join("stage.conf")).unwrap();
+        let node = Node::at(&stage.root).control_plane(PKI, 300);
+        identity(stage, &node);
+        rewriting(stage, &node);
+        renewal(stage, &node.control_plane(PKI, 10));
+    });
+}
+
+fn identity(stage: &Stage, node: &Node) {
+    for holder in ["kubernetes-admin", "system:node:other", HOLDER] {
+        node.write(KUBELET_CONF, Authority::new(3000).kubeconfig(holder, 200));
+        let (outcome, real) = (
+            node.check(None),
+            phase(stage, "kubelet-config").output().unwrap(),
+        );
+        if holder == HOLDER {
+            assert!(real.status.success(), "{real:?}");
+            outcome.clean();
+        } else {
+            let said = String::from_utf8_lossy(&real.stderr);
+            assert!(
+                said.contains("failed to get corresponding node"),
+                "{real:?}"
+            );
+            outcome
+                .blocked_by("kubelet_identity_wrong")
+                .mentions(holder)
+                .mentions(HOLDER);
+        }
+    }
+}
+
+fn rewriting(stage: &Stage, node: &Node) {
+    node.write(
+        CONFIG,
+        configuration(json!({"featureGates": {"MadeUp": true}})),
+    )
+    .write(
+        FLAGS,
+        "KUBELET_KUBEADM_ARGS=\"--feature-gates=MadeUp=true\"\n",
+    );
+    let blamed = blamed(&node.check(stage.cluster.minor()), "feature_gate_refused");
+    let real = phase(stage, "kubelet-config").output().unwrap();
+    assert!(real.status.success(), "{real:?}");
+    let mut kept = vec![CONFIG, FLAGS];
+    kept.retain(|path| {
+        fs::read_to_string(node.path(path))
+            .unwrap()
+            .contains("MadeUp")
+    });
+    assert_eq!(blamed, kept);
+}
+
+/// Every certificate is about to expire, and the front proxy's CA is external.
+fn renewal(stage: &Stage, node: &Node) {
+    let cluster = &stage.cluster;
+    node.write(KUBELET_CONF, Authority::new(3000).kubeconfig(HOLDER, 10));
+    node.vacate(&format!("{PKI}/front-proxy-ca.key"));
+    let configuration = json!({
+        "apiVersion": Stage::config_api(cluster),
+        "kind": "ClusterConfiguration",
+        "kubernetesVersion": format!("v{}", cluster.version),
+        "etcd": {"external": {"endpoints": [format!("http://127.0.0.1:{}", closed_port())]}},
+    });
+    let in_system = json!({"metadata": {"namespace": "kube-system"}});
+    let data = json!({"data": {"ClusterConfiguration": configuration.to_string()}});
+    cluster.apply(
+        object("v1", "ConfigMap", "kubeadm-config")
+            .with(&in_system)
+            .with(data),
+    );
+    // Does as a kubelet that has restarted the Pods.
+    let restart = || {
+        for name in PROGRAMS {
+            let annotations = json!({
+                "kubernetes.io/config.hash": unique("hash"),
+                "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": format!("{}:6443", Stage::ADDRESS),
+            });
+            let metadata = json!({"labels": {"component": name, "tier": "control-plane"}, "annotations": annotations});
+            let mirror =
+                pod(&format!("{name}-{}", Stage::NODE), Stage::NODE, "none").with(&in_system);
+            cluster.apply(
+                mirror
+                    .with(json!({"metadata": metadata}))
+                    .with_at("/spec/containers/0", json!({"name": name})),
+            );
+        }
+    };
+    restart();
+
+    let certificates = [
+        "ca",
+        "front-proxy-ca",
+        "apiserver",
+        "apiserver-kubelet-client",
+        "front-proxy-client",
+    ];
+    let kubeconfigs = [
+        "admin",
+        "super-admin",
+        "controller-manager",
+        "scheduler",
+        "kubelet",
+    ];
+    let certificates = certificates.map(|name| format!("{PKI}/{name}.crt"));
+    let kubeconfigs = kubeconfigs.map(|name| format!("/etc/kubernetes/{name}.conf"));
+    let read = |path: &String| (path.clone(), fs::read(node.path(path)).unwrap());
+    let before: Vec<_> = certificates.iter().chain(&kubeconfigs).map(read).collect();
+    let warned = blamed(node.check(None).ready(), "certificate_expiring");
+
+    let log = fs::File::create(node.path("/log")).unwrap();
+    let mut upgrade = phase(stage, "control-plane");
+    let mut running = upgrade
+        .stdout(log.try_clone().unwrap())
+        .stderr(log)
+        .spawn()
+        .unwrap();
+    eventually("kubeadm to upgrade the control plane", || {
+        restart();
+        running.try_wait().unwrap().is_some()
+    });
+    let said = fs::read_to_string(node.path("/log")).unwrap();
+    assert!(running.wait().unwrap().success(), "{said}");
+    let unchanged = before.into_iter().filter(|file| read(&file.0) == *file);
+    let mut unchanged: Vec<_> = unchanged.map(|(path, _)| path).collect();
+    unchanged.sort();
+    assert_eq!(warned, unchanged, "{said}");
+}
