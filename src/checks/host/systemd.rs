@@ -36,6 +36,7 @@ impl Service {
     /// Adds a unit or a drop-in. Gives the number of its first line that makes no sense.
     pub fn add(&mut self, file: &Path, text: &str) -> Option<usize> {
         let (mut in_service, mut joined, mut malformed) = (false, String::new(), None);
+        let text = with_line_feeds(text);
         let lines = text.lines().map(str::trim).chain([""]).zip(1..);
         for (line, number) in lines.filter(|(line, _)| !line.starts_with(['#', ';'])) {
             if let Some(start) = line.strip_suffix('\\') {
@@ -74,6 +75,11 @@ impl Service {
     }
 }
 
+/// To systemd a carriage return by itself ends a line too.
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 fn word(file: &Path, variable: Option<&str>, text: &str) -> Word {
     let (file, variable) = (file.into(), variable.map(Into::into));
     Word {
@@ -88,7 +94,7 @@ fn variable(file: &Path, name: &str, value: &str) -> (String, Word) {
 
 /// A file's variables, and the number of its first line that makes no sense.
 pub fn environment_file(file: &Path, text: &str) -> (Environment, Option<usize>) {
-    let text = text.replace("\r\n", "\n");
+    let text = with_line_feeds(text);
     let (mut environment, mut malformed_at) = (Environment::new(), None);
     let mut rest = text.trim_start();
     while !rest.is_empty() {
@@ -135,7 +141,7 @@ fn value(text: &str) -> (String, Option<&str>) {
                 Some(next) => value.extend(['\\', next]),
             },
             (_, Some(_)) => value.push(character),
-            ('\n' | '\r', None) => break,
+            ('\n', None) => break,
             ('"' | '\'', None) if !is_bare => quote = Some(character),
             (' ' | '\t', None) if !is_bare => {}
             (_, None) => {
@@ -160,7 +166,7 @@ fn split(text: &str) -> Vec<String> {
                 quote = Some(character);
                 word.get_or_insert_default();
             }
-            (' ' | '\t' | '\n' | '\r', None) => words.extend(word.take()),
+            (' ' | '\t' | '\n', None) => words.extend(word.take()),
             _ => word.get_or_insert_default().push(character),
         }
     }
@@ -238,6 +244,7 @@ mod tests {
             ("A=--a\n# A=--b\n  ; A='--c", &["--a"], None),
             ("A=--a\nA=--b", &["--b"], None),
             ("A=--a # b", &["--a", "#", "b"], None),
+            ("# a\rA=--a\r", &["--a"], None),
             ("A=", &[], None),
             ("\nexport A=--a", &[], Some(2)),
             ("A=--a\n--b\n", &["--a"], Some(2)),
