@@ -239,9 +239,13 @@ mod tests {
 
     #[test]
     fn from_1_35_a_gate_needs_those_it_depends_on() {
-        let flag = [(EXTRA, "A=--feature-gates=AllAlpha=true")];
+        let flag = [(EXTRA, "A=--feature-gates=GracefulNodeShutdown=false")];
         assert!(blamed(34, &flag).is_empty());
         assert_eq!(blamed(35, &flag)[0], EXTRA);
-        assert!(blamed(35, &[(KUBEADM_CONFIG, "featureGates: {AllAlpha: true}")]).is_empty());
+        let rewritten = [(
+            KUBEADM_CONFIG,
+            "featureGates: {GracefulNodeShutdown: false}",
+        )];
+        assert!(blamed(35, &rewritten).is_empty());
     }
 }
