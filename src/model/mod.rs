@@ -11,5 +11,6 @@ pub mod request;
 pub mod scheduling;
 pub mod selector;
 pub mod version;
+pub mod workload;
 
 pub const SYSTEM: &str = "kube-system";

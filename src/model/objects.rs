@@ -12,6 +12,8 @@ use crate::report::Object;
 pub type Labels = BTreeMap<String, String>;
 
 pub const CONTROL_PLANE_LABEL: &str = "node-role.kubernetes.io/control-plane";
+/// Set by K3s and RKE2.
+pub const ETCD_LABEL: &str = "node-role.kubernetes.io/etcd";
 pub const OS_LABEL: &str = "kubernetes.io/os";
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -134,6 +136,10 @@ impl Node {
 
     pub fn is_control_plane(&self) -> bool {
         self.metadata.labels.contains_key(CONTROL_PLANE_LABEL)
+    }
+
+    pub fn is_etcd(&self) -> bool {
+        self.metadata.labels.contains_key(ETCD_LABEL)
     }
 
     pub fn is_windows(&self) -> bool {
@@ -261,6 +267,10 @@ impl Pod {
     /// As a disruption budget counts it.
     pub fn is_healthy(&self) -> bool {
         self.status.ready && self.metadata.deletion_timestamp.is_none()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.status.phase == "Running"
     }
 
     pub fn is_finished(&self) -> bool {

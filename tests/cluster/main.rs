@@ -16,6 +16,7 @@ mod faults;
 mod footprint;
 mod hazards;
 mod host;
+mod health;
 mod kubeadm;
 mod kubeconfig;
 mod plans;

@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     shape.add_argument("--controllers", nargs="+", help="such as job or disruption")
     shape.add_argument("--scheduler", action="store_true")
     shape.add_argument("--flag", dest="flags", action="append", help="one more API server flag")
+    shape.add_argument("--etcd-quota", type=int, help="in bytes")
     state.add_argument("--state", type=Path, required=True, help="folder that gets admin.conf")
     server.add_argument("--server", type=int, help="which API server, from 0")
     wait.add_argument("--no-wait", dest="wait", action="store_false", help="not for /readyz")

@@ -54,6 +54,8 @@ class Options:
     scheduler: bool = False
     #: More flags for every API server.
     flags: Sequence[str] = ()
+    #: In bytes; 0 is etcd's default.
+    etcd_quota: int = 0
 
 
 class ControlPlane:
@@ -175,6 +177,7 @@ class ControlPlane:
             f"--listen-client-urls={clients}",
             f"--advertise-client-urls={clients}",
             f"--listen-peer-urls={peers}",
+            f"--quota-backend-bytes={self._options.etcd_quota}",
             "--unsafe-no-fsync",
         ]
         return clients

@@ -1,6 +1,112 @@
-use super::Stored;
-use crate::report::Outcome;
+//! Whether the control plane, etcd, the add-ons and the nodes are well.
 
-pub async fn run(_: Stored<'_>) -> Outcome {
-    Outcome::default()
+mod addons;
+mod control_plane;
+mod etcd;
+mod nodes;
+
+use std::rc::Rc;
+
+use futures_util::future::{join, join3, join4};
+use k8s_openapi::{
+    api::{
+        apps::v1::{DaemonSet, Deployment},
+        core::v1::Pod,
+    },
+    kube_aggregator::pkg::apis::apiregistration::v1::APIService,
+};
+use kube::core::{Expression, Selector};
+
+use self::addons::ApiService;
+use super::{Stored, target};
+use crate::{
+    cluster::{Query, Snapshot},
+    model::{
+        SYSTEM,
+        objects::Node,
+        request::Target,
+        workload::{Template, Workload},
+    },
+    report::Outcome,
+};
+
+pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
+    let tier = Selector::from(Expression::Equal("tier".into(), "control-plane".into()));
+    let (nodes, pods, distribution, mut outcome) = join4(
+        snapshot.nodes(),
+        snapshot.pods_labelled(SYSTEM, &tier),
+        target::other_distribution(snapshot),
+        addons(snapshot),
+    )
+    .await;
+    let now = snapshot.now();
+    let nodes = outcome
+        .require(snapshot, "the Nodes", nodes)
+        .unwrap_or_default();
+    let unready = nodes.iter().filter_map(|node| nodes::not_ready(node, now));
+    outcome.findings.extend(unready);
+    if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
+        outcome.absorb(control_plane::degraded(&nodes, &pods, distribution, now));
+    }
+    outcome.absorb(storage(snapshot, &nodes, distribution).await);
+    outcome
+}
+
+async fn addons(snapshot: &Snapshot<'_>) -> Outcome {
+    let (mut outcome, all) = (Outcome::default(), Query::default());
+    let (services, daemon_sets, deployments) = join3(
+        snapshot.list::<ApiService>(&Target::of::<APIService>(), &all),
+        snapshot.list::<Workload>(&Target::of::<DaemonSet>().within(SYSTEM), &all),
+        snapshot.list::<Workload>(&Target::of::<Deployment>().within(SYSTEM), &all),
+    )
+    .await;
+    let now = snapshot.now();
+    if let Some(services) = outcome.require(snapshot, "the APIServices", services) {
+        let unavailable = services
+            .iter()
+            .filter_map(|it| addons::unavailable(it, now));
+        outcome.findings.extend(unavailable);
+    }
+    for (kind, listed) in [("DaemonSet", daemon_sets), ("Deployment", deployments)] {
+        if let Some(all) = outcome.require(snapshot, &format!("the {kind}s of {SYSTEM}"), listed) {
+            let unready = all.iter().filter_map(|it| addons::not_ready(kind, it, now));
+            outcome.findings.extend(unready);
+        }
+    }
+    outcome
+}
+
+async fn storage(
+    snapshot: &Snapshot<'_>,
+    nodes: &[Rc<Node>],
+    distribution: Option<&str>,
+) -> Outcome {
+    if distribution == Some("K3s") && !nodes.is_empty() && !nodes.iter().any(|it| it.is_etcd()) {
+        return Outcome::noting("etcd's size: no node of this K3s runs etcd");
+    }
+    let (mut outcome, mut sizes) = (Outcome::default(), Vec::new());
+    let query = Query::labelled("tier=control-plane,component=etcd");
+    let (metrics, pods) = join(
+        snapshot.metrics(),
+        snapshot.list::<Template>(&Target::of::<Pod>().within(SYSTEM), &query),
+    )
+    .await;
+    // Each server asks one of the members, whose files differ in size.
+    for (url, metrics) in metrics {
+        let Some(metrics) = outcome.require(snapshot, &format!("/metrics of {url}"), metrics)
+        else {
+            continue;
+        };
+        match etcd::size(&metrics) {
+            Some(size) => sizes.push(size),
+            None => outcome.absorb(Outcome::incomplete(format!(
+                "etcd's size is not in /metrics of {url}"
+            ))),
+        }
+    }
+    let pods = outcome.require(snapshot, "etcd's Pods", pods);
+    if let Some((size, pods)) = sizes.into_iter().max().zip(pods) {
+        outcome.absorb(etcd::nearly_full(size, &pods));
+    }
+    outcome
 }

@@ -1,0 +1,107 @@
+//! Aggregated APIs and kube-system's workloads that are down.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::{
+    model::{
+        SYSTEM,
+        objects::{Conditions, Meta, age},
+        workload::Workload,
+    },
+    report::{
+        Code, Finding, Object, Outlook,
+        text::{counted, excerpt},
+    },
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ApiService {
+    metadata: Meta,
+    status: ApiServiceStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ApiServiceStatus {
+    conditions: Conditions,
+}
+
+/// One that was registered a moment ago has no condition yet.
+pub fn unavailable(service: &ApiService, now: Timestamp) -> Option<Finding> {
+    let available = service.status.conditions.get("Available");
+    let available = available.filter(|it| it.status != "True")?;
+    let outlook = Outlook::after(available.since().map(|since| age(now, since)));
+    let service = Object::global("APIService", &service.metadata.name);
+    let message = format!(
+        "{service} is unavailable, so discovery is incomplete and no namespace can finish being deleted."
+    );
+    let finding = Finding::warning(Code::ApiServiceUnavailable, outlook, message)
+        .seen(excerpt(&format!(
+            "{}: {}",
+            available.reason, available.message
+        )))
+        .remedy("Bring up what serves it; if that was uninstalled, delete the APIService.");
+    Some(finding.command(service.kubectl("describe")).about(service))
+}
+
+pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Finding> {
+    let (ready, wanted) = (workload.ready(), workload.wanted());
+    if ready >= wanted {
+        return None;
+    }
+    let object = Object::within(kind, SYSTEM, &workload.metadata.name);
+    let message = format!(
+        "{object} has {ready} of {} ready.",
+        counted(wanted as usize, "Pod")
+    );
+    let finding = Finding::warning(Code::AddonNotReady, workload.outlook(now), message)
+        .seen("Its status says so.")
+        .remedy("Repair it first: afterwards its fault cannot be told from one of the upgrade's.");
+    Some(finding.command(object.kubectl("describe")).about(object))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixtures::*, report::Outlook::*};
+
+    fn available(status: &str, minutes: i64) -> Value {
+        json!({"conditions": [{"type": "Available", "status": status, "lastTransitionTime": minutes_ago(minutes)}]})
+    }
+
+    #[test]
+    fn an_api_service_is_unavailable_when_its_condition_says_so() {
+        for (status, expected) in [
+            (available("True", 60), None),
+            (json!({}), None),
+            (available("False", 1), Some(Transient)),
+            (available("Unknown", 60), Some(Unknown)),
+        ] {
+            let found = unavailable(&typed(json!({"status": status})), now());
+            assert_eq!(found.map(|it| it.outlook), expected, "{status}");
+        }
+    }
+
+    #[test]
+    fn a_workload_is_ready_with_all_the_pods_that_it_wants() {
+        let daemons =
+            |ready, wanted| json!({"numberReady": ready, "desiredNumberScheduled": wanted});
+        for (replicas, status, expected) in [
+            (Some(2), json!({"readyReplicas": 2}), None),
+            (Some(2), json!({"readyReplicas": 3}), None),
+            (Some(0), json!({}), None),
+            (Some(2), json!({"readyReplicas": 1}), Some(Unknown)),
+            (Some(2), available("False", 1), Some(Transient)),
+            (Some(2), available("False", 60), Some(Unknown)),
+            (None, daemons(3, 3), None),
+            (None, daemons(0, 0), None),
+            (None, daemons(2, 3), Some(Unknown)),
+        ] {
+            let workload = json!({"spec": {"replicas": replicas}, "status": status});
+            let found = not_ready("Deployment", &typed(workload.clone()), now());
+            assert_eq!(found.map(|it| it.outlook), expected, "{workload}");
+        }
+    }
+}

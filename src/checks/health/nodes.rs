@@ -1,0 +1,50 @@
+//! Nodes that are not Ready.
+
+use jiff::Timestamp;
+
+use crate::{
+    model::objects::Node,
+    report::{Code, Finding, Object, Outlook, text::excerpt},
+};
+
+pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
+    if node.is_ready() {
+        return None;
+    }
+    let evidence = match node.status.conditions.get("Ready") {
+        Some(it) => excerpt(&format!(
+            "Ready is {}. {} {}",
+            it.status, it.reason, it.message
+        )),
+        None => "Its kubelet has never reported".into(),
+    };
+    let outlook = Outlook::after(node.troubled_for(now));
+    let node = Object::global("Node", &node.metadata.name);
+    let finding = Finding::warning(Code::NodeNotReady, outlook, format!("{node} is not Ready."))
+        .seen(format!("{evidence}."))
+        .remedy("Check its kubelet, container runtime and network plugin; if the machine is gone, delete the Node.");
+    Some(finding.command(node.kubectl("describe")).about(node))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn only_a_node_that_reports_ready_is() {
+        for (change, expected) in [
+            (json!({}), None),
+            (json!({"spec": {"unschedulable": true}}), None),
+            (
+                json!({"status": unready_since(1)}),
+                Some(Outlook::Transient),
+            ),
+            (json!({"status": unready_since(60)}), Some(Outlook::Unknown)),
+            (json!({"status": null}), Some(Outlook::Transient)),
+        ] {
+            let found = not_ready(&typed(node("a").with(&change)), now());
+            assert_eq!(found.map(|it| it.outlook), expected, "{change}");
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The few fields that we read of Deployments and DaemonSets.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::objects::{Conditions, Meta, age};
+use crate::report::Outlook;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Workload {
+    pub metadata: Meta,
+    pub spec: Spec,
+    status: Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    replicas: Option<u32>,
+    pub template: Template,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    pub metadata: Meta,
+    pub spec: TemplateSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct TemplateSpec {
+    pub containers: Vec<Container>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Container {
+    pub image: String,
+    command: Vec<String>,
+    args: Vec<String>,
+    env: Vec<Variable>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Variable {
+    name: String,
+    value: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    #[serde(alias = "numberReady")]
+    ready_replicas: u32,
+    desired_number_scheduled: u32,
+    conditions: Conditions,
+}
+
+impl Container {
+    /// The value of a flag or, without it, of a variable that is spelled out.
+    pub fn setting(&self, flag: &str, variable: &str) -> Option<&str> {
+        let words: Vec<_> = self.command.iter().chain(&self.args).collect();
+        let of_flag =
+            (0..words.len())
+                .rev()
+                .find_map(|index| match words[index].strip_prefix(flag)? {
+                    "" => Some(words.get(index + 1)?.as_str()),
+                    rest => rest.strip_prefix('='),
+                });
+        let of_variable = self.env.iter().rfind(|it| it.name == variable);
+        of_flag.or(of_variable.and_then(|it| it.value.as_deref()))
+    }
+}
+
+impl Workload {
+    pub fn wanted(&self) -> u32 {
+        self.spec
+            .replicas
+            .unwrap_or(self.status.desired_number_scheduled)
+    }
+
+    pub fn ready(&self) -> u32 {
+        self.status.ready_replicas
+    }
+
+    /// For one that lacks Pods. Only a Deployment that is unavailable says since when.
+    pub fn outlook(&self, now: Timestamp) -> Outlook {
+        let unavailable = self.status.conditions.when("Available", "False");
+        match unavailable.and_then(|it| it.since()) {
+            Some(since) => Outlook::after(Some(age(now, since))),
+            None => Outlook::Unknown,
+        }
+    }
+}
