@@ -237,6 +237,10 @@ rules:
   - apiGroups: [eviction-autoscaler.azure.com]
     resources: [evictionautoscalers]
     verbs: [list]
+  # To find a controller that is not ready beside its Plans, under its usual name.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]

@@ -369,31 +369,48 @@ pub enum Code {
     /// `/etc/kubernetes/tmp`. Permanent; a warning if they only just fit. Move old backups away.
     #[strum(props(topic = "host"))]
     DiskSpaceLow,
-    /// TODO
+    /// A control-plane Pod or etcd member is not ready. It [blocks](health.md#the-control-plane)
+    /// where upgrading the next node would lose the API or etcd's quorum, or kubeadm would fail;
+    /// otherwise it is a warning. Transient for 15 minutes, then unknown. Repair that member first.
     #[strum(props(topic = "health"))]
     ControlPlaneDegraded,
-    /// TODO
+    /// etcd's file is near [its quota](health.md#etcds-size), at which every write fails while dry
+    /// runs pass. A warning from 80%, and a blocker from 98% if etcd's Pods show the quota.
+    /// Permanent. Defragment each member and disarm the alarm, or raise the quota.
     #[strum(props(topic = "health"))]
     EtcdNearlyFull,
-    /// TODO
+    /// An aggregated API, such as metrics-server's, does not answer, so discovery is incomplete and
+    /// namespaces cannot finish being deleted. A warning. Bring it up, or delete the APIService if
+    /// it is left over.
     #[strum(props(topic = "health"))]
     ApiServiceUnavailable,
-    /// TODO
+    /// A DaemonSet or Deployment in `kube-system` has fewer ready Pods than it wants. A warning.
+    /// Repair it first, so that its fault is not taken for the upgrade's.
     #[strum(props(topic = "health"))]
     AddonNotReady,
-    /// TODO
+    /// A node is not Ready. A warning: transient for 15 minutes, then unknown. Check its kubelet,
+    /// or delete the Node if the machine is gone.
     #[strum(props(topic = "health"))]
     NodeNotReady,
-    /// TODO
+    /// The Plan's `nodeSelector` matches no node, as when it names the old `master` label. It
+    /// blocks if the Plan is for K3s or RKE2 and an older node is left that no other Plan upgrades;
+    /// otherwise it is a warning. Permanent. Correct the selector.
     #[strum(props(topic = "plans"))]
     PlanSelectsNothing,
-    /// TODO
+    /// Two Plans for K3s or RKE2 select one node. It blocks if both are yet to run there, with
+    /// different versions; otherwise it is a warning. Permanent. Narrow a selector, or delete one
+    /// Plan.
     #[strum(props(topic = "plans"))]
     PlanOverlap,
-    /// TODO
+    /// The Plan's [`prepare` step](k3s.md#mistakes) would never end: the Plan that it names does
+    /// not exist, the waits form a circle, or no Plan brings every server to its version.
+    /// Permanent; unknown while a channel or a restarting server may catch up. Correct the name, or
+    /// the servers' Plan.
     #[strum(props(topic = "plans"))]
     PlanWaitsInVain,
-    /// TODO
+    /// system-upgrade-controller has no ready Pod, or none watches the Plan's namespace. A warning
+    /// if the Plan has no node left to upgrade. Permanent if it is scaled to zero or watches
+    /// another namespace. Start it, or move the Plan.
     #[strum(props(topic = "plans"))]
     PlanControllerDown,
 }

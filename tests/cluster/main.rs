@@ -19,6 +19,7 @@ mod host;
 mod health;
 mod kubeadm;
 mod kubeconfig;
+mod plan_mistakes;
 mod plans;
 mod probes;
 mod resends;

@@ -7,13 +7,13 @@ use crate::support::*;
 const HASH: &str = "0123abcd";
 
 /// A Plan that would work, for one node with one ordinary Pod.
-struct Upgrade {
-    ns: Namespace<'static>,
+pub struct Upgrade {
+    pub ns: Namespace<'static>,
     _turn: MutexGuard<'static, ()>,
 }
 
 impl Upgrade {
-    fn new() -> Self {
+    pub fn new() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
             let cluster = Cluster::start();
@@ -127,7 +127,9 @@ fn a_taint_blocks_until_the_suggested_toleration_is_pasted() {
             .unwrap();
     upgrade.check(json!({"tolerations": pasted[0]})).clean();
 
-    upgrade.check(json!({"nodeSelector": null})).clean();
+    upgrade
+        .check(json!({"nodeSelector": null}))
+        .blocked_by("plan_selects_nothing");
     for settled in [HASH, "disabled"] {
         upgrade.node(
             tainted("CriticalAddonsOnly", "NoExecute")

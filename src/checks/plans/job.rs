@@ -49,15 +49,6 @@ pub fn write(plan: &Plan, node: &Node, controller: &Controller) -> Write {
     }
 }
 
-fn version(plan: &Plan) -> String {
-    let version = if plan.status.latest_version.is_empty() {
-        &plan.spec.version
-    } else {
-        &plan.status.latest_version
-    };
-    version.replace('+', "-")
-}
-
 fn inherited(marks: &Labels) -> Labels {
     let is_own = |key: &str| key.contains("cattle.io/") || key.contains("kubectl.kubernetes.io/");
     marks
@@ -76,7 +67,7 @@ fn labels(plan: &Plan, node: &Node) -> Labels {
             "upgrade.cattle.io/exclusive".into(),
             plan.spec.exclusive.to_string(),
         ),
-        ("upgrade.cattle.io/version".into(), version(plan)),
+        ("upgrade.cattle.io/version".into(), plan.version()),
         (plan.progress_label(), plan.status.latest_hash.clone()),
     ]);
     labels.extend(inherited(&plan.metadata.labels));
@@ -159,7 +150,7 @@ fn container(plan: &Plan, controller: &Controller, name: &str, step: &Value) -> 
         .rsplit('/')
         .next()
         .is_some_and(|last| last.contains([':', '@']));
-    let tag = Some(version(plan))
+    let tag = Some(plan.version())
         .filter(|version| !is_pinned && !version.is_empty())
         .map(|version| format!(":{version}"));
     json!({

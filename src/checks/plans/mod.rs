@@ -1,9 +1,16 @@
 //! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
 
+mod controller;
+#[cfg(test)]
+mod fixtures;
 mod job;
 mod plan;
+mod prepare;
+mod probes;
+mod release;
 mod rights;
 mod rules;
+mod selection;
 mod stalls;
 #[cfg(test)]
 mod tests;
@@ -12,6 +19,7 @@ use std::rc::Rc;
 
 use futures_util::future::{join, join3};
 use k8s_openapi::api::{batch::v1 as batch, core::v1 as core};
+use serde::Deserialize;
 use serde_json::Value;
 
 use self::plan::{Controller, Job, JobPod, PLAN_LABEL, Plan};
@@ -28,6 +36,7 @@ use crate::{
         matching::Attributes,
         objects::Node,
         request::{Target, Write},
+        workload::Workload,
     },
     report::{Code, Outcome},
 };
@@ -40,18 +49,19 @@ pub async fn run(context: Context<'_>) -> Outcome {
             &Query::default(),
         )
         .await;
-    match &plans {
-        Fact::Absent => {
-            return Outcome::skipped("the cluster has no CRD for upgrade.cattle.io/v1 Plans");
-        }
-        Fact::Found(plans) if plans.is_empty() => {
-            return Outcome::skipped("the cluster has no Plan");
-        }
-        _ => {}
-    }
-    let Some(plans) = outcome.require(snapshot, "the Plans", plans) else {
-        return outcome;
+    let is_installed = !matches!(plans, Fact::Absent);
+    let stored = match outcome.require(snapshot, "the Plans", plans) {
+        None if is_installed => return outcome,
+        stored => stored.unwrap_or_default(),
     };
+    let plans = probes::apply(context.settings, &stored, &mut outcome);
+    if plans.is_empty() && outcome.gaps.is_empty() {
+        return Outcome::skipped(if is_installed {
+            "the cluster has no Plan"
+        } else {
+            "the cluster has no CRD for upgrade.cattle.io/v1 Plans"
+        });
+    }
     // A Plan that is rejected keeps its old hash, so its nodes all look up to date.
     outcome.findings.extend(
         plans
@@ -61,6 +71,14 @@ pub async fn run(context: Context<'_>) -> Outcome {
     let Some(nodes) = outcome.require(snapshot, "the Nodes", snapshot.nodes().await) else {
         return outcome;
     };
+    outcome.absorb(mistakes(&plans, &nodes));
+    if !is_installed {
+        outcome.gaps.insert("the Plans' Jobs were not tried: the cluster has no CRD for Plans, and so no controller".into());
+        return outcome;
+    }
+    for plan in &plans {
+        outcome.absorb(unattended(context, plan, &nodes).await);
+    }
     let (outcomes, drains): (Vec<_>, Vec<_>) =
         each(plans.iter().map(|plan| of_plan(context, plan, &nodes)))
             .await
@@ -71,6 +89,51 @@ pub async fn run(context: Context<'_>) -> Outcome {
         .into_iter()
         .chain(outcomes)
         .collect()
+}
+
+/// What is wrong with the Plans as they are written.
+fn mistakes(plans: &[Plan], nodes: &[Rc<Node>]) -> Outcome {
+    let of_one = |(index, plan): (usize, &Plan)| {
+        let later = plans[index + 1..].iter();
+        let mut outcome: Outcome = later
+            .filter_map(|other| selection::overlap(plan, other, nodes))
+            .chain(selection::selects_nothing(plan, plans, nodes))
+            .chain(prepare::waits_in_vain(plan, plans, nodes))
+            .chain(release::wrong_steps(plan, nodes))
+            .collect();
+        if release::upgrades_kubernetes(plan)
+            && release::installed_by(plan).is_none()
+            && plan.has_work(nodes)
+        {
+            outcome.gaps.insert(format!("the version that {} installs is not known: its channel is not resolved, or its image's tag is no release", plan.object()));
+        }
+        outcome.in_part(&plan.part())
+    };
+    plans.iter().enumerate().map(of_one).collect()
+}
+
+/// All Deployments are listed only if the controller is not ready in its usual place.
+async fn unattended(context: Context<'_>, plan: &Plan, nodes: &[Rc<Node>]) -> Outcome {
+    let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
+    let usual = usual_deployment(snapshot, &plan.metadata.namespace, &mut outcome).await;
+    if Workload::deserialize(&usual).is_ok_and(|it| controller::serves(&it, plan)) {
+        return outcome;
+    }
+    let all = snapshot
+        .list::<Workload>(&Target::new("apps/v1", "deployments"), &Query::default())
+        .await;
+    let all = outcome.require(snapshot, "the Deployments", all);
+    let down = all.and_then(|all| controller::down(plan, &all, snapshot.now()));
+    outcome.findings.extend(down);
+    if !plan.has_work(nodes) {
+        outcome.demote("the Plan has no node left to upgrade", |it| {
+            it.code == Code::PlanControllerDown
+        });
+    }
+    if plan.is_probe {
+        probes::allow_for_companions(context.settings, &mut outcome);
+    }
+    outcome.in_part(&plan.part())
 }
 
 /// All but its drain, which is left to be rehearsed with the others.
@@ -86,10 +149,12 @@ async fn of_plan<'a>(
         .filter(|node| plan.has_yet_to_upgrade(node))
         .collect();
     let Some(first) = pending.first() else {
-        return (
-            Outcome::noting(format!("{} has no node left to upgrade", plan.object())),
-            None,
-        );
+        let note = if nodes.iter().any(|node| plan.selects(node)) {
+            "has no node left to upgrade"
+        } else {
+            "selects no node"
+        };
+        return (Outcome::noting(format!("{} {note}", plan.object())), None);
     };
     let controller = controller(snapshot, &plan.metadata.namespace, &mut outcome).await;
     let job = job::write(plan, first, &controller);
@@ -107,6 +172,9 @@ async fn of_plan<'a>(
         )
         .await;
         outcome.absorb([admission, permission, progress].into_iter().collect());
+        if plan.is_probe {
+            probes::allow_for_companions(context.settings, &mut outcome);
+        }
     }
     let drain = plan.spec.drain.as_ref().map(|drain| {
         let (flags, finding) = rules::drain_flags(plan, drain, &controller);
@@ -135,24 +203,33 @@ async fn controller(snapshot: &Snapshot<'_>, namespace: &str, outcome: &mut Outc
     let config = Target::of::<core::ConfigMap>()
         .within(namespace)
         .named("default-controller-env");
-    let deployment = Target::new("apps/v1", "deployments")
-        .within(namespace)
-        .named("system-upgrade-controller");
     let (config, deployment) = join(
         snapshot.get::<core::ConfigMap>(&config),
-        snapshot.get::<Value>(&deployment),
+        usual_deployment(snapshot, namespace, outcome),
     )
     .await;
     let config = outcome.require(snapshot, "the controller's ConfigMap", config);
-    let deployment = outcome
-        .require(snapshot, "the controller's Deployment", deployment)
-        .unwrap_or_default();
     Controller {
         environment: config.and_then(|config| config.data).unwrap_or_default(),
         service_account: deployment["spec"]["template"]["spec"]["serviceAccountName"]
             .as_str()
             .map(str::to_owned),
     }
+}
+
+/// Null where there is none.
+async fn usual_deployment(
+    snapshot: &Snapshot<'_>,
+    namespace: &str,
+    outcome: &mut Outcome,
+) -> Value {
+    let target = Target::new("apps/v1", "deployments")
+        .within(namespace)
+        .named(controller::NAME);
+    let deployment = snapshot.get(&target).await;
+    outcome
+        .require(snapshot, "the controller's Deployment", deployment)
+        .unwrap_or_default()
 }
 
 async fn admission(sender: Sender<'_>, job: &Write) -> Outcome {

@@ -1,6 +1,6 @@
 //! Plans of system-upgrade-controller, and the Jobs that it runs for them.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::Toleration, apimachinery::pkg::apis::meta::v1::LabelSelector};
@@ -26,6 +26,8 @@ pub struct Plan {
     pub metadata: PlanMeta,
     pub spec: Spec,
     pub status: Status,
+    #[serde(skip)]
+    pub is_probe: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -37,12 +39,13 @@ pub struct PlanMeta {
     pub annotations: Labels,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    node_selector: Option<LabelSelector>,
+    pub node_selector: Option<LabelSelector>,
     pub service_account_name: String,
     pub version: String,
+    pub channel: String,
     tolerations: Vec<Toleration>,
     job_active_deadline_secs: Option<i64>,
     pub concurrency: i64,
@@ -54,9 +57,12 @@ pub struct Spec {
     pub secrets: Vec<Value>,
     pub image_pull_secrets: Value,
     pub priority_class_name: Value,
+    /// Only to tell whether a probe changes anything.
+    #[serde(flatten)]
+    rest: BTreeMap<String, Value>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Drain {
     pub timeout: Option<Timeout>,
@@ -81,7 +87,7 @@ pub struct Status {
 }
 
 /// Older controllers took only the number, so it can be far too large for an `IntOrString`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(untagged)]
 pub enum Timeout {
     Nanoseconds(i64),
@@ -132,16 +138,44 @@ impl Plan {
         format!("plan.upgrade.cattle.io/{}", self.metadata.name)
     }
 
+    /// As an image tag. Empty while its channel is not resolved.
+    pub fn version(&self) -> String {
+        match self.spec.version.as_str() {
+            "" => self.status.latest_version.clone(),
+            version => version.replace('+', "-"),
+        }
+    }
+
+    /// Whether a controller has ever seen it.
+    pub fn has_status(&self) -> bool {
+        !self.status.latest_hash.is_empty() || self.status.conditions.get("Validated").is_some()
+    }
+
     /// A Plan with no `nodeSelector` selects no node.
-    pub fn has_yet_to_upgrade(&self, node: &Node) -> bool {
-        let labels = &node.metadata.labels;
-        let settled = |mark: &String| mark == "disabled" || *mark == self.status.latest_hash;
-        self.spec
-            .node_selector
-            .as_ref()
-            .is_some_and(|wanted| selector::matches(wanted, labels))
+    pub fn selects(&self, node: &Node) -> bool {
+        let wanted = self.spec.node_selector.as_ref();
+        wanted.is_some_and(|wanted| selector::matches(wanted, &node.metadata.labels))
             && node.hostname().is_some()
-            && !labels.get(&self.progress_label()).is_some_and(settled)
+    }
+
+    pub fn is_disabled_on(&self, node: &Node) -> bool {
+        self.mark(node).is_some_and(|mark| mark == "disabled")
+    }
+
+    pub fn has_yet_to_upgrade(&self, node: &Node) -> bool {
+        // The hash is still the old version's until the controller has seen the new one.
+        let resolved = &self.status.latest_version;
+        let is_done = self.mark(node) == Some(&self.status.latest_hash)
+            && (resolved.is_empty() || *resolved == self.version());
+        self.selects(node) && !self.is_disabled_on(node) && !is_done
+    }
+
+    pub fn has_work(&self, nodes: &[Rc<Node>]) -> bool {
+        nodes.iter().any(|node| self.has_yet_to_upgrade(node))
+    }
+
+    fn mark<'a>(&self, node: &'a Node) -> Option<&'a String> {
+        node.metadata.labels.get(&self.progress_label())
     }
 
     pub fn is_applying(&self, node: &Node) -> bool {

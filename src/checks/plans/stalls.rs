@@ -53,10 +53,10 @@ pub fn rejected(plan: &Plan) -> Option<Finding> {
 
 /// For a Plan with nodes left. With no `concurrency` the controller picks none, and calls it done.
 pub fn selects_none_at_a_time(plan: &Plan) -> Option<Finding> {
-    plan.status
-        .conditions
-        .when("Complete", "True")
-        .filter(|_| plan.spec.concurrency <= 0)?;
+    let is_complete = plan.status.conditions.when("Complete", "True").is_some();
+    if plan.spec.concurrency > 0 || !(is_complete || plan.is_probe) {
+        return None;
+    }
     let finding = Finding::blocker(
         Code::PlanStalled,
         Permanent,
@@ -65,7 +65,9 @@ pub fn selects_none_at_a_time(plan: &Plan) -> Option<Finding> {
             plan.object()
         ),
     )
-    .seen("Its condition Complete is True, yet it selects nodes that are not up to date.")
+    .seen(
+        "The controller calls such a Plan complete, yet it selects nodes that are not up to date.",
+    )
     .remedy("Set its spec.concurrency to 1 or more.");
     Some(
         finding

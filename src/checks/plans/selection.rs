@@ -1,0 +1,237 @@
+//! Plans that select no node, or the same nodes as another.
+
+use std::rc::Rc;
+
+use super::{
+    plan::Plan,
+    prepare,
+    release::{installed_by, is_server, rank, running_on, upgrades_kubernetes},
+};
+use crate::{
+    model::{
+        objects::{CONTROL_PLANE_LABEL, ETCD_LABEL, Node, OS_LABEL},
+        selector,
+    },
+    report::{
+        Code, Finding,
+        Outlook::Permanent,
+        text::{counted, excerpt, some_of},
+    },
+};
+
+const MASTER_LABEL: &str = "node-role.kubernetes.io/master";
+const WORKER_LABEL: &str = "node-role.kubernetes.io/worker";
+
+pub fn selects_nothing(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Option<Finding> {
+    if nodes.iter().any(|node| plan.selects(node)) || is_for_absent_nodes(plan, nodes) {
+        return None;
+    }
+    let selector = plan
+        .spec
+        .node_selector
+        .as_ref()
+        .map(|it| selector::or_everything(Some(it)));
+    let evidence = match &selector {
+        Some(selector) => format!(
+            "None of {} matches {}.",
+            counted(nodes.len(), "node"),
+            excerpt(&selector.to_string())
+        ),
+        None => "It has no spec.nodeSelector, which the controller takes for no node.".into(),
+    };
+    let has_lost_label = !nodes
+        .iter()
+        .any(|node| node.metadata.labels.contains_key(MASTER_LABEL));
+    let remedy = if has_lost_label && requires(plan, MASTER_LABEL, None) {
+        format!("In every Plan, select by {CONTROL_PLANE_LABEL}: no node has {MASTER_LABEL}.")
+    } else {
+        "Correct its spec.nodeSelector, label the nodes that it is for, or delete it.".into()
+    };
+    let mut finding = Finding::warning(
+        Code::PlanSelectsNothing,
+        Permanent,
+        format!("{} selects no node.", plan.object()),
+    )
+    .seen(evidence)
+    .remedy(remedy)
+    .command(plan.object().kubectl("edit"))
+    .about(plan.object());
+    if let Some(node) = nodes.iter().find(|node| is_left_behind(node, plan, plans)) {
+        finding.promote(&format!(
+            "no other Plan brings {} to its version",
+            node.metadata.name
+        ));
+    }
+    Some(finding)
+}
+
+/// The usual Plans come as a set, whether or not the cluster has agents or Windows nodes.
+fn is_for_absent_nodes(plan: &Plan, nodes: &[Rc<Node>]) -> bool {
+    let excludes = |key| requirements(plan).any(|it| it.0 == key && !it.1);
+    let is_for_agents = [CONTROL_PLANE_LABEL, MASTER_LABEL, ETCD_LABEL]
+        .into_iter()
+        .any(excludes)
+        || requires(plan, WORKER_LABEL, None)
+        || prepare::awaited(plan).is_some();
+    (is_for_agents && nodes.iter().all(|node| is_server(node)))
+        || (requires(plan, OS_LABEL, Some("windows"))
+            && !nodes.iter().any(|node| node.is_windows()))
+}
+
+fn requires(plan: &Plan, key: &str, value: Option<&str>) -> bool {
+    requirements(plan).any(|(own, is_required, values)| {
+        own == key && is_required && value.is_none_or(|value| values == [value])
+    })
+}
+
+/// Each term of its selector: the key, whether a node must have it, and the values.
+fn requirements(plan: &Plan) -> impl Iterator<Item = (&str, bool, &[String])> {
+    let selector = plan.spec.node_selector.iter();
+    let labels = selector
+        .clone()
+        .flat_map(|it| it.match_labels.iter().flatten());
+    let expressions = selector.flat_map(|it| it.match_expressions.iter().flatten());
+    labels
+        .map(|(key, value)| (key.as_str(), true, std::slice::from_ref(value)))
+        .chain(expressions.map(|it| {
+            let is_required = ["In", "Exists"].contains(&it.operator.as_str());
+            (
+                it.key.as_str(),
+                is_required,
+                it.values.as_deref().unwrap_or_default(),
+            )
+        }))
+}
+
+fn is_left_behind(node: &Node, plan: &Plan, plans: &[Plan]) -> bool {
+    // A Plan with a prepare step waits for the servers, so it can upgrade none.
+    let takes_over = |other: &Plan| {
+        upgrades_kubernetes(other)
+            && other.has_yet_to_upgrade(node)
+            && !(node.is_control_plane() && prepare::awaited(other).is_some())
+    };
+    let wanted = installed_by(plan).and_then(|tag| rank(&tag));
+    rank(&running_on(node)) < wanted && !plans.iter().any(takes_over)
+}
+
+/// For two Plans that both upgrade Kubernetes. One for the operating system beside them is usual.
+pub fn overlap(plan: &Plan, other: &Plan, nodes: &[Rc<Node>]) -> Option<Finding> {
+    let both = [plan, other];
+    if !both.into_iter().all(upgrades_kubernetes) {
+        return None;
+    }
+    let is_shared = |node: &&Rc<Node>| {
+        both.iter()
+            .all(|it| it.selects(node) && !it.is_disabled_on(node))
+    };
+    let shared: Vec<_> = nodes.iter().filter(is_shared).collect();
+    let names = shared.iter().map(|node| &node.metadata.name);
+    let message = format!(
+        "{} and {} both upgrade {}.",
+        plan.object(),
+        other.object(),
+        some_of(names.clone(), 5)
+    );
+    let mut finding = Finding::warning(Code::PlanOverlap, Permanent, message)
+        .seen("Each runs its own Job there, and counts its concurrency alone.")
+        .remedy("Narrow one spec.nodeSelector, or delete one of the Plans.")
+        .command(plan.object().kubectl("edit"))
+        .command(other.object().kubectl("edit"))
+        .affecting(names.map(|name| format!("node {name}")))
+        .concerning(other.object().to_string())
+        .about(plan.object());
+    if let [Some(one), Some(another)] = both.map(installed_by)
+        && one != another
+        && shared
+            .iter()
+            .any(|node| both.iter().all(|it| it.has_yet_to_upgrade(node)))
+    {
+        finding.promote(&format!(
+            "both are yet to run, in no set order, with {} and {}",
+            excerpt(&one),
+            excerpt(&another)
+        ));
+    }
+    (!shared.is_empty()).then_some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{checks::plans::fixtures::*, fixtures::*};
+
+    #[test]
+    fn selecting_nothing_blocks_if_a_node_is_left_behind() {
+        let (blocker, warning) = (
+            "blocker plan_selects_nothing",
+            "warning plan_selects_nothing",
+        );
+        let by_master = || servers_plan().with(selecting(MASTER_LABEL, "Exists"));
+        let not_master = agents_plan().with(selecting(MASTER_LABEL, "DoesNotExist"));
+        let windows = json!({"spec": {"nodeSelector": {"matchLabels": {OS_LABEL: "windows"}}}});
+        let both = || vec![server(OLD), agent(OLD)];
+        for (plans, nodes, expected) in [
+            (vec![servers_plan(), agents_plan()], both(), ""),
+            (vec![agents_plan(), servers_plan()], vec![server(OLD)], ""),
+            (
+                vec![agents_plan().with(json!({"spec": {"prepare": null}}))],
+                vec![server(OLD)],
+                "",
+            ),
+            (vec![servers_plan().with(windows)], both(), ""),
+            (vec![by_master()], vec![server(OLD)], blocker),
+            (vec![by_master(), not_master], both(), blocker),
+            (vec![by_master()], vec![server(NEW)], warning),
+            (
+                vec![by_master(), servers_plan(), agents_plan()],
+                both(),
+                warning,
+            ),
+            (vec![by_master().with(of_the_os())], both(), warning),
+            (
+                vec![servers_plan().with(json!({"spec": {"nodeSelector": null}}))],
+                both(),
+                blocker,
+            ),
+            (
+                vec![
+                    agents_plan().with(selecting("typo", "Exists")),
+                    servers_plan(),
+                ],
+                both(),
+                blocker,
+            ),
+        ] {
+            let plans: Vec<Plan> = plans.into_iter().map(typed).collect();
+            assert_eq!(
+                gist(selects_nothing(&plans[0], &plans, &nodes)),
+                expected,
+                "{plans:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_overlap_blocks_if_two_versions_are_yet_to_be_installed() {
+        let second = |change| {
+            servers_plan()
+                .with(json!({"metadata": {"name": "second"}}))
+                .with(change)
+        };
+        let older = || second(json!({"spec": {"version": OLD}, "status": {"latestHash": "done"}}));
+        for (other, mark, expected) in [
+            (agents_plan(), "none", ""),
+            (second(of_the_os()), "none", ""),
+            (second(json!({})), "none", "warning plan_overlap"),
+            (older(), "none", "blocker plan_overlap"),
+            (older(), "done", "warning plan_overlap"),
+            (older(), "disabled", ""),
+        ] {
+            let mut nodes = [server(OLD), agent(OLD)];
+            let labels = &mut Rc::make_mut(&mut nodes[0]).metadata.labels;
+            labels.insert("plan.upgrade.cattle.io/second".into(), mark.into());
+            let found = overlap(&typed(servers_plan()), &typed(other.clone()), &nodes);
+            assert_eq!(gist(found), expected, "{other} {mark}");
+        }
+    }
+}
