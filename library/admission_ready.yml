@@ -178,6 +178,12 @@ DOCUMENTATION:
         Where the host check finds the node's files.
       default: /
       type: str
+    cordoned_first:
+      description: >-
+        Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
+        cordoned: its Job needs another node, or is skipped if none is left schedulable.
+      type: list
+      elements: str
     # end
 
 EXAMPLES: |

@@ -1,11 +1,35 @@
 ---
-# An example: upgrade a plain kubeadm cluster, with the role at its three places.
+# An example: upgrade a plain kubeadm cluster, with the role at its four places.
 #
 #   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubeadm_upgrade -e kube_version=1.34.3
 #
 # The inventory has the groups kube_control_plane and kube_node. Packages differ from site to site, so
 # the new kubeadm must be on every node already, and `kubelet_tasks` is the absolute path of your own
 # tasks that install and restart the new kubelet. Without it, only the control plane is upgraded.
+- name: Check the cluster and its nodes
+  hosts: kube_control_plane:kube_node
+  any_errors_fatal: true
+  gather_facts: false
+  vars_files:
+    - vars/role.yml
+  vars:
+    admission_ready_enabled: true
+    admission_ready_kubespray: false
+  tasks:
+    - name: Require a version
+      ansible.builtin.assert:
+        that: kube_version is defined
+        fail_msg: Pass the version to upgrade to, such as -e kube_version=1.34.3.
+        quiet: true
+
+    - name: Find what would stop the upgrade, before anything is touched
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: before_upgrade
+      vars:
+        drain_nodes: "{{ kubelet_tasks is defined }}"
+        admission_ready_drain_timeout: "{{ drain_timeout | default('6m') }}"
+
 - name: Upgrade the control plane
   hosts: kube_control_plane
   serial: 1
@@ -15,14 +39,9 @@
     - vars/role.yml
   vars:
     admission_ready_enabled: true
+    admission_ready_kubespray: false
     ignored: --ignore-preflight-errors={{ [kubeadm_ignore_preflight_errors | default([])] | flatten | join(',') }}
   tasks:
-    - name: Require a version
-      ansible.builtin.assert:
-        that: kube_version is defined
-        fail_msg: Pass the version to upgrade to, such as -e kube_version=1.34.3.
-        quiet: true
-
     - name: Wait until kubeadm's health check will pass
       ansible.builtin.include_role:
         name: "{{ _admission_ready_role }}"
@@ -55,6 +74,7 @@
     - vars/role.yml
   vars:
     admission_ready_enabled: true
+    admission_ready_kubespray: false
     drain_for: "{{ drain_timeout | default('6m') }}"
     kubectl: kubectl --kubeconfig=/etc/kubernetes/admin.conf
     node: "{{ kube_override_hostname | default(inventory_hostname) | quote }}"

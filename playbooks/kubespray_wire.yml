@@ -1,5 +1,5 @@
 ---
-# Adds the role's three entry points to a kubespray checkout, or takes them out again.
+# Adds the role's four entry points to a kubespray checkout, or takes them out again.
 #
 #   ansible-playbook k8s_upgrade.preflight.kubespray_wire -e kubespray_dir=PATH [-e wiring=absent] [--check --diff]
 - name: Wire admission_ready into kubespray
@@ -16,11 +16,20 @@
     checkout: "{{ kubespray_dir | expanduser | realpath }}"
     pre_upgrade: "{{ checkout }}/roles/upgrade/pre-upgrade/tasks/main.yml"
     kubeadm_upgrade: "{{ checkout }}/roles/kubernetes/control-plane/tasks/kubeadm-upgrade.yml"
+    upgrade_cluster: "{{ checkout }}/playbooks/upgrade_cluster.yml"
 
     # A place is found by what its task does, since task names change between releases.
     task_with: '(?m)^- (?:.*\n(?!- ))*?[^#\n]*'
     rest_of_task: '.*(?:\n[ \t]+\S.*)*(?=\n(?![ \t]+\S))'
-    places:
+    # Some keep only kubespray's roles, under playbooks of their own.
+    places: "{{ ([in_playbook] if upgrade_cluster is file else []) + in_roles }}"
+    in_playbook:
+      entry_point: before_upgrade
+      file: "{{ upgrade_cluster }}"
+      what: the import of boilerplate.yml
+      # That makes the group k8s_cluster, and the next play already changes the hosts.
+      after: '(?m)^[^#\n]*import_playbook: +boilerplate\.yml{{ rest_of_task }}'
+    in_roles:
       - entry_point: before_drain
         file: "{{ pre_upgrade }}"
         what: the task that cordons the node
@@ -72,13 +81,27 @@
         marker: "# {mark} admission_ready {{ item.entry_point }}"
         insertbefore: "{{ item.before | default(omit) }}"
         insertafter: "{{ item.after | default(omit) }}"
+        block: "{{ as_play if item.entry_point == 'before_upgrade' else as_task }}"
+      vars:
         # Dynamic and guarded, so that kubespray still runs where this project is absent.
-        block: |
+        as_task: |
           - name: Admission ready | {{ item.entry_point }}
             ansible.builtin.include_role:
               name: {{ admission_ready_role }}
               tasks_from: {{ item.entry_point }}
             when: admission_ready_enabled | default(kubeadm_upgrade_preflight_check_enabled | default(false)) | bool
+        # The role with the defaults was renamed in kubespray 2.28.
+        as_play: |
+          - name: Admission ready | {{ item.entry_point }}
+            hosts: k8s_cluster
+            gather_facts: false
+            environment:
+              HTTPS_PROXY: ""
+              https_proxy: ""
+            roles:
+              - {{ lookup('file', upgrade_cluster) | regex_search('kubespray[_-]defaults') }}
+            tasks:
+              {{ as_task | indent(4) }}
       loop: "{{ places }}"
       loop_control:
         label: "{{ item.entry_point }}"
@@ -88,6 +111,8 @@
         msg: >-
           Set admission_ready_enabled: true in your inventory.
           {{ copy_files if admission_ready_role == 'admission_ready' else '' }}
+          {{ '' if upgrade_cluster is file else add_by_hand }}
       vars:
+        add_by_hand: "{{ upgrade_cluster }} does not exist, so add before_upgrade to your own playbook."
         copy_files: Copy roles/admission_ready and library/admission_ready into the same folders of {{ checkout }}.
       when: wiring == 'present'

@@ -33,6 +33,14 @@
         entry_point: before_drain
         code: pdb_unsatisfiable
 
+    - name: Meet it before the upgrade too
+      ansible.builtin.import_tasks: tasks/blocked.yml
+      vars:
+        entry_point: before_upgrade
+        code: pdb_unsatisfiable
+        # A bare API server has neither kubeadm's configuration nor a node's files.
+        admission_ready_checks: [kubeadm, drain]
+
     - name: Deny every Job
       ansible.builtin.command: "{{ kubectl }} apply --filename files/no_jobs.yml"
       changed_when: true

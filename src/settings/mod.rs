@@ -71,6 +71,7 @@ pub(crate) struct Settings {
     pub target_version: Option<Version>,
     pub kubeadm_force: bool,
     pub host_root: PathBuf,
+    pub cordoned_first: Vec<String>,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -217,6 +218,9 @@ impl Settings {
                 .read("kubeadm_force", values::boolean)?
                 .unwrap_or_default(),
             host_root: given.text("host_root", owned)?.unwrap_or("/".into()).into(),
+            cordoned_first: given
+                .list("cordoned_first", values::object_name)?
+                .unwrap_or_default(),
         };
         if settings.checks.is_empty() && settings.probes.is_empty() {
             return Err(Error::NothingToCheck);

@@ -110,14 +110,14 @@ pub const OPTIONS: &[OptionSpec] = &[
     one("kubeadm_version", "VERSION", "The kubeadm that will run, which must suit the target, and decides the Job's shape and the CoreDNS that passes")
         .otherwise("`target_version`, else the API server's")
         .details("Quote it: YAML reads `1.30` as `1.3`.")
-        .in_role("`kube_version`, else the API server's"),
+        .in_role("`admission_ready_target_version`, else `kube_version`, else the API server's"),
     one("image", "IMAGE", "The Job's image").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
     many("kubeadm_ignore_preflight_errors", "LIST", "What kubeadm is told to ignore, which then only warns")
         .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, `CoreDNSUnsupportedPlugins` and `CoreDNSMigration` [those about CoreDNS](versions.md#coredns), and `all` all of them.")
         .in_role("`kubeadm_ignore_preflight_errors`"),
     many("nodes", "LIST", "The nodes for the drain check, each judged as if it alone were drained")
         .otherwise("every node")
-        .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`"),
+        .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`; those of the run in `before_upgrade`"),
     one("drain_timeout", "DURATION", "As kubectl drain's --timeout").in_role("`drain_timeout`"),
     one("drain_grace_period", "SECONDS", "As kubectl drain's --grace-period")
         .otherwise("each Pod's own")
@@ -150,4 +150,7 @@ pub const OPTIONS: &[OptionSpec] = &[
         .default("false")
         .in_role("`true` under kubespray"),
     one("host_root", "FOLDER", "Where the host check finds the node's files").default("/"),
+    many("cordoned_first", "LIST", "Nodes that will be cordoned before kubeadm runs")
+        .details("The `kubeadm` check takes them as cordoned: its Job needs another node, or is skipped if none is left schedulable.")
+        .in_role("the first control-plane node, where kubespray is yet to cordon it"),
 ];

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from e2e.node import ADDRESS, NAME, NEW, OLD
 from testbed import Client, TestbedError, install_kubernetes, wait_for, window
 from testbed.api_server import DISCOVERY_REFRESH_SECONDS
 from testbed.controller import CHECKOUT, LONGEST_RUN_SECONDS, Controller
+from testbed.objects import patched
 from testbed.pki import Identity
 from testbed.programs import pinned_release
 
@@ -21,7 +23,11 @@ HERE = Path(__file__).parent
 PKI = Path("/etc/kubernetes/pki")
 MANIFEST = Path("/etc/kubernetes/manifests/kube-apiserver.yaml")
 OLD_VERSION, NEW_VERSION = (f"v{pinned_release(minor)}" for minor in (OLD, NEW))
-IGNORED = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"
+COREDNS_CHECKS = ["CoreDNSUnsupportedPlugins", "CoreDNSMigration"]
+IGNORED = f"--ignore-preflight-errors={','.join(COREDNS_CHECKS)}"
+MIRROR = f"/api/v1/namespaces/kube-system/pods/kube-apiserver-{NAME}"
+KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
+REMOVED_GATE = "DevicePluginCDIDevices"
 
 
 class NodeServer:
@@ -52,11 +58,22 @@ class NodeServer:
             self._refreshed = time.monotonic()
         self._open(at_least=23)
 
-    def restart(self):
+    def run_as(self, command):
+        """Restarts it with `command`, and waits until its mirror Pod shows that too."""
+        self.restart(command=command)
+
+        def shown():
+            pod = self.read(MIRROR)
+            states = pod["status"].get("containerStatuses", [{}])
+            return pod["spec"]["containers"][0]["command"] == command and states[0].get("ready")
+
+        wait_for("the mirror Pod of that command", shown, 300)
+
+    def restart(self, **changes):
         """As kubespray has it: change the manifest, and wait for /healthz."""
         mark = f"restart-{time.time_ns()}"
         manifest = yaml.safe_load(MANIFEST.read_text())
-        manifest["spec"]["containers"][0]["env"] = [{"name": "E2E", "value": mark}]
+        manifest["spec"]["containers"][0] |= {"env": [{"name": "E2E", "value": mark}], **changes}
         MANIFEST.write_text(yaml.safe_dump(manifest))
         wait_for("the API server of that manifest", lambda: runs_with(mark), 300)
         wait_for("/healthz", lambda: self.client.get("/healthz").ok)
@@ -71,6 +88,14 @@ def runs_with(mark):
     for environment in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):
             if mark.encode() in environment.read_bytes():
+                return True
+    return False
+
+
+def api_server_logged(text):
+    for log in Path("/var/log/pods").glob("kube-system_kube-apiserver-*/*/*.log"):
+        with suppress(OSError):
+            if text.encode() in log.read_bytes():
                 return True
     return False
 
@@ -110,6 +135,68 @@ def kubeadm(*arguments):
     return done
 
 
+@pytest.fixture
+def removed_gate(server, playbook):
+    """The API server runs with a gate that the new version lacks, and kubeadm has it stored."""
+    stored = server.read(KUBEADM_CONFIG)["data"]
+    cluster = yaml.safe_load(stored["ClusterConfiguration"])
+    gates = f"{REMOVED_GATE}=true"
+    cluster["apiServer"] = {"extraArgs": [{"name": "feature-gates", "value": gates}]}
+    change = {"data": {"ClusterConfiguration": yaml.safe_dump(cluster)}}
+    command = yaml.safe_load(MANIFEST.read_text())["spec"]["containers"][0]["command"]
+    with patched(server.client, KUBEADM_CONFIG, change, {"data": stored}):
+        try:
+            server.run_as([*command, f"--feature-gates={gates}"])
+            yield
+        finally:
+            server.run_as(command)
+    # The outages have cost the controller-manager and the scheduler their leases.
+    assert playbook(HERE / "rehearse.yml", admission_ready_rehearse=False).ok
+
+
+def test_before_upgrade_finds_no_blocker_on_the_stock_node(server, playbook):
+    assert server.version() == OLD_VERSION
+    assert playbook(HERE / "before_upgrade.yml", kube_version=NEW_VERSION).ok
+
+
+@pytest.mark.usefixtures("removed_gate")
+def test_a_removed_gate_is_met_before_kubeadm_replaces_the_api_server(playbook, tmp_path):
+    def files():
+        return {
+            path: path.read_bytes() for path in MANIFEST.parents[1].rglob("*") if path.is_file()
+        }
+
+    before = files()
+    stopped = playbook(CHECKOUT / "playbooks/kubeadm_upgrade.yml", kube_version=NEW_VERSION)
+    assert not stopped.ok
+    assert "blocker feature_gate_refused" in stopped.output
+    assert REMOVED_GATE in stopped.output
+    assert "Upgrade the first control-plane node" not in stopped.output
+    assert files() == before
+
+    impatient = {
+        "apiVersion": "kubeadm.k8s.io/v1beta4",
+        "kind": "UpgradeConfiguration",
+        # The restart for the gate may still keep the Job from running, which is not the point here.
+        "apply": {
+            "ignorePreflightErrors": [*COREDNS_CHECKS, "CreateJob"],
+            "certificateRenewal": False,
+        },
+        # The old server may take 30 s to end, and the new one starts only then.
+        "timeouts": {"upgradeManifests": "45s"},
+    }
+    config = tmp_path / "upgrade.yaml"
+    config.write_text(yaml.safe_dump(impatient))
+    with ThreadPoolExecutor() as pool:
+        plain = pool.submit(kubeadm, "upgrade", "apply", "-y", NEW_VERSION, f"--config={config}")
+        # The kubelet removes that log after the rollback.
+        refusal = f"unrecognized feature gate: {REMOVED_GATE}"
+        wait_for("the new API server to refuse the gate", lambda: api_server_logged(refusal), 180)
+    assert plain.result().returncode != 0
+    assert f'new manifest to "{MANIFEST}"' in plain.result().stdout
+    assert MANIFEST.read_bytes() == before[MANIFEST]
+
+
 def test_plain_kubeadm_fails_in_the_stale_window(server):
     server.open_window()
     assert server.client.get("/healthz").ok
@@ -121,13 +208,12 @@ def test_plain_kubeadm_fails_in_the_stale_window(server):
 
 
 def test_the_gate_waits_for_a_mirror_pod_that_the_window_refused(server, playbook):
-    mirror = f"/api/v1/namespaces/kube-system/pods/kube-apiserver-{NAME}"
     server.open_window()
-    assert server.client.request("DELETE", f"{mirror}?gracePeriodSeconds=0").ok
+    assert server.client.request("DELETE", f"{MIRROR}?gracePeriodSeconds=0").ok
     done = playbook(HERE / "rehearse.yml", admission_ready_rehearse=False)
     assert done.ok
     assert "mirror_pod_missing" in done.output
-    assert server.client.get(mirror).ok
+    assert server.client.get(MIRROR).ok
 
 
 def test_the_example_playbook_upgrades_through_the_stale_window(server, playbook):

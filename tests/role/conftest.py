@@ -2,13 +2,29 @@
 
 import pytest
 from role_project import Project
+from stock import stock_cluster, stock_node
 
-from testbed.fixtures import binary, each_ansible, plane
+from testbed.fixtures import binary, each_ansible
+from testbed.fixtures import plane as bare_plane
 
-__all__ = ["binary", "each_ansible", "plane"]
+__all__ = ["bare_plane", "binary", "each_ansible"]
 
-# Nothing flaps here, so more rounds would only take time.
-GATE = {"admission_ready_enabled": True, "admission_ready_successes": 1}
+
+@pytest.fixture(scope="session")
+def plane(bare_plane):
+    stock_cluster(bare_plane.client)
+    return bare_plane
+
+
+@pytest.fixture(scope="session")
+def gate(tmp_path_factory):
+    """Turns the role on, and keeps the host check away from this machine's own files."""
+    return {
+        "admission_ready_enabled": True,
+        # Nothing flaps here, so more rounds would only take time.
+        "admission_ready_successes": 1,
+        "admission_ready_host_root": str(stock_node(tmp_path_factory.mktemp("node"))),
+    }
 
 
 @pytest.fixture
@@ -17,10 +33,10 @@ def project(tmp_path, each_ansible, binary):
 
 
 @pytest.fixture
-def kubespray(plane):
+def kubespray(plane, gate):
     """An inventory as kubespray's, with the variables that the role reads."""
     variables = {
-        **GATE,
+        **gate,
         "kube_config_dir": str(plane.folder),
         "first_kube_control_plane": "{{ groups['kube_control_plane'] | first }}",
         "kube_override_hostname": "{{ inventory_hostname }}",
@@ -42,10 +58,10 @@ def kubespray(plane):
 
 
 @pytest.fixture
-def alone(plane):
+def alone(plane, gate):
     """An inventory that knows nothing of kubespray."""
     variables = {
-        **GATE,
+        **gate,
         "admission_ready_kubeconfig": str(plane.kubeconfig),
     }
     return {"all": {"hosts": {"box": {}}, "vars": variables}}

@@ -9,11 +9,14 @@ from testbed.controller import CHECKOUT, COLLECTION, Controller, Run, write_prog
 
 ENTRY_POINTS = ("before_drain", "main", "after_restart")
 INSTALLS = ("checkout", "collection")
+# The name of a host on which the module cannot run.
+NO_PROGRAMS = "noexec"
 
 RECORDER = """\
 #!/bin/sh
 # WANT_JSON
 [ -f "$1" ] || exec "{binary}" "$@"
+case "$1" in */hosts/{broken}/*) exit 126 ;; esac
 call=$(mktemp -d "{calls}/$(date +%s%N).XXXX")
 echo "$1" >"$call/path"
 cp "$1" "$call/arguments"
@@ -41,7 +44,7 @@ class Project(Controller):
     def __init__(self, home, ansible, binary):
         super().__init__(home, ansible)
         self._calls = home / "calls"
-        self._recorder = RECORDER.format(calls=self._calls, binary=binary)
+        self._recorder = RECORDER.format(calls=self._calls, binary=binary, broken=NO_PROGRAMS)
 
     def install(self, how="checkout"):
         """Puts the project in place as a `checkout` or as a `collection`."""
@@ -74,7 +77,12 @@ class Project(Controller):
 
     def _make_hosts_local(self, inventory):
         (self.home / "host_vars").mkdir(exist_ok=True)
-        hosts = [host for group in inventory.values() for host in group.get("hosts", {})]
+        hosts = [
+            host
+            for group in inventory.values()
+            for host, variables in group.get("hosts", {}).items()
+            if "ansible_connection" not in variables
+        ]
         for host in ["localhost", *hosts]:
             variables = {
                 "ansible_connection": "local",

@@ -42,7 +42,7 @@ def test_not_by_the_kubespray_guard(project, kubespray, plane, asked):
     run = project.playbook(kubespray, project.shipped("kubespray_guard"))
     assert run.ok
     assert asked == []
-    assert [warned(call) for call in run.calls] == [True]
+    assert [warned(call) for call in run.calls] == [False, False, False, True]
 
 
 def test_not_by_the_kubeadm_upgrade(project, kubespray, asked):
@@ -56,4 +56,7 @@ def test_not_by_the_kubeadm_upgrade(project, kubespray, asked):
     assert run.ok
     assert commands.read_text().endswith(" uncordon worker\n")
     assert asked == []
-    assert [call.options["nodes"] for call in run.calls if warned(call)] == [["worker"]]
+    assert [call.options["nodes"] for call in run.calls if warned(call)] == [
+        ["cp1", "worker"],
+        ["worker"],
+    ]

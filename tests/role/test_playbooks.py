@@ -5,14 +5,30 @@ import shutil
 
 import pytest
 import yaml
-from role_project import INSTALLS
+from role_project import INSTALLS, NO_PROGRAMS
 
 from testbed.controller import write_program
 from testbed.objects import cordoned, drain_stuck
 
 PRE_UPGRADE = "roles/upgrade/pre-upgrade/tasks/main.yml"
 UPGRADE = "roles/kubernetes/control-plane/tasks/kubeadm-upgrade.yml"
+PLAYBOOK = "playbooks/upgrade_cluster.yml"
 TREE = {
+    PLAYBOOK: """\
+---
+- name: Common
+  import_playbook: boilerplate.yml
+
+- name: Change
+  hosts: k8s_cluster
+  gather_facts: false
+  roles:
+    - { role: kubespray_defaults }
+""",
+    "playbooks/boilerplate.yml": (
+        "- hosts: all\n  gather_facts: no\n  tasks: [group_by: key=k8s_cluster]"
+    ),
+    "playbooks/roles/kubespray_defaults/defaults/main.yml": "kube_version: 1.34.2\n",
     PRE_UPGRADE: """\
 ---
 - name: Decide
@@ -80,6 +96,7 @@ def test_wiring_is_idempotent_and_reversible(project, how, line_end):
 
     assert wire(project).ok
     wired = read(project)
+    assert names(wired[PLAYBOOK]) == ["Common", "before_upgrade", "Change"]
     assert names(wired[PRE_UPGRADE]) == ["Decide", "before_drain", "Empty the node", "Undo"]
     assert names(wired[UPGRADE]) == [
         *("Up before", "main", "Apply"),
@@ -95,16 +112,25 @@ def test_wiring_is_idempotent_and_reversible(project, how, line_end):
 
 def test_a_wired_tree_gates_when_on_and_needs_nothing_when_off(project, kubespray):
     project.install("collection")
-    plant(project, TREE)
-    assert wire(project).ok
+    plant(project, {name: text for name, text in TREE.items() if name != PLAYBOOK})
+    assert "add before_upgrade to your own playbook" in wire(project).output
+    flow = [{"hosts": "cp1", "gather_facts": False, "tasks": FLOW}]
+    write_program(project.home / "flow.yml", json.dumps(flow))
+    upgrade = [f"spray/{PLAYBOOK}", "flow.yml", "--limit=cp1"]
 
-    on = project.play(kubespray, FLOW, hosts="cp1")
+    # A checkout that has the other three includes gains the fourth.
+    plant(project, {PLAYBOOK: TREE[PLAYBOOK]})
+    assert wire(project).ok
+    del kubespray["all"]["vars"]["kube_version"]
+    on = project.playbook(kubespray, *upgrade)
     assert on.ok
-    assert [call.options["checks"][-1] for call in on.calls] == ["drain", "kubeadm", "writes"]
+    last_checks = [call.options["checks"][-1] for call in on.calls]
+    assert last_checks == ["host", "health", "drain", "kubeadm", "writes"]
+    assert on.calls[0].options["target_version"] == "1.34.2"
 
     shutil.rmtree(project.collection)
     del kubespray["all"]["vars"]["admission_ready_enabled"]
-    assert project.play(kubespray, FLOW, hosts="cp1").ok
+    assert project.playbook(kubespray, *upgrade).ok
 
 
 @pytest.mark.parametrize(
@@ -135,6 +161,9 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     plant(project, {"upgrade.yml": json.dumps(upgrade)})
     variables = kubespray["all"]["vars"]
     del variables["admission_ready_enabled"], variables["needs_cordoning"]
+    # kubespray's own default for it is out of the guard's sight.
+    del variables["kube_version"]
+    kubespray["kube_node"]["hosts"][NO_PROGRAMS] = {}
     variables["bin_dir"] = str(plane.program("kubectl").parent)
     variables["post_upgrade_hooks"] = [str(own_hook)]
     playbooks = [project.shipped("kubespray_guard"), "spray/upgrade.yml"]
@@ -150,7 +179,8 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     assert undrained.ok
     assert passed.ok
     assert "my own hook" in passed.output
-    before, *hooked = passed.calls
+    assert f"Node {NO_PROGRAMS}: NOT CHECKED" in passed.output
+    before, *hooked = (call for call in passed.calls if call.options["checks"] != ["host"])
     assert (before.host, before.options["nodes"]) == ("cp1", ["cp1"])
     assert {call.host: call.options["checks"] for call in hooked} == {
         "cp1": ["writes"],

@@ -12,7 +12,8 @@ from testbed.controller import CHECKOUT, write_program
 def test_off_it_does_nothing_and_needs_no_binary(project):
     project.install()
     (project.home / "library/admission_ready").unlink()
-    static = [{"import_role": include(entry)["include_role"]} for entry in ENTRY_POINTS]
+    entries = ("before_upgrade", *ENTRY_POINTS)
+    static = [{"import_role": include(entry)["include_role"]} for entry in entries]
     run = project.play({}, static, hosts="localhost", roles=["admission_ready"])
     assert run.ok
     assert "changed=0" in run.output
@@ -22,7 +23,8 @@ def test_off_it_does_nothing_and_needs_no_binary(project):
 @pytest.mark.parametrize("how", INSTALLS)
 def test_without_kubespray_each_entry_point_runs_its_checks_here(project, alone, plane, how):
     project.install(how)
-    del alone["all"]["vars"]["admission_ready_successes"]
+    for name in ("successes", "host_root"):
+        del alone["all"]["vars"][f"admission_ready_{name}"]
     run = project.play(alone, [include(entry, project.role) for entry in ENTRY_POINTS], "--check")
     assert run.ok
     # The module's own warning, and none of Ansible's.
@@ -194,6 +196,7 @@ def test_every_value_may_be_text(project, alone, plane):
         "api_servers": "kubeconfig",
         "kubeadm_version": "v1.33.4",
         "kubeadm_ignore_preflight_errors": "Swap,Mem",
+        "host_root": "/node",
     }
     extra = [f"-eadmission_ready_{name}={value}" for name, value in values.items()]
     tasks = [include("main"), include("before_drain")]
@@ -211,6 +214,7 @@ def test_every_value_may_be_text(project, alone, plane):
         "api_servers": "kubeconfig",
         "kubeadm_version": "v1.33.4",
         "kubeadm_ignore_preflight_errors": ["Swap", "Mem"],
+        "host_root": "/node",
     }
     assert before_drain["checks"] == ["kubeadm"]
 

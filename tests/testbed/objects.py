@@ -68,6 +68,13 @@ def cordoned(client: Client, node: str) -> AbstractContextManager[None]:
     return patched(client, f"/api/v1/nodes/{node}", change, undo)
 
 
+def tainted(client: Client, node: str) -> AbstractContextManager[None]:
+    """Keeps off `node` every Pod that is not meant for it."""
+    taints = [{"key": "dedicated", "effect": "NoSchedule"}]
+    change, undo = ({"spec": {"taints": value}} for value in (taints, None))
+    return patched(client, f"/api/v1/nodes/{node}", change, undo)
+
+
 @contextmanager
 def mirror_pod_missing(client: Client, node: str) -> Iterator[None]:
     """Makes `node` a control-plane node that shows its scheduler and not its API server."""

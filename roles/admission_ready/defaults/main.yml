@@ -2,6 +2,7 @@
 # meta/argument_specs.yml describes each variable. Null or empty means the module's own default.
 admission_ready_enabled: "{{ kubeadm_upgrade_preflight_check_enabled | default(false) }}"
 admission_ready_on_failure: fail
+admission_ready_kubespray: "{{ _admission_ready_in_kubespray }}"
 
 # Waiting
 admission_ready_retries: "{{ kubeadm_upgrade_preflight_check_retries | default('') }}"
@@ -21,8 +22,15 @@ admission_ready_probes: []
 admission_ready_ignore: []
 admission_ready_namespace:
 admission_ready_image:
-admission_ready_kubeadm_version: "{{ kube_version | default('') }}"
+admission_ready_target_version: "{{ kube_version | default('') }}"
+admission_ready_kubeadm_version: "{{ admission_ready_target_version or kube_version | default('') }}"
+admission_ready_kubeadm_force: "{{ admission_ready_kubespray | bool or '' }}"
+admission_ready_cordoned_first: []
 admission_ready_kubeadm_ignore_preflight_errors: "{{ kubeadm_ignore_preflight_errors | default([]) }}"
+
+# The nodes' files
+admission_ready_host_root:
+admission_ready_require_host_check: true
 
 # The drain
 admission_ready_nodes: []

@@ -23,6 +23,16 @@ argument_specs:
         type: str
         choices: [fail, warn]
         default: fail
+      admission_ready_kubespray:
+        description:
+          - Whether kubespray does the upgrade, so that C(before_upgrade) stops only what would stop kubespray.
+          - Defaults to V(true) on a host in kubespray's groups.
+        type: bool
+      admission_ready_require_host_check:
+        description:
+          - Whether C(before_upgrade) stops for a node on which the module cannot run. It is reported either way.
+        type: bool
+        default: true
       # generated: options
       admission_ready_kubeconfig:
         description: >-
@@ -58,8 +68,8 @@ argument_specs:
         type: raw
       admission_ready_kubeadm_version:
         description: >-
-          The kubeadm that will run, which must suit the target, and decides the Job's shape and
-          the CoreDNS that passes. Quote it: YAML reads C(1.30) as C(1.3). Default:
+          The kubeadm that will run, which decides the Job's shape and pause tag. Quote it: YAML
+          reads C(1.30) as C(1.3). Default: C(admission_ready_target_version), else
           C(kube_version), else the API server's.
         type: raw
       admission_ready_image:
@@ -76,7 +86,8 @@ argument_specs:
       admission_ready_nodes:
         description: >-
           The nodes for the drain check, each judged as if it alone were drained. Default:
-          C(kube_override_hostname), else the inventory name, in C(before_drain).
+          C(kube_override_hostname), else the inventory name, in C(before_drain); those of the run
+          in C(before_upgrade).
         type: raw
       admission_ready_drain_timeout:
         description: >-
@@ -142,6 +153,12 @@ argument_specs:
         description: >-
           Where the host check finds the node's files. Default: C(/).
         type: raw
+      admission_ready_cordoned_first:
+        description: >-
+          Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
+          cordoned: its Job needs another node, or is skipped if none is left schedulable.
+          Default: the first control-plane node, where kubespray is yet to cordon it.
+        type: raw
       # end
       admission_ready_rehearse:
         description:
@@ -165,6 +182,21 @@ argument_specs:
           - More arguments for kubeadm, as a list or separated by spaces.
           - Under kubespray it defaults to the C(--config) of kubespray's own upgrade.
         type: raw
+
+  before_upgrade:
+    short_description: Name all that would stop the upgrade, before anything is touched
+    description:
+      - Runs C(all) the cluster's checks once, and the C(host) check on every node of the run, with one summary.
+      - Leaves the cluster's result in C(admission_ready_result), and each node's in C(admission_ready_host_result).
+    examples: |
+      - name: Check the cluster and its nodes
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: before_upgrade
+        vars:
+          admission_ready_enabled: true
+          admission_ready_target_version: "1.34.3"
+    options: *options
 
   before_drain:
     short_description: Name what would stall the upgrade, before the node is cordoned

@@ -8,12 +8,15 @@
       checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain']) }}"
       nodes: "{{ [kube_override_hostname | default(inventory_hostname, true)] }}"
       ignore: >-
-        {{ _admission_ready_overridden + _admission_ready_tolerated + _admission_ready_guessed
+        {{ _admission_ready_drain_tolerated + _admission_ready_guessed
            + ([] if inventory_hostname in _admission_ready_control_plane else ['mirror_pod_missing']) }}
       # `kubeadm upgrade node` runs neither of these checks.
       kubeadm_ignore_preflight_errors: >-
         {{ ['CreateJob', 'ControlPlaneNodesReady'] if inventory_hostname != _admission_ready_first
            else ['CreateJob'] if _admission_ready_cordons_only_node | bool else [] }}
+      cordoned_first: >-
+        {{ [kube_override_hostname | default(inventory_hostname, true)]
+           if inventory_hostname == _admission_ready_first and needs_cordoning | default(false) | bool else [] }}
 
     _admission_ready_wanted: >-
       {{ ['kubeadm', 'hazards', 'drain']
@@ -26,13 +29,6 @@
     _admission_ready_cordons_only_node: >-
       {{ needs_cordoning | default(false) | bool
          and groups['kube_control_plane'] | default([]) | union(groups['kube_node'] | default([])) | length == 1 }}
-
-    # What would not stop kubespray only warns.
-    _admission_ready_overridden: >-
-      {{ _admission_ready_eviction_codes if drain_fallback_enabled | default(false) | bool else [] }}
-    _admission_ready_tolerated: >-
-      {{ [] if upgrade_node_fail_if_drain_fails | default(true) | bool
-         else _admission_ready_eviction_codes + ['pod_stuck_terminating'] }}
 
     # An inventory name is only a guess at the Node's name.
     _admission_ready_guessed: >-

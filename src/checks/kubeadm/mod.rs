@@ -59,7 +59,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         Some(nodes) => outcome.require(
             snapshot,
             "the Nodes",
-            candidates(snapshot, nodes, &admission.pod).await,
+            candidates(context, nodes, &admission.pod).await,
         ),
         None => None,
     };
@@ -70,15 +70,24 @@ pub async fn run(context: Context<'_>) -> Outcome {
                 .require(snapshot, "the leaders' Leases", leaders)
                 .unwrap_or_default(),
         );
+        let by_then = if context.settings.cordoned_first.is_empty() {
+            ""
+        } else {
+            " by the time kubeadm runs"
+        };
         if candidates.iter().all(|node| node.spec.unschedulable) {
             // An outage is still waited out: the upgrade's next writes would meet it.
             let moot = |finding: &Finding| !is_outage(finding) && is_about_the_job(finding);
-            of_job.demote("every node is cordoned, so kubeadm skips its Job", moot);
+            let reason = format!("every node is cordoned{by_then}, so kubeadm skips its Job");
+            of_job.demote(&reason, moot);
         } else {
             let ignored = context.settings.kubeadm_ignores("CreateJob");
             let finding =
                 placement::unschedulable(&admission.pod, &candidates, ignored, snapshot.now());
             of_job.findings.extend(finding.map(|mut finding| {
+                if finding.blocks() {
+                    finding.message = finding.message.replacen(':', &format!("{by_then}:"), 1);
+                }
                 if !admission.pod_was_admitted {
                     finding
                         .demote("the Pod was not admitted, and admission may give it tolerations");
@@ -101,10 +110,19 @@ pub async fn control_plane_nodes(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Node>>>
 /// The Nodes that decide where the Pod can go. One that takes it is enough, so all are read only
 /// if none of the first does. A Windows node could take it too, and then not start it.
 async fn candidates(
-    snapshot: &Snapshot<'_>,
+    context: Context<'_>,
     control_plane: &[Rc<Node>],
     pod: &Value,
 ) -> Fact<Vec<Rc<Node>>> {
+    let (snapshot, cordoned_first) = (context.snapshot, &context.settings.cordoned_first);
+    let as_it_will_be = |node: &Rc<Node>| {
+        let mut node = Rc::clone(node);
+        if cordoned_first.contains(&node.metadata.name) {
+            Rc::make_mut(&mut node).spec.unschedulable = true;
+        }
+        node
+    };
+    let as_they_will_be = |nodes: Vec<_>| nodes.iter().map(as_it_will_be).collect::<Vec<_>>();
     let first = snapshot
         .first_nodes()
         .await
@@ -113,15 +131,16 @@ async fn candidates(
     let Some(fitting) = control_plane
         .iter()
         .chain(&first)
+        .map(as_it_will_be)
         .find(|node| placement::takes(node, pod))
     else {
-        return snapshot.nodes().await;
+        return snapshot.nodes().await.map(as_they_will_be);
     };
     let windows =
         snapshot.nodes_labelled(Expression::Equal(OS_LABEL.into(), "windows".into()).into());
     windows
         .await
-        .map(|windows| [vec![Rc::clone(fitting)], windows].concat())
+        .map(|windows| [vec![fitting], as_they_will_be(windows)].concat())
 }
 
 /// The findings about the controller-manager's and the scheduler's Leases.

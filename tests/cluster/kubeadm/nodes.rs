@@ -107,6 +107,31 @@ fn where_kubeadm_skips_its_job_only_what_heals_blocks() {
 }
 
 #[test]
+fn the_job_is_judged_as_it_will_be_after_the_cordon() {
+    let cluster = Cluster::start();
+    let on = |nodes: &[Value]| with_nodes(&cluster, nodes, json!({"cordoned_first": ["first"]}));
+    let first = || node("first").with(control_plane());
+    let only_first_takes_it = [
+        first(),
+        node("gpu").with(tainted("dedicated", "NoSchedule")),
+    ];
+
+    with_nodes(&cluster, &only_first_takes_it, json!({})).clean();
+    on(&only_first_takes_it)
+        .blocked_by("job_unschedulable")
+        .culprit("gpu")
+        .mentions("by the time kubeadm runs")
+        .mentions("first is cordoned");
+    on(&[first(), node("second").with(control_plane())]).clean();
+
+    cluster.enforce(&bound(policy("never", &["jobs"], "false")));
+    on(&[first(), node("plain")]).blocked_by("policy_denied");
+    on(&[first(), node("plain").with(cordoned())])
+        .warned_of("policy_denied")
+        .mentions("skips its Job");
+}
+
+#[test]
 fn a_node_that_runs_static_pods_must_show_its_api_server() {
     let cluster = Cluster::start();
     let mirror = |component: &str, node: &str| {

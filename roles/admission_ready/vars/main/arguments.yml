@@ -10,15 +10,18 @@ _admission_ready_arguments: >-
   {%-     set _ = arguments.update({option: value}) -%}
   {%-   endfor -%}
   {%- endfor -%}
-  {%- set arguments = arguments | combine(_admission_ready_derived) -%}
+  {%- set arguments = arguments | combine(_admission_ready_derived, _admission_ready_stage.overrides | default({})) -%}
   {{ arguments | to_json | from_json if ansible_version.full is version('2.19', '<') else arguments }}
 
 # The options that the role works out itself.
-# _admission_ready_stage holds the entry point's checks, and what it adds to the user's lists.
+# _admission_ready_stage holds the entry point's checks, what it adds to the user's lists, and its `overrides`.
 _admission_ready_derived:
   api_servers: "{{ _admission_ready_servers or 'kubeconfig' }}"
   checks: "{{ _admission_ready_stage.checks }}"
-  ignore: "{{ (_admission_ready_given.ignore + _admission_ready_stage.ignore | default([])) | unique }}"
+  cordoned_first: "{{ admission_ready_cordoned_first or _admission_ready_stage.cordoned_first | default([]) or omit }}"
+  ignore: >-
+    {{ (_admission_ready_given.ignore + _admission_ready_stage.ignore | default([])
+        + _admission_ready_also_ignored | default([])) | unique }}
   kubeadm_ignore_preflight_errors: >-
     {{ _admission_ready_given.kubeadm_ignore_preflight_errors
        + _admission_ready_stage.kubeadm_ignore_preflight_errors | default([]) }}

@@ -28,6 +28,11 @@ _admission_ready_version: "{{ admission_ready_kubeadm_version | default('', true
 _admission_ready_holds_secrets: >-
   {{ admission_ready_kubeconfig | string is search('[{\n]') or admission_ready_probes | string is search('Secret') }}
 
+# What would not stop kubespray's drain only warns.
+_admission_ready_drain_tolerated: >-
+  {{ _admission_ready_eviction_codes + ['pod_stuck_terminating'] if not upgrade_node_fail_if_drain_fails | default(true) | bool
+     else _admission_ready_eviction_codes if drain_fallback_enabled | default(false) | bool else [] }}
+
 # What an eviction can meet, and a drain with --disable-eviction does not.
 _admission_ready_eviction_codes:
   - pdb_unsatisfiable

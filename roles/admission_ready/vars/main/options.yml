@@ -25,4 +25,5 @@ _admission_ready_options:
   - target_version
   - kubeadm_force
   - host_root
+  - cordoned_first
   # end

@@ -1,0 +1,61 @@
+---
+# Runs the host check on _admission_ready_host, and notes there what the cluster's check must know of it.
+- name: Admission ready | Survey a node
+  delegate_to: "{{ _admission_ready_host }}"
+  vars:
+    # A host outside the batch has only its inventory, and shares the leader's other variables.
+    _admission_ready_own: >-
+      {%- set own = {} if _admission_ready_host == inventory_hostname else hostvars[_admission_ready_host] -%}
+      {%- set name = own.kube_override_hostname | default('') if own else kube_override_hostname | default('') -%}
+      {%- set nodes = own.admission_ready_nodes | default([]) if own else admission_ready_nodes -%}
+      {%- set nodes = [nodes or []] | flatten | join(',') | split(',') | map('trim') | select | list -%}
+      {{ {'host': _admission_ready_host,
+          'name': name or _admission_ready_host,
+          'drained_as': nodes or [name or _admission_ready_host],
+          'is_guessed': not (nodes or name),
+          'drains': own.drain_nodes | default(drain_nodes) | default(true) | bool,
+          'always_cordon': own.upgrade_node_always_cordon | default(upgrade_node_always_cordon) | default(false) | bool,
+          'keeps_cgroup_v1': not own.kubelet_fail_cgroup_v1 | default(kubelet_fail_cgroup_v1) | default(true) | bool,
+          'settings': [
+            own.kube_feature_gates | default(kube_feature_gates) | default([]),
+            own.kube_proxy_feature_gates | default(kube_proxy_feature_gates) | default([]),
+            own.kubelet_feature_gates | default(kubelet_feature_gates) | default([]),
+            own.kubelet_custom_flags | default(kubelet_custom_flags) | default([]),
+            (own.kubelet_config_extra_args | default(kubelet_config_extra_args) | default({}, true)).featureGates
+            | default({}, true) | dictsort | map('join', '=') | list] | flatten,
+          'root': own.admission_ready_host_root | default(admission_ready_host_root) or ''} }}
+
+    _admission_ready_checks_host: "{{ admission_ready_checks in _admission_ready_unset or 'host' in _admission_ready_given.checks }}"
+    _admission_ready_stage:
+      checks: [host]
+      ignore: "{{ ['cgroup_v1_refused'] if _admission_ready_allows_cgroup_v1 | bool else [] }}"
+      overrides:
+        host_root: "{{ _admission_ready_own.root or omit }}"
+        # Files do not heal, and the cluster's credentials stay away from the workers.
+        retries: 0
+        successes: 1
+        kubeconfig: "{{ omit }}"
+        probes: []
+
+    # kubespray will write failCgroupV1 from the inventory, and runs kubeadm's preflight on no worker.
+    _admission_ready_allows_cgroup_v1: >-
+      {{ admission_ready_kubespray | bool and _admission_ready_own.keeps_cgroup_v1
+         and (_admission_ready_host not in _admission_ready_control_plane
+              or _admission_ready_given.kubeadm_ignore_preflight_errors | map('lower')
+                 | intersect(['all', 'systemverification']) | length > 0) }}
+  block:
+    - name: Admission ready | Check the node's files
+      ansible.builtin.import_tasks: module.yml
+      when: _admission_ready_checks_host | bool
+      vars:
+        _admission_ready_settings: "{{ _admission_ready_own.settings }}"
+
+    - name: Admission ready | Keep the node's result
+      ansible.builtin.set_fact:
+        admission_ready_host_result: "{{ _admission_ready_node_result }}"
+        _admission_ready_node: >-
+          {{ _admission_ready_own | combine({'survey': _admission_ready_survey, 'result': _admission_ready_node_result}) }}
+      vars:
+        _admission_ready_node_result: "{{ _admission_ready_whole_result if _admission_ready_checks_host | bool else {} }}"
+      delegate_facts: true
+      no_log: true

@@ -1,0 +1,159 @@
+"""One check of the cluster and of every node, before anything is touched."""
+
+import json
+
+import yaml
+from role_project import NO_PROGRAMS, include
+from stock import stock_node
+
+from testbed.controller import CHECKOUT, write_program
+from testbed.objects import drain_stuck, tainted
+
+TOUCH = {"debug": {"msg": "touched {{ inventory_hostname }}"}}
+
+
+def show(expression):
+    return {"debug": {"msg": "{{ inventory_hostname }} has {{ " + expression + " }}."}}
+
+
+def split(run):
+    """The cluster's one call, and the hosts of the others."""
+    [cluster] = [call for call in run.calls if call.options["checks"] != ["host"]]
+    return cluster, sorted(call.host for call in run.calls if call is not cluster)
+
+
+def blockers(call):
+    return {it["code"] for it in call.result["findings"] if it["severity"] == "blocker"}
+
+
+def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
+    project.install("collection")
+    kubespray["etcd"] = {"hosts": {"store": {}}}
+    kubespray["kube_node"]["hosts"] = {"named": {"kube_override_hostname": "worker"}}
+    kubespray["kube_control_plane"]["hosts"]["cp2"] = {"drain_nodes": False}
+    tasks = [
+        include("before_upgrade", project.role),
+        show("admission_ready_result.ready, admission_ready_host_result.ready | default(none)"),
+    ]
+    run = project.play(kubespray, tasks, "--check", serial=2, order="reverse_sorted")
+    assert run.ok
+    cluster, nodes = split(run)
+    assert (cluster.host, nodes) == ("cp1", ["cp1", "cp2", "named"])
+    assert cluster.options["nodes"] == ["cp1", "worker"]
+    assert cluster.options["cordoned_first"] == ["cp1"]
+    assert (cluster.options["target_version"], cluster.options["kubeadm_force"]) == ("1.34.3", True)
+    assert "plans" not in cluster.options["checks"]
+    assert "manifest_edit_lost" in cluster.options["ignore"]
+    assert ["kubeconfig" in call.options for call in run.calls] == [False, False, False, True]
+    assert run.output.count("Cluster: Ready") == 1
+    assert run.output.index("Cluster: Ready") < run.output.index(" has ")
+    for host in ("cp1", "cp2", "named"):
+        assert f"{host} has (True, True)." in run.output.replace("[True, True]", "(True, True)")
+
+
+def test_it_reports_everything_before_it_stops_every_host(project, kubespray, plane):
+    project.install()
+    ssh = write_program(project.bin / "ssh", "#!/bin/sh\necho 'no route' >&2\nexit 255")
+    away = {"ansible_connection": "ssh", "ansible_ssh_executable": str(ssh)}
+    kubespray["kube_node"]["hosts"] |= {"away": away, NO_PROGRAMS: {}}
+    kubespray["all"]["vars"]["bin_dir"] = str(plane.program("kubectl").parent)
+    tasks = [
+        include("before_upgrade", admission_ready_on_failure="warn"),
+        show("admission_ready_host_result.ready"),
+        include("before_upgrade", drain_fallback_enabled=True),
+        TOUCH,
+    ]
+    with drain_stuck(plane.client, "worker"):
+        run = project.play(kubespray, tasks, "--limit=!cp2")
+    warned, _, stopped = run.output.partition("worker has True.")
+    assert "blocker pdb_unsatisfiable" in warned
+    assert warned.count("WARNING: ") == 1
+    assert "warning pdb_unsatisfiable" in stopped
+    for host in ("away", NO_PROGRAMS):
+        assert f"{host} has False." in run.output
+        assert f"Node {host}: NOT CHECKED" in stopped
+        assert f"Node {host}: " in stopped.partition("Stop the upgrade")[2]
+    assert set(run.failed_hosts) == {"cp1", "worker", "away", NO_PROGRAMS}
+    assert "touched" not in run.output
+
+
+def test_the_job_is_judged_as_after_kubesprays_first_cordon(project, kubespray, plane):
+    project.install()
+    kubespray["all"]["vars"]["bin_dir"] = str(plane.program("kubectl").parent)
+    warning = {"admission_ready_on_failure": "warn", "admission_ready_retries": 0}
+    kubespray["all"]["vars"] |= warning
+    tasks = [
+        include("before_upgrade"),
+        include("before_drain"),
+        include("before_upgrade", admission_ready_kubespray=False),
+    ]
+    with tainted(plane.client, "worker"):
+        first = project.play(kubespray, tasks, hosts="cp1")
+        limited = project.play(kubespray, tasks[:1], "--limit=worker")
+    calls = [call for call in first.calls if call.options["checks"] != ["host"]]
+    assert [blockers(call) for call in calls] == [{"job_unschedulable"}] * 2 + [set()]
+
+    plain = calls[-1]
+    assert plain.options["checks"] == ["all"]
+    assert "kubeadm_force" not in plain.options
+    spelt_out = CHECKOUT / "roles/admission_ready/vars/main/before_upgrade.yml"
+    names = [check["name"] for check in plain.result["checks"]]
+    assert sorted(names) == sorted(yaml.safe_load(spelt_out.read_text())["_admission_ready_all"])
+
+    cluster, nodes = split(limited)
+    assert (cluster.host, cluster.options["nodes"], nodes) == ("cp1", ["worker"], ["worker"])
+    assert cluster.result["ready"]
+
+
+def test_each_nodes_own_files_are_judged(project, alone):
+    project.install()
+    pod = {"name": "kube-apiserver", "namespace": "kube-system"}
+    manifest = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": pod, "spec": {}})
+    faults = {
+        "copied": {
+            "etc/kubernetes/manifests/kube-apiserver.yaml": manifest,
+            "etc/kubernetes/manifests/kube-apiserver.yaml.bak": manifest,
+        },
+        "flagged": {"etc/default/kubelet": "KUBELET_EXTRA_ARGS=--cloud-config=/etc/cloud.conf\n"},
+    }
+    for host, files in faults.items():
+        root = stock_node(project.home / host)
+        for name, text in files.items():
+            write_program(root / name, text)
+        alone["all"]["hosts"][host] = {"admission_ready_host_root": str(root)}
+    task = {**include("before_upgrade", admission_ready_target_version="1.34"), "run_once": True}
+    run = project.play(alone, [task, TOUCH])
+    found = {call.host: blockers(call) for call in run.calls if call.options["checks"] == ["host"]}
+    assert found["box"] == set()
+    assert found["flagged"] == {"flag_removed"}
+    assert "static_pod_duplicate" in run.output.partition("Node copied: ")[2]
+    assert "Nodes that passed: box." in run.output
+    assert not run.ok
+    assert "touched" not in run.output
+
+
+def test_a_gate_in_kubesprays_own_file_blocks_until_the_inventory_is_mended(project, kubespray):
+    project.install()
+    root, gate = stock_node(project.home / "node"), "DevicePluginCDIDevices=true"
+    write_program(root / "etc/kubernetes/kubelet.env", f'KUBELET_ARGS="--feature-gates={gate}"\n')
+    kubespray["all"]["vars"]["admission_ready_host_root"] = str(root)
+    kubespray["kube_control_plane"]["hosts"]["cp1"] = {"kube_feature_gates": [gate]}
+    task = include("before_upgrade", admission_ready_checks=["host"])
+    run = project.play(kubespray, [task], hosts="cp1,worker")
+    assert not run.ok
+    of_cp1, _, of_worker = run.output.partition("Node cp1: ")[2].partition("Node worker: Ready")
+    assert "blocker feature_gate_refused" in of_cp1
+    assert "warning feature_gate_refused" in of_worker
+
+
+def test_the_example_touches_nothing_while_a_drain_is_stuck(project, kubespray, plane):
+    project.install()
+    commands = project.home / "commands"
+    write_program(project.bin / "kubeadm", f'#!/bin/sh\necho "$*" >>"{commands}"')
+    kubespray["all"]["vars"]["kubelet_tasks"] = "kubelet.yml"
+    del kubespray["kube_control_plane"]["hosts"]["cp2"]
+    with drain_stuck(plane.client, "worker"):
+        run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"))
+    assert not run.ok
+    assert blockers(split(run)[0]) == {"pdb_unsatisfiable"}
+    assert not commands.exists()
