@@ -24,6 +24,7 @@
       ansible.builtin.set_fact:
         _admission_ready_verdict:
           play: "{{ _admission_ready_play }}"
+          survey: "{{ _admission_ready_survey }}"
           batch: "{{ ansible_play_batch }}"
           leader: "{{ inventory_hostname }}"
           result: "{{ _admission_ready_cluster_result }}"

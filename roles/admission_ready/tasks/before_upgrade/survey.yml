@@ -49,3 +49,9 @@
 
     - name: Admission ready | Report
       ansible.builtin.include_tasks: report.yml
+
+- name: Admission ready | Take no missing verdict for a pass
+  ansible.builtin.include_tasks: not_ready.yml
+  when: _admission_ready_kept.survey | default('') != _admission_ready_survey
+  vars:
+    _admission_ready_reason: "The checks did not finish on {{ _admission_ready_leader }}."

@@ -4,10 +4,10 @@
   ignore_unreachable: true
   block:
     - name: Admission ready | Check
-      ansible.builtin.import_tasks: ../module.yml
+      ansible.builtin.import_tasks: module.yml
 
     - name: Admission ready | Check again, allowing for what kubespray will write from a mended inventory
-      ansible.builtin.include_tasks: ../module.yml
+      ansible.builtin.include_tasks: module.yml
       when:
         - admission_ready_kubespray | bool
         - _admission_ready_mended | length > 0
