@@ -6,8 +6,8 @@ _admission_ready_surveyed: >-
 
 # Where the module did not run, Ansible's result has only a message.
 _admission_ready_whole_result: >-
-  {{ {'ready': false, 'checks': [], 'findings': [], 'msg': 'The module gave no result.',
-      'summary': [admission_ready_result.msg | default('The module gave no result.')]}
+  {%- set said = [admission_ready_result.msg | default(''), admission_ready_result.module_stderr | default('')] -%}
+  {{ {'ready': false, 'checks': [], 'findings': [], 'msg': '', 'summary': [(said | join(' ')).split() | join(' ')]}
      | combine(admission_ready_result) }}
 
 # Without groups, the play may be any part of the cluster, so all of the upgrade is judged.
