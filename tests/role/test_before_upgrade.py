@@ -9,7 +9,7 @@ from stock import stock_node
 from testbed.controller import CHECKOUT, write_program
 from testbed.objects import drain_stuck, tainted
 
-TOUCH = {"debug": {"msg": "touched {{ inventory_hostname }}"}}
+BEGIN = {"debug": {"msg": "the upgrade began"}}
 
 
 def show(expression):
@@ -61,7 +61,7 @@ def test_it_reports_everything_before_it_stops_every_host(project, kubespray, pl
         include("before_upgrade", admission_ready_on_failure="warn"),
         show("admission_ready_host_result.ready"),
         include("before_upgrade", drain_fallback_enabled=True),
-        TOUCH,
+        BEGIN,
     ]
     with drain_stuck(plane.client, "worker"):
         run = project.play(kubespray, tasks, "--limit=!cp2")
@@ -74,7 +74,7 @@ def test_it_reports_everything_before_it_stops_every_host(project, kubespray, pl
         assert f"Node {host}: NOT CHECKED" in stopped
         assert f"Node {host}: " in stopped.partition("Stop the upgrade")[2]
     assert set(run.failed_hosts) == {"cp1", "worker", "away", NO_PROGRAMS}
-    assert "touched" not in run.output
+    assert "the upgrade began" not in run.output
 
 
 def test_the_job_is_judged_as_after_kubesprays_first_cordon(project, kubespray, plane):
@@ -122,14 +122,14 @@ def test_each_nodes_own_files_are_judged(project, alone):
             write_program(root / name, text)
         alone["all"]["hosts"][host] = {"admission_ready_host_root": str(root)}
     task = {**include("before_upgrade", admission_ready_target_version="1.34"), "run_once": True}
-    run = project.play(alone, [task, TOUCH])
+    run = project.play(alone, [task, BEGIN])
     found = {call.host: blockers(call) for call in run.calls if call.options["checks"] == ["host"]}
     assert found["box"] == set()
     assert found["flagged"] == {"flag_removed"}
     assert "static_pod_duplicate" in run.output.partition("Node copied: ")[2]
     assert "Nodes that passed: box." in run.output
     assert not run.ok
-    assert "touched" not in run.output
+    assert "the upgrade began" not in run.output
 
 
 def test_a_gate_in_kubesprays_own_file_blocks_until_the_inventory_is_mended(project, kubespray):
