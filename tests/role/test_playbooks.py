@@ -28,6 +28,7 @@ TREE = {
     "playbooks/boilerplate.yml": (
         "- hosts: all\n  gather_facts: no\n  tasks: [group_by: key=k8s_cluster]"
     ),
+    "playbooks/cluster.yml": "- import_playbook: boilerplate.yml\n",
     "playbooks/roles/kubespray_defaults/defaults/main.yml": "kube_version: 1.34.2\n",
     PRE_UPGRADE: """\
 ---

@@ -16,7 +16,7 @@
          if groups['kube_control_plane'] | default([]) else ansible_play_hosts_all }}
     # A play on localhost or a bastion stands for the whole cluster.
     _admission_ready_stands_in: >-
-      {{ ansible_play_hosts_all | intersect(_admission_ready_cluster_nodes + groups['etcd'] | default([])) | length == 0 }}
+      {{ ansible_play_hosts_all | intersect([_admission_ready_cluster_nodes, groups['etcd'] | default([])] | flatten) | length == 0 }}
   block:
     - name: Admission ready | Check the cluster and the nodes, unless an earlier batch has
       ansible.builtin.include_tasks: before_upgrade/survey.yml
