@@ -19,7 +19,7 @@
       {{ ansible_play_hosts_all | intersect([_admission_ready_cluster_nodes, groups['etcd'] | default([])] | flatten) | length == 0 }}
   block:
     - name: Admission ready | Check the cluster and the nodes, unless an earlier batch has
-      ansible.builtin.include_tasks: before_upgrade/survey.yml
+      ansible.builtin.include_tasks: before_upgrade_survey.yml
       when:
         - inventory_hostname in _admission_ready_cluster_nodes or _admission_ready_stands_in | bool
         - not _admission_ready_is_judged | bool or _admission_ready_kept.batch | intersect(ansible_play_batch) | length > 0

@@ -1,5 +1,5 @@
 ---
-# What node.yml has noted in this survey.
+# What before_upgrade_node.yml has noted in this survey.
 _admission_ready_surveyed: >-
   {{ ansible_play_hosts_all | map('extract', hostvars) | selectattr('_admission_ready_node', 'defined')
      | map(attribute='_admission_ready_node') | selectattr('survey', 'eq', _admission_ready_survey) | list }}

@@ -45,7 +45,7 @@
                  | intersect(['all', 'systemverification']) | length > 0) }}
   block:
     - name: Admission ready | Check the node's files
-      ansible.builtin.import_tasks: before_upgrade/judge.yml
+      ansible.builtin.import_tasks: before_upgrade_judge.yml
       when: _admission_ready_checks_host | bool
       vars:
         _admission_ready_settings: "{{ _admission_ready_own.settings }}"

@@ -37,7 +37,7 @@
       {{ {'drained': drained | unique, 'cordoned': cordoned, 'skips_job': listed and schedulable == cordoned} }}
 
 - name: Admission ready | Check the cluster
-  ansible.builtin.import_tasks: before_upgrade/judge.yml
+  ansible.builtin.import_tasks: before_upgrade_judge.yml
   when: _admission_ready_checks_cluster | bool
   vars:
     _admission_ready_settings: "{{ _admission_ready_run | map(attribute='settings') | flatten | unique }}"

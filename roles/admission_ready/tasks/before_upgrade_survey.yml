@@ -1,13 +1,12 @@
 ---
 # Each node of the batch checks itself. One of them, the leader, then does all the rest.
-# Files are named from tasks/, or Ansible would take kubespray's own cluster.yml first.
 - name: Admission ready | Tell this survey's results from older ones # noqa: run-once[task]
   ansible.builtin.set_fact:
     _admission_ready_survey: "{{ now(utc=true).isoformat() }}"
   run_once: true
 
 - name: Admission ready | Check this node
-  ansible.builtin.include_tasks: before_upgrade/node.yml
+  ansible.builtin.include_tasks: before_upgrade_node.yml
   when: inventory_hostname in _admission_ready_cluster_nodes
   vars:
     _admission_ready_host: "{{ inventory_hostname }}"
@@ -25,7 +24,7 @@
   when: inventory_hostname == _admission_ready_leader
   block:
     - name: Admission ready | Check the nodes outside this batch
-      ansible.builtin.include_tasks: before_upgrade/node.yml
+      ansible.builtin.include_tasks: before_upgrade_node.yml
       loop: "{{ _admission_ready_left }}"
       loop_control:
         loop_var: _admission_ready_host
@@ -38,18 +37,18 @@
 
     - name: Admission ready | Check the cluster from the first control-plane node
       ansible.builtin.include_tasks:
-        file: before_upgrade/cluster.yml
+        file: before_upgrade_cluster.yml
         apply:
           delegate_to: "{{ _admission_ready_control_plane | first }}"
       when: inventory_hostname != _admission_ready_control_plane | first
 
     # Delegating to this host would override a `delegate_to` of the caller's.
     - name: Admission ready | Check the cluster from here
-      ansible.builtin.include_tasks: before_upgrade/cluster.yml
+      ansible.builtin.include_tasks: before_upgrade_cluster.yml
       when: inventory_hostname == _admission_ready_control_plane | first
 
     - name: Admission ready | Report
-      ansible.builtin.include_tasks: before_upgrade/report.yml
+      ansible.builtin.include_tasks: before_upgrade_report.yml
 
 - name: Admission ready | Take no missing verdict for a pass
   ansible.builtin.include_tasks: not_ready.yml
