@@ -99,7 +99,7 @@
               HTTPS_PROXY: ""
               https_proxy: ""
             roles:
-              - {{ lookup('file', upgrade_cluster) | regex_search('kubespray[_-]defaults') }}
+              - {{ lookup('file', upgrade_cluster, errors='ignore') | default('', true) | regex_search('kubespray[_-]defaults') }}
             tasks:
               {{ as_task | indent(4) }}
       loop: "{{ places }}"
