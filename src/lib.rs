@@ -12,7 +12,6 @@ mod fixtures;
 pub mod input;
 pub mod limits;
 mod model;
-#[allow(dead_code)]
 mod releases;
 pub mod report;
 mod run;

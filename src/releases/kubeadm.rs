@@ -6,8 +6,6 @@ use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
 pub struct Kubeadm {
-    /// Its own gates, in a ClusterConfiguration's `featureGates`.
-    pub gates: BTreeSet<String>,
     /// The `apiVersion`s that it reads, such as `kubeadm.k8s.io/v1beta4`.
     pub config_apis: BTreeSet<String>,
     pub images: Images,

@@ -2,12 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use admission_ready::settings::Check;
-use strum::VariantNames;
-
 use crate::support::*;
-
-const CHECKS: &[&str] = Check::VARIANTS;
 
 fn is_read(event: &Value) -> bool {
     ["get", "list"].contains(&text(&event["verb"]))
@@ -39,11 +34,11 @@ fn every_write_is_a_dry_run() {
     let before = stored();
     let probes = ["default", "new"]
         .map(|name| object("example.com/v1", "Limit", name).with(json!({"most": 1})));
-    let args = json!({"checks": CHECKS, "probes": probes, "retries": 0});
+    let args = json!({"checks": checks_of_the_cluster(), "probes": probes, "retries": 0});
     cluster.check(args.clone()).warned_of("eviction_not_tried");
     let is_eviction = |review: &Value| review["subResource"] == "eviction";
     assert!(!webhook.requests().iter().any(is_eviction));
-    cluster.check(args.with(asking())).ready();
+    cluster.check(args.with(asking(&cluster))).ready();
     assert!(webhook.requests().iter().any(is_eviction));
 
     let mut actions = BTreeSet::new();
@@ -184,12 +179,12 @@ fn the_documented_roles_are_enough_and_all_used() {
     let (cluster, _webhook) = furnished();
     hold_the_worker(&cluster);
     let roles = documented_roles(&cluster);
-    for &check in CHECKS {
+    for check in checks_of_the_cluster() {
         let rules = bind_roles(&cluster, &roles, check);
         let used = assert_enough(
             &cluster,
             check,
-            asking().with(json!({"checks": check, "nodes": "worker"})),
+            asking(&cluster).with(json!({"checks": check, "nodes": "worker"})),
         );
         for rule in &rules {
             // Not every server has mutating policies, and this one has none to bind.

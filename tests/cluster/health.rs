@@ -4,16 +4,15 @@ use crate::support::*;
 
 const QUOTA: u32 = 16 << 20;
 
-fn in_system(object: Value) -> Value {
-    object.with(json!({"metadata": {"namespace": "kube-system"}}))
-}
-
 fn static_pod(component: &str, node: &str) -> Value {
     let labels = json!({"tier": "control-plane", "component": component});
     let command = json!({"command": [component, format!("--quota-backend-bytes={QUOTA}")]});
-    in_system(pod(&format!("{component}-{node}"), node, component))
-        .with(labelled(labels))
-        .with_at("/spec/containers/0", command)
+    within(
+        "kube-system",
+        pod(&format!("{component}-{node}"), node, component),
+    )
+    .with(labelled(labels))
+    .with_at("/spec/containers/0", command)
 }
 
 fn check(cluster: &Cluster) -> Outcome {
@@ -61,8 +60,9 @@ fn addons_and_nodes_only_warn(cluster: &Cluster) {
     let workers =
         ["x", "y"].map(|name| cluster.apply(node(name).with(json!({"status": readiness(false)}))));
     let counts = json!({"status": {"desiredNumberScheduled": 5, "numberReady": 3}});
-    let proxy = cluster.apply(in_system(workload("DaemonSet", "kube-proxy")).with(counts));
-    let dns = cluster.apply(in_system(workload("Deployment", "coredns")));
+    let proxy =
+        cluster.apply(within("kube-system", workload("DaemonSet", "kube-proxy")).with(counts));
+    let dns = cluster.apply(within("kube-system", workload("Deployment", "coredns")));
     cluster.apply(workload("Deployment", "not-an-addon"));
     // The server finds no such Service, and so dials nothing.
     let service = cluster.apply(object("apiregistration.k8s.io/v1", "APIService", "v1.gone.example.com").with(json!({"spec": {

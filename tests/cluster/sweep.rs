@@ -7,9 +7,6 @@ use std::{
     thread,
 };
 
-use admission_ready::settings::Check;
-use strum::VariantNames;
-
 use crate::{
     support::*,
     wire::{Call, Front, Request, first},
@@ -111,7 +108,7 @@ impl Sweep {
 
 /// Each of a check's ways to be blocked: its code, the objects that cause it, and the options. Each
 /// blocks by itself, so that losing sight of it would show.
-fn blocked_states(check: &str) -> Vec<(&'static str, Vec<Value>, Value)> {
+fn blocked_states(cluster: &Cluster, check: &str) -> Vec<(&'static str, Vec<Value>, Value)> {
     let denying = |resource, expression| bound(policy("no", &[resource], expression)).to_vec();
     let held = || {
         let pod = pod("held", "worker", "held").with(owned_by(
@@ -141,15 +138,44 @@ fn blocked_states(check: &str) -> Vec<(&'static str, Vec<Value>, Value)> {
             json!({}),
         )],
         "drain" => vec![
-            ("pdb_unsatisfiable", held(), asking()),
+            ("pdb_unsatisfiable", held(), asking(cluster)),
             ("pdb_unsatisfiable", held(), json!({"nodes": "worker"})),
         ],
-        "plans" => vec![("pdb_unsatisfiable", held(), asking())],
+        "plans" => vec![("pdb_unsatisfiable", held(), asking(cluster))],
         "probes" => vec![(
             "policy_denied",
             denying("limits", "request.name != 'new'"),
             json!({}),
         )],
+        "versions" => vec![
+            (
+                "coredns_refused",
+                vec![coredns("coredns", ":v1.11.1-build1")],
+                asking(cluster),
+            ),
+            (
+                "kubelet_version_skew",
+                vec![node("old").with("status: {nodeInfo: {kubeletVersion: v1.20.0}}")],
+                asking(cluster),
+            ),
+        ],
+        "config" => {
+            let gone = json!({"featureGates": {"LongGone": true}});
+            let [_, kubelet] = stored_configuration(cluster, json!({}));
+            let stored: Value = serde_json::from_str(text(&kubelet["data"]["kubelet"])).unwrap();
+            let refused = kubelet.with(json!({"data": {"kubelet": stored.with(gone).to_string()}}));
+            vec![("feature_gate_refused", vec![refused], asking(cluster))]
+        }
+        "health" => {
+            let members = ["a", "b", "c"].map(|name| {
+                let labels = labelled(json!({"tier": "control-plane", "component": "etcd"}));
+                let member = within("kube-system", pod(&format!("etcd-{name}"), name, "etcd"));
+                member
+                    .with(labels)
+                    .with(json!({"status": readiness(name != "c")}))
+            });
+            vec![("control_plane_degraded", members.into(), json!({}))]
+        }
         // It only warns.
         "hazards" => vec![],
         other => panic!("say what blocks {other}"),
@@ -159,13 +185,13 @@ fn blocked_states(check: &str) -> Vec<(&'static str, Vec<Value>, Value)> {
 #[test]
 fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
     let cluster = &CLUSTER.0;
-    for &check in Check::VARIANTS.iter().chain(&["probes"]) {
+    for check in checks_of_the_cluster().into_iter().chain(["probes"]) {
         let chosen = json!({"checks": if check == "probes" { json!([]) } else { json!(check) }});
         let healthy =
-            Sweep::new(asking().with(&chosen)).run(1, 1, |outcome| outcome["ready"] == true);
+            Sweep::new(asking(cluster).with(&chosen)).run(1, 1, |outcome| outcome["ready"] == true);
         healthy.ready().status(check, "passed");
 
-        for (code, objects, args) in blocked_states(check) {
+        for (code, objects, args) in blocked_states(cluster, check) {
             cluster.enforce(&objects);
             let sweep = Sweep::new(args.with(&chosen));
             let blocked = sweep.run(usize::MAX, 0, |it| {
@@ -173,6 +199,7 @@ fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
             });
             blocked.status(check, "failed").blocked_by(code);
             cluster.lift(&objects);
+            restore_kubeadms_objects(cluster);
         }
     }
 }

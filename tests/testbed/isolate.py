@@ -17,8 +17,7 @@ CLONE_NEWUSER = 0x10000000
 CLONE_NEWNET = 0x40000000
 SIOCSIFFLAGS = 0x8914
 SIOCSIFADDR = 0x8916
-SIOCADDRT = 0x890B
-IFF_UP = RTF_UP = 1
+IFF_UP = 1
 
 
 def _unshare(flags: int) -> None:
@@ -38,13 +37,6 @@ def _add_addresses(addresses: Sequence[str]) -> None:
             fcntl.ioctl(
                 handle, SIOCSIFADDR, struct.pack("16sH2x4s16x", alias, socket.AF_INET, packed)
             )
-        # kubeadm finds the host's address by the default route. This one leads nowhere else.
-        device = ctypes.create_string_buffer(b"lo")
-        anywhere = struct.pack("H14x", socket.AF_INET)
-        route = struct.pack(
-            "L48sHhLPhP24x", 0, anywhere * 3, RTF_UP, 0, 0, 0, 0, ctypes.addressof(device)
-        )
-        fcntl.ioctl(handle, SIOCADDRT, route)
 
 
 def main() -> None:

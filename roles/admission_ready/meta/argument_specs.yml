@@ -68,9 +68,9 @@ argument_specs:
         type: raw
       admission_ready_kubeadm_version:
         description: >-
-          The kubeadm that will run, which decides the Job's shape and pause tag. Quote it: YAML
-          reads C(1.30) as C(1.3). Default: C(admission_ready_target_version), else
-          C(kube_version), else the API server's.
+          The kubeadm that will run, which must suit the target, and decides the Job's shape and
+          the CoreDNS that passes. Quote it: YAML reads C(1.30) as C(1.3). Default:
+          C(admission_ready_target_version), else C(kube_version), else the API server's.
         type: raw
       admission_ready_image:
         description: >-

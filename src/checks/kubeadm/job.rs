@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    request::{Target, Verb, Write},
-    version::Version,
+use crate::{
+    model::{
+        request::{Target, Verb, Write},
+        version::Version,
+    },
+    releases::Release,
 };
 
 pub const NEWEST: Version = Version {
@@ -25,12 +28,8 @@ pub fn completion_wait(version: Version) -> Duration {
 
 pub fn pause_image(version: Version, cluster_configuration: &Value) -> String {
     let repository = cluster_configuration["imageRepository"].as_str();
-    let tag = match version.minor {
-        ..=30 => "3.9",
-        31..=33 => "3.10",
-        34..=35 => "3.10.1",
-        36.. => "3.10.2",
-    };
+    let nearest = Release::of(version.minor.clamp(Release::OLDEST, Release::NEWEST));
+    let tag = nearest.map_or("", |release| &release.kubeadm.images.pause);
     format!(
         "{}/pause:{tag}",
         repository

@@ -1,6 +1,6 @@
-//! Objects that need a port or a cluster of the test.
+//! Objects that only the cluster tests need.
 
-use super::{Cluster, Value, With, closed_port, items, json, object, rules};
+use super::*;
 
 /// A Service of the Pods labelled with its name, on [`closed_port`].
 pub fn service(name: &str) -> Value {
@@ -59,4 +59,46 @@ pub fn dead_url() -> Value {
 /// The `client_config` of a [`service`].
 pub fn service_reference(namespace: &str, name: &str) -> Value {
     json!({"service": {"namespace": namespace, "name": name, "port": closed_port()}})
+}
+
+const COREFILE: &str = "errors\nhealth {\nlameduck 5s\n}\nready\n\
+    kubernetes cluster.local in-addr.arpa ip6.arpa {\npods insecure\nfallthrough in-addr.arpa\nttl 30\n}\n\
+    prometheus :9153\nforward . /etc/resolv.conf {\nmax_concurrent 1000\n}\n\
+    cache 30\nloop\nreload\nloadbalance";
+
+/// `reference` follows the image's name: a tag, a digest or both.
+pub fn coredns(name: &str, reference: &str) -> Value {
+    let image = json!({"image": format!("mirror.example.com:5000/coredns{reference}")});
+    within("kube-system", workload("Deployment", name))
+        .with(labelled(json!({"k8s-app": "kube-dns"})))
+        .with_at("/spec/template/spec/containers/0", image)
+}
+
+/// kubeadm's own Corefile, with `more` in its server block.
+pub fn corefile(more: &str) -> Value {
+    let data = json!({"Corefile": format!(".:53 {{\n{more}\n{COREFILE}\n}}\n")});
+    within("kube-system", object("v1", "ConfigMap", "coredns")).with(json!({"data": data}))
+}
+
+/// `kubeadm-config` with these further fields, and `kubelet-config`, as kubeadm stores them.
+pub fn stored_configuration(cluster: &Cluster, fields: Value) -> [Value; 2] {
+    let configuration = json!({
+        "apiVersion": Stage::config_api(cluster),
+        "kind": "ClusterConfiguration",
+        "kubernetesVersion": format!("v{}", cluster.version),
+    });
+    let kubelet =
+        json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"});
+    [
+        (
+            "kubeadm-config",
+            "ClusterConfiguration",
+            configuration.with(fields),
+        ),
+        ("kubelet-config", "kubelet", kubelet),
+    ]
+    .map(|(name, key, content)| {
+        within("kube-system", object("v1", "ConfigMap", name))
+            .with(json!({"data": {key: content.to_string()}}))
+    })
 }

@@ -1,15 +1,19 @@
 //! A healthy cluster with a little of everything.
 
+use admission_ready::settings::Check;
+use strum::VariantNames;
+
 use super::*;
 
 /// A cluster that gives every check something to read.
 pub fn furnished() -> (Cluster, Webhook) {
     let cluster = Cluster::start();
     let within = |namespace, object| cluster.apply(within(namespace, object));
-    cluster.apply(node("first").with(control_plane()));
-    cluster.apply(node("worker"));
-    within("kube-system", object("v1", "ConfigMap", "kubeadm-config"));
-    within("kube-system", workload("Deployment", "coredns"));
+    let kubelet =
+        json!({"status": {"nodeInfo": {"kubeletVersion": format!("v{}", cluster.version)}}});
+    cluster.apply(node("first").with(control_plane()).with(&kubelet));
+    cluster.apply(node("worker").with(&kubelet));
+    restore_kubeadms_objects(&cluster);
     let secrets = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
     cluster.apply(object(RBAC, "ClusterRole", "kubeadm:get-nodes").with(json!({"rules": secrets})));
 
@@ -68,7 +72,18 @@ pub fn furnished() -> (Cluster, Webhook) {
     (cluster, webhook)
 }
 
-/// Lets evictions through its webhook be tried.
-pub fn asking() -> Value {
-    json!({"ask_eviction_webhooks": "hook.example.com"})
+/// The checks that send requests.
+pub fn checks_of_the_cluster() -> Vec<&'static str> {
+    let all = Check::VARIANTS.iter().copied();
+    all.filter(|check| *check != "host").collect()
+}
+
+/// With these options the checks leave nothing out on that cluster.
+pub fn asking(cluster: &Cluster) -> Value {
+    json!({"ask_eviction_webhooks": "hook.example.com", "target_version": format!("1.{}", cluster.minor() + 1)})
+}
+
+pub fn restore_kubeadms_objects(cluster: &Cluster) {
+    cluster.enforce(&stored_configuration(cluster, json!({})));
+    cluster.enforce(&[coredns("coredns", ":v1.11.1"), corefile("")]);
 }

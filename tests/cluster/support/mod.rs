@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 pub use api::Answer;
 pub use cluster::{Cluster, Turn, python};
 pub use fixtures::*;
-pub use furnished::{asking, furnished};
+pub use furnished::*;
 pub use isolation::{as_namespace_root, in_own_network};
 pub use module::{Finding, Module, Outcome, PRODUCT, Running};
 pub use namespace::Namespace;

@@ -46,22 +46,16 @@ impl Stage {
             "labels": {"component": "kube-apiserver", "tier": "control-plane"},
             "annotations": {"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": format!("{}:6443", Self::ADDRESS)},
         }})).with_at("/spec/containers/0", json!({"name": "kube-apiserver"})));
-        let configuration = json!({
-            "apiVersion": Self::config_api(&cluster),
-            "kind": "ClusterConfiguration",
-            "kubernetesVersion": format!("v{}", cluster.version),
-            "imageRepository": Self::REGISTRY,
-        });
-        let kubelet =
-            json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"});
-        for (name, key, content) in [
-            ("kubeadm-config", "ClusterConfiguration", configuration),
-            ("kubelet-config", "kubelet", kubelet),
-        ] {
-            let fields = json!({"metadata": {"namespace": "kube-system"}, "data": {key: content.to_string()}});
-            cluster.apply(object("v1", "ConfigMap", name).with(fields));
+        for stored in stored_configuration(&cluster, json!({"imageRepository": Self::REGISTRY})) {
+            cluster.apply(stored);
         }
-        Self { cluster, root }
+        let stage = Self { cluster, root };
+        // Where kubeadm looks for the device that has the host's address.
+        stage.write(
+            "/proc/net/route",
+            "Iface Destination Gateway\nlo 00000000 0100007F\n",
+        );
+        stage
     }
 
     pub fn config_api(cluster: &Cluster) -> String {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
 
-use super::{coredns, corefile, versions, worker};
+use super::{versions, worker};
 use crate::support::*;
 
 /// What a stage, which is no real node, would fail.

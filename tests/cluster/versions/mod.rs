@@ -4,29 +4,6 @@ mod differential;
 
 use crate::support::*;
 
-const COREFILE: &str = "errors\nhealth {\nlameduck 5s\n}\nready\n\
-    kubernetes cluster.local in-addr.arpa ip6.arpa {\npods insecure\nfallthrough in-addr.arpa\nttl 30\n}\n\
-    prometheus :9153\nforward . /etc/resolv.conf {\nmax_concurrent 1000\n}\n\
-    cache 30\nloop\nreload\nloadbalance";
-
-fn in_kube_system(object: Value) -> Value {
-    object.with(json!({"metadata": {"namespace": "kube-system"}}))
-}
-
-/// `reference` follows the image's name: a tag, a digest or both.
-fn coredns(name: &str, reference: &str) -> Value {
-    let image = json!({"image": format!("mirror.example.com:5000/coredns{reference}")});
-    in_kube_system(workload("Deployment", name))
-        .with(labelled(json!({"k8s-app": "kube-dns"})))
-        .with_at("/spec/template/spec/containers/0", image)
-}
-
-/// kubeadm's own Corefile, with `more` in its server block.
-fn corefile(more: &str) -> Value {
-    let data = json!({"Corefile": format!(".:53 {{\n{more}\n{COREFILE}\n}}\n")});
-    in_kube_system(object("v1", "ConfigMap", "coredns")).with(json!({"data": data}))
-}
-
 /// Cordoned, so that kubeadm does not wait for its Job.
 fn worker(kubelet: &str) -> Value {
     node("worker").with(json!({"spec": {"unschedulable": true}, "status": {"nodeInfo": {"kubeletVersion": kubelet}}}))
@@ -59,7 +36,7 @@ fn a_cluster_without_kubeadm_is_judged_by_what_it_has() {
         cluster.apply(worker(&cluster.version).with_at("/status", status));
     };
     let on_etcd = |tag: &str| {
-        let member = in_kube_system(pod("etcd-worker", "worker", "etcd")).with(labelled(
+        let member = within("kube-system", pod("etcd-worker", "worker", "etcd")).with(labelled(
             json!({"component": "etcd", "tier": "control-plane"}),
         ));
         cluster.apply(member.with_at(
