@@ -177,7 +177,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]

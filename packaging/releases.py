@@ -250,13 +250,12 @@ def reads_config(programs: Programs, version: str) -> bool:
 
 
 def measure_kubeadm(programs: Programs) -> Json:
-    """kubeadm's gates, configuration APIs, images and static Pods."""
+    """kubeadm's configuration APIs, images and static Pods."""
     images = programs.kubeadm(
         "config", "images", "list", f"--kubernetes-version={programs.version}"
     )
     versions = [f"kubeadm.k8s.io/{each}" for each in ("v1beta2", "v1beta3", "v1beta4", "v1")]
     return {
-        "gates": matches(r"(\w+)=true\|false", programs.kubeadm("init", "--help")),
         "config_apis": [version for version in versions if reads_config(programs, version)],
         "images": {
             name: matches(rf"/{name}:v?([\d.]+)", images)[0]

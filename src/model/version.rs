@@ -46,21 +46,21 @@ impl FromStr for Version {
             .strip_prefix('v')
             .unwrap_or(release)
             .strip_prefix("1.");
-        let mut numbers = after_major.unwrap_or_default().split('.');
-        let mut next = || numbers.next()?.parse().ok();
-        match next() {
+        let numbers = after_major.unwrap_or_default().split('.');
+        let numbers: Result<Vec<u32>, _> = numbers.map(str::parse).collect();
+        match numbers.unwrap_or_default()[..] {
             // YAML reads a bare 1.30 as the number 1.3.
-            Some(minor @ ..10) => Err(format!(
+            [minor @ ..10, ..] => Err(format!(
                 "1.{minor} is too old; if you mean 1.{minor}0, put it in quotes"
             )),
-            Some(minor) => Ok(Self {
+            [minor, ref rest @ ..] if rest.len() <= 1 => Ok(Self {
                 minor,
-                patch: next(),
+                patch: rest.first().copied(),
                 is_prerelease: ["-alpha", "-beta", "-rc"]
                     .iter()
                     .any(|stage| text[release.len()..].starts_with(stage)),
             }),
-            None => Err("expected a version such as v1.34.3".into()),
+            _ => Err("expected a version such as v1.34.3".into()),
         }
     }
 }
@@ -68,6 +68,13 @@ impl FromStr for Version {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slip_is_not_taken_for_a_version() {
+        for text in ["1.34.3x", "1.35.O", "1.34.3.1", "1.34.", "2.34", "1", ""] {
+            assert!(text.parse::<Version>().is_err(), "{text}");
+        }
+    }
 
     #[test]
     fn only_what_both_state_is_compared() {

@@ -81,7 +81,12 @@ pub struct Facts {
     pub static_pod_api_references: ApiReferences,
     /// The lowest patch of the etcd minor before this release's that etcd advises stepping from.
     pub etcd_advised_before: Option<String>,
+    /// Older ones do not know the flags that this kubeadm always writes.
+    pub etcd_oldest: Option<String>,
     pub containerd_1: Support,
+    /// The version of admissionregistration.k8s.io that is off by default, and that the API server
+    /// cannot do without once the gate `MutatingAdmissionPolicy` is on.
+    pub mutating_policy_api: Option<String>,
 }
 
 /// What the kubelet does with a static Pod that refers to a Secret, ConfigMap or ServiceAccount.

@@ -313,7 +313,7 @@ pub enum Code {
     /// The new kubeadm [cannot read](config.md#what-kubeadm-must-read) `kubeadm-config`,
     /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of
     /// the wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap.
-    /// Unknown fields pass.
+    /// Unknown fields pass. `host` gives it for [an empty `kubeadm-flags.env`](host.md#flags-and-gates).
     #[strum(props(topic = "config"))]
     KubeadmConfigRefused,
     /// A program of the target version will exit over a feature gate that is gone, is locked to the
@@ -350,7 +350,7 @@ pub enum Code {
     StaticPodDuplicate,
     /// A [static Pod](host.md#static-pods) refers to a Secret, a ConfigMap or another API object, so
     /// the target's kubelet will not run it. Permanent; a warning if kubeadm writes that manifest anew
-    /// first, or if the file holds no Pod at all. Give the Pod files of the node instead.
+    /// first, or if a file other than kubeadm's four holds no Pod at all. Give the Pod files of the node instead.
     #[strum(props(topic = "host"))]
     StaticPodRefused,
     /// One of [the node's certificates](host.md#certificates) has expired. A permanent blocker, but a

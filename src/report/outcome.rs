@@ -103,7 +103,7 @@ impl Outcome {
         let finding = Finding::warning(Code::CheckIncomplete, Outlook::Permanent, message)
             .seen(some_of(&self.gaps, 10))
             .concerning("gaps")
-            .remedy("Remove what the evidence names; docs/rbac.yaml has the rights that each check needs.");
+            .remedy("Mend the cause that the evidence gives; for a forbidden request, docs/rbac.yaml has the rights that each check needs.");
         Some(finding)
     }
 }

@@ -22,6 +22,11 @@ pub fn apply(
             && finding.code != Code::CheckIncomplete
             && (was_served || !finding.is_unanswered())
     });
+    for finding in &mut outcome.findings {
+        if !was_served && check != SERVER && finding.is_unanswered() {
+            finding.promote("no request at all got a verdict");
+        }
+    }
     // Where a request hung, that is why the time ran out.
     if outcome
         .blockers()
@@ -102,6 +107,12 @@ mod tests {
             (
                 ignoring(Code::ApiTimeout),
                 found(Code::ApiTimeout),
+                false,
+                (Failed, true),
+            ),
+            (
+                json!({}),
+                Finding::warning(Code::UnrecognizedAnswer, Outlook::Unknown, "").into(),
                 false,
                 (Failed, true),
             ),

@@ -360,6 +360,17 @@ fn every_node_is_judged_alone_across_pages_of_pods() {
         .finding("blocker", "drain_removes_webhook")
         .culprit("on-nodes")
         .mentions("Node updates");
+
+    // Only what `kubeadm upgrade apply` must write counts, and only where kubeadm upgrades.
+    let is_blocked_through = |resource| {
+        cluster.enforce(&[hook.validating("on-nodes", &[resource])]);
+        let outcome = ns.check(json!({"checks": "drain", "retries": 0}));
+        outcome.findings("drain_removes_webhook")[0]["severity"] == "blocker"
+    };
+    assert!(is_blocked_through("clusterroles") && !is_blocked_through("secrets"));
+    let k3s = json!({"nodeInfo": {"kubeletVersion": "v1.33.4+k3s1"}});
+    cluster.patch_status(&cluster.apply(node("one")), k3s);
+    assert!(is_blocked_through("nodes") && !is_blocked_through("clusterroles"));
 }
 
 #[test]

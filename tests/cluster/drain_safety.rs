@@ -254,3 +254,27 @@ fn a_webhook_that_is_not_called_can_be_seen_to_be_down() {
     site.drain(json!({})).warned_of("eviction_not_tried");
     assert_eq!(evictions_sent(&site), 0);
 }
+
+#[test]
+fn a_policy_on_an_eviction_that_is_not_tried_leaves_a_gap() {
+    let site = Site::new();
+    site.pod("a", "web", json!({}));
+    let hook = Webhook::start(|_| Reply::Allow);
+    site.enforce(&[hook.validating(&site.name, EVICTIONS)]);
+    site.drain(json!({})).status("drain", "passed");
+    site.enforce(&bound(policy(&site.name, EVICTIONS, "false")));
+    site.drain(json!({}))
+        .status("drain", "incomplete")
+        .warned_of("check_incomplete")
+        .mentions(&site.name);
+}
+
+#[test]
+fn a_denial_that_is_ignored_hides_no_budget() {
+    let site = Site::new();
+    site.pod("a", "db", json!({}));
+    site.budget("db", "db", [1, 1, 1]);
+    site.enforce(&bound(policy(&site.name, EVICTIONS, "false")));
+    site.drain(json!({"ignore": "eviction_denied,policy_denied"}))
+        .blocked_by("pdb_unsatisfiable");
+}

@@ -243,6 +243,22 @@ fn none_from_a_token_or_a_joined_kubeconfig_where_a_name_belongs() {
 }
 
 #[test]
+fn none_from_a_line_that_yaml_folds_into_a_name() {
+    let start = "current-context: c\nclusters: [{name: k, cluster: {server: 'https://127.0.0.1:1'}}]\n\
+        contexts: [{name: c, context: {cluster: k, user: me}}]\nusers:\n";
+    for (user, proof) in [
+        ("- name: me\n    token:plantedword\n", "it lists me"),
+        (
+            "- name: me\n  user:\n    auth-provider:\n      name: gcp\n        plantedword\n",
+            "auth-provider",
+        ),
+    ] {
+        let outcome = Module::new(json!({"kubeconfig": format!("{start}{user}")})).run();
+        assert_no_piece(outcome, proof, "plantedword");
+    }
+}
+
+#[test]
 fn none_from_a_password_that_ends_a_urls_host() {
     // It leads to the shared cluster whatever it is asked for, and tells what that was.
     let proxy = Proxy::start(Protocol::Http);

@@ -84,12 +84,16 @@ fn a_gateways_page_is_neither_forbidden_nor_absent() {
             .module(site.args(json!({})))
             .run()
             .blocked_by("unrecognized_answer");
-        let ignoring =
-            site.args(json!({"checks": "drain,hazards,plans", "ignore": "unrecognized_answer"}));
-        Front::start(page)
-            .module(ignoring)
-            .run()
-            .blocked_by("unrecognized_answer");
+        let everywhere = Front::start(page);
+        for args in [
+            json!({"checks": "drain,hazards,plans", "ignore": "unrecognized_answer"}),
+            json!({"checks": "hazards"}),
+        ] {
+            everywhere
+                .module(site.args(args))
+                .run()
+                .blocked_by("unrecognized_answer");
+        }
     }
 }
 

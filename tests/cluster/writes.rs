@@ -237,3 +237,49 @@ fn a_node_that_is_deleted_in_mid_round_gives_way_to_the_next() {
             .any(|it| it.path().ends_with(&format!("/nodes/{NODE}")))
     );
 }
+
+#[test]
+fn the_create_is_judged_as_kubeadm_sends_it() {
+    let cluster = cluster();
+    let by_hand = json!({"metadata": {"labels": {"team": "a"}}});
+    let stored = cluster.apply(system(workload("Deployment", "coredns")).with(by_hand));
+    let wants_a_label = "request.operation != 'CREATE' || 'team' in object.metadata.labels";
+    let unlabelled = writes_under(
+        &cluster,
+        &bound(policy("teams", &["deployments"], wants_a_label)),
+    );
+
+    let container = stored["spec"]["template"]["spec"]["containers"][0].clone();
+    let hook = Webhook::start(move |review| match text(&review["operation"]) {
+        "CREATE" => Reply::Mutate(
+            json!([{"op": "add", "path": "/spec/template/spec/containers/-", "value": container}]),
+        ),
+        _ => Reply::Allow,
+    });
+    let injected_twice = writes_under(&cluster, &[hook.mutating("injector", &["deployments"])]);
+    cluster.delete(&stored);
+    unlabelled.blocked_by("policy_denied");
+    injected_twice
+        .warned_of("object_invalid")
+        .mentions("once already");
+}
+
+#[test]
+fn only_a_mutation_stands_in_the_way_of_the_services_create() {
+    let cluster = cluster();
+    let spec = json!({"spec": {"clusterIP": "127.96.0.10", "ports": [{"port": 53}]}});
+    let service = system(object("v1", "Service", "kube-dns")).with(spec);
+    cluster.apply(&service);
+    for (kind, stops_it) in [("Mutating", true), ("Validating", false)] {
+        let dead = [webhook_configuration("dead", &["services"], dead_url())
+            .with(json!({"kind": format!("{kind}WebhookConfiguration")}))
+            .with_at("/webhooks/0/rules/0", json!({"operations": ["CREATE"]}))];
+        cluster.enforce(&dead);
+        let outcome = cluster.check(json!({"checks": "writes", "retries": 0}));
+        let real = cluster.request("POST", &cluster.collection(&service), Some(&service));
+        cluster.lift(&dead);
+        assert_eq!(real.status == 500, stops_it, "{kind}");
+        assert_eq!(outcome["ready"], !stops_it, "{outcome}");
+    }
+    cluster.delete(&service);
+}

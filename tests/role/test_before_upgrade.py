@@ -134,16 +134,42 @@ def test_each_nodes_own_files_are_judged(project, alone):
 
 def test_a_gate_in_kubesprays_own_file_blocks_until_the_inventory_is_mended(project, kubespray):
     project.install()
-    root, gate = stock_node(project.home / "node"), "DevicePluginCDIDevices=true"
-    write_program(root / "etc/kubernetes/kubelet.env", f'KUBELET_ARGS="--feature-gates={gate}"\n')
-    kubespray["all"]["vars"]["admission_ready_host_root"] = str(root)
-    kubespray["kube_control_plane"]["hosts"]["cp1"] = {"kube_feature_gates": [gate]}
-    task = include("before_upgrade", admission_ready_checks=["host"])
-    run = project.play(kubespray, [task], hosts="cp1,worker")
+    removed, locked, needed = "DevicePluginCDIDevices", "NodeSwap", "GracefulNodeShutdown"
+    # What the node's file has, what the inventory has, and whether that is mended.
+    hosts = {
+        "cp1": (f"{removed}=true", [f"{removed}=true"], False),
+        "dropped": (f"{removed}=true", [], True),
+        "flipped": (f"{removed}=true", [f"{removed}=false"], False),
+        "unlocked": (f"{locked}=false", [f"{locked}=true"], True),
+        "unmet": (f"{needed}=false", [f"{needed}=false"], False),
+        "met": (f"{needed}=false", [], True),
+    }
+    for host, (gate, inventory, _) in hosts.items():
+        root = stock_node(project.home / host)
+        flags = f'KUBELET_ARGS="--feature-gates={gate}"\n'
+        write_program(root / "etc/kubernetes/kubelet.env", flags)
+        own = {"admission_ready_host_root": str(root), "kube_feature_gates": inventory}
+        kubespray["kube_node"]["hosts"][host] = own
+    task = include("before_upgrade", admission_ready_checks=["host"], kube_version="1.35.4")
+    run = project.play(kubespray, [task], hosts=",".join(hosts))
     assert not run.ok
-    of_cp1, _, of_worker = run.output.partition("Node cp1: ")[2].partition("Node worker: Ready")
-    assert "blocker feature_gate_refused" in of_cp1
-    assert "warning feature_gate_refused" in of_worker
+    last = {call.host: call.result for call in run.calls}
+    assert {host: last[host]["ready"] for host in hosts} == {h: it[2] for h, it in hosts.items()}
+    assert "warning feature_gate_refused" in run.output.partition("Node dropped: Ready")[2]
+
+
+def test_an_inventory_may_use_facts_that_are_not_gathered_yet(project, kubespray, plane):
+    project.install()
+    kubespray["all"]["vars"] |= {
+        "bin_dir": str(plane.program("kubectl").parent),
+        "kubelet_custom_flags": ["--node-ip={{ ansible_facts.default_ipv4.address }}"],
+    }
+    by_fact = "{{ ansible_facts.system | regex_replace('Linux', 'worker') }}"
+    kubespray["kube_node"]["hosts"] = {"named": {"kube_override_hostname": by_fact}, "gone": {}}
+    run = project.play(kubespray, [include("before_upgrade")], hosts="cp1,named,gone")
+    assert run.ok
+    assert split(run)[0].options["nodes"] == ["cp1", "worker", "gone"]
+    assert "warning node_missing" in run.output
 
 
 def test_the_example_touches_nothing_while_a_drain_is_stuck(project, kubespray, plane):

@@ -133,6 +133,7 @@ class ControlPlane:
             "kubeconfig": str(self.kubeconfig),
             "kubectl": str(self.program("kubectl")),
             "servers": [server.url for server in self.servers],
+            "etcd": self._etcd_url,
             "ca_certificate": str(self.authority.identity.certificate),
             "ca_key": str(self.authority.identity.key),
             "admin_certificate": str(self.admin.certificate),
@@ -145,11 +146,11 @@ class ControlPlane:
         return [server for server in self.servers if server.running]
 
     def _start(self) -> None:
-        etcd_url = self._prepare_etcd()
+        self._etcd_url = self._prepare_etcd()
         self.start_etcd()
         self.authority = Authority(self.folder / "pki")
         self._superuser = self.authority.client("kubernetes-super-admin", ["system:masters"])
-        flags = self._shared_flags(etcd_url)
+        flags = self._shared_flags(self._etcd_url)
         if self._options.addresses:
             port = self._sandbox.reserve_port()
             places = [(address, port) for address in self._options.addresses]

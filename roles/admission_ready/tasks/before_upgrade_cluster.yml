@@ -26,7 +26,7 @@
       {%- set drained, cordoned = [], [] -%}
       {%- for node in _admission_ready_run -%}
       {%-   set anyway = node.always_cordon or not listed -%}
-      {%-   for name in node.drained_as if node.drains and (anyway or name in cordonable) -%}
+      {%-   for name in node.drained_as if node.drains and (anyway or name in cordonable or name not in rows | map('first')) -%}
       {%-     set _ = drained.append(name) -%}
       {%-   endfor -%}
       {%-   if admission_ready_kubespray | bool and node.host == _admission_ready_first and (anyway or node.name in cordonable) -%}
@@ -40,12 +40,13 @@
   ansible.builtin.import_tasks: before_upgrade_judge.yml
   when: _admission_ready_checks_cluster | bool
   vars:
-    _admission_ready_settings: "{{ _admission_ready_run | map(attribute='settings') | flatten | unique }}"
+    _admission_ready_judged: "{{ _admission_ready_run | map(attribute='host') | list }}"
     _admission_ready_stage:
       checks: "{{ _admission_ready_cluster_checks }}"
       ignore: >-
         {{ _admission_ready_drain_tolerated
-           + (['node_missing'] if _admission_ready_in_kubespray | bool and _admission_ready_run | selectattr('is_guessed') | list else [])
+           + (['node_missing'] if admission_ready_kubespray | bool
+              or _admission_ready_in_kubespray | bool and _admission_ready_run | selectattr('is_guessed') | list else [])
            + (['manifest_edit_lost'] if admission_ready_kubespray | bool else [])
            + ([] if _admission_ready_applies | bool else _admission_ready_apply_codes)
            + ([] if _admission_ready_upgrades_control_plane | bool else ['mirror_pod_missing', 'control_plane_degraded']) }}

@@ -16,13 +16,6 @@
           'drains': own.drain_nodes | default(drain_nodes) | default(true) | bool,
           'always_cordon': own.upgrade_node_always_cordon | default(upgrade_node_always_cordon) | default(false) | bool,
           'keeps_cgroup_v1': not own.kubelet_fail_cgroup_v1 | default(kubelet_fail_cgroup_v1) | default(true) | bool,
-          'settings': [
-            own.kube_feature_gates | default(kube_feature_gates) | default([]),
-            own.kube_proxy_feature_gates | default(kube_proxy_feature_gates) | default([]),
-            own.kubelet_feature_gates | default(kubelet_feature_gates) | default([]),
-            own.kubelet_custom_flags | default(kubelet_custom_flags) | default([]),
-            (own.kubelet_config_extra_args | default(kubelet_config_extra_args) | default({}, true)).featureGates
-            | default({}, true) | dictsort | map('join', '=') | list] | flatten,
           'root': own.admission_ready_host_root | default(admission_ready_host_root) or ''} }}
 
     _admission_ready_checks_host: "{{ admission_ready_checks in _admission_ready_unset or 'host' in _admission_ready_given.checks }}"
@@ -44,11 +37,22 @@
               or _admission_ready_given.kubeadm_ignore_preflight_errors | map('lower')
                  | intersect(['all', 'systemverification']) | length > 0) }}
   block:
+    - name: Admission ready | Gather the facts that the inventory makes the node's name of
+      ansible.builtin.setup:
+        gather_subset: [min]
+      delegate_facts: true
+      when:
+        - _admission_ready_own.is_guessed
+        - "'kube_override_hostname' in hostvars[_admission_ready_host] | list"
+      # The check then says what is wrong with the node.
+      failed_when: false
+      ignore_unreachable: true
+
     - name: Admission ready | Check the node's files
       ansible.builtin.import_tasks: before_upgrade_judge.yml
       when: _admission_ready_checks_host | bool
       vars:
-        _admission_ready_settings: "{{ _admission_ready_own.settings }}"
+        _admission_ready_judged: ["{{ _admission_ready_host }}"]
 
     - name: Admission ready | Keep the node's result
       ansible.builtin.set_fact:

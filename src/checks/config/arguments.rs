@@ -35,7 +35,13 @@ impl Argument {
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &str> {
-        self.value.split(',').filter(|_| !self.value.is_empty())
+        // Plugins are read as a line of CSV.
+        let is_csv = PLUGIN_FLAGS.contains(&self.name.as_str());
+        let line = self
+            .value
+            .trim_end_matches(|it| is_csv && ['\r', '\n'].contains(&it));
+        let entries = line.split(',').filter(|_| !line.is_empty());
+        entries.map(move |entry| entry.trim_matches(|it| is_csv && it == '"'))
     }
 }
 

@@ -1,7 +1,10 @@
 //! What a static Pod runs with and the stored configuration does not explain. kubeadm writes each
 //! manifest anew from that configuration, so the rest vanishes.
 
-use std::{path::Path, rc::Rc};
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use super::{
     arguments::{self, Argument},
@@ -166,20 +169,19 @@ fn encryption(
         Written::As(mut values) => values.pop().filter(|it| !it.is_empty()),
         _ => None,
     };
-    let needed = Path::new(stored.as_ref().unwrap_or(&file));
-    let holds_it = |mount: &Mount| needed.starts_with(&mount.at);
     let (mut edits, mut fields) = (vec![], vec![]);
-    if stored.is_none() {
+    let now = on_host(&file, mounts);
+    let then = on_host(stored.as_ref().unwrap_or(&file), written);
+    // Where no mount holds the file now, it comes from a volume that cannot be compared.
+    let is_another_file = now.is_some() && now != then;
+    if stored.is_none() || (is_another_file && stored.as_ref() != Some(&file)) {
         arguments.retain(|it| it.name != ENCRYPTION_FLAG);
         edits.push(format!("--{ENCRYPTION_FLAG}"));
-        fields.push("the flag in apiServer.extraArgs");
+        fields.push("the flag as it runs in apiServer.extraArgs");
     }
-    if !written.iter().any(holds_it) && mounts.iter().any(holds_it) {
-        edits.extend(
-            mounts
-                .extract_if(.., |it| holds_it(it))
-                .map(|it| describe(&it)),
-        );
+    if now.is_some() && now != on_host(&file, written) && is_another_file {
+        let holding = mounts.extract_if(.., |it| Path::new(&file).starts_with(&it.at));
+        edits.extend(holding.map(|it| describe(&it)));
         fields.push("the mount of its file in apiServer.extraVolumes");
     }
     (!edits.is_empty()).then(|| {
@@ -191,6 +193,21 @@ fn encryption(
         );
         KUBEADM.mended_by(finding, &format!("Store {}", fields.join(", and ")))
     })
+}
+
+/// The host's file that a container with these mounts sees at `path`.
+fn on_host(path: &str, mounts: &[Mount]) -> Option<PathBuf> {
+    let within = |mount: &Mount| {
+        Some((
+            Path::new(path).strip_prefix(&mount.at).ok()?,
+            mount.host.clone(),
+        ))
+    };
+    let (rest, host) = mounts
+        .iter()
+        .filter_map(within)
+        .min_by_key(|(rest, _)| rest.as_os_str().len())?;
+    Some(host.join(rest))
 }
 
 fn undone(manifest: &Manifest, edits: &[String]) -> Finding {
@@ -416,7 +433,22 @@ mod tests {
             (
                 "/enc/b.yaml /enc",
                 &both,
-                "warning: the value of --encryption-provider-config.",
+                "blocker: --encryption-provider-config.",
+            ),
+            (
+                "/new/a.yaml /new",
+                flag,
+                "blocker: --encryption-provider-config, the mount of /new.",
+            ),
+            (
+                "/enc/a.yaml /new:/enc",
+                &both,
+                "blocker: the mount of /new.",
+            ),
+            (
+                "/at/a.yaml /enc:/at",
+                &both,
+                "warning: the value of --encryption-provider-config, the mount of /enc.",
             ),
             (
                 "/enc/a.yaml /enc /log",

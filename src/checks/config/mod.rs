@@ -6,6 +6,7 @@ mod cluster_configuration;
 mod edits;
 mod field_types;
 mod manifests;
+mod mutating_policies;
 mod refusals;
 mod stored;
 mod workloads;

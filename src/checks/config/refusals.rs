@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
     cluster_configuration::{ClusterConfiguration, SECTIONS},
+    mutating_policies,
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
     workloads::DaemonSet,
 };
@@ -232,6 +233,19 @@ impl<'a> Judge<'a> {
             }
         }
         self.gates(&gates, emulated);
+        if self.component == Component::KubeApiServer
+            && emulated.is_none()
+            && let Some(api) = mutating_policies::missing_api(self.release, arguments)
+        {
+            let gate = mutating_policies::GATE;
+            let fault = format!("the gate {gate} ends up on, and the API {api} off");
+            let change = format!(
+                "In {}, add {api}=true to --{APIS_FLAG}, or turn {gate} off",
+                self.place
+            );
+            self.refused
+                .push((self.conflict(Code::FeatureGateRefused, &fault), change));
+        }
     }
 
     /// All but its gates, which are judged together.

@@ -1,6 +1,9 @@
 //! Which evictions to send. Pods that must get the same answer need one dry run between them.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use super::{eviction_target, safety};
 use crate::model::{
@@ -30,6 +33,8 @@ pub struct Sorted<'a> {
     pub withheld: Vec<&'a Pod>,
     /// The webhooks because of which, each with its Pods.
     pub unasked: Vec<(&'a Webhook, Vec<&'a Pod>)>,
+    /// The policies that those evictions would have met as well.
+    pub unasked_policies: BTreeSet<String>,
 }
 
 /// As admission sees the eviction of this Pod.
@@ -72,6 +77,11 @@ pub fn sort<'a>(pods: &[&'a Pod], obstacles: &Obstacles<'a>) -> Sorted<'a> {
                 .1
                 .extend(&pods);
         }
+        let policies = pods
+            .iter()
+            .flat_map(|pod| policies_on(pod, obstacles))
+            .flatten();
+        sorted.unasked_policies.extend(policies.map(str::to_owned));
         sorted.withheld.extend(pods);
     }
     Sorted {

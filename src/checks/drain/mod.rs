@@ -19,7 +19,7 @@ pub use self::{
     flags::Flags,
     rehearsal::{Drain, rehearse},
 };
-use super::{Context, writes};
+use super::{Context, target, writes};
 use crate::{
     cluster::each,
     model::{
@@ -32,6 +32,10 @@ use crate::{
 
 pub async fn run(context: Context<'_>) -> Outcome {
     let (settings, snapshot) = (context.settings, context.snapshot);
+    let later_writes = match target::other_distribution(snapshot).await {
+        Some(_) => vec![],
+        None => writes::of_upgrade_apply(),
+    };
     let drain = [Drain {
         nodes: (!settings.nodes.is_empty())
             .then(|| settings.nodes.iter().map(String::as_str).collect()),
@@ -41,7 +45,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
             grace_period: settings.drain_grace_period,
             ..Flags::kubespray()
         },
-        later_writes: writes::of_kubeadm(),
+        later_writes,
     }];
     // A mistyped name holds no Pods, and would pass.
     let wanted = settings

@@ -88,6 +88,12 @@ pub fn authority(path: &Path, certificate: &Certificate, now: Timestamp) -> Opti
     Some(finding.remedy("Rotate the CA by hand, on every node and in every kubeconfig."))
 }
 
+pub fn of_external_etcd(path: &Path, certificate: &Certificate, now: Timestamp) -> Option<Finding> {
+    let finding = ending(path, certificate, now)?
+        .seen("The API server needs it for etcd, which kubeadm does not run.");
+    Some(finding.remedy("Issue a new one as etcd's others were, and restart the API server."))
+}
+
 impl Leaf {
     pub fn judge(
         &self,

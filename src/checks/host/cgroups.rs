@@ -16,8 +16,14 @@ use crate::{
 pub const FOLDER: &str = "/sys/fs/cgroup";
 const FLAG: &str = "fail-cgroupv1";
 
-/// `entries` are those of [`FOLDER`].
-pub fn judge(entries: &[PathBuf], kubelet: &Kubelet, release: &Release) -> Outcome {
+/// `entries` are those of [`FOLDER`]. `is_verified` is whether kubeadm's SystemVerification will
+/// surely meet the new kubelet, and stop at an error.
+pub fn judge(
+    entries: &[PathBuf],
+    kubelet: &Kubelet,
+    release: &Release,
+    is_verified: bool,
+) -> Outcome {
     let has = |name: &str| entries.iter().any(|entry| entry.ends_with(name));
     let is_an_option = release.flag(Component::Kubelet, FLAG) == Verdict::Accepted;
     let chosen = kubelet.switch(FLAG, |config| config.fail_cgroup_v1);
@@ -39,10 +45,19 @@ pub fn judge(entries: &[PathBuf], kubelet: &Kubelet, release: &Release) -> Outco
     if !hierarchies.into_iter().any(has) {
         return Outcome::noting(format!("the cgroup version: {FOLDER} shows none"));
     }
+    if !fails && is_verified {
+        let message = "kubeadm's preflight will fail: this node runs cgroup v1, and kubespray installs the new kubelet first.";
+        return Finding::blocker(Code::CgroupV1Refused, Permanent, message)
+            .about(file(Path::new(FOLDER)))
+            .seen("failCgroupV1: false saves only the kubelet.")
+            .remedy("Add SystemVerification to kubeadm_ignore_preflight_errors, or boot the node with systemd.unified_cgroup_hierarchy=1.")
+            .into();
+    }
     if !fails {
-        return Outcome::noting(
-            "cgroup v1: failCgroupV1 is false, but once a kubelet of 1.35 or later is installed, kubeadm must also ignore the preflight error SystemVerification",
-        );
+        let place = chosen.map(|(_, path)| home(path)).unwrap_or_default();
+        return Outcome::noting(format!(
+            "cgroup v1: failCgroupV1 must stay false in {place}, and once a kubelet of 1.35 or later is installed, kubeadm must also ignore the preflight error SystemVerification"
+        ));
     }
     let (cause, place) = match chosen {
         Some((_, path)) => (format!("is set in {}", shown(path)), path),
@@ -88,8 +103,18 @@ mod tests {
                 .map(|it| Path::new(FOLDER).join(it));
             let files: Vec<_> = settings.iter().map(|text| ("/f", *text)).collect();
             let release = Release::of(minor).unwrap();
-            let outcome = judge(&Vec::from_iter(paths), &Kubelet::of(&files), release);
+            let outcome = judge(&Vec::from_iter(paths), &Kubelet::of(&files), release, false);
             assert_eq!(outcome.blocks(), blocks, "{entries} {minor} {settings:?}");
+        }
+        let (v1, kubelet) = (
+            [Path::new(FOLDER).join("memory")],
+            Kubelet::of(&[("/f", off)]),
+        );
+        for (minor, blocks) in [(34, false), (35, true)] {
+            assert_eq!(
+                judge(&v1, &kubelet, Release::of(minor).unwrap(), true).blocks(),
+                blocks
+            );
         }
     }
 }

@@ -99,11 +99,19 @@ fn judge(root: &Root, settings: &Settings) -> Outcome {
             &root.list(cgroups::FOLDER),
             kubelet,
             release,
+            kubelet.is_kubesprays()
+                && node.meets_kubeadm()
+                && !settings.kubeadm_ignores("SystemVerification"),
         ));
         let refused = |manifest| static_pods::references(manifest, kubelet, release);
         outcome
             .findings
             .extend(node.manifests.iter().filter_map(refused));
+    }
+    if node.meets_kubeadm() && root.has(kubelet::KUBEADM_FLAGS) {
+        outcome
+            .findings
+            .extend(refusals::no_flags(&node.kubelet, settings.kubeadm_version));
     }
     outcome
         .findings
@@ -211,7 +219,20 @@ impl Node<'_> {
                 };
                 leaf.judge(&path, &certificate, renewal, self.now)
             });
-        authorities.chain(leaves).collect()
+        let elsewhere = etcd_flags.into_iter().flatten().map(Path::new);
+        let elsewhere = elsewhere.filter(|_| !self.runs("etcd")).filter(|path| {
+            let stem = path.strip_prefix(&folder).ok().and_then(Path::to_str);
+            !matches!(stem, Some("etcd/ca.crt" | "apiserver-etcd-client.crt"))
+        });
+        let of_etcd = elsewhere.filter_map(|path| {
+            let read = if path.to_str() == etcd_flags[0] {
+                Certificate::longest_lived
+            } else {
+                Certificate::leaf
+            };
+            certificates::of_external_etcd(path, &pki::certificate(root, path, read)?, self.now)
+        });
+        authorities.chain(leaves).chain(of_etcd).collect()
     }
 
     fn name(&self) -> NodeName {

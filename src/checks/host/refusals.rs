@@ -12,6 +12,7 @@ use super::{
 use crate::{
     checks::target,
     limits::HOST_ITEMS,
+    model::version::Version,
     releases::{Component, Refusal, Release, Verdict},
     report::{Code, Finding, Outcome, Outlook::Permanent, text::excerpt},
 };
@@ -33,6 +34,23 @@ pub fn flags(kubelet: &Kubelet, release: &Release, kubeadm_minor: u32) -> Outcom
         }
     };
     kubelet.flags.iter().map(judge).collect()
+}
+
+/// kubeadm 1.35.0 takes a file with no flags for a malformed one.
+pub fn no_flags(kubelet: &Kubelet, kubeadm: Option<Version>) -> Option<Finding> {
+    let is_affected = kubeadm.is_some_and(|it| (it.minor, it.patch) == (35, Some(0)));
+    let is_empty = !kubelet
+        .flags
+        .iter()
+        .any(|flag| flag.origin.file == KUBEADM_FLAGS);
+    let message = format!("kubeadm 1.35.0 will fail on {KUBEADM_FLAGS}, which holds no flag.");
+    let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
+        .about(file(Path::new(KUBEADM_FLAGS)))
+        .seen("Later patch releases take it.")
+        .remedy(
+            "Use a later kubeadm, or put a harmless flag such as --v=0 into KUBELET_KUBEADM_ARGS.",
+        );
+    (is_affected && is_empty).then_some(finding)
 }
 
 fn dropped_by(flag: &Flag, kubeadm_minor: u32) -> Option<&'static str> {

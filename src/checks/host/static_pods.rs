@@ -35,6 +35,10 @@ fn is_named(name: &Value) -> bool {
     name.as_str().is_some_and(|name| !name.is_empty())
 }
 
+fn kubeadms_path(program: &str) -> PathBuf {
+    Path::new(KUBEADM_FOLDER).join(format!("{program}.yaml"))
+}
+
 impl Manifest {
     pub fn parse(path: &Path, text: &str) -> Result<Self, Box<Finding>> {
         let why = match input::yaml_documents(text).map(|all| all.into_iter().next()) {
@@ -46,10 +50,23 @@ impl Manifest {
             Err(error) => error.to_string(),
         };
         let message = format!("The kubelet can run no static Pod from {}.", shown(path));
-        let finding = Finding::warning(Code::StaticPodRefused, Permanent, message)
+        let mut finding = Finding::warning(Code::StaticPodRefused, Permanent, message)
             .about(file(path))
             .seen(format!("The file is passed over: {why}."))
             .remedy("Mend the file, or move it out of the folder.");
+        let programs = [
+            "kube-apiserver",
+            "kube-controller-manager",
+            "kube-scheduler",
+            "etcd",
+        ];
+        if programs
+            .iter()
+            .any(|program| path == kubeadms_path(program))
+        {
+            finding = finding.remedy("Mend the file, or restore it from a backup.");
+            finding.promote("kubeadm reads it before it writes the new one");
+        }
         Err(finding.into())
     }
 
@@ -72,7 +89,7 @@ impl Manifest {
     }
 
     pub fn is_kubeadms(&self, program: &str) -> bool {
-        self.path == Path::new(KUBEADM_FOLDER).join(format!("{program}.yaml"))
+        self.path == kubeadms_path(program)
     }
 
     /// The value of a flag of its first container.

@@ -1,7 +1,7 @@
 //! Whether the controller-manager and the scheduler have a leader.
 //!
-//! A Lease's `renewTime` is by its holder's clock, which may be wrong. The time in its
-//! `managedFields` is the server's own.
+//! A Lease's `renewTime` is by its holder's clock, and the time in its `managedFields` by that of
+//! the server that the holder talks to. Both may be wrong, so only watching it shows a loss.
 
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ fn judge(lease: &Lease, now: Timestamp) -> Option<Leadership> {
         .seen(format!("Its Lease of {} was last renewed {} ago, by the server's clock.", span(term), span(silence)))
         .remedy(format!("If it lasts, read the log of {name}; if that runs without leader election, delete the Lease."))
         .command(format!("kubectl -n {SYSTEM} logs -l component={name}"));
-    if spec.holder_identity.as_deref() == Some("") || unwritten > Some(term) {
+    if spec.holder_identity.as_deref() == Some("") {
         return Some(Leadership::Lost(finding));
     }
     // By default a leader renews every 2 s of its 15.
@@ -86,7 +86,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_servers_clock_decides_and_the_holders_only_raises_doubt() {
+    fn a_clock_only_raises_doubt() {
         let now: Timestamp = "2030-01-01T00:00:00Z".parse().unwrap();
         let ago = |seconds| now - jiff::SignedDuration::from_secs(seconds);
         for (name, holder, renewed, written, expected) in [
@@ -94,8 +94,8 @@ mod tests {
             ("kube-scheduler", "a", 2, None, "held"),
             ("kube-scheduler", "a", 22, Some(2), "in doubt"),
             ("kube-scheduler", "a", 22, None, "in doubt"),
-            ("kube-scheduler", "a", 22, Some(22), "lost"),
-            ("kube-controller-manager", "a", -600, Some(22), "lost"),
+            ("kube-scheduler", "a", 22, Some(22), "in doubt"),
+            ("kube-controller-manager", "a", -600, Some(22), "in doubt"),
             ("kube-scheduler", "", 2, Some(2), "lost"),
             ("some-operator", "a", 22, Some(22), "held"),
         ] {

@@ -1,6 +1,7 @@
 //! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
 
 mod controller;
+mod doubts;
 #[cfg(test)]
 mod fixtures;
 mod job;
@@ -101,6 +102,11 @@ fn mistakes(plans: &[Plan], nodes: &[Rc<Node>]) -> Outcome {
             .chain(prepare::waits_in_vain(plan, plans, nodes))
             .chain(release::wrong_steps(plan, nodes))
             .collect();
+        if !outcome.blocks() {
+            outcome
+                .findings
+                .extend(doubts::about_the_version(plan, plans, nodes));
+        }
         if release::upgrades_kubernetes(plan)
             && release::installed_by(plan).is_none()
             && plan.has_work(nodes)

@@ -107,7 +107,8 @@ fn is_left_behind(node: &Node, plan: &Plan, plans: &[Plan]) -> bool {
     // A Plan with a prepare step waits for the servers, so it can upgrade none.
     let takes_over = |other: &Plan| {
         upgrades_kubernetes(other)
-            && other.has_yet_to_upgrade(node)
+            && (other.has_yet_to_upgrade(node)
+                || (other.selects(node) && other.is_disabled_on(node)))
             && !(node.is_control_plane() && prepare::awaited(other).is_some())
     };
     let wanted = installed_by(plan).and_then(|tag| rank(&tag));
@@ -209,6 +210,23 @@ mod tests {
                 "{plans:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_node_that_is_left_out_on_purpose_is_not_left_behind() {
+        let mut nodes = [server(OLD), agent(OLD)];
+        let labels = &mut Rc::make_mut(&mut nodes[1]).metadata.labels;
+        labels.insert("plan.upgrade.cattle.io/agents".into(), "disabled".into());
+        let plans: [Plan; 3] = [
+            servers_plan().with(selecting("gpu", "Exists")),
+            servers_plan(),
+            agents_plan(),
+        ]
+        .map(typed);
+        assert_eq!(
+            gist(selects_nothing(&plans[0], &plans, &nodes)),
+            "warning plan_selects_nothing"
+        );
     }
 
     #[test]

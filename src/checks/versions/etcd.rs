@@ -19,7 +19,28 @@ pub fn judge(release: &Release, configuration: &Value, pods: &[Pod]) -> Outcome 
         .as_str()
         .filter(|tag| !tag.is_empty());
     let next = pinned.unwrap_or(&release.kubeadm.images.etcd);
-    pods.iter().map(|pod| member(release, pod, next)).collect()
+    let members = pods.iter().map(|pod| member(release, pod, next));
+    members
+        .chain(too_old(release, next).map(Outcome::from))
+        .collect()
+}
+
+fn too_old(release: &Release, pinned: &str) -> Option<Finding> {
+    let oldest = release.facts.etcd_oldest.as_deref()?;
+    let message = format!(
+        "etcd is pinned to \"{}\", which will not start with the flags that kubeadm 1.{} writes.",
+        excerpt(pinned),
+        release.minor
+    );
+    let stored = Object::within("ConfigMap", SYSTEM, "kubeadm-config");
+    let finding = Finding::warning(Code::EtcdVersionRisk, Permanent, message)
+        .seen("Only a warning: kubeadm leaves etcd alone under --etcd-upgrade=false.")
+        .remedy(format!(
+            "Remove etcd.local.imageTag, or set it to {oldest} or later."
+        ))
+        .command(stored.kubectl("edit"))
+        .about(stored);
+    (numbers(pinned)? < numbers(oldest)?).then_some(finding)
 }
 
 fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
@@ -75,6 +96,9 @@ mod tests {
             ("v3.5.16", 34, pinned("v3.5.16"), "fine"),
             ("v3.5.16", 35, pinned("v3.6.6"), "advises 3.5.32"),
             ("3.5.16-0", 34, json!({"etcd": {"external": {}}}), "fine"),
+            ("v3.5.32", 35, pinned("v3.5.32"), "fine"),
+            ("v3.5.32", 36, pinned("v3.5.32"), "will not start"),
+            ("v3.6.6", 36, pinned("v3.6.6"), "fine"),
             ("latest", 34, json!({}), "not known"),
         ] {
             let pod = pod("etcd-a", "a", "etcd").with_at(

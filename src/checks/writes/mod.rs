@@ -18,11 +18,13 @@ use crate::{
     },
     cluster::each,
     model::{SYSTEM, matching::Attributes, objects::Node, part::Part, request::Write},
-    report::{Code, Finding, Outcome},
+    report::{self, Code, Finding, Outcome},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());
 const INVENTED: &str = "the object sent is a stand-in, and the real one may pass";
+const MUTATED_TWICE: &str =
+    "this is a copy of the stored object, which a mutation may have changed once already";
 
 pub async fn run(context: Context<'_>) -> Outcome {
     if let Some(skipped) =
@@ -115,7 +117,7 @@ async fn stored_object(sender: Sender<'_>, object: &Object, is_disabled: bool) -
         _ => sender.conclude(&update, &attempt).await,
     };
     match &attempt {
-        Ok(stored) if object.how != How::Update && !is_disabled => {
+        Ok(stored) if !is_disabled => {
             outcome.absorb(copy(sender, object, &stored.object).await);
         }
         // Whether it exists is not known, but an outage would refuse any.
@@ -132,7 +134,12 @@ async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
     let create = object.copy_of(stored);
     let attempt = sender.send(&create).await;
     if cause_of(&attempt) != Some(&Cause::Server(ServerFault::Escalation)) {
-        return sender.conclude(&create, &attempt).await;
+        let mut outcome = sender.conclude(&create, &attempt).await;
+        outcome.demote(MUTATED_TWICE, |_| is_a_repeat(&attempt));
+        if object.how == How::Update {
+            outcome.findings.retain(precedes_validation);
+        }
+        return outcome;
     }
     let mut outcome = stand_in(sender, object).await;
     let list = if outcome.findings.is_empty() {
@@ -145,6 +152,17 @@ async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
             .into(),
     );
     outcome
+}
+
+/// Whether it is invalid for holding something twice, as when a mutation appends what is there.
+fn is_a_repeat(attempt: &Attempt) -> bool {
+    let marks = ["Duplicate value", "must be unique"];
+    matches!(cause_of(attempt), Some(Cause::Invalid { words }) if marks.iter().any(|it| words.contains(it)))
+}
+
+fn precedes_validation(finding: &Finding) -> bool {
+    let is_mutation = |object: &report::Object| object.kind.starts_with("Mutating");
+    finding.is_unanswered() || finding.object.as_ref().is_some_and(is_mutation)
 }
 
 async fn stand_in(sender: Sender<'_>, object: &Object) -> Outcome {
@@ -193,9 +211,12 @@ async fn mirror_pod(sender: Sender<'_>, node: Option<&Node>) -> (Attempt, Outcom
         .impersonating(&node::mirror_pod(node, existing.as_ref()))
         .await;
     match existing {
-        Some(_) => outcome.demote("the kubelet deletes the old Pod first", |it| {
-            it.code == Code::QuotaDenied
-        }),
+        Some(_) => {
+            outcome.demote("the kubelet deletes the old Pod first", |it| {
+                it.code == Code::QuotaDenied
+            });
+            outcome.demote(MUTATED_TWICE, |_| is_a_repeat(&attempt));
+        }
         None => outcome.demote(INVENTED, |it| {
             it.code.is_about_the_object() || it.code == Code::RbacDenied
         }),
@@ -206,6 +227,15 @@ async fn mirror_pod(sender: Sender<'_>, node: Option<&Node>) -> (Attempt, Outcom
 
 /// The writes of kubeadm's upgrade but those of Nodes, for matching against webhooks and policies.
 pub fn of_kubeadm() -> Vec<Attributes> {
+    attributes(|_| true)
+}
+
+/// Those of them without which `kubeadm upgrade apply` fails.
+pub fn of_upgrade_apply() -> Vec<Attributes> {
+    attributes(|how| matches!(how, How::CreateFirst | How::Update))
+}
+
+fn attributes(counts: impl Fn(How) -> bool) -> Vec<Attributes> {
     let job = kubeadm::job::write(kubeadm::job::NEWEST, SYSTEM, "", 0);
     let pods = [
         job_pod::of(&job, &job.body),
@@ -214,6 +244,7 @@ pub fn of_kubeadm() -> Vec<Attributes> {
     ];
     let stored = OBJECTS
         .iter()
+        .filter(|object| counts(object.how))
         .flat_map(|object| [object.update(), object.stand_in()]);
     let all = [job].into_iter().chain(pods).chain(stored);
     all.map(|write: Write| Attributes::from(&write)).collect()

@@ -12,7 +12,8 @@ use crate::{
     },
 };
 
-/// Stands for the cordon, the labels, the taints and the uncordon.
+/// Stands for the cordon, the labels, the taints and the uncordon. It changes nothing, so that no
+/// webhook can take it for a cordon.
 pub fn update(node: &Meta) -> Write {
     let target = Target::new("v1", "nodes").named(&node.name);
     Write {

@@ -20,7 +20,7 @@ const PUBLIC: &str = "kube-public";
 pub enum How {
     /// It updates only after a 409, so a refused create is fatal although the object is there.
     CreateFirst,
-    /// Its create ends at the address, which is taken, before any policy or quota sees it.
+    /// Its create ends at the address, which is taken: only mutations see it.
     Update,
     /// Perhaps not, or not as the caller. Completes "Only a warning: ...".
     Perhaps(&'static str),
@@ -143,7 +143,12 @@ impl Object {
 
     fn labels(&self) -> Value {
         match (self.kind, self.name) {
-            ("Deployment" | "Service", _) => json!({"k8s-app": "kube-dns"}),
+            ("Deployment", _) => json!({"k8s-app": "kube-dns"}),
+            ("Service", _) => json!({
+                "k8s-app": "kube-dns",
+                "kubernetes.io/cluster-service": "true",
+                "kubernetes.io/name": "CoreDNS",
+            }),
             ("DaemonSet", _) => json!({"k8s-app": "kube-proxy"}),
             ("ConfigMap", "kube-proxy") => json!({"app": "kube-proxy"}),
             _ => json!({}),
@@ -168,10 +173,10 @@ impl Object {
         }
     }
 
-    /// The stored object, as one that is yet to be created.
+    /// The stored object, as one that is yet to be created. kubeadm sends only its own labels.
     pub fn copy_of(&self, stored: &Value) -> Write {
-        let (mut body, metadata) = (stored.clone(), &stored["metadata"]);
-        body["metadata"] = json!({"name": self.name, "labels": metadata["labels"], "annotations": metadata["annotations"]});
+        let mut body = stored.clone();
+        body["metadata"] = json!({"name": self.name, "labels": self.labels()});
         if let Some(fields) = body.as_object_mut() {
             fields.remove("status");
         }

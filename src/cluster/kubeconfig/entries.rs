@@ -129,7 +129,7 @@ fn find<T: DeserializeOwned>(
         let mut named = listed(document, kind).filter(|entry| entry["name"] == name);
         let Some(entry) = named.next() else { continue };
         let source = describe(std::slice::from_ref(document));
-        let subject = format!("{kind} \"{name}\" of {source}");
+        let subject = format!("{kind} \"{}\" of {source}", shown(name));
         let fields = match named.next() {
             Some(_) => Err("that name is there twice".into()),
             None => typed(entry[kind].clone()),
@@ -186,7 +186,10 @@ fn drop_unset(fields: &mut Map<String, Value>) {
 fn known(documents: &[Document], kind: &str) -> String {
     const SHOWN: usize = 10;
     let entries = documents.iter().flat_map(|document| listed(document, kind));
-    let names: Vec<_> = entries.filter_map(|entry| entry["name"].as_str()).collect();
+    let names: Vec<_> = entries
+        .filter_map(|entry| entry["name"].as_str())
+        .map(shown)
+        .collect();
     match names.len() {
         0 => format!("it lists no {kind}s"),
         1..=SHOWN => format!("it lists {}", names.join(", ")),
@@ -196,6 +199,11 @@ fn known(documents: &[Document], kind: &str) -> String {
             all - SHOWN
         ),
     }
+}
+
+/// YAML folds a line that is indented too far into the value above, and with it perhaps a token.
+pub(super) fn shown(name: &str) -> &str {
+    name.split(char::is_whitespace).next().unwrap_or_default()
 }
 
 fn describe(documents: &[Document]) -> String {

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 
-use super::entries::Entry;
+use super::entries::{Entry, shown};
 use super::{Error, exec};
 use crate::cluster::transport::{Caller, Credential, IMPERSONATE_USER, Issuer, Login, detached};
 use crate::input;
@@ -139,7 +139,7 @@ fn token(user: &Entry<AuthInfo>) -> Result<Option<String>, String> {
             Some(token) if provider.name == "oidc" => Ok(Some(token.clone())),
             _ => Err(format!(
                 "its auth-provider \"{}\" holds no OIDC id-token; use an exec plugin",
-                provider.name
+                shown(&provider.name)
             )),
         },
     }

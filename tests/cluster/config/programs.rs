@@ -162,8 +162,9 @@ pub fn agree_on_the_api_servers_lists(stage: &Stage) {
         "enable-admission-plugins=PodSecurity runtime-config=api/all=true,batch/v1=false",
         "disable-admission-plugins=PersistentVolumeLabel",
         "enable-admission-plugins=PodSecurity,",
+        "enable-admission-plugins=\"NodeRestriction\",PodSecurity\n",
         "runtime-config=batch/v2alpha1=false",
-        "feature-gates=kube:AllBeta=true,AllAlpha=false",
+        "feature-gates=kube:AllBeta=true,AllAlpha=false runtime-config=api/all=true",
         "--profiling=false",
     ];
     if cluster.minor() >= 31 {
@@ -188,4 +189,39 @@ pub fn agree_on_the_api_servers_lists(stage: &Stage) {
             "{line}: {said}\n{outcome}"
         );
     }
+}
+
+/// The stage's own server is the look-alike: it runs with the gate and the API.
+#[test]
+fn the_api_server_dies_of_mutating_policies_without_their_api() {
+    Stage::run(&[], |stage| {
+        let cluster = &stage.cluster;
+        let Some(api) = &cluster.mutating_policy_api else {
+            return assert!(cluster.minor() < 32, "the gate came with 1.32");
+        };
+        let gate = "feature-gates=MutatingAdmissionPolicy=true";
+        let stored_with = |api: &str| {
+            let api = format!("runtime-config=admissionregistration.k8s.io/{api}=true");
+            let stored = json!({"apiServer": {"extraArgs": extra_args(cluster, [gate, &api])}});
+            store(cluster, KUBEADM, plain(cluster, KUBEADM).with(stored));
+            check(cluster)
+        };
+        stored_with(api).ready();
+        stored_with("v1")
+            .blocked_by("feature_gate_refused")
+            .mentions(api);
+
+        let key = cluster.admin_key.display();
+        let flags = format!(
+            "{gate} etcd-servers={} etcd-prefix=/other service-account-issuer=https://issuer \
+             service-account-key-file={key} service-account-signing-key-file={key}",
+            cluster.etcd
+        );
+        let flags = Vec::from_iter(flags.split(' ').map(|it| format!("--{it}")));
+        let said = Program::of(stage, "kube-apiserver").says(&flags);
+        assert!(
+            said.contains("not yet ready to handle request") && said.contains("PostStartHook"),
+            "{said}"
+        );
+    });
 }

@@ -244,3 +244,35 @@ fn a_bad_file_is_named_and_never_quoted() {
         }
     }
 }
+
+#[test]
+fn external_etcds_certificate_is_where_the_api_server_says() {
+    let node = Node::empty().control_plane(PKI, 300);
+    let client = "/etc/ssl/etcd/ssl/node-first.pem";
+    let command = json!({"command": ["kube-apiserver", format!("--etcd-certfile={client}")]});
+    let manifest = static_pod("kube-apiserver", json!({})).with_at("/spec/containers/0", command);
+    node.write(&format!("{MANIFESTS}/kube-apiserver.yaml"), manifest);
+    let lasting = |days| {
+        node.write(client, &Authority::new(300).issue("a", days)[0])
+            .check(None)
+    };
+    lasting(200).clean();
+    lasting(-9)
+        .blocked_by("certificate_expired")
+        .culprit(client);
+}
+
+#[test]
+fn only_one_kubeadm_needs_a_flag_in_its_file() {
+    let node = Node::empty().worker();
+    let to = |version| {
+        Module::new(json!({"checks": "host", "host_root": node.root, "target_version": version}))
+            .run()
+    };
+    to("1.35.0").clean();
+    node.write(FLAGS, "KUBELET_KUBEADM_ARGS=\"\"\n");
+    to("1.35.1").clean();
+    to("1.35.0")
+        .blocked_by("kubeadm_config_refused")
+        .culprit(FLAGS);
+}

@@ -141,4 +141,13 @@ fn renewal(stage: &Stage, node: &Node) {
     let mut unchanged: Vec<_> = unchanged.map(|(path, _)| path).collect();
     unchanged.sort();
     assert_eq!(warned, unchanged, "{said}");
+
+    node.write(&format!("{MANIFESTS}/kube-apiserver.yaml"), "kind: [");
+    let real = phase(stage, "control-plane").output().unwrap();
+    assert!(
+        !real.status.success()
+            && String::from_utf8_lossy(&real.stderr).contains("kube-apiserver.yaml"),
+        "{real:?}"
+    );
+    node.check(None).blocked_by("static_pod_refused");
 }

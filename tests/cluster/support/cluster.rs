@@ -23,6 +23,7 @@ pub struct Description {
     pub kubectl: PathBuf,
     /// The API servers' URLs.
     pub servers: Vec<String>,
+    pub etcd: String,
     pub ca_certificate: PathBuf,
     pub ca_key: PathBuf,
     pub admin_certificate: PathBuf,

@@ -32,7 +32,9 @@ impl Program {
 
     /// All that it prints until it stops.
     pub fn says(&self, flags: &[String]) -> String {
-        let output = Command::new(&self.path)
+        let output = Command::new("timeout")
+            .arg("300")
+            .arg(&self.path)
             .args(&self.stop)
             .arg("-v=1")
             .args(flags)

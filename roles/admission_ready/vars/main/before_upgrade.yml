@@ -47,15 +47,41 @@ _admission_ready_rewritten:
   - kubelet-config
   - kube-proxy
 
+_admission_ready_refusals: >-
+  {{ admission_ready_result.findings | default([]) | selectattr('severity', 'eq', 'blocker')
+     | selectattr('code', 'in', ['feature_gate_refused', 'flag_removed']) | list }}
+
+# The gates and flags that the inventory sets for the hosts in _admission_ready_judged, in lower case.
+_admission_ready_settings: >-
+  {%- set settings = [] -%}
+  {%- for host in _admission_ready_judged -%}
+  {%-   set own = {} if host == inventory_hostname else hostvars[host] -%}
+  {%-   set _ = settings.extend([
+          own.kube_feature_gates | default(kube_feature_gates) | default([]),
+          own.kube_proxy_feature_gates | default(kube_proxy_feature_gates) | default([]),
+          own.kubelet_feature_gates | default(kubelet_feature_gates) | default([]),
+          own.kubelet_custom_flags | default(kubelet_custom_flags) | default([]),
+          (own.kubelet_config_extra_args | default(kubelet_config_extra_args) | default({}, true)).featureGates
+          | default({}, true) | dictsort | map('join', '=') | list] | flatten) -%}
+  {%- endfor -%}
+  {{ settings | join(' ') | lower | regex_findall(_admission_ready_setting) | unique | list }}
+_admission_ready_setting: '\w+=(?:true|false)|--[\w-]+'
+
 # The codes whose every blocker is a gate or flag in such a place that the inventory does not set.
+# A locked gate is mended by its other value too, and one that needs another by turning that on.
 _admission_ready_mended: >-
-  {%- set inventory = _admission_ready_settings | join(' ') | lower | regex_findall(_admission_ready_setting) -%}
+  {%- set inventory = _admission_ready_settings -%}
   {%- set mended, kept = [], [] -%}
-  {%- for finding in admission_ready_result.findings | default([])
-        if finding.severity == 'blocker' and finding.code in ['feature_gate_refused', 'flag_removed'] -%}
-  {%-   set named = finding.message | lower | regex_findall(_admission_ready_setting) -%}
-  {%-   set is_mended = finding.object and finding.object.name in _admission_ready_rewritten and named and named[0] not in inventory -%}
+  {%- for finding in _admission_ready_refusals -%}
+  {%-   set said = finding.message | lower -%}
+  {%-   set setting = said | regex_findall(_admission_ready_setting) | first | default('') -%}
+  {%-   set name = setting.split('=')[0] -%}
+  {%-   set pair = said | regex_findall('the gate ([a-z0-9]+) .* needs ([a-z0-9]+)') | first | default([]) -%}
+  {%-   set causes = ([] if pair[1] ~ '=true' in inventory
+                      else [pair[0] ~ '=true', pair[1] ~ '=false', 'allalpha=true', 'allbeta=true', 'allbeta=false']) if pair
+          else [setting] if 'is locked' in said else [name, name ~ '=true', name ~ '=false'] -%}
+  {%-   set is_mended = finding.object and finding.object.name in _admission_ready_rewritten
+                        and (pair or setting) and not causes | intersect(inventory) -%}
   {%-   set _ = (mended if is_mended else kept).append(finding.code) -%}
   {%- endfor -%}
   {{ mended | reject('in', kept) | unique | list }}
-_admission_ready_setting: '\w+=(?:true|false)|--[\w-]+'

@@ -161,6 +161,13 @@ pub async fn rehearse(
         .unasked
         .iter()
         .map(|(webhook, pods)| unasked(context.first_sender(), webhook, pods, namespaces));
+    outcome
+        .gaps
+        .extend(sorted.unasked_policies.iter().map(|name| {
+            format!(
+                "what the policy {name} says of some evictions is not known: they were not tried"
+            )
+        }));
     if webhooks.is_none() {
         outcome.findings.push(safety::none_tried());
     }
@@ -214,7 +221,24 @@ impl<'a> Evictor<'a> {
         let (mut holds, unasked) = self
             .ask(&sorted.classes, |pod| self.budgets.hold(pod).is_some())
             .await;
-        for &pod in unasked.iter().flatten().chain(&sorted.withheld) {
+        // Admission refuses first, and that refusal may be ignored, or heal.
+        let is_by_admission = |held: &&Held| {
+            held.refused
+                .as_ref()
+                .is_some_and(|it| !is_by_budgets(&it.cause))
+        };
+        let behind_admission: Vec<_> = holds
+            .0
+            .values()
+            .filter(is_by_admission)
+            .flat_map(|held| held.pods.clone())
+            .collect();
+        for &pod in unasked
+            .iter()
+            .flatten()
+            .chain(&sorted.withheld)
+            .chain(&behind_admission)
+        {
             if self.budgets.hold(pod).is_some() {
                 holds.add(&[pod], None, self.budgets);
             }
