@@ -133,11 +133,7 @@ fn same_writes(stage: &Stage) {
     ];
     real.retain(|write| !only_of_init.iter().any(|name| write.contains(name)));
     assert!(real.len() >= 48, "{real:#?}");
-    // That create ends at the address, which is taken. `same_verdicts` shows it.
-    assert_eq!(
-        Vec::from_iter(real.difference(&ours)),
-        ["create services kube-system/kube-dns"]
-    );
+    assert!(real.is_subset(&ours), "{:?}", real.difference(&ours));
 }
 
 fn same_verdicts(stage: &Stage) {

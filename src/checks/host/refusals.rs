@@ -42,7 +42,7 @@ pub fn no_flags(kubelet: &Kubelet, kubeadm: Option<Version>) -> Option<Finding> 
     let is_empty = !kubelet
         .flags
         .iter()
-        .any(|flag| flag.origin.file == KUBEADM_FLAGS);
+        .any(|flag| flag.origin.file == Path::new(KUBEADM_FLAGS));
     let message = format!("kubeadm 1.35.0 will fail on {KUBEADM_FLAGS}, which holds no flag.");
     let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
         .about(file(Path::new(KUBEADM_FLAGS)))
