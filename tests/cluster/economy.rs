@@ -31,7 +31,7 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
             object("upgrade.cattle.io/v1", "Plan", &name).with(json!({"spec": {
                 "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": name}},
                 "concurrency": 1, "upgrade": {"image": "upgrade:1"}, "drain": {"force": true},
-            }})),
+            }, "status": {"latestHash": "seen"}})),
         );
     }
     cluster

@@ -196,7 +196,7 @@ fn a_blocker_does_not_end_with_the_pod_that_showed_it() {
     let pods = pods.map(|(name, app)| site.pod(name, app, json!({})));
     site.budget("web", "web", [2, 3, 2]);
     let running = site
-        .module(site.args(site.asking().with(json!({"retries": null}))))
+        .module(site.args(site.asking()).with(json!({"retries": null})))
         .spawn();
     let asked_again =
         |name| site.await_requests(&format!("/{}/pods/{name}/eviction", site.name), 3);

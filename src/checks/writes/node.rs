@@ -52,7 +52,9 @@ pub fn mirror_pod(node: Option<&Node>, existing: Option<&Value>) -> Write {
             }],
         },
     });
-    let source = existing.unwrap_or(&invented);
+    let is_mirror =
+        |pod: &&Value| pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_string();
+    let source = existing.filter(is_mirror).unwrap_or(&invented);
     let owner = |node: &Node| {
         json!([{
             "apiVersion": "v1",

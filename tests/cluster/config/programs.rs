@@ -33,6 +33,8 @@ fn reported(outcome: &Outcome, code: &str, program: &str, mark: &str) -> Names {
     let setting = |finding: &Finding| {
         let message = text(&finding["message"]).strip_prefix(&format!("{program} "))?;
         let (setting, _) = message.split_once(mark)?.1.split_once(',')?;
+        // What stops it only after its flags are parsed has a test of its own.
+        (!setting.contains(' ')).then_some(())?;
         // kubeadm writes kube-proxy's DaemonSet anew.
         let is_rewritten = finding["object"]["kind"] == "DaemonSet";
         finding.has("severity", if is_rewritten { "warning" } else { "blocker" });

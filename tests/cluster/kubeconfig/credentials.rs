@@ -103,7 +103,7 @@ fn an_oidc_provider_gives_its_token_and_no_other_provider_works() {
 fn passwords_and_impersonation_are_sent_as_kubectl_sends_them() {
     let front = Front::start(|mut call| call.relay());
     let user = json!({
-        "username": "me", "password": "pass:word", "as": "you", "as-uid": "7", "as-groups": ["team"],
+        "username": "me", "password": "pass:word", "as": "you", "as-uid": "7", "as-groups": ["system:masters"],
         "as-user-extra": {"example.com/scope": ["view"]},
     });
     Trial::of(front.cluster(json!({})), user).works();

@@ -305,7 +305,7 @@ fn on_every_entry_of_the_tables(upgrade: Upgrade) {
 
 #[test]
 fn no_flag_gets_kubeadm_over_a_minor() {
-    let (between, new) = (Programs::install(Some(33)), Programs::install(Some(34)));
+    let [_, between, new] = [32, 33, 34].map(|minor| Programs::install(Some(minor)));
     Stage::run(&["--version=1.32"], |stage| {
         const TOO_OLD: &str = "control plane version >= 1.33.0";
         let upgrade = Upgrade::on(stage, &new);
