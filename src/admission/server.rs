@@ -116,7 +116,7 @@ fn sender_forbidden(user: &User, subject: &str, said: &str) -> Finding {
     .about(culprit)
 }
 
-fn out_of_time() -> Finding {
+pub fn out_of_time() -> Finding {
     Finding::blocker(
         Code::CheckIncomplete,
         Unknown,

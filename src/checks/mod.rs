@@ -10,6 +10,7 @@ mod host;
 pub mod kubeadm;
 mod plans;
 mod probes;
+mod rollout;
 mod target;
 mod versions;
 mod writes;
@@ -83,6 +84,8 @@ checks! {
     Host needs Host => host::run,
     /// The control plane, etcd, the add-ons and the nodes [are well](health.md).
     Health needs StoredObjects => health::run,
+    /// [The whole rolling drain](rollout.md) finishes: batch by batch, with every replacement.
+    Rollout needs DryRuns => rollout::run,
 }
 
 impl Check {

@@ -32,7 +32,11 @@ pub fn report<'a>(report: &'a Report, screen: Screen) -> String {
         .skipped_checks
         .iter()
         .map(|skip| screen.paragraph(&format!("skipped in {}: ", skip.check), &skip.reason));
-    blocks.push(warnings.chain(skips).collect());
+    let rollout = report
+        .rollout
+        .iter()
+        .map(|it| screen.paragraph("rollout: ", &it.to_string()));
+    blocks.push(rollout.chain(warnings).chain(skips).collect());
 
     let servers = report.servers.iter().map(|server| {
         let state = if server.ready {

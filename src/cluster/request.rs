@@ -121,6 +121,10 @@ fn unbuildable(error: impl Into<http::Error>) -> Error {
     Error::BuildRequest(error.into())
 }
 
+/// Marks a request whose `Warning` headers go into the result.
+#[derive(Clone)]
+pub struct WantsWarnings;
+
 pub fn dry_run(write: &Write) -> Built {
     let (target, collection) = (&write.target, collection(&write.target));
     let name = target.name.as_deref().unwrap_or_default();
@@ -146,6 +150,9 @@ pub fn dry_run(write: &Write) -> Built {
     let query = request.uri().query().unwrap_or_default();
     if !query.trim_start_matches('&').starts_with("dryRun=All&") {
         return Err(Error::Validation("its resource has no valid name".into()));
+    }
+    if write.wants_warnings {
+        request.extensions_mut().insert(WantsWarnings);
     }
     if let Some(timeout) = write.timeout {
         let uri = format!("{}&timeout={}s", request.uri(), timeout.as_secs());

@@ -248,6 +248,10 @@ impl Server {
         limit: Instant,
     ) -> Result<Response<Bytes>, (Failure, Option<Duration>)> {
         let (started, is_write) = (Instant::now(), !request.method().is_safe());
+        let wants_warnings = request
+            .extensions()
+            .get::<request::WantsWarnings>()
+            .is_some();
         let is_eviction = is_write && request.uri().path().ends_with("/eviction");
         let allowed = limit.saturating_duration_since(started);
         if allowed.is_zero() {
@@ -269,7 +273,7 @@ impl Server {
             Err(_) => return Err((Failure::Unanswered(allowed), None)),
         };
         let mut traffic = self.traffic.borrow_mut();
-        if is_write {
+        if wants_warnings {
             traffic.note_warnings(response.headers());
         }
         let Some(refusal) = traffic.note(&response, started.elapsed()) else {

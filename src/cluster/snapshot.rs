@@ -101,6 +101,11 @@ impl<'a> Snapshot<'a> {
             .await
     }
 
+    /// For other work that several checks would do alike in one round.
+    pub async fn once<T: Clone + 'static>(&self, key: String, work: impl Future<Output = T>) -> T {
+        self.memo.once(key, work).await
+    }
+
     /// Safe for any kind: a Secret's data stays on the server.
     pub async fn metadata(&self, target: &Target) -> Fact<Meta> {
         let read = async {
@@ -248,6 +253,11 @@ impl<'a> Snapshot<'a> {
         };
         let is_within = |pod: &Pod| namespace.is_none_or(|name| name == pod.metadata.namespace);
         listed.map(|pods| kept(&pods, |pod| is_within(pod) && wanted(pod)))
+    }
+
+    pub async fn all_pods(&self) -> Fact<Vec<Rc<Pod>>> {
+        self.lists_all_pods.set(true);
+        self.pods(None, Query::default(), |_| true).await
     }
 
     pub async fn scheduled_pods(&self) -> Fact<Vec<Rc<Pod>>> {

@@ -7,9 +7,12 @@ pub mod certificate;
 pub mod matching;
 pub mod objects;
 pub mod part;
+pub mod pod_spec;
+pub mod quantity;
 pub mod request;
 pub mod scheduling;
 pub mod selector;
+pub mod serial;
 pub mod version;
 pub mod workload;
 

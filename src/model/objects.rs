@@ -3,10 +3,12 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{NodeSelector, Taint, Toleration};
+use k8s_openapi::api::core::v1::{
+    NodeSelector, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint,
+};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::part::Part;
+use super::{part::Part, pod_spec::PodSpec, quantity::Amounts};
 use crate::report::Object;
 
 pub type Labels = BTreeMap<String, String>;
@@ -14,6 +16,7 @@ pub type Labels = BTreeMap<String, String>;
 pub const CONTROL_PLANE_LABEL: &str = "node-role.kubernetes.io/control-plane";
 /// Set by K3s and RKE2.
 pub const ETCD_LABEL: &str = "node-role.kubernetes.io/etcd";
+pub const HOST_LABEL: &str = "kubernetes.io/hostname";
 pub const OS_LABEL: &str = "kubernetes.io/os";
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -113,6 +116,7 @@ pub struct NodeSpec {
 pub struct NodeStatus {
     pub conditions: Conditions,
     pub node_info: NodeInfo,
+    pub allocatable: Amounts,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -150,7 +154,7 @@ impl Node {
     }
 
     pub fn hostname(&self) -> Option<&String> {
-        self.metadata.labels.get("kubernetes.io/hostname")
+        self.metadata.labels.get(HOST_LABEL)
     }
 }
 
@@ -158,22 +162,8 @@ impl Node {
 #[serde(default)]
 pub struct Pod {
     pub metadata: Meta,
-    spec: PodSpec,
+    pub spec: PodSpec,
     status: PodStatus,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PodSpec {
-    node_name: String,
-    termination_grace_period_seconds: Option<u64>,
-    volumes: Vec<Volume>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Volume {
-    empty_dir: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -182,6 +172,7 @@ struct PodStatus {
     phase: String,
     ready: bool,
     ready_changed: Option<Timestamp>,
+    started: Option<Timestamp>,
     /// Those of the container with the most, among the ones that are not ready.
     restarts: u32,
 }
@@ -190,6 +181,7 @@ struct PodStatus {
 #[serde(default, rename_all = "camelCase")]
 struct WholePodStatus {
     phase: String,
+    start_time: Option<Timestamp>,
     conditions: Conditions,
     init_container_statuses: Vec<ContainerStatus>,
     container_statuses: Vec<ContainerStatus>,
@@ -215,6 +207,9 @@ impl From<WholePodStatus> for PodStatus {
             ready_changed: ready
                 .or(whole.conditions.get("PodScheduled"))
                 .and_then(Condition::since),
+            started: whole
+                .start_time
+                .or_else(|| whole.conditions.get("PodScheduled")?.since()),
             restarts: restarts.max().unwrap_or_default(),
             phase: whole.phase,
         }
@@ -260,6 +255,13 @@ impl Pod {
             .then(|| looping.max(unready.unwrap_or_default()))
     }
 
+    /// How long it took to become ready. A later change of its readiness hides that.
+    pub fn start_up(&self) -> Option<Duration> {
+        const PLAUSIBLE: Duration = Duration::from_mins(30);
+        let took = age(self.status.ready_changed?, self.status.started?);
+        (self.status.ready && took <= PLAUSIBLE).then_some(took)
+    }
+
     pub fn node(&self) -> &str {
         &self.spec.node_name
     }
@@ -289,10 +291,7 @@ impl Pod {
     }
 
     pub fn has_empty_dir(&self) -> bool {
-        self.spec
-            .volumes
-            .iter()
-            .any(|volume| volume.empty_dir.is_some())
+        self.spec.has_empty_dir
     }
 
     pub fn grace_period(&self) -> Duration {
@@ -307,12 +306,21 @@ pub struct Placement {
     pub tolerations: Vec<Toleration>,
     pub node_selector: Labels,
     pub affinity: Affinity,
+    pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Affinity {
     pub node_affinity: NodeAffinity,
+    pub pod_affinity: PodAffinity,
+    pub pod_anti_affinity: PodAffinity,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct PodAffinity {
+    #[serde(default, rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    pub required: Vec<PodAffinityTerm>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

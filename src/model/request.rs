@@ -108,6 +108,8 @@ pub struct Write {
     pub timeout: Option<Duration>,
     /// Whether to ask for the admitted object, and not just its metadata.
     pub wants_object: bool,
+    /// Whether the server's warnings about it are the user's business.
+    pub wants_warnings: bool,
 }
 
 impl Write {
@@ -126,6 +128,7 @@ impl Write {
             field_manager,
             timeout: None,
             wants_object: false,
+            wants_warnings: true,
         }
     }
 }

@@ -1,8 +1,24 @@
 //! Whether the scheduler would put a Pod on a Node.
 
-use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, Taint, Toleration};
+use k8s_openapi::api::core::v1::{
+    NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, Taint, Toleration,
+};
 
 use super::objects::{Node, Placement};
+
+/// The key of the taint that a cordon brings.
+pub const CORDON: &str = "node.kubernetes.io/unschedulable";
+
+pub fn tolerates_cordon(tolerations: &[Toleration]) -> bool {
+    let cordon = Taint {
+        key: CORDON.into(),
+        effect: "NoSchedule".into(),
+        ..Taint::default()
+    };
+    tolerations
+        .iter()
+        .any(|toleration| tolerates(toleration, &cordon))
+}
 
 /// The taints of `node` that keep off a Pod with these tolerations.
 pub fn untolerated<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
@@ -48,6 +64,12 @@ pub fn show(taint: &Taint) -> String {
 
 /// Whether the Pod's node selector and required node affinity allow `node`.
 pub fn selects(placement: &Placement, node: &Node) -> bool {
+    let is_there = |(key, value)| node.metadata.labels.get(key) == Some(value);
+    let required = placement.affinity.node_affinity.required.as_ref();
+    placement.node_selector.iter().all(is_there) && required.is_none_or(|it| matches(it, node))
+}
+
+pub fn matches(selector: &NodeSelector, node: &Node) -> bool {
     let labels = &node.metadata.labels;
     let term_holds = |term: &NodeSelectorTerm| {
         // An empty term matches no node.
@@ -68,12 +90,7 @@ pub fn selects(placement: &Placement, node: &Node) -> bool {
                 .flatten()
                 .all(|rule| holds(rule, Some(&node.metadata.name)))
     };
-    let required = placement.affinity.node_affinity.required.as_ref();
-    placement
-        .node_selector
-        .iter()
-        .all(|(key, value)| labels.get(key) == Some(value))
-        && required.is_none_or(|required| required.node_selector_terms.iter().any(term_holds))
+    selector.node_selector_terms.iter().any(term_holds)
 }
 
 fn holds(rule: &NodeSelectorRequirement, value: Option<&String>) -> bool {

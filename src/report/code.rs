@@ -413,6 +413,30 @@ pub enum Code {
     /// another namespace. Start it, or move the Plan.
     #[strum(props(topic = "plans"))]
     PlanControllerDown,
+    /// [The rolling drain](rollout.md) hangs whatever the scheduler chooses: a budget waits for a Pod
+    /// that cannot be ready before the uncordon. Permanent; unknown if a node that is down, or the
+    /// budget's operator, may change that. The remedy has the smallest cure: a lower `serial`,
+    /// another order or a wider budget. Without the `drain` check, it also stands for
+    /// [a budget that holds its Pod already](#drains).
+    #[strum(props(topic = "rollout"))]
+    RolloutDeadlock,
+    /// Admission refuses the Pod that a controller would make in place of an evicted one. It blocks
+    /// if a budget then holds the drain for good, and otherwise warns that those Pods will not come
+    /// back. Its outlook and remedy are the refusal's.
+    #[strum(props(topic = "rollout"))]
+    ReplacementRefused,
+    /// The rolling drain may hang. That depends on where the scheduler puts Pods, or on something
+    /// that is [not modelled](rollout.md#what-is-not-modelled); the finding says which. A warning.
+    #[strum(props(topic = "rollout"))]
+    RolloutAtRisk,
+    /// An evicted Pod has no other node to go to, and stays down until the uncordon. A warning.
+    /// Accept that, or make room for it.
+    #[strum(props(topic = "rollout"))]
+    PodFitsNowhere,
+    /// A Pod on a node to be drained has no controller, so `--force` destroys it for good. A
+    /// warning. Save it, or give it a controller.
+    #[strum(props(topic = "rollout"))]
+    PodNotReplaced,
 }
 
 impl Code {

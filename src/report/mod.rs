@@ -3,6 +3,7 @@
 mod code;
 pub(crate) mod finding;
 mod outcome;
+mod rollout;
 mod summary;
 pub(crate) mod text;
 pub(crate) mod timeline;
@@ -16,6 +17,7 @@ use self::timeline::{Entry, Timeline};
 pub(crate) use self::{
     finding::{Finding, Object, Outlook},
     outcome::{Outcome, Status},
+    rollout::Rollout,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +58,7 @@ pub(crate) struct Observation {
     pub findings: Vec<Finding>,
     pub skipped: BTreeSet<Skipped>,
     pub server_warnings: BTreeSet<String>,
+    pub rollout: Option<Rollout>,
 }
 
 impl Observation {
@@ -93,6 +96,8 @@ pub(crate) struct Report {
     pub findings: Vec<Finding>,
     pub timeline: Vec<Entry>,
     pub skipped_checks: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
     warnings: Vec<String>,
     summary: Vec<String>,
     /// The verdict alone, for output that shows the findings beside it.
@@ -140,8 +145,9 @@ impl Report {
             failed: !ready,
             changed: false,
             msg: summary::msg(&verdict, elapsed, &last).unwrap_or_else(|| headline.clone()),
-            summary: summary::lines(&headline, &last.findings, &skipped_checks),
+            summary: summary::lines(&headline, &last, &skipped_checks),
             warnings: warnings.into_iter().collect(),
+            rollout: last.rollout,
             checks: last.checks,
             servers: last.servers,
             findings: last.findings,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Code, Finding, Outlook, text::some_of};
+use super::{Code, Finding, Outlook, Rollout, text::some_of};
 use crate::model::part::Part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -26,6 +26,7 @@ pub struct Outcome {
     pub notes: BTreeSet<String>,
     /// The whole check does not apply.
     pub is_skipped: bool,
+    pub rollout: Option<Rollout>,
 }
 
 impl Outcome {
@@ -54,6 +55,7 @@ impl Outcome {
         self.findings.extend(other.findings);
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
+        self.rollout = other.rollout.or(self.rollout.take());
     }
 
     pub fn demote(&mut self, reason: &str, applies: impl Fn(&Finding) -> bool) {

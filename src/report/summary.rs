@@ -123,8 +123,9 @@ pub fn warning(finding: &Finding) -> String {
 }
 
 /// Short enough to read in a playbook's log.
-pub fn lines(headline: &str, findings: &[Finding], skipped: &[Skipped]) -> Vec<String> {
+pub fn lines(headline: &str, last: &Observation, skipped: &[Skipped]) -> Vec<String> {
     const MOST_FINDINGS: usize = 10;
+    let findings = &last.findings;
     let mut lines = vec![headline.to_owned()];
     for finding in findings.iter().take(MOST_FINDINGS) {
         lines.push(format!(
@@ -145,6 +146,11 @@ pub fn lines(headline: &str, findings: &[Finding], skipped: &[Skipped]) -> Vec<S
             findings.len() - MOST_FINDINGS
         ));
     }
+    lines.extend(
+        last.rollout
+            .iter()
+            .map(|rollout| format!("rollout: {rollout}")),
+    );
     lines.extend(
         skipped
             .iter()

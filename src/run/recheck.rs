@@ -41,7 +41,7 @@ pub fn updated(earlier: &Outcome, partial: Outcome) -> Option<Outcome> {
         findings,
         gaps: earlier.gaps.clone(),
         notes: earlier.notes.clone(),
-        is_skipped: false,
+        ..Outcome::default()
     })
 }
 

@@ -171,6 +171,7 @@ fn was_served(reach: Reach<'_>) -> bool {
 
 fn gather(seen: &mut Observation, check: &'static str, outcome: Outcome) {
     seen.findings.extend(outcome.findings);
+    seen.rollout = outcome.rollout.or(seen.rollout.take());
     let reasons = outcome.gaps.into_iter().chain(outcome.notes);
     seen.skipped
         .extend(reasons.map(|reason| Skipped { check, reason }));

@@ -19,7 +19,7 @@ pub use crate::checks::Check;
 use crate::{
     cluster::{kubeconfig::Source, transport::ServerUrl},
     input, limits,
-    model::{selector, version::Version},
+    model::{selector, serial::Size, version::Version},
     report::Code,
     run::Schedule,
 };
@@ -72,6 +72,9 @@ pub(crate) struct Settings {
     pub kubeadm_force: bool,
     pub host_root: PathBuf,
     pub cordoned_first: Vec<String>,
+    /// Empty for one by one.
+    pub serial: Vec<Size>,
+    pub undrained: Vec<String>,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -221,6 +224,10 @@ impl Settings {
             cordoned_first: given
                 .list("cordoned_first", values::object_name)?
                 .unwrap_or_default(),
+            serial: given.list("serial", str::parse)?.unwrap_or_default(),
+            undrained: given
+                .list("undrained", values::object_name)?
+                .unwrap_or_default(),
         };
         if settings.checks.is_empty() && settings.probes.is_empty() {
             return Err(Error::NothingToCheck);
@@ -230,6 +237,11 @@ impl Settings {
 
     pub fn names(&self, check: Check) -> bool {
         self.named_checks.contains(&check)
+    }
+
+    /// For one of `nodes`.
+    pub fn drains(&self, node: &str) -> bool {
+        !self.undrained.iter().any(|it| it == node)
     }
 
     /// Whether kubeadm is told to go on when its preflight check of this name fails.

@@ -115,8 +115,9 @@ pub const OPTIONS: &[OptionSpec] = &[
     many("kubeadm_ignore_preflight_errors", "LIST", "What kubeadm is told to ignore, which then only warns")
         .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, `CoreDNSUnsupportedPlugins` and `CoreDNSMigration` [those about CoreDNS](versions.md#coredns), and `all` all of them.")
         .in_role("`kubeadm_ignore_preflight_errors`"),
-    many("nodes", "LIST", "The nodes for the drain check, each judged as if it alone were drained")
-        .otherwise("every node")
+    many("nodes", "LIST", "The nodes to be drained, in their order")
+        .otherwise("every node, by name")
+        .details("`drain` judges each as if it alone were drained, and `rollout` all in turn.")
         .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`; those of the run in `before_upgrade`"),
     one("drain_timeout", "DURATION", "As kubectl drain's --timeout").in_role("`drain_timeout`"),
     one("drain_grace_period", "SECONDS", "As kubectl drain's --grace-period")
@@ -153,4 +154,11 @@ pub const OPTIONS: &[OptionSpec] = &[
     many("cordoned_first", "LIST", "Nodes that will be cordoned before kubeadm runs")
         .details("The `kubeadm` check takes them as cordoned: its Job needs another node, or is skipped if none is left schedulable.")
         .in_role("the first control-plane node, where kubespray is yet to cordon it"),
+    many("serial", "LIST", "How many workers are drained at once: a count, a percentage, or a list of them")
+        .default("[1]")
+        .details("As Ansible's, for [`rollout`](rollout.md#batches).")
+        .in_role("under kubespray its `serial`, else `20%`; otherwise `1`"),
+    many("undrained", "LIST", "Nodes that the upgrade neither cordons nor drains")
+        .details("Each still takes its place in a batch.")
+        .in_role("in `before_upgrade`, those that kubespray will leave alone"),
 ];

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use kube::core::{Selector, SelectorExt};
 
-use crate::model::objects::{Owner, Pod};
+use crate::{
+    model::objects::{Owner, Pod},
+    settings::Settings,
+};
 
 #[derive(Clone, Debug)]
 pub struct Flags {
@@ -32,6 +35,16 @@ impl Flags {
             ignore_daemon_sets: true,
             delete_empty_dirs: true,
             skip_stuck: false,
+        }
+    }
+
+    /// kubespray's, with those that the options set.
+    pub fn of(settings: &Settings) -> Self {
+        Self {
+            selector: settings.drain_pod_selector.clone(),
+            timeout: settings.drain_timeout,
+            grace_period: settings.drain_grace_period,
+            ..Self::kubespray()
         }
     }
 

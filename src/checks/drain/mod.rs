@@ -17,7 +17,9 @@ use serde_json::json;
 
 pub use self::{
     flags::Flags,
-    rehearsal::{Drain, rehearse},
+    operators::operators_way,
+    pods::node_missing,
+    rehearsal::{Drain, explain_stored_hold, rehearse},
 };
 use super::{Context, target, writes};
 use crate::{
@@ -36,27 +38,32 @@ pub async fn run(context: Context<'_>) -> Outcome {
         Some(_) => vec![],
         None => writes::of_upgrade_apply(),
     };
+    let mut names: Vec<_> = settings.nodes.clone();
+    let mut of_nodes = Outcome::default();
+    if names.is_empty() && !settings.undrained.is_empty() {
+        let all = of_nodes.require(snapshot, "the Nodes", snapshot.nodes().await);
+        names.extend(all.iter().flatten().map(|node| node.metadata.name.clone()));
+    }
+    let drained = names
+        .iter()
+        .map(String::as_str)
+        .filter(|name| settings.drains(name));
     let drain = [Drain {
-        nodes: (!settings.nodes.is_empty())
-            .then(|| settings.nodes.iter().map(String::as_str).collect()),
-        flags: Flags {
-            selector: settings.drain_pod_selector.clone(),
-            timeout: settings.drain_timeout,
-            grace_period: settings.drain_grace_period,
-            ..Flags::kubespray()
-        },
+        nodes: (!names.is_empty()).then(|| drained.collect()),
+        flags: Flags::of(settings),
         later_writes,
     }];
     // A mistyped name holds no Pods, and would pass.
     let wanted = settings
         .nodes
         .iter()
-        .filter(|name| context.wants(&Part::Node(name.to_string())));
+        .filter(|name| settings.drains(name) && context.wants(&Part::Node(name.to_string())));
     let lookups = each(wanted.map(async |name| (name, snapshot.node(name).await)));
     let (mut outcome, nodes) = join(rehearse(context, &drain), lookups).await;
+    outcome.absorb(of_nodes);
     for (name, node) in nodes {
         if let Fact::Absent = node {
-            outcome.findings.push(pods::node_missing(name));
+            outcome.findings.push(node_missing(name));
         }
         outcome.require(snapshot, &format!("Node {name}"), node);
     }

@@ -150,6 +150,14 @@ pub fn holding(
     })
 }
 
+/// As a clause, for a budget that an operator widens and narrows as a drain goes on.
+pub fn operators_way(budget: &Budget, pod: &Pod) -> Option<String> {
+    let Operator {
+        name, gives_way, ..
+    } = holding(budget, pod, &[], false)?;
+    Some(format!("{name} works it, and gives way {gives_way}"))
+}
+
 pub fn denying(hook: &str, status: Option<u16>, words: &str) -> Option<&'static Operator> {
     find(|mark| match *mark {
         Mark::Denial(suffix, phrase) => hook.ends_with(suffix) && words.contains(phrase),

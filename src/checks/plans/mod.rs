@@ -27,6 +27,7 @@ use self::plan::{Controller, Job, JobPod, PLAN_LABEL, Plan};
 use super::{
     Context,
     drain::{self, Drain},
+    rollout::{self, Roll},
 };
 use crate::{
     admission::{Sender, job_pod},
@@ -37,6 +38,7 @@ use crate::{
         matching::Attributes,
         objects::Node,
         request::{Target, Write},
+        serial::Size,
         workload::Workload,
     },
     report::{Code, Outcome},
@@ -85,11 +87,32 @@ pub async fn run(context: Context<'_>) -> Outcome {
             .await
             .into_iter()
             .unzip();
+    let rolls = plans
+        .iter()
+        .zip(&drains)
+        .filter_map(|(plan, drain)| roll(plan, drain.as_ref()?));
+    // A waiting round has only parts of the drains to ask about.
+    let rolls: Vec<_> = rolls.filter(|_| context.parts.is_none()).collect();
     let drains: Vec<_> = drains.into_iter().flatten().collect();
-    [outcome, drain::rehearse(context, &drains).await]
+    let (played, rehearsed) = join(
+        rollout::play(context, &nodes, &rolls),
+        drain::rehearse(context, &drains),
+    )
+    .await;
+    [outcome, rehearsed, played]
         .into_iter()
         .chain(outcomes)
         .collect()
+}
+
+/// None if no budget can hold it up.
+fn roll<'a>(plan: &Plan, drain: &Drain<'a>) -> Option<Roll<'a>> {
+    (drain.flags.evict && plan.spec.concurrency > 0).then(|| Roll {
+        nodes: drain.nodes.iter().flatten().copied().map(Some).collect(),
+        serial: vec![Size::Count(plan.spec.concurrency)],
+        flags: drain.flags.clone(),
+        plan: Some(plan.object()),
+    })
 }
 
 /// What is wrong with the Plans as they are written.

@@ -11,7 +11,7 @@ use crate::{
     model::{
         objects::{Conditions, Labels, Meta, Node},
         part::Part,
-        selector,
+        scheduling, selector,
     },
     report::Object,
 };
@@ -191,7 +191,7 @@ impl Plan {
 
     pub fn tolerations(&self) -> Vec<Toleration> {
         let cordon = Toleration {
-            key: Some("node.kubernetes.io/unschedulable".into()),
+            key: Some(scheduling::CORDON.into()),
             operator: Some("Exists".into()),
             effect: Some("NoSchedule".into()),
             ..Toleration::default()

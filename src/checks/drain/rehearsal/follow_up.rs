@@ -20,12 +20,39 @@ use crate::{
     model::{
         admission::{Backends, Webhook},
         answer::Fact,
-        budget::Budget,
+        budget::{Budget, Budgets, Hold},
         objects::{Partial, Pod},
         request::Target,
     },
     report::{Finding, Outcome},
 };
+
+/// None unless the stored budgets hold `pod`.
+pub async fn explain_stored_hold(
+    snapshot: &Snapshot<'_>,
+    pod: &Pod,
+    all: &Budgets,
+    outcome: &mut Outcome,
+) -> Option<Finding> {
+    let Hold::Budget(holding) = all.hold(pod)? else {
+        return budgets::overlap(pod, all);
+    };
+    let webhooks = outcome.require(
+        snapshot,
+        "the webhook configurations",
+        snapshot.webhooks().await,
+    );
+    Some(
+        budget(
+            snapshot,
+            holding,
+            pod,
+            &webhooks.unwrap_or_default(),
+            outcome,
+        )
+        .await,
+    )
+}
 
 /// For a budget that holds `pod`. A read that the verdict rests on is required of `outcome`.
 pub async fn budget(

@@ -12,6 +12,7 @@ use std::{
 use futures_util::future::{join, join_all, join3};
 use k8s_openapi::api::core::v1 as core;
 
+pub use self::follow_up::explain_stored_hold;
 use super::{Flags, budgets, pods};
 use crate::{
     checks::Context,

@@ -1,0 +1,325 @@
+//! A forecast in words. No I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    forecast::{Forecast, Order, Risk},
+    play::Down,
+    replacements::Replacements,
+    scheduler::Refusal,
+    world::{NodeId, Pod, PodId, World},
+};
+use crate::report::{
+    Code, Finding, Object,
+    Outlook::{Permanent, Unknown},
+    text::{counted, excerpt, some_of},
+};
+
+pub struct Story<'a> {
+    pub world: &'a World,
+    pub order: &'a Order,
+    pub forecast: &'a Forecast,
+    pub replacements: &'a Replacements,
+    /// Whose rollout it is, if not the user's playbook's.
+    pub plan: Option<&'a Object>,
+    pub has_autoscaler: bool,
+}
+
+impl Story<'_> {
+    /// What may keep the rollout from finishing.
+    pub fn hangs(&self) -> Vec<Finding> {
+        let played = self.forecast.risks.iter().map(|risk| self.hang(risk));
+        let is_unplayed = |id: &usize| {
+            self.forecast
+                .risks
+                .iter()
+                .all(|risk| risk.hang.budget != *id)
+        };
+        let drained = self.drained();
+        let unplayed = (0..self.world.budgets.len()).filter(is_unplayed);
+        let all = played.chain(unplayed.filter_map(|budget| self.unmodelled(budget, &drained)));
+        all.map(|it| it.concerning(self.plan.map(Object::to_string).unwrap_or_default()))
+            .collect()
+    }
+
+    /// What it costs even if it finishes.
+    pub fn costs(&self) -> Vec<Finding> {
+        let (world, drained) = (self.world, self.drained());
+        let hung: BTreeSet<_> = self
+            .forecast
+            .risks
+            .iter()
+            .filter_map(|risk| risk.hang.down.as_ref())
+            .map(|down| owner(&world.pods[down.pod]))
+            .collect();
+        let leaving = || drained.iter().map(|pod| &world.pods[*pod]);
+        let refused: BTreeSet<_> = leaving()
+            .filter_map(|pod| pod.controller.as_ref())
+            .filter(|it| !hung.contains(it))
+            .collect();
+        let refused = refused.into_iter().filter_map(|controller| {
+            let refusal = self.refusal(controller)?;
+            let message = format!(
+                "The evicted Pods of {controller} will not come back: {}",
+                refusal.message
+            );
+            let finding = Finding::warning(Code::ReplacementRefused, refusal.outlook, message);
+            Some(with_cure(finding.about(controller.clone()), refusal))
+        });
+        let mut stranded = BTreeMap::<_, Vec<_>>::new();
+        for (batch, down) in &self.forecast.likeliest.stranded {
+            let pod = &world.pods[down.pod];
+            if pod.doubt.is_none() && !down.refusals.is_empty() && !hung.contains(owner(pod)) {
+                stranded.entry(owner(pod)).or_default().push((*batch, down));
+            }
+        }
+        let stranded = stranded
+            .into_iter()
+            .map(|(owner, all)| self.stranded(&all).about(owner.clone()));
+        let destroyed = leaving()
+            .filter(|pod| pod.controller.is_none())
+            .map(|pod| self.destroyed(pod));
+        refused.chain(stranded).chain(destroyed).collect()
+    }
+
+    /// The Pods that are evicted from where they are now.
+    fn drained(&self) -> BTreeSet<PodId> {
+        let nodes: BTreeSet<_> = self.forecast.batches.iter().flatten().collect();
+        let is_drained = |pod: &PodId| {
+            self.order.removes[*pod]
+                && self.world.pods[*pod]
+                    .home
+                    .is_some_and(|it| nodes.contains(&it))
+        };
+        (0..self.world.pods.len()).filter(is_drained).collect()
+    }
+
+    fn refusal(&self, controller: &Object) -> Option<&Finding> {
+        self.replacements.0.get(controller)?.refusal.as_ref()
+    }
+
+    fn names(&self, nodes: &[NodeId]) -> String {
+        some_of(nodes.iter().map(|node| &self.world.nodes[*node].name), 4)
+    }
+
+    fn doubt(&self, budget: usize) -> Option<&String> {
+        let budget = &self.world.budgets[budget];
+        let mut pods = budget.pods.iter().filter(|pod| self.order.removes[**pod]);
+        budget
+            .doubt
+            .as_ref()
+            .or(pods.find_map(|pod| self.world.pods[*pod].doubt.as_ref()))
+    }
+
+    fn hang(&self, risk: &Risk) -> Finding {
+        let (world, hang) = (self.world, &risk.hang);
+        let (budget, (held, node)) = (&world.budgets[hang.budget], hang.held);
+        let down = hang.down.as_ref().map(|down| (down, &world.pods[down.pod]));
+        let refusal = down
+            .filter(|(down, _)| down.is_gone)
+            .and_then(|(_, pod)| self.refusal(pod.controller.as_ref()?));
+        let batches = &self.forecast.batches;
+        let stage = match (self.plan, batches.iter().position(|it| *it == hang.batch)) {
+            (Some(plan), _) => format!("The drain of {} by {plan}", self.names(&hang.batch)),
+            (None, number) => format!(
+                "Batch {} of {} ({})",
+                number.unwrap_or(0) + 1,
+                batches.len(),
+                self.names(&hang.batch)
+            ),
+        };
+        let needs_no_room = down.is_some_and(|(down, pod)| {
+            down.is_gone || pod.traits.needs.as_ref().is_some_and(|it| it.is_pinned)
+        });
+        let may_be_saved = self.has_autoscaler && !needs_no_room;
+        let is_certain = risk.is_proven && !may_be_saved;
+        let wait = match (down, refusal) {
+            (None, _) => "for Pods that are not ready".into(),
+            (Some((_, pod)), Some(_)) => format!(
+                "for a replacement of {}, which is not admitted",
+                pod.object.name
+            ),
+            (Some((down, pod)), None) if down.is_gone => {
+                format!("for {}, which nothing makes again", pod.object.name)
+            }
+            (Some((down, pod)), None) => format!(
+                "for a replacement of {}, which has no place: {}",
+                pod.object.name,
+                self.reasons(down)
+            ),
+        };
+        let message = format!(
+            "{stage} {} hang: {} holds a Pod of {} on {}, and waits {wait}.",
+            if is_certain { "will" } else { "may" },
+            budget.object,
+            owner(&world.pods[held]).name,
+            world.nodes[node].name,
+        );
+        let code = if refusal.is_some() {
+            Code::ReplacementRefused
+        } else {
+            Code::RolloutDeadlock
+        };
+        let may_heal = budget.is_managed
+            || down.is_some_and(|(down, _)| down.refusals.contains_key(&Refusal::NotReady));
+        let outlook = refusal.map_or(Permanent, |it| it.outlook).max(if may_heal {
+            Unknown
+        } else {
+            Permanent
+        });
+        let finding = match is_certain {
+            true => Finding::blocker(code, outlook, message)
+                .seen("That is so whatever the scheduler chooses."),
+            false => {
+                Finding::warning(Code::RolloutAtRisk, Unknown, message).seen(self.uncertainty(risk))
+            }
+        };
+        let finding = finding.about(budget.object.clone());
+        match refusal {
+            Some(refusal) => with_cure(finding.seen(&refusal.message), refusal),
+            None => finding
+                .remedy(self.cure(risk))
+                .command(budget.object.kubectl("edit")),
+        }
+    }
+
+    fn uncertainty(&self, risk: &Risk) -> String {
+        let (hung, all) = (risk.plays, self.forecast.plays);
+        let why = match self.doubt(risk.hang.budget) {
+            Some(doubt) => doubt,
+            None if risk.is_proven => "an autoscaler may add a node",
+            None if !self.order.is_fixed && self.order.widest() > 1 => {
+                "the drain goes on if another node's upgrade ends before its Job's deadline"
+            }
+            None if !self.order.is_fixed => {
+                "it may depend on the order in which the controller takes the nodes"
+            }
+            None if hung < all => "it depends on where the scheduler puts the Pods",
+            None => "the scheduler has more choices than could be tried",
+        };
+        format!("It hung in {hung} of {all} simulated rollouts.\nOnly a warning: {why}.")
+    }
+
+    fn cure(&self, risk: &Risk) -> String {
+        let (safe, node) = (
+            self.forecast.largest_safe_serial,
+            &self.world.nodes[risk.hang.held.1].name,
+        );
+        let option = if self.plan.is_some() {
+            "the Plan's concurrency"
+        } else {
+            "serial"
+        };
+        let wider = format!(
+            "let the budget spare {}",
+            counted(risk.lacks.unsigned_abs(), "more Pod")
+        );
+        let is_gone = risk.hang.down.as_ref().is_some_and(|it| it.is_gone);
+        match risk.cured_by_order {
+            _ if (1..self.order.widest()).contains(&safe) => {
+                format!("Lower {option} to {safe}, or {wider}.")
+            }
+            Some(first) => format!(
+                "Drain {node} {}, or {wider}.",
+                if first { "first" } else { "last" }
+            ),
+            None if is_gone => format!("Give those Pods a controller, or {wider}."),
+            None => format!("Give the replacement a place on another node, or {wider}."),
+        }
+    }
+
+    /// For a budget that must get a replacement back before the rollout can end.
+    fn unmodelled(&self, id: usize, drained: &BTreeSet<PodId>) -> Option<Finding> {
+        let budget = &self.world.budgets[id];
+        let spends = |pod: &&PodId| drained.contains(pod) && !self.world.pods[**pod].traits.is_sick;
+        let spare = budget.spare.or(budget.doubt.as_ref().map(|_| 1))?;
+        let doubt = self
+            .doubt(id)
+            .filter(|_| budget.pods.iter().filter(spends).count() as isize > spare)?;
+        let message = format!(
+            "The drains will wait for {}, and how that ends is not known: {doubt}.",
+            budget.object
+        );
+        let finding = Finding::warning(Code::RolloutAtRisk, Unknown, message)
+            .seen("More of its Pods are drained than it spares.")
+            .remedy("Make sure that such a Pod comes back while its node is cordoned, as by draining one node first.");
+        Some(finding.about(budget.object.clone()))
+    }
+
+    /// Why each kind of node refuses it.
+    fn reasons(&self, down: &Down) -> String {
+        let reason = |(refusal, nodes): (&Refusal, &usize)| {
+            let why = match refusal {
+                Refusal::Selector => "outside its node selector or affinity".into(),
+                Refusal::Volume => "out of its volume's reach".into(),
+                Refusal::Taint => "with a taint that it does not tolerate".into(),
+                Refusal::Cordoned => "cordoned".into(),
+                Refusal::NotReady => "not Ready".into(),
+                Refusal::AntiAffinity => "ruled out by its anti-affinity".into(),
+                Refusal::OthersAntiAffinity => "ruled out by another Pod's anti-affinity".into(),
+                Refusal::Affinity => "without the Pods that its affinity wants".into(),
+                Refusal::Spread => "ruled out by its topology spread".into(),
+                Refusal::HostPort => "with its host port taken".into(),
+                Refusal::Lacks(resource) => format!(
+                    "without room for its {}",
+                    excerpt(&self.world.resources[*resource])
+                ),
+            };
+            format!("{} {why}", counted(*nodes, "node")).replace("its pods", "one more Pod")
+        };
+        match down.refusals.is_empty() {
+            true => "its StatefulSet first waits for an earlier Pod".into(),
+            false => Vec::from_iter(down.refusals.iter().map(reason)).join(", "),
+        }
+    }
+
+    fn stranded(&self, all: &[(usize, &Down)]) -> Finding {
+        let pods = all
+            .iter()
+            .map(|(_, down)| &self.world.pods[down.pod].object);
+        let (batch, first) = all[0];
+        let is_for_good = all
+            .iter()
+            .any(|(_, down)| self.forecast.likeliest.left_pending.contains(&down.pod));
+        let message = format!(
+            "{} will stay down while {} is drained{}: {}.",
+            self.world.pods[first.pod].object,
+            self.names(&self.forecast.batches[batch]),
+            if is_for_good {
+                ", and its kind may lack a place even after the last uncordon"
+            } else {
+                ""
+            },
+            self.reasons(first),
+        );
+        Finding::warning(Code::PodFitsNowhere, Permanent, message)
+            .seen("So it went in the simulated rollout that leans as the default scheduler does.")
+            .remedy("Accept the downtime until the uncordon, or give it a place on another node.")
+            .affecting(pods.map(Object::to_string))
+    }
+
+    fn destroyed(&self, pod: &Pod) -> Finding {
+        let node = self.names(pod.home.as_slice());
+        let message = format!(
+            "{} on {node} has no controller, so the drain destroys it for good.",
+            pod.object
+        );
+        Finding::warning(Code::PodNotReplaced, Permanent, message)
+            .seen("kubectl drain --force evicts such a Pod, and nothing makes it again.")
+            .remedy("Save it and create it again afterwards, or give it a controller.")
+            .command(format!("{} -o yaml", pod.object.kubectl("get")))
+            .about(pod.object.clone())
+    }
+}
+
+fn owner(pod: &Pod) -> &Object {
+    pod.controller.as_ref().unwrap_or(&pod.object)
+}
+
+fn with_cure(finding: Finding, refusal: &Finding) -> Finding {
+    Finding {
+        remedy: refusal.remedy.clone(),
+        server: refusal.server.clone(),
+        ..finding.seen(&refusal.evidence)
+    }
+}

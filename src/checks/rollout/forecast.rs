@@ -1,0 +1,323 @@
+//! Plays a rollout many times to find what can hang, and tries to prove that it must.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use fastrand::Rng;
+
+use super::{
+    play::{Hang, OutOfTime, Play, Player, Style},
+    proof::{self, Search, Verdict},
+    state::State,
+    timing::{Range, Timing},
+    world::{BudgetId, Drains, NodeId, World},
+};
+use crate::model::serial::{self, Size};
+
+/// The plays of one `serial` move about this many Pods together, within the bounds below.
+const PODS_IN_ALL_PLAYS: usize = 20_000;
+const PLAYS: (usize, usize) = (2, 240);
+const STYLES: [Style; 6] = {
+    use Style::*;
+    [Emptiest, AnyNode, Erratic, Fullest, AnyNode, Erratic]
+};
+/// In steps of the search, for one budget and for all. Work, unlike time, gives the same verdict
+/// on every machine.
+const PROOF_WORK: (usize, usize) = (1_000_000, 4_000_000);
+
+/// The nodes of a rollout in their order. None keeps a place in a batch, and is not drained.
+pub struct Order {
+    /// These go first, one by one.
+    pub control_plane: Vec<Option<NodeId>>,
+    pub workers: Vec<Option<NodeId>>,
+    pub serial: Vec<Size>,
+    /// Otherwise the workers may come in any order, and a batch does not wait for all of its nodes.
+    pub is_fixed: bool,
+    /// By Pod.
+    pub removes: Vec<bool>,
+    pub grace_period: Option<Duration>,
+}
+
+impl Order {
+    fn drains(&self, workers: &[Option<NodeId>], serial: &[Size]) -> Drains<'_> {
+        let places = self
+            .control_plane
+            .chunks(1)
+            .chain(serial::batches(serial, workers));
+        let batches = places.map(|batch| Vec::from_iter(batch.iter().flatten().copied()));
+        Drains {
+            batches: batches.filter(|batch| !batch.is_empty()).collect(),
+            removes: &self.removes,
+        }
+    }
+
+    /// The size of its largest batch of workers.
+    pub fn widest(&self) -> usize {
+        let batches = serial::batches(&self.serial, &self.workers);
+        batches.iter().map(|it| it.len()).max().unwrap_or(1)
+    }
+}
+
+/// A budget at which some play hung.
+pub struct Risk {
+    pub hang: Hang,
+    pub plays: usize,
+    pub is_proven: bool,
+    /// How many more Pods it must spare for no play to hang at it.
+    pub lacks: isize,
+    /// The held Pod's node can go first (true) or last (false), and then no play hangs.
+    pub cured_by_order: Option<bool>,
+}
+
+pub struct Forecast {
+    pub batches: Vec<Vec<NodeId>>,
+    pub plays: usize,
+    pub risks: Vec<Risk>,
+    /// The one in the default scheduler's style.
+    pub likeliest: Play,
+    pub largest_safe_serial: usize,
+    pub seconds: Range,
+}
+
+struct Forecaster<'a> {
+    start: State<'a>,
+    order: &'a Order,
+    timing: Timing,
+    plays: usize,
+    deadline: Instant,
+}
+
+/// `rivals` is the number of rollouts that share the effort.
+pub fn forecast(
+    world: &World,
+    order: &Order,
+    rivals: usize,
+    deadline: Instant,
+) -> Result<Forecast, OutOfTime> {
+    let drains = order.drains(&order.workers, &order.serial);
+    let start = State::new(world);
+    let moved: usize = drains
+        .batches
+        .iter()
+        .flatten()
+        .map(|node| 1 + start.residents(*node).len())
+        .sum();
+    let forecaster = Forecaster {
+        start,
+        order,
+        timing: Timing::new(world, order.grace_period),
+        plays: (PODS_IN_ALL_PLAYS / rivals / moved.max(1)).clamp(PLAYS.0, PLAYS.1),
+        deadline,
+    };
+    let play = |number| forecaster.play(number, &order.workers, &order.serial, true);
+    let mut plays = (0..forecaster.plays)
+        .map(play)
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut risks = risks(&plays);
+    forecaster.prove(&drains, &plays, &mut risks)?;
+    let largest_safe_serial = forecaster.largest_safe_serial(risks.is_empty())?;
+    if let [risk] = &mut risks[..] {
+        risk.cured_by_order = forecaster.cure_by_order(risk.hang.held.1)?;
+    }
+    // A rollout that hangs has no time, so then it is that of the serial to use instead.
+    let seconds = match risks.iter().any(|risk| risk.is_proven) && largest_safe_serial > 0 {
+        true => forecaster.try_out(&order.workers, &[Size::Count(largest_safe_serial as i64)])?,
+        false => None,
+    };
+    Ok(Forecast {
+        plays: plays.len(),
+        seconds: seconds.unwrap_or_else(|| span(&plays)),
+        likeliest: plays.swap_remove(0),
+        batches: drains.batches,
+        risks,
+        largest_safe_serial,
+    })
+}
+
+fn style(number: usize) -> Style {
+    STYLES[number % STYLES.len()]
+}
+
+/// An erratic play's waves are not kubectl's.
+fn span(plays: &[Play]) -> Range {
+    let timed = plays
+        .iter()
+        .enumerate()
+        .filter(|(number, _)| style(*number) != Style::Erratic);
+    let widest = |one: Range, other: Range| Range {
+        low: one.low.min(other.low),
+        high: one.high.max(other.high),
+    };
+    timed
+        .map(|(_, play)| play.seconds)
+        .reduce(widest)
+        .unwrap_or_default()
+}
+
+fn risks(plays: &[Play]) -> Vec<Risk> {
+    let mut risks = BTreeMap::<BudgetId, Risk>::new();
+    for (play, hang) in plays
+        .iter()
+        .flat_map(|play| play.hangs.iter().map(move |hang| (play, hang)))
+    {
+        let risk = risks.entry(hang.budget).or_insert_with(|| Risk {
+            hang: hang.clone(),
+            plays: 0,
+            is_proven: false,
+            lacks: 0,
+            cured_by_order: None,
+        });
+        risk.plays += 1;
+        risk.lacks = risk.lacks.max(play.widened[&hang.budget]);
+    }
+    risks.into_values().collect()
+}
+
+impl Forecaster<'_> {
+    fn play(
+        &self,
+        number: usize,
+        workers: &[Option<NodeId>],
+        serial: &[Size],
+        is_thorough: bool,
+    ) -> Result<Play, OutOfTime> {
+        let (mut rng, mut workers) = (Rng::with_seed(number as u64), workers.to_vec());
+        if !self.order.is_fixed && number > 0 {
+            rng.shuffle(&mut workers);
+        }
+        let player = Player {
+            state: self.start.clone(),
+            timing: &self.timing,
+            style: style(number),
+            rng,
+            deadline: self.deadline,
+            is_thorough,
+            play: Play::default(),
+        };
+        let mut play = player.play(&self.order.drains(&workers, serial))?;
+        if number > 0 {
+            play.stranded = vec![];
+        }
+        Ok(play)
+    }
+
+    /// Its time, if no play hangs.
+    fn try_out(
+        &self,
+        workers: &[Option<NodeId>],
+        serial: &[Size],
+    ) -> Result<Option<Range>, OutOfTime> {
+        let mut plays = vec![];
+        for number in 0..self.plays {
+            plays.push(self.play(number, workers, serial, false)?);
+            if !plays[number].hangs.is_empty() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(span(&plays)))
+    }
+
+    /// By bisection, so it is safe and one more is not. A lower one makes other batches, and is not
+    /// bound to be safe too.
+    fn largest_safe_serial(&self, is_safe_as_given: bool) -> Result<usize, OutOfTime> {
+        let Order {
+            workers, serial, ..
+        } = self.order;
+        let (mut safe, mut unsafe_) = (0, workers.len().max(1) + 1);
+        let mut next = self.order.widest();
+        while safe + 1 < unsafe_ {
+            let count = [Size::Count(next as i64)];
+            let is_safe = match serial::batches(&count, workers) == serial::batches(serial, workers)
+            {
+                true => is_safe_as_given,
+                false => self.try_out(workers, &count)?.is_some(),
+            };
+            *(if is_safe { &mut safe } else { &mut unsafe_ }) = next;
+            next = safe.midpoint(unsafe_);
+        }
+        Ok(safe)
+    }
+
+    fn cure_by_order(&self, node: NodeId) -> Result<Option<bool>, OutOfTime> {
+        let Order {
+            workers,
+            serial,
+            is_fixed,
+            ..
+        } = self.order;
+        for first in [false, true].into_iter().filter(|_| *is_fixed) {
+            let mut moved = workers.clone();
+            moved.sort_by_key(|it| (*it == Some(node)) != first);
+            if moved != *workers && self.try_out(&moved, serial)?.is_some() {
+                return Ok(Some(first));
+            }
+        }
+        Ok(None)
+    }
+
+    fn prove(&self, drains: &Drains, plays: &[Play], risks: &mut [Risk]) -> Result<(), OutOfTime> {
+        let (world, order) = (self.start.world, self.order);
+        if plays.iter().any(|play| play.hangs.is_empty()) {
+            return Ok(());
+        }
+        let mut work_left = PROOF_WORK.1;
+        let mut search = |budget| {
+            let allowed = work_left.min(PROOF_WORK.0);
+            let mut unspent = allowed;
+            let verdict = Search::run(
+                self.start.clone(),
+                drains,
+                budget,
+                &mut unspent,
+                self.deadline,
+            );
+            work_left -= allowed - unspent;
+            verdict
+        };
+        let preempted = || plays.iter().flat_map(|play| &play.preempted);
+        let can_search =
+            (order.is_fixed || order.workers.len() == 1) && preempted().next().is_none();
+        let whole = if can_search {
+            search(None)?
+        } else {
+            Verdict::NotKnown
+        };
+        let alone = order.drains(&order.workers, &[]);
+        let is_certain = |budget: BudgetId| {
+            let budget = &world.budgets[budget];
+            let mut pods = budget.pods.iter().filter(|pod| drains.removes[**pod]);
+            budget.doubt.is_none() && pods.all(|pod| world.pods[*pod].doubt.is_none())
+        };
+        for risk in risks
+            .iter_mut()
+            .filter(|risk| risk.plays == plays.len() && is_certain(risk.hang.budget))
+        {
+            let budget = risk.hang.budget;
+            let is_counted = preempted().all(|pod| world.pods[*pod].traits.budget != Some(budget))
+                && proof::by_counting(
+                    world,
+                    if order.is_fixed { drains } else { &alone },
+                    budget,
+                    order.is_fixed,
+                );
+            risk.is_proven = is_counted
+                || (can_search
+                    && whole != Verdict::MayFinish
+                    && search(Some(budget))? == Verdict::Hangs);
+        }
+        // It hangs at one budget or another, so the likeliest is named.
+        if whole == Verdict::Hangs
+            && risks
+                .iter()
+                .all(|risk| is_certain(risk.hang.budget) && !risk.is_proven)
+        {
+            let first = risks
+                .iter_mut()
+                .find(|risk| risk.hang.budget == plays[0].hangs[0].budget);
+            first.into_iter().for_each(|risk| risk.is_proven = true);
+        }
+        Ok(())
+    }
+}

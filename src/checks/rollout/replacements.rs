@@ -1,0 +1,153 @@
+//! Whether an evicted Pod's replacement is admitted, and what it then asks of the scheduler: one
+//! dry run for each controller.
+
+use std::{cell::Cell, collections::BTreeMap, rc::Rc, time::Duration};
+
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::templates::{self, Controller};
+use crate::{
+    admission::{
+        Attempt, Sender,
+        cause::{BuiltInFault, Cause, ServerFault},
+    },
+    cluster::each,
+    model::{
+        objects::{Owner, Pod},
+        pod_spec::PodSpec,
+    },
+    report::{Code, Finding, Object, Outcome},
+};
+
+/// After a refusal that took this long, the other controllers' would use up the time.
+const TOO_SLOW: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Replacement {
+    /// None where the evicted Pod's own spec must do.
+    pub admitted: Option<PodSpec>,
+    pub refusal: Option<Finding>,
+    /// Why that refusal may not be the real one's, as a clause.
+    pub doubt: Option<String>,
+    /// Its controller makes a Pod only when all before it are ready.
+    pub is_ordered: bool,
+}
+
+#[derive(Default)]
+pub struct Replacements(pub BTreeMap<Object, Rc<Replacement>>);
+
+impl Replacements {
+    pub fn of(&self, pod: &Pod) -> Option<&Replacement> {
+        self.0.get(&controller(pod)?).map(Rc::as_ref)
+    }
+}
+
+pub fn controller(pod: &Pod) -> Option<Object> {
+    let owner = pod.metadata.controller()?;
+    Some(Object::within(
+        &owner.kind,
+        &pod.metadata.namespace,
+        &owner.name,
+    ))
+}
+
+pub fn is_built_in(owner: &Owner) -> bool {
+    templates::Kind::of(owner).is_some()
+}
+
+pub async fn try_all<'a>(
+    sender: Sender<'_>,
+    pods: impl Iterator<Item = &'a Pod>,
+    outcome: &mut Outcome,
+) -> Replacements {
+    let samples: BTreeMap<_, _> = pods
+        .filter_map(|pod| Some((controller(pod)?, pod)))
+        .collect();
+    let is_given_up = Cell::new(false);
+    let tried = each(samples.into_iter().map(async |(object, pod)| {
+        if is_given_up.get() {
+            let gap =
+                "the remaining replacements were not tried: admission is too slow to refuse each";
+            return (object, (Rc::default(), Outcome::incomplete(gap)));
+        }
+        let started = Instant::now();
+        // Plans ask the same.
+        let (replacement, outcome) = sender
+            .snapshot
+            .once(object.to_string(), try_one(sender, pod, &object))
+            .await;
+        if replacement.refusal.is_some() && started.elapsed() > TOO_SLOW {
+            is_given_up.set(true);
+        }
+        (object, (replacement, outcome))
+    }));
+    let keep = |(object, (replacement, of_one))| {
+        outcome.absorb(of_one);
+        (object, replacement)
+    };
+    Replacements(tried.await.into_iter().map(keep).collect())
+}
+
+async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacement>, Outcome) {
+    let (snapshot, mut outcome, mut replacement) =
+        (sender.snapshot, Outcome::default(), Replacement::default());
+    let Some(kind) = pod.metadata.controller().and_then(templates::Kind::of) else {
+        return (replacement.into(), outcome);
+    };
+    let target = kind.target(object);
+    let stored = snapshot.get::<Rc<Controller>>(&target).await;
+    let stored = outcome.require(snapshot, &format!("the {}", target.resource), stored);
+    replacement.is_ordered = stored.as_ref().is_some_and(|it| it.is_ordered());
+    if let Some(write) = stored.and_then(|it| it.next_pod(kind, object, pod)) {
+        let (attempt, of_attempt) = sender.impersonating(&write).await;
+        outcome.absorb(judge(&attempt, of_attempt, &mut replacement));
+    }
+    (replacement.into(), outcome)
+}
+
+/// Takes a refusal out of what was said of the attempt, and gives back what leaves it unjudged.
+fn judge(attempt: &Attempt, mut said: Outcome, replacement: &mut Replacement) -> Outcome {
+    // One line for each controller would drown the report.
+    let sent_as_caller = !std::mem::take(&mut said.notes).is_empty();
+    said.notes.extend(sent_as_caller.then(|| {
+        "replacements were sent as the caller: impersonating their controllers is forbidden".into()
+    }));
+    let refused = match attempt {
+        Ok(admitted) => {
+            replacement.admitted = PodSpec::deserialize(&admitted.object["spec"]).ok();
+            said.findings.clear();
+            return said;
+        }
+        Err(refused) => refused,
+    };
+    let Some(finding) = said.findings.pop() else {
+        return said;
+    };
+    // Such as the one that finds no PriorityClass.
+    let is_by_unknown_plugin =
+        refused.cause == Cause::Server(ServerFault::Unrecognized) && refused.failure.is_forbidden();
+    match &refused.cause {
+        Cause::NamespaceUnavailable { .. } => {}
+        Cause::BuiltIn(BuiltInFault::QuotaExceeded {
+            allows_none: false, ..
+        }) => {
+            if templates::is_overdrawn(&refused.failure.to_string()) {
+                replacement.doubt = Some(
+                    "its quota is overdrawn, and has room again only when enough Pods are gone"
+                        .into(),
+                );
+                replacement.refusal = Some(finding);
+            }
+        }
+        _ if finding.code == Code::RbacDenied => drop(said.gaps.insert(finding.message)),
+        _ if finding.is_unanswered() && !is_by_unknown_plugin => said.findings.push(finding),
+        _ => {
+            replacement.doubt = (!finding.blocks()).then(|| {
+                "its replacement was refused to the caller, and may not be to its controller".into()
+            });
+            replacement.refusal = Some(finding);
+        }
+    }
+    said
+}

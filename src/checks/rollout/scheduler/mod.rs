@@ -1,0 +1,79 @@
+//! The scheduler's hard rules. Each file is one of them.
+
+mod affinity;
+mod nodes;
+mod ports;
+pub mod preemption;
+mod resources;
+mod spread;
+
+use std::collections::BTreeMap;
+
+pub use self::{nodes::suits, resources::fullness};
+use super::{
+    state::State,
+    world::{Needs, NodeId, PodId},
+};
+
+/// Why a node does not take a Pod. The first that applies is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refusal {
+    Selector,
+    Volume,
+    Taint,
+    Cordoned,
+    NotReady,
+    AntiAffinity,
+    OthersAntiAffinity,
+    Affinity,
+    Spread,
+    HostPort,
+    Lacks(usize),
+}
+
+/// What the nodes say to one pending Pod, while no Pod moves.
+pub struct Filter<'a> {
+    state: &'a State<'a>,
+    needs: &'a Needs,
+    affinity: affinity::Domains,
+    spreads: Vec<spread::Counts>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(state: &'a State<'a>, pod: PodId) -> Option<Self> {
+        let needs = state.world.needs(pod)?;
+        Some(Self {
+            state,
+            needs,
+            affinity: affinity::Domains::new(state, pod, needs),
+            spreads: spread::count(state, pod, needs),
+        })
+    }
+
+    /// No other node can take it.
+    pub fn candidates(&self) -> &'a [NodeId] {
+        &self.state.world.sets[self.needs.selected].members
+    }
+
+    pub fn takes(&self, node: NodeId) -> bool {
+        self.refusal(node).is_none()
+    }
+
+    pub fn refusal(&self, node: NodeId) -> Option<Refusal> {
+        let Self { state, needs, .. } = *self;
+        nodes::refusal(state, needs, node)
+            .or_else(|| self.affinity.refusal(state.world, node))
+            .or_else(|| spread::refusal(&self.spreads, state.world, node))
+            .or_else(|| ports::refusal(state, needs, node))
+            .or_else(|| resources::refusal(state, needs, node))
+    }
+
+    /// How many nodes refuse it for each reason.
+    pub fn refusals(&self) -> BTreeMap<Refusal, usize> {
+        let mut counts = BTreeMap::new();
+        for refusal in (0..self.state.world.nodes.len()).filter_map(|node| self.refusal(node)) {
+            *counts.entry(refusal).or_default() += 1;
+        }
+        counts
+    }
+}

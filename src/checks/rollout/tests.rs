@@ -1,0 +1,286 @@
+//! Whole rollouts. tests/rolling holds the simulation to real ones.
+
+use std::time::Instant;
+
+use super::{fixtures::*, forecast::forecast, timing::Range};
+use crate::fixtures::*;
+
+const HANGS: &str = "blocker rollout_deadlock";
+const RISK: &str = "warning rollout_at_risk";
+const DOWN: &str = "warning pod_fits_nowhere";
+
+fn three() -> Scene {
+    Scene::in_zones()
+}
+
+fn pinned_pair() -> Scene {
+    three().app("web", "a a", pinned("a"))
+}
+
+fn kept_apart() -> Scene {
+    three()
+        .app("web", "a b c", apart_from("web", HOST))
+        .budget("web", 1)
+}
+
+/// Two replicas on `home`, and no room on the other nodes.
+fn crowded(home: &str, others: &str, spec: &str) -> Scene {
+    let pair = three().app("web", &format!("{home} {home}"), cores(4).with(spec));
+    pair.budget("web", 1).app("filler", others, cores(8))
+}
+
+fn gist(scene: &Scene, serial: &str) -> (String, usize) {
+    let (forecast, findings) = scene.roll(serial);
+    let mut codes: Vec<_> = findings
+        .iter()
+        .map(|it| format!("{} {}", it.severity, it.code))
+        .collect();
+    codes.dedup();
+    (codes.join(", "), forecast.largest_safe_serial)
+}
+
+#[test]
+fn only_a_hang_that_no_choice_avoids_blocks() {
+    let spread_out = || three().app("web", "a b c", "{}");
+    let and = |one: &str, other: &str| format!("{one}, {other}");
+    let bare = "metadata: {ownerReferences: null}";
+    let in_zones = |policy| three().app(NEW, "a c c", spread(policy)).budget(NEW, 1);
+    for (name, scene, serial, expected, safe) in [
+        ("pinned", pinned_pair().budget("web", 1), "1", HANGS, 0),
+        ("pinned, with no budget", pinned_pair(), "1", DOWN, 3),
+        (
+            "pinned, with a wide budget",
+            pinned_pair().budget("web", 2),
+            "1",
+            DOWN,
+            3,
+        ),
+        (
+            "pinned, and back despite the cordon",
+            pinned_pair()
+                .all("spec: {tolerations: [{operator: Exists}]}")
+                .budget("web", 1),
+            "1",
+            "",
+            3,
+        ),
+        ("apart", kept_apart(), "1", DOWN, 1),
+        ("apart, two at once", kept_apart(), "2", HANGS, 1),
+        ("free to move", spread_out().budget("web", 1), "2", "", 2),
+        (
+            "no room",
+            crowded("a", "b c", "{}"),
+            "1",
+            &and(HANGS, DOWN),
+            0,
+        ),
+        (
+            "no room when its turn comes",
+            crowded("c", "a b", "{}"),
+            "1",
+            &and(HANGS, DOWN),
+            0,
+        ),
+        (
+            "may preempt",
+            crowded("a", "b c", "priority: 9"),
+            "1",
+            DOWN,
+            2,
+        ),
+        (
+            "refused",
+            spread_out().budget("web", 1).refusing("web"),
+            "1",
+            "blocker replacement_refused",
+            0,
+        ),
+        (
+            "refused, with no budget",
+            spread_out().refusing("web"),
+            "1",
+            "warning replacement_refused",
+            3,
+        ),
+        (
+            "bare",
+            spread_out().all(bare).budget("web", 2),
+            "1",
+            &and(HANGS, "warning pod_not_replaced"),
+            0,
+        ),
+        ("a cordoned zone counts", in_zones("{}"), "1", HANGS, 0),
+        (
+            "unless taints are honoured",
+            in_zones("nodeTaintsPolicy: Honor"),
+            "1",
+            "",
+            2,
+        ),
+    ] {
+        assert_eq!(gist(&scene, serial), (expected.into(), safe), "{name}");
+    }
+}
+
+#[test]
+fn a_hang_that_depends_on_a_choice_warns() {
+    // The small Pod may take the only room that the large one has.
+    let scene = three()
+        .app("web", "a a", cores(3))
+        .budget("web", 1)
+        .app("small", "a", cores(2))
+        .app("filler", "b", cores(4).with(pinned("b")))
+        .app("ballast", "c", cores(6).with(pinned("c")));
+    let (forecast, findings) = scene.roll("1");
+    assert!(findings.iter().all(|it| !it.blocks()), "{findings:?}");
+    assert!(
+        findings[0].evidence.contains("where the scheduler puts"),
+        "{findings:?}"
+    );
+    assert_eq!(forecast.largest_safe_serial, 0);
+}
+
+#[test]
+fn what_is_not_modelled_warns_and_says_why() {
+    let operator = owned_by(&object("example.com/v1", "Database", "db"));
+    let shared = "spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}";
+    for (change, why) in [
+        ("spec: {schedulerName: volcano}".into_value(), "volcano"),
+        (
+            "spec: {resourceClaims: [{name: gpu}]}".into_value(),
+            "devices",
+        ),
+        (shared.into_value(), "share a volume"),
+        (operator, "Database"),
+    ] {
+        for scene in [pinned_pair(), three().app("web", "a b", "{}")] {
+            let scene = scene
+                .all(&change)
+                .volume("data", json!({}))
+                .budget("web", 1);
+            assert_eq!(gist(&scene, "1").0, RISK, "{change}");
+            assert!(format!("{:?}", scene.roll("1").1).contains(why), "{change}");
+        }
+        let unneeded = three()
+            .app("web", "a b", "{}")
+            .all(&change)
+            .budget("web", 2);
+        assert_eq!(gist(&unneeded, "1").0, "", "{change}");
+    }
+}
+
+#[test]
+fn a_new_node_helps_no_pod_that_names_its_own() {
+    for (mut scene, expected) in [
+        (kept_apart(), RISK),
+        (pinned_pair().budget("web", 1), HANGS),
+    ] {
+        scene.has_autoscaler = true;
+        assert_eq!(gist(&scene, "2").0, expected);
+    }
+}
+
+#[test]
+fn a_plan_blocks_only_on_what_no_order_avoids() {
+    let refused = three()
+        .app("web", "a b c", "{}")
+        .budget("web", 1)
+        .refusing("web");
+    for (mut scene, concurrency, expected) in [
+        (pinned_pair().budget("web", 1), "1", HANGS),
+        (refused, "2", "blocker replacement_refused"),
+        (kept_apart(), "2", RISK),
+    ] {
+        scene.is_a_plan = true;
+        assert_eq!(gist(&scene, concurrency).0, expected);
+    }
+}
+
+#[test]
+fn a_stateful_set_that_waits_for_its_first_pod_makes_no_other() {
+    let scene = three().app("web", "a a a", "{}").budget("web", 2);
+    assert_eq!(gist(&scene.clone().ordering("web"), "1").0, "");
+    let mut world = scene.ordering("web").world();
+    world.pods[0].traits.is_replaced = false;
+    let order = three().app("web", "a a a", "{}").order("1");
+    let far = Instant::now() + std::time::Duration::from_hours(1);
+    let risks = forecast(&world, &order, 1, far).ok().unwrap().risks;
+    assert!(matches!(&risks[..], [only] if !only.is_proven));
+}
+
+#[test]
+fn the_story_names_the_batch_the_budget_the_pod_the_reasons_and_the_cure() {
+    let workers: Vec<_> = (0..50)
+        .map(|it| {
+            node(&format!("w{it:02}")).with(labelled(
+                json!({"pool": (12..15).contains(&it).to_string()}),
+            ))
+        })
+        .collect();
+    let spec = apart_from("kafka", HOST).with("nodeSelector: {pool: 'true'}");
+    let kafka = Scene::on(&workers)
+        .app("kafka", "w12 w13 w14", spec)
+        .budget("kafka", 1);
+    let (forecast, findings) = kafka.roll("20%");
+    let (message, cure) = (&findings[0].message, &findings[0].remedy.advice);
+    assert!(message.starts_with("Batch 2 of 5 (w10, w11, w12, w13 and 6 more) will hang: PodDisruptionBudget shop/kafka holds"), "{message}");
+    assert!(
+        message.ends_with(
+            "no place: 47 nodes outside its node selector or affinity, 3 nodes cordoned."
+        ),
+        "{message}"
+    );
+    assert_eq!(
+        cure,
+        "Lower serial to 1, or let the budget spare 2 more Pods."
+    );
+    assert_eq!(forecast.largest_safe_serial, 1);
+
+    let late = three().app("web", "c c", cores(4)).budget("web", 1).app(
+        "filler",
+        "b",
+        cores(8).with(pinned("b")),
+    );
+    let late = late.node("a", "spec: {unschedulable: true}");
+    assert_eq!(
+        gist(&late, "1").0,
+        DOWN,
+        "a node is uncordoned after its own batch"
+    );
+    let early = three().app("web", "a a", cores(4)).budget("web", 1).app(
+        "filler",
+        "b",
+        cores(8).with(pinned("b")),
+    );
+    let (_, findings) = early.node("c", "spec: {unschedulable: true}").roll("1");
+    assert!(
+        findings[0].remedy.advice.starts_with("Drain a last"),
+        "{findings:?}"
+    );
+}
+
+#[test]
+fn the_time_grows_with_the_waves() {
+    let ready_after_a_minute = json!({"status": unready_since(0).with_at("/conditions/0", "status: 'True'").with(json!({"startTime": minutes_ago(1)}))});
+    let seconds = |spare| {
+        let pair = Scene::on(&[node("a"), node("b")]).app("web", "a a a a", "{}");
+        pair.all(&ready_after_a_minute)
+            .budget("web", spare)
+            .roll("1")
+            .0
+            .seconds
+    };
+    let (Range { low, high }, at_once) = (seconds(1), seconds(4));
+    // Each node's four Pods go one by one: six waits of a minute.
+    assert!(
+        (60.0..360.0).contains(&low) && (360.0..1440.0).contains(&high),
+        "{low} {high}"
+    );
+    assert!(at_once.low == 0.0 && at_once.high < 360.0, "{at_once:?}");
+}
+
+#[test]
+fn the_deadline_ends_the_simulation() {
+    let scene = kept_apart();
+    assert!(forecast(&scene.world(), &scene.order("1"), 1, Instant::now()).is_err());
+}

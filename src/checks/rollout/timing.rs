@@ -1,0 +1,125 @@
+//! How long the drains take: each wave of evictions waits for the replacements of the one before.
+
+use std::{collections::BTreeMap, ops::AddAssign, time::Duration};
+
+use super::{
+    state::{Place, State},
+    world::{BudgetId, NodeId, PodId, World},
+};
+
+/// kubectl's pause after a refused eviction.
+const RETRY: f64 = 5.0;
+/// For kubectl to start, cordon and look for the last time.
+const OVERHEAD: f64 = 5.0;
+/// kubectl makes five requests a second, and a few for each Pod.
+const FOR_EACH_POD: f64 = 0.6;
+/// For Pods none of which shows how long it took to become ready.
+const UNKNOWN_START_UP: Range = Range {
+    low: 0.0,
+    high: 120.0,
+};
+
+/// In seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Range {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl AddAssign for Range {
+    fn add_assign(&mut self, other: Self) {
+        self.low += other.low;
+        self.high += other.high;
+    }
+}
+
+pub struct Timing {
+    /// By budget: from half its fastest Pod's to twice its slowest's.
+    start_up: Vec<Range>,
+    /// The drain's own.
+    grace_period: Option<Duration>,
+}
+
+/// What is known of a batch before it is played.
+pub struct BatchTime {
+    least: f64,
+    last_wave: f64,
+    /// The most that one wave can wait for another.
+    wait: f64,
+}
+
+impl Timing {
+    pub fn new(world: &World, grace_period: Option<Duration>) -> Self {
+        let start_up = world.budgets.iter().map(|budget| {
+            let times = budget
+                .pods
+                .iter()
+                .filter_map(|pod| world.pods[*pod].start_up);
+            // The stored times are whole seconds.
+            let range = |(fastest, slowest): (Duration, Duration)| Range {
+                low: (fastest.as_secs_f64() - 1.0).max(0.0) / 2.0,
+                high: (slowest.as_secs_f64() + 1.0) * 2.0,
+            };
+            times
+                .clone()
+                .min()
+                .zip(times.max())
+                .map_or(UNKNOWN_START_UP, range)
+        });
+        Self {
+            start_up: start_up.collect(),
+            grace_period,
+        }
+    }
+
+    pub fn of_batch(&self, state: &State, leaving: &[(PodId, NodeId)]) -> BatchTime {
+        let world = state.world;
+        let mut time = BatchTime {
+            least: 0.0,
+            last_wave: 0.0,
+            wait: 0.0,
+        };
+        let (mut on_node, mut surely) = (
+            BTreeMap::<NodeId, f64>::new(),
+            BTreeMap::<BudgetId, isize>::new(),
+        );
+        for &(id, node) in leaving {
+            let pod = &world.pods[id];
+            let grace = self.grace_period.unwrap_or(pod.grace_period).as_secs_f64();
+            time.last_wave = time.last_wave.max(grace);
+            *on_node.entry(node).or_default() += FOR_EACH_POD;
+            if let Some(budget) = pod.traits.budget.filter(|_| !pod.traits.is_sick) {
+                // A replacement may have to wait until the old Pod has stopped.
+                time.wait = time.wait.max(grace + self.start_up[budget].high + RETRY);
+                *surely.entry(budget).or_default() +=
+                    isize::from(state.place(id) == Place::Old(node));
+            }
+        }
+        time.last_wave += OVERHEAD + on_node.into_values().fold(0.0, f64::max);
+        for (id, count) in surely {
+            let budget = &world.budgets[id];
+            let unplaced = budget
+                .pods
+                .iter()
+                .filter(|pod| world.pods[**pod].home.is_none())
+                .count();
+            let at_once = budget
+                .spare
+                .map_or(isize::MAX, |it| it + budget.slack + unplaced as isize);
+            let waits = (count - 1).max(0) / at_once.max(1);
+            time.least = time.least.max(waits as f64 * self.start_up[id].low);
+        }
+        time
+    }
+}
+
+impl BatchTime {
+    /// `earlier` is the number of batches before, whose last replacements may still be starting.
+    pub fn after(self, waves: usize, earlier: usize) -> Range {
+        let waits = waves.saturating_sub(1) + earlier.min(1);
+        Range {
+            low: self.least,
+            high: self.last_wave + waits as f64 * self.wait,
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The cluster as the simulation sees it: numbered, and with every selector matched beforehand.
+
+use std::time::Duration;
+
+use crate::{model::pod_spec::HostPort, report::Object};
+
+pub type NodeId = usize;
+pub type PodId = usize;
+pub type BudgetId = usize;
+pub type TermId = usize;
+pub type SetId = usize;
+
+#[derive(Default)]
+pub struct World {
+    pub nodes: Vec<Node>,
+    pub pods: Vec<Pod>,
+    pub budgets: Vec<Budget>,
+    /// The names of the resources that some Pod asks for.
+    pub resources: Vec<String>,
+    pub terms: Vec<Term>,
+    /// For each topology key, each node's domain.
+    pub domains: Vec<Vec<Option<usize>>>,
+    pub sets: Vec<NodeSet>,
+}
+
+pub struct Node {
+    pub name: String,
+    pub is_ready: bool,
+    pub is_cordoned: bool,
+    /// By resource.
+    pub allocatable: Vec<i64>,
+}
+
+pub struct NodeSet {
+    pub has: Vec<bool>,
+    pub members: Vec<NodeId>,
+}
+
+/// A selector of Pods with a topology key: a term of an affinity, or a spread's.
+pub struct Term {
+    pub selected: Vec<PodId>,
+    pub key: usize,
+    /// The Pods whose anti-affinity, or whose replacement's, has this term.
+    pub carriers: Vec<PodId>,
+}
+
+/// A Pod, and its replacements after it.
+pub struct Pod {
+    pub object: Object,
+    pub controller: Option<Object>,
+    /// None while it is pending.
+    pub home: Option<NodeId>,
+    pub traits: Traits,
+    /// Pods of one class have equal traits, and can stand for each other.
+    pub class: usize,
+    /// Why its replacement may not fare as simulated, as a clause.
+    pub doubt: Option<String>,
+    /// It may end by itself, as a Job's does.
+    pub is_fleeting: bool,
+    pub is_mirror: bool,
+    pub grace_period: Duration,
+    pub start_up: Option<Duration>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Traits {
+    pub footprint: Footprint,
+    /// What the scheduler will be asked for. None for a Pod that it will never see.
+    pub needs: Option<Needs>,
+    pub is_replaced: bool,
+    /// A Pod that is not ready now spends no budget, and its replacement is taken to be no better.
+    pub is_sick: bool,
+    pub budget: Option<BudgetId>,
+    pub selected_by: Vec<TermId>,
+    /// The Pod before it in a StatefulSet that starts its Pods in order.
+    pub follows: Option<PodId>,
+}
+
+/// What a Pod takes from the others.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Footprint {
+    /// Each resource's number, and the amount.
+    pub requests: Vec<(usize, i64)>,
+    pub host_ports: Vec<HostPort>,
+    pub priority: i32,
+    pub anti_affinity: Vec<TermId>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Needs {
+    pub footprint: Footprint,
+    /// By its node selector and node affinity.
+    pub selected: SetId,
+    pub tolerated: SetId,
+    pub volumes: Vec<SetId>,
+    pub tolerates_cordon: bool,
+    pub may_preempt: bool,
+    /// It names its nodes, so no new node could take it.
+    pub is_pinned: bool,
+    pub affinity: Vec<TermId>,
+    pub spreads: Vec<Spread>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Spread {
+    pub term: TermId,
+    pub max_skew: usize,
+    pub min_domains: usize,
+    pub honours_affinity: bool,
+    pub honours_taints: bool,
+}
+
+pub struct Budget {
+    pub object: Object,
+    pub pods: Vec<PodId>,
+    /// How many more Pods it lets go now. None if it is not ours to play: it holds its Pods
+    /// already, or an operator works it.
+    pub spare: Option<isize>,
+    /// How many more it would let go if its sick and missing Pods came to be ready.
+    pub slack: isize,
+    /// Why it may not behave as simulated, as a clause.
+    pub doubt: Option<String>,
+    /// Its controller may change it.
+    pub is_managed: bool,
+}
+
+impl World {
+    pub fn needs(&self, pod: PodId) -> Option<&Needs> {
+        self.pods[pod].traits.needs.as_ref()
+    }
+
+    pub fn domain(&self, term: TermId, node: NodeId) -> Option<usize> {
+        self.domains[self.terms[term].key][node]
+    }
+}
+
+/// The drains of one rollout.
+pub struct Drains<'a> {
+    pub batches: Vec<Vec<NodeId>>,
+    /// By Pod: whether a drain of its node removes it.
+    pub removes: &'a [bool],
+}

@@ -1,0 +1,197 @@
+//! What we keep of a Pod's spec: where it runs, and what it asks of a node.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
+
+use super::{objects::Placement, quantity::Amounts};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Whole")]
+pub struct PodSpec {
+    pub node_name: String,
+    pub termination_grace_period_seconds: Option<u64>,
+    pub has_empty_dir: bool,
+    /// The names of its PersistentVolumeClaims.
+    pub claims: Vec<String>,
+    /// With one of `pods`.
+    pub requests: Vec<(String, i64)>,
+    pub host_ports: Vec<HostPort>,
+    pub priority: i32,
+    pub may_preempt: bool,
+    /// None for the default one.
+    pub scheduler: Option<String>,
+    pub has_device_claims: bool,
+    pub is_gated: bool,
+    /// Its [`Placement`], as JSON: that takes a tenth of the memory, and shows which are equal.
+    pub rules: String,
+}
+
+impl PodSpec {
+    pub fn placement(&self) -> Placement {
+        serde_json::from_str(&self.rules).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Hash)]
+#[serde(default)]
+pub struct HostPort {
+    #[serde(rename = "hostIP")]
+    pub address: String,
+    pub protocol: String,
+    #[serde(rename = "hostPort")]
+    pub number: u16,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Whole {
+    node_name: String,
+    termination_grace_period_seconds: Option<u64>,
+    volumes: Vec<Volume>,
+    init_containers: Vec<Container>,
+    containers: Vec<Container>,
+    resources: Resources,
+    overhead: Amounts,
+    priority: i32,
+    preemption_policy: String,
+    scheduler_name: Option<String>,
+    resource_claims: Vec<IgnoredAny>,
+    scheduling_gates: Vec<IgnoredAny>,
+    tolerations: Raw,
+    node_selector: Raw,
+    affinity: Raw,
+    topology_spread_constraints: Raw,
+}
+
+type Raw = Option<Box<RawValue>>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume {
+    empty_dir: Option<IgnoredAny>,
+    persistent_volume_claim: Option<Claim>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Claim {
+    claim_name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    resources: Resources,
+    ports: Vec<HostPort>,
+    restart_policy: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resources {
+    requests: Amounts,
+}
+
+impl Container {
+    /// For an init container.
+    fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+}
+
+impl Whole {
+    /// The most that it needs at any moment of its life.
+    fn requests(&self) -> Amounts {
+        let (mut running, mut starting) = (Amounts::default(), Amounts::default());
+        for container in &self.init_containers {
+            let mut meanwhile = running.clone();
+            meanwhile.join(&container.resources.requests, i64::saturating_add);
+            starting.join(&meanwhile, i64::max);
+            if container.is_sidecar() {
+                running = meanwhile;
+            }
+        }
+        for container in &self.containers {
+            running.join(&container.resources.requests, i64::saturating_add);
+        }
+        running.join(&starting, i64::max);
+        running.join(&self.resources.requests, |_, of_the_pod| of_the_pod);
+        running.join(&self.overhead, i64::saturating_add);
+        running.0.insert("pods".into(), 1);
+        running
+    }
+}
+
+impl From<Whole> for PodSpec {
+    fn from(whole: Whole) -> Self {
+        let requests = whole
+            .requests()
+            .0
+            .into_iter()
+            .filter(|(_, it)| *it > 0)
+            .collect();
+        let sidecars = whole
+            .init_containers
+            .into_iter()
+            .filter(Container::is_sidecar);
+        let ports = sidecars.chain(whole.containers).flat_map(|it| it.ports);
+        let rules = [
+            ("tolerations", whole.tolerations),
+            ("nodeSelector", whole.node_selector),
+            ("affinity", whole.affinity),
+            (
+                "topologySpreadConstraints",
+                whole.topology_spread_constraints,
+            ),
+        ];
+        let rules: BTreeMap<_, _> = rules.into_iter().filter(|(_, it)| it.is_some()).collect();
+        Self {
+            node_name: whole.node_name,
+            termination_grace_period_seconds: whole.termination_grace_period_seconds,
+            has_empty_dir: whole.volumes.iter().any(|it| it.empty_dir.is_some()),
+            claims: whole
+                .volumes
+                .into_iter()
+                .filter_map(|it| Some(it.persistent_volume_claim?.claim_name))
+                .collect(),
+            requests,
+            host_ports: ports.filter(|port| port.number != 0).collect(),
+            priority: whole.priority,
+            may_preempt: whole.preemption_policy != "Never",
+            scheduler: whole
+                .scheduler_name
+                .filter(|name| name != "default-scheduler"),
+            has_device_claims: !whole.resource_claims.is_empty(),
+            is_gated: !whole.scheduling_gates.is_empty(),
+            rules: serde_json::to_string(&rules).unwrap_or_default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn a_pod_asks_for_its_hungriest_moment() {
+        let plain = |cpu| json!({"resources": {"requests": {"cpu": cpu}}});
+        let sidecar = |cpu| plain(cpu).with("restartPolicy: Always");
+        for (spec, cores) in [
+            (json!({}), 3),
+            (json!({"initContainers": [plain(2), plain(2)]}), 3),
+            (json!({"initContainers": [plain(5)]}), 5),
+            (json!({"initContainers": [sidecar(2)]}), 5),
+            (json!({"initContainers": [plain(6), sidecar(2)]}), 6),
+            (json!({"initContainers": [sidecar(2), plain(6)]}), 8),
+            (json!({"overhead": {"cpu": 1}}), 4),
+            (plain(9).with(json!({"overhead": {"cpu": 1}})), 10),
+        ] {
+            let whole = json!({"containers": [plain(1), plain(2)]}).with(&spec);
+            let expected = [("cpu".to_owned(), cores * 1000), ("pods".to_owned(), 1)];
+            assert_eq!(typed::<PodSpec>(whole).requests, expected, "{spec}");
+        }
+    }
+}

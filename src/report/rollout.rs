@@ -1,0 +1,64 @@
+//! The `rollout` key of a result.
+
+use std::{fmt, time::Duration};
+
+use serde::Serialize;
+
+use super::text::{printable_line, span};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Rollout {
+    batches: Vec<Vec<String>>,
+    largest_safe_serial: usize,
+    drain_seconds: Seconds,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Seconds {
+    low: u64,
+    high: u64,
+}
+
+impl Rollout {
+    pub fn new(
+        mut batches: Vec<Vec<String>>,
+        largest_safe_serial: usize,
+        low: f64,
+        high: f64,
+    ) -> Self {
+        batches
+            .iter_mut()
+            .flatten()
+            .for_each(|name| *name = printable_line(name));
+        let drain_seconds = Seconds {
+            low: low as u64,
+            high: high.ceil() as u64,
+        };
+        Self {
+            batches,
+            largest_safe_serial,
+            drain_seconds,
+        }
+    }
+}
+
+impl fmt::Display for Rollout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = self.batches.len();
+        write!(
+            f,
+            "{count} batch{}, and ",
+            if count == 1 { "" } else { "es" }
+        )?;
+        match self.largest_safe_serial {
+            0 => f.write_str("no serial is known to be safe.")?,
+            serial => write!(f, "the largest safe serial is {serial}.")?,
+        }
+        let [low, high] = [self.drain_seconds.low, self.drain_seconds.high]
+            .map(|it| span(Duration::from_secs(it)));
+        write!(
+            f,
+            " The drains alone take {low} to {high} if they finish, without the upgrades between them."
+        )
+    }
+}
