@@ -1,9 +1,11 @@
 """Just enough of an API client to set a cluster up."""
 
+import contextlib
 import copy
 import http.client
 import json
 import ssl
+from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -80,6 +82,12 @@ class Client:
     def get(self, path: str) -> Answer:
         """Read `path`."""
         return self.request("GET", path)
+
+    def watch(self, path: str) -> Iterator[Json]:
+        """The events of the watch at `path`, which must not be silent for a minute."""
+        with contextlib.closing(self._connect()) as link:
+            link.request("GET", path, headers={"User-Agent": "testbed"})
+            yield from map(json.loads, link.getresponse())
 
     def create(self, collection: str, body: Json) -> None:
         """Create an object, unless it exists already."""

@@ -125,6 +125,16 @@ class ControlPlane:
         """Start etcd, with its data if it ran before."""
         self._etcd = self._sandbox.spawn("etcd", self._etcd_command)
 
+    def start_component(self, name: str, *flags: str) -> None:
+        """Start `kube-controller-manager` or `kube-scheduler`, as its own user."""
+        kubeconfig = self.kubeconfig_for(f"system:{name}")
+        common = [
+            f"--kubeconfig={kubeconfig}",
+            "--secure-port=0",
+            "--leader-elect=false",
+        ]
+        self._sandbox.spawn(name, [self.program(name), *common, *flags])
+
     def describe(self) -> Json:
         """What another process needs in order to use the cluster."""
         return {
@@ -251,19 +261,10 @@ class ControlPlane:
 
     def _start_controllers(self) -> None:
         if self._options.controllers:
-            self._start_component(
+            self.start_component(
                 "kube-controller-manager",
                 f"--controllers={','.join(self._options.controllers)}",
                 "--use-service-account-credentials",
             )
         if self._options.scheduler:
-            self._start_component("kube-scheduler")
-
-    def _start_component(self, name: str, *flags: str) -> None:
-        kubeconfig = self.kubeconfig_for(f"system:{name}")
-        common = [
-            f"--kubeconfig={kubeconfig}",
-            "--secure-port=0",
-            "--leader-elect=false",
-        ]
-        self._sandbox.spawn(name, [self.program(name), *common, *flags])
+            self.start_component("kube-scheduler")
