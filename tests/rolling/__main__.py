@@ -1,0 +1,80 @@
+"""Really rolls seeded random clusters, and fails where the `rollout` check foretold otherwise."""
+
+import argparse
+import sys
+import time
+
+from .designed import DESIGNS
+from .forecast import MODULE
+from .seeded import seeded
+from .trial import Trial, run_trials
+from .verdict import counts, evidence, faults
+
+# Each group gets a new control plane, since every node and Pod in it slows the others down.
+GROUP = 50
+
+
+def _seeds(text: str) -> range:
+    first, _, last = text.partition("-")
+    seeds = range(int(first), int(last or first) + 1)
+    if not seeds:
+        raise ValueError(text)
+    return seeds
+
+
+def _faults(trial: Trial) -> list[str]:
+    found = list(faults(trial))
+    for design in DESIGNS:
+        if design.case is trial.case and trial.outcome:
+            if trial.outcome.hung_at != design.hangs_at:
+                found.append("it did not end as designed")
+            if (
+                design.code
+                and trial.forecast
+                and design.code not in trial.forecast.codes("blocker")
+            ):
+                found.append(f"{design.code} did not block it")
+    return found
+
+
+def _line(trial: Trial) -> str:
+    line = f"{trial.case.name}: {trial.outcome or 'not rolled'}"
+    if forecast := trial.forecast:
+        codes = [*sorted(forecast.codes("blocker")), *sorted(forecast.codes("warning"))]
+        line += (
+            f"; foretold {', '.join(codes) or 'nothing'}, {forecast.low} to {forecast.high} s,"
+            f" safe at serial {forecast.largest_safe_serial}"
+        )
+    return line
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="rolling", description=__doc__)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--seeds", type=_seeds, default="1-100", metavar="A-B", help="or only one")
+    which.add_argument("--designed", action="store_true", help="roll the designed cases instead")
+    parser.add_argument("--roll-only", action="store_true", help="do not ask the product")
+    arguments = parser.parse_args()
+    if not (arguments.roll_only or MODULE.is_file()):
+        sys.exit(f"{MODULE} is missing: run `make build`")
+
+    designed = [design.case for design in DESIGNS]
+    cases = designed if arguments.designed else [seeded(seed) for seed in arguments.seeds]
+    started = time.monotonic()
+    trials: list[Trial] = []
+    for first in range(0, len(cases), GROUP):
+        for trial in run_trials(cases[first : first + GROUP], roll_only=arguments.roll_only):
+            trials.append(trial)
+            print(_line(trial), flush=True)
+            if found := _faults(trial):
+                print(*(f"FAULT: {fault}" for fault in found), evidence(trial), sep="\n")
+
+    print(f"\n{len(trials)} clusters in {time.monotonic() - started:.0f} s")
+    for what, count in counts(trials).items():
+        print(f"{count:4} {what}")
+    if failed := [trial.case.name for trial in trials if _faults(trial)]:
+        sys.exit(f"\nFailed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

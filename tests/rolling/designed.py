@@ -1,0 +1,150 @@
+"""Pairs of look-alike cases. One hangs and one finishes, whatever the scheduler chooses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from . import rules
+from .case import Budget, Case, Node, Serial, Workload
+
+DEADLOCK = "rollout_deadlock"
+REFUSED = "replacement_refused"
+
+NODE = Node()
+THREE = [NODE] * 3
+SMALL_OTHERS = [NODE, Node(millicores=1000), Node(millicores=1000)]
+TAINTED_OTHERS = [NODE, Node(taints=["dedicated"]), Node(taints=["dedicated"])]
+THREE_ZONES = [Node(zone=zone) for zone in "abc"]
+TWO_ZONES = [Node(zone=zone) for zone in "abab"]
+SSD = Node(labels={"disk": "ssd"})
+# The control plane is named last, and must still go first.
+WITH_CONTROL_PLANE = [*[NODE] * 4, Node(control_plane=True, taints=[rules.CONTROL_PLANE])]
+
+# The budget holds the second of these until the first has a replacement that is ready.
+TWO = Workload("web", on=[0, 0], ready_seconds=1)
+PINNED = replace(TWO, pinned=[0])
+EACH = Workload("web", on=[0, 1, 2], ready_seconds=2)
+APART = replace(EACH, rules=[rules.apart_from("web")])
+FOUR_APART = replace(APART, on=[0, 1, 2, 3])
+SIX = Workload("web", on=[0, 0, 1, 1, 2, 2])
+ON_SSD = replace(TWO, rules=[rules.needs_label("disk", "ssd")])
+FOLLOWER = replace(TWO, rules=[rules.beside("cache")])
+ON_PORT = replace(TWO, on=[0, 1], host_port=8080)
+STATEFUL = Workload("web", on=[0, 1], kind="StatefulSet", ready_seconds=1)
+FILLER = Workload("filler", on=[1, 2], millicores=4000)
+LONER = Workload("loner", on=[1, 2], rules=[rules.apart_from("web")])
+WITH_STRAY = [Workload("stray", on=[0], kind="Pod", app="web"), replace(TWO, on=[1, 2])]
+
+
+@dataclass(frozen=True)
+class Design:
+    case: Case
+    #: The batch that hangs, counted from 1, and the blocker that must foretell it.
+    hangs_at: int | None = None
+    code: str | None = None
+
+
+def _case(
+    *workloads: Workload,
+    nodes: Sequence[Node] = THREE,
+    serial: Serial = 1,
+    budgets: Sequence[Budget] = (Budget("web"),),
+) -> Case:
+    return Case("", nodes, workloads, budgets, serial)
+
+
+def _pair(
+    name: str, hangs: Case, finishes: Case, at: int = 1, code: str = DEADLOCK
+) -> list[Design]:
+    return [
+        Design(replace(hangs, name=f"{name}-hangs"), at, code),
+        Design(replace(finishes, name=f"{name}-finishes")),
+    ]
+
+
+DESIGNS = [
+    *_pair("pinned", _case(PINNED), _case(PINNED, budgets=[])),
+    *_pair("anti-affinity", _case(APART, serial=2), _case(APART)),
+    *_pair("preemption", _case(TWO, FILLER), _case(replace(TWO, rules=[rules.PREEMPTS]), FILLER)),
+    *_pair(
+        "restricted",
+        replace(_case(EACH), restricted=True),
+        replace(_case(replace(EACH, rules=[rules.HARDENED])), restricted=True),
+        at=2,
+        code=REFUSED,
+    ),
+    *_pair(
+        "quota",
+        replace(_case(EACH), pod_quota=2),
+        replace(_case(EACH), pod_quota=3),
+        at=2,
+        code=REFUSED,
+    ),
+    *_pair(
+        "taints",
+        _case(replace(TWO, rules=[rules.tolerates("other")]), nodes=TAINTED_OTHERS),
+        _case(replace(TWO, rules=[rules.tolerates("dedicated")]), nodes=TAINTED_OTHERS),
+    ),
+    *_pair(
+        "tolerated-cordon",
+        _case(replace(PINNED, rules=[rules.tolerates("other")])),
+        _case(replace(PINNED, rules=[rules.tolerates(rules.CORDON)])),
+    ),
+    *_pair(
+        "node-affinity",
+        _case(ON_SSD, nodes=[SSD, NODE, NODE]),
+        _case(ON_SSD, nodes=[SSD, SSD, NODE]),
+    ),
+    *_pair(
+        "pod-affinity",
+        _case(FOLLOWER, Workload("cache", on=[0], pinned=[0])),
+        _case(FOLLOWER, Workload("cache", on=[0], pinned=[0, 1])),
+    ),
+    *_pair("reverse-anti-affinity", _case(TWO, LONER), _case(TWO, replace(LONER, on=[1]))),
+    *_pair(
+        "zone-spread",
+        _case(replace(SIX, rules=[rules.spread("web")]), nodes=THREE_ZONES),
+        _case(replace(SIX, rules=[rules.spread("web", taints="Honor")]), nodes=THREE_ZONES),
+    ),
+    *_pair(
+        "host-port",
+        _case(ON_PORT, Workload("proxy", on=[2], host_port=8080), serial=2),
+        _case(ON_PORT, Workload("proxy", on=[2], host_port=9090), serial=2),
+    ),
+    *_pair(
+        "volumes",
+        _case(replace(STATEFUL, volumes="node"), nodes=TWO_ZONES, serial=2),
+        _case(replace(STATEFUL, volumes="zone"), nodes=TWO_ZONES, serial=2),
+    ),
+    *_pair(
+        "init-container",
+        _case(replace(TWO, rules=[rules.init_container(1001)]), nodes=SMALL_OTHERS),
+        _case(replace(TWO, rules=[rules.init_container(1000)]), nodes=SMALL_OTHERS),
+    ),
+    *_pair(
+        "sidecar",
+        _case(replace(TWO, millicores=600, rules=[rules.sidecar(600)]), nodes=SMALL_OTHERS),
+        _case(replace(TWO, millicores=600, rules=[rules.init_container(600)]), nodes=SMALL_OTHERS),
+    ),
+    *_pair(
+        "extended-resource",
+        _case(replace(TWO, gpus=2), nodes=[Node(gpus=4), Node(gpus=1), Node(gpus=1)]),
+        _case(replace(TWO, gpus=2), nodes=[Node(gpus=4), Node(gpus=2), NODE]),
+    ),
+    *_pair(
+        "pod-count",
+        _case(TWO, replace(FILLER, millicores=100), nodes=[NODE, Node(pods=1), Node(pods=1)]),
+        _case(TWO, replace(FILLER, millicores=100), nodes=[NODE, Node(pods=2), Node(pods=1)]),
+    ),
+    *_pair(
+        "no-controller",
+        _case(*WITH_STRAY, budgets=[Budget("web", "minAvailable", 2)]),
+        _case(*WITH_STRAY, budgets=[Budget("web", "minAvailable", 1)]),
+        at=2,
+    ),
+    *_pair(
+        "percentage",
+        _case(FOUR_APART, nodes=WITH_CONTROL_PLANE, serial=[1, "50%"]),
+        _case(FOUR_APART, nodes=WITH_CONTROL_PLANE, serial=[1, "49%"]),
+        at=3,
+    ),
+]

@@ -1,0 +1,107 @@
+"""Rolls one case, batch by batch, until it finishes or provably hangs."""
+
+import contextlib
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from testbed import TestbedError, wait_for
+from testbed.objects import dry_run_eviction
+
+from . import rest
+from .batches import batches
+from .case import Case
+from .drain import Drain
+from .nodes import set_cordon
+from .pods import Pod
+from .stage import Stage
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: What the finished batches' drains took, without the waits between batches.
+    seconds: float
+    #: The batch that hung, counted from 1.
+    hung_at: int | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.hung_at is None
+
+    def __str__(self) -> str:
+        if self.finished:
+            return f"finished in {self.seconds:.1f} s"
+        return f"hung at batch {self.hung_at}"
+
+
+def roll(stage: Stage, case: Case) -> Outcome:
+    seconds = 0.0
+    for number, batch in enumerate(batches(case), start=1):
+        if number > 1:
+            rest.settle(stage, case)
+        set_cordon(stage.api, case, batch, cordoned=True)
+        took = _drain(stage, case, batch)
+        if took is None:
+            return Outcome(seconds, hung_at=number)
+        seconds += took
+        set_cordon(stage.api, case, batch, cordoned=False)
+    return Outcome(seconds)
+
+
+def _drain(stage: Stage, case: Case, batch: Sequence[str]) -> float | None:
+    """The seconds until the whole batch is drained, or None if it never will be."""
+    hang = _Hang(stage, case, batch)
+    with contextlib.ExitStack() as stack:
+        drains = [
+            stack.enter_context(contextlib.closing(Drain(stage.plane, node))) for node in batch
+        ]
+
+        def ends() -> list[float]:
+            return [ended for drain in drains if (ended := drain.ended())]
+
+        # Running out of time here is the harness's failure, and no verdict.
+        wait_for(f"{batch} to drain or hang", lambda: len(ends()) == len(batch) or hang.proven())
+        if len(ends()) < len(batch):
+            return None
+        return max(ends()) - min(drain.began for drain in drains)
+
+
+class _Hang:
+    """A batch hangs when the case is at rest, and every Pod that is left must stay."""
+
+    def __init__(self, stage: Stage, case: Case, batch: Sequence[str]) -> None:
+        self._stage, self._case = stage, case
+        # kubectl lists a node's Pods once, and leaves alone those that come later.
+        self._to_evict = {pod.uid for pod in rest.read_pods(stage.api, case) if pod.node in batch}
+        # The count of changes at which a Pod was last found free to go.
+        self._movable_at: int | None = None
+
+    def proven(self) -> bool:
+        stage, case = self._stage, self._case
+        changes = stage.watch.changes[case.name]
+        if changes == self._movable_at or not rest.seems_at_rest(stage, case):
+            return False
+        if not self._all_held(stage.watch.pods(case.name)):
+            # kubectl will get there in its own time: look again when a Pod has changed.
+            self._movable_at = changes
+            return False
+        pods = rest.at_rest(stage.api, case)
+        if pods is not None and rest.stays_at_rest(stage, case, pods) and self._all_held(pods):
+            # An eviction by kubectl spends the budget a moment before its Pod shows it, and
+            # dry runs are refused in that moment too. The budget's status gives it away.
+            return rest.at_rest(stage.api, case) == pods
+        time.sleep(rest.PAUSE_SECONDS)
+        return False
+
+    def _all_held(self, pods: Iterable[Pod]) -> bool:
+        left = [pod for pod in pods if pod.uid in self._to_evict]
+        return bool(left) and all(map(self._held, left))
+
+    def _held(self, pod: Pod) -> bool:
+        answer = dry_run_eviction(self._stage.plane.client, pod.path)
+        if answer.status == HTTPStatus.TOO_MANY_REQUESTS and "budget" in answer.message:
+            return True
+        if answer.ok or answer.status == HTTPStatus.NOT_FOUND:
+            return False
+        raise TestbedError(f"evicting {pod.path} gave {answer.status}: {answer.message}")

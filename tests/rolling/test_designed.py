@@ -1,0 +1,32 @@
+"""The designed cases, rolled once, side by side. Under xdist each worker would roll them all."""
+
+import pytest
+
+from testbed.fixtures import binary
+
+from .designed import DESIGNS
+from .trial import run_trials
+from .verdict import evidence, faults
+
+__all__ = ["binary"]
+
+
+@pytest.fixture(scope="module")
+def trials(request):
+    """Rolls only the cases whose tests were chosen."""
+    request.getfixturevalue("binary")
+    tests = [item for item in request.session.items if item.module is request.module]
+    cases = [test.callspec.params["design"].case for test in tests]
+    return {trial.case.name: trial for trial in run_trials(cases)}
+
+
+@pytest.mark.parametrize("design", DESIGNS, ids=lambda design: design.case.name)
+def test_the_forecast_comes_true(trials, design):
+    trial = trials[design.case.name]
+    print(evidence(trial))
+
+    assert not trial.error
+    assert trial.outcome.hung_at == design.hangs_at, "the design is wrong, not the product"
+    if design.code:
+        assert design.code in trial.forecast.codes("blocker")
+    assert list(faults(trial)) == []
