@@ -20,6 +20,7 @@ class Drain:
         self._ended: float | None = None
         #: When kubectl first spoke. Loading it takes seconds on a busy machine, and is no drain.
         self.began = time.monotonic()
+        self._loaded = threading.Event()
         self._child = subprocess.Popen(
             [plane.program("kubectl"), "--kubeconfig", plane.kubeconfig, "drain", node, *FLAGS],
             stdin=subprocess.DEVNULL,
@@ -30,6 +31,9 @@ class Drain:
         )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
+
+    def await_loading(self) -> None:
+        self._loaded.wait()
 
     def ended(self) -> float | None:
         """When it succeeded, if it has."""
@@ -46,5 +50,7 @@ class Drain:
             for line in self._child.stdout or ():
                 if not self._lines:
                     self.began = time.monotonic()
+                    self._loaded.set()
                 self._lines.append(line)
         self._ended = time.monotonic()
+        self._loaded.set()

@@ -63,6 +63,16 @@ def settle(stage: Stage, case: Case) -> None:
     wait_for(f"{case.name} to settle", settled)
 
 
+def describe(api: Api, case: Case) -> str:
+    """For a case that came to no end."""
+    kinds = [("v1", "Pod"), ("policy/v1", "PodDisruptionBudget"), ("v1", "ResourceQuota")]
+    return "\n".join(
+        f"{kind} {one['metadata']['name']} {one['spec'].get('nodeName', '')}: {one['status']}"
+        for version, kind in kinds
+        for one in api.items(version, kind, case.name)
+    )
+
+
 def nudge(api: Api, pod: Pod) -> bool:
     """Wipe the scheduler's verdict, and make it give a new one. False if the Pod has moved on."""
     answer = api.ask("GET", pod.path)

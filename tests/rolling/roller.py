@@ -1,8 +1,9 @@
 """Rolls one case, batch by batch, until it finishes or provably hangs."""
 
-import contextlib
+import threading
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -16,6 +17,10 @@ from .drain import Drain
 from .nodes import set_cordon
 from .pods import Pod
 from .stage import Stage
+
+# One batch starts at a time. On a busy machine the cases then queue here, where no clock runs,
+# rather than slow each other's drains down.
+_STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,11 @@ def roll(stage: Stage, case: Case) -> Outcome:
 def _drain(stage: Stage, case: Case, batch: Sequence[str]) -> float | None:
     """The seconds until the whole batch is drained, or None if it never will be."""
     hang = _Hang(stage, case, batch)
-    with contextlib.ExitStack() as stack:
-        drains = [
-            stack.enter_context(contextlib.closing(Drain(stage.plane, node))) for node in batch
-        ]
+    with ExitStack() as stack:
+        with _STARTING:
+            drains = [stack.enter_context(closing(Drain(stage.plane, node))) for node in batch]
+            for drain in drains:
+                drain.await_loading()
 
         def ends() -> list[float]:
             return [ended for drain in drains if (ended := drain.ended())]

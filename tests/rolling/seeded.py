@@ -34,7 +34,7 @@ def seeded(seed: int) -> Case:
         f"seed-{seed}",
         [_sized(dice, node, index, workloads) for index, node in enumerate(nodes)],
         workloads,
-        [_budget(dice, one) for one in workloads if len(one.on) > 1 and dice.random() < 0.7],
+        [_budget(dice, one) for one in workloads if len(one.on) > 1 and dice.random() < 0.8],
         dice.choice(SERIALS),
         restricted=dice.random() < 0.08,
         pod_quota=pods if dice.random() < 0.1 else None,

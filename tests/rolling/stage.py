@@ -37,6 +37,8 @@ def open_stage() -> Iterator[Stage]:
             f"--kube-api-burst={QPS}",
             # A claim that is seen before its volume waits this long.
             "--pvclaimbinder-sync-period=2s",
+            # A create that passes admission and then fails keeps its share of a quota this long.
+            "--resource-quota-sync-period=2s",
         )
         _start_scheduler(plane)
         api = Api(plane.client)

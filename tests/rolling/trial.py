@@ -10,6 +10,7 @@ from testbed import TestbedError
 from .build import await_start, build
 from .case import Case
 from .forecast import Forecast, ask
+from .rest import describe
 from .roller import Outcome, roll
 from .stage import Stage, open_stage
 
@@ -65,7 +66,7 @@ def _each(
         try:
             step(stage, trial)
         except TestbedError as error:
-            trial.error = str(error)
+            trial.error = f"{error}\n{describe(stage.api, trial.case)}"
 
     pool = ThreadPoolExecutor(at_once)
     try:
