@@ -21,10 +21,11 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
 export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 
-PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node)
+PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node) \
+	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools docs demo lint test test-rust test-ansible test-molecule test-matrix e2e bench releases
+.PHONY: build debug tools docs demo lint test test-rust test-ansible test-molecule test-rolling test-rollouts test-matrix e2e bench releases
 
 build:
 	cargo build --release --locked
@@ -60,7 +61,7 @@ lint: tools
 	mypy --config-file .config/mypy.ini $(PYTHON_SOURCE)
 	ansible-lint $(BLOCKING)
 
-test: lint test-rust test-ansible test-molecule
+test: lint test-rust test-rolling test-ansible test-molecule
 
 test-rust: tools
 	cargo test --locked -- --test-threads 6
@@ -70,6 +71,12 @@ test-ansible: tools debug
 
 test-molecule: tools debug
 	molecule test $(BLOCKING)
+
+test-rolling: tools debug
+	$(PYTEST) tests/rolling
+
+test-rollouts: tools debug
+	python -u -m rolling
 
 test-matrix: tools
 	for version in $(KUBERNETES_VERSIONS); do \

@@ -237,6 +237,19 @@ rules:
   - apiGroups: [eviction-autoscaler.azure.com]
     resources: [evictionautoscalers]
     verbs: [list]
+  # To play the Plans' rollouts.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
   # To find a controller that is not ready beside its Plans, under its usual name.
   - apiGroups: [apps]
     resources: [deployments]
@@ -252,8 +265,12 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
-    resourceNames: [job-controller]
+    resourceNames: [replicaset-controller, statefulset-controller, job-controller, replication-controller]
     verbs: [impersonate]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get]
 ---
 # For the namespace that holds the Plans. A Plan's Job is sent as the caller, and `skipped_checks`
 # says so. To send it as the controller, add impersonate on the controller's ServiceAccount.
@@ -352,3 +369,55 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments]
     verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:rollout
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
+  # To explain a budget that holds its Pod already, as `drain` does.
+  - apiGroups: [apps]
+    resources: [replicasets/scale, statefulsets/scale]
+    verbs: [get]
+  - apiGroups: [longhorn.io]
+    resources: [volumes, replicas]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [settings]
+    resourceNames: [node-drain-policy]
+    verbs: [get]
+  - apiGroups: [eviction-autoscaler.azure.com]
+    resources: [evictionautoscalers]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:rollout:kube-system
+rules:
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [replicaset-controller, statefulset-controller, job-controller, replication-controller]
+    verbs: [impersonate]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get]

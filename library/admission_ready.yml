@@ -71,6 +71,8 @@ DOCUMENTATION:
           This node's own files suit the target. It needs no API server.
         health: >-
           The control plane, etcd, the add-ons and the nodes are well.
+        rollout: >-
+          The whole rolling drain finishes: batch by batch, with every replacement.
         all: >-
           Every check but C(host).
     probes:
@@ -104,8 +106,8 @@ DOCUMENTATION:
       elements: str
     nodes:
       description: >-
-        The nodes for the drain check, each judged as if it alone were drained. Default: every
-        node.
+        The nodes to be drained, in their order. C(drain) judges each as if it alone were
+        drained, and C(rollout) all in turn. Default: every node, by name.
       type: list
       elements: str
     drain_timeout:
@@ -182,6 +184,19 @@ DOCUMENTATION:
       description: >-
         Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
         cordoned: its Job needs another node, or is skipped if none is left schedulable.
+      type: list
+      elements: str
+    serial:
+      description: >-
+        How many workers are drained at once: a count, a percentage, or a list of them. As
+        Ansible's, for [C(rollout).
+      default: [1]
+      type: list
+      elements: str
+    undrained:
+      description: >-
+        Nodes that the upgrade neither cordons nor drains. Each still takes its place in a
+        batch.
       type: list
       elements: str
     # end
@@ -368,6 +383,11 @@ RETURN:
           - plan_overlap
           - plan_waits_in_vain
           - plan_controller_down
+          - rollout_deadlock
+          - replacement_refused
+          - rollout_at_risk
+          - pod_fits_nowhere
+          - pod_not_replaced
           # end
       severity:
         description: A blocker fails the round, a warning does not.
@@ -417,6 +437,21 @@ RETURN:
         description: What it did.
         type: str
         choices: [began, ended]
+  rollout:
+    description: The forecast of the rolling drain.
+    returned: when the rollout check could play it
+    type: dict
+    contains:
+      batches:
+        description: The names of the nodes in each batch.
+        type: list
+        elements: list
+      largest_safe_serial:
+        description: The most workers at once with which no simulated rollout hung, or 0.
+        type: int
+      drain_seconds:
+        description: C(low) and C(high) for the drains alone, without the upgrades between them.
+        type: dict
   skipped_checks:
     description: What could not be checked, for example because a read was forbidden.
     returned: always

@@ -50,7 +50,7 @@ pub struct Server {
     pub origin: Origin,
     connection: Connection,
     anonymous: Connection,
-    pub(super) deadline: Instant,
+    pub deadline: Instant,
     pub(super) traffic: RefCell<Traffic>,
     /// `/readyz` has only ever been forbidden to us.
     pub(super) hides_readyz: Cell<bool>,

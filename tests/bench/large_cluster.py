@@ -24,6 +24,7 @@ class LargeCluster:
 
     def __init__(self, stack: contextlib.ExitStack, *, quick: bool) -> None:
         self.workers = 0
+        self.quick = quick
         self._stack = stack
         self._block, self._replicas = (10, 6) if quick else (50, 30)
 

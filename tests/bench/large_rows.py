@@ -1,5 +1,7 @@
 """The benchmarks on the large cluster."""
 
+import contextlib
+import statistics
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -59,6 +61,23 @@ def drain_all(cluster: LargeCluster) -> Iterator[Row]:
     yield absolute(f"{work}: memory", peak_megabytes(ours), "MB", 64, theirs=theirs.megabytes)
 
 
+def rollout(cluster: LargeCluster) -> Iterator[Row]:
+    """The whole rolling drain at kubespray's `serial`, beside that of a tenth of the cluster."""
+    options = {"checks": "rollout", "serial": "20%"}
+    with contextlib.ExitStack() as stack:
+        tenth = LargeCluster(stack, quick=cluster.quick).grown(1)
+        of_tenth = [module(tenth, timeout=TIMEOUT, **options) for _ in range(3)]
+    plane = cluster.grown()
+    traffic = _traffic(plane, 1, **options)
+    runs = [module(plane, timeout=TIMEOUT, **options) for _ in range(3)]
+    small, large = (statistics.median(it.processor_seconds for it in of) for of in (of_tenth, runs))
+    work = f"`rollout`, {cluster}"
+    yield absolute(f"{work}: time", median_seconds(runs), "s", None, traffic)
+    yield absolute(f"{work}: own processor time", large, "s", 5)
+    yield absolute(f"{work}: memory", peak_megabytes(runs), "MB", 128)
+    yield absolute(f"`rollout`, {BLOCKS} times the cluster", large / small, "times that time", 15)
+
+
 def plans(cluster: LargeCluster) -> Iterator[Row]:
     """`drain` and `plans` together: one Plan for all workers, then one for each pool."""
     plane = cluster.grown()
@@ -82,4 +101,4 @@ def waiting(cluster: LargeCluster) -> Iterator[Row]:
 
 
 #: In the order in which they must run: the cluster only grows.
-LARGE_BENCHMARKS = {row.__name__: row for row in (before_drain, drain_all, plans, waiting)}
+LARGE_BENCHMARKS = {row.__name__: row for row in (before_drain, drain_all, rollout, plans, waiting)}

@@ -30,6 +30,7 @@ class Run:
     seconds: float
     ended: float
     megabytes: float
+    processor_seconds: float
     succeeded: bool
     output: str
 
@@ -62,7 +63,8 @@ def run(plane: ControlPlane, command: Command, *, quiet: bool = False) -> Run:
         ended = time.monotonic()
         output.seek(0)
         megabytes = usage.ru_maxrss * 1024 / 1e6
-        return Run(ended - started, ended, megabytes, status == 0, output.read())
+        processor = usage.ru_utime + usage.ru_stime
+        return Run(ended - started, ended, megabytes, processor, status == 0, output.read())
 
 
 def module(plane: ControlPlane, *, ready: bool = True, **options: object) -> Run:

@@ -10,6 +10,7 @@ from testbed.client import Json
 
 REGISTRY = "registry.example.com"
 SINCE = "2025-01-06T09:30:00Z"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 RESOURCES = {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}}
 MOUNTS = [
     {"name": "config", "mountPath": "/etc/app", "readOnly": True},
@@ -89,6 +90,10 @@ def replica_set(app: str, replicas: int) -> Json:
     """As a Deployment makes it, of an application and its sidecar."""
     revision = _digest(app)[:10]
     selector = {"app": app, "pod-template-hash": revision}
+    apart = {
+        "labelSelector": {"matchLabels": {"app": app}},
+        "topologyKey": "kubernetes.io/hostname",
+    }
     template = {
         "metadata": {
             "labels": {**selector, "app.kubernetes.io/version": "1.4.2"},
@@ -102,6 +107,7 @@ def replica_set(app: str, replicas: int) -> Json:
                 _container(app, "app", port=8080, settings=8),
                 _container(app, "proxy", port=8443, settings=2),
             ],
+            "affinity": {"podAntiAffinity": {REQUIRED: [apart]}},
             "securityContext": {"runAsNonRoot": True},
             "volumes": [
                 {"name": "config", "configMap": {"name": app}},

@@ -101,6 +101,26 @@ fn hold_the_worker(cluster: &Cluster) {
     }
 }
 
+/// A hang, and a Pod of each built-in controller.
+fn pin_to_the_worker(cluster: &Cluster) {
+    let ns = cluster.namespace("pinned");
+    for object in pinned_pair(&ns, "worker") {
+        ns.apply(object);
+    }
+    let replicator =
+        workload("ReplicationController", "old").with("{apiVersion: v1, spec: {selector: null}}");
+    let claim = "spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}";
+    for owner in [replicator, within(&ns.name, job("once"))] {
+        let name = text(&owner["metadata"]["name"]);
+        ns.apply(
+            pod(name, "worker", "small")
+                .with(owned_by(&ns.apply(&owner)))
+                .with(claim),
+        );
+    }
+    ns.apply(counted_budget("small", "small", [0, 2, 2]));
+}
+
 fn documented_roles(cluster: &Cluster) -> Vec<Value> {
     let documents = include_str!("../../docs/rbac.yaml")
         .split("\n---\n")
@@ -178,6 +198,7 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
 fn the_documented_roles_are_enough_and_all_used() {
     let (cluster, _webhook) = furnished();
     hold_the_worker(&cluster);
+    pin_to_the_worker(&cluster);
     let roles = documented_roles(&cluster);
     for check in checks_of_the_cluster() {
         let rules = bind_roles(&cluster, &roles, check);

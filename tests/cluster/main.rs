@@ -23,6 +23,7 @@ mod plan_mistakes;
 mod plans;
 mod probes;
 mod resends;
+mod rollout;
 mod secrets;
 mod sweep;
 mod testbed;

@@ -176,6 +176,14 @@ fn blocked_states(cluster: &Cluster, check: &str) -> Vec<(&'static str, Vec<Valu
             });
             vec![("control_plane_degraded", members.into(), json!({}))]
         }
+        "rollout" => vec![
+            (
+                "rollout_deadlock",
+                pinned_pair(&cluster.namespace("pinned"), "worker"),
+                json!({}),
+            ),
+            ("rollout_deadlock", held(), json!({})),
+        ],
         // It only warns.
         "hazards" => vec![],
         other => panic!("say what blocks {other}"),

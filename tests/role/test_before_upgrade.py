@@ -39,7 +39,9 @@ def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
     assert run.ok
     cluster, nodes = split(run)
     assert (cluster.host, nodes) == ("cp1", ["cp1", "cp2", "named"])
-    assert cluster.options["nodes"] == ["cp1", "worker"]
+    assert sorted(cluster.options["nodes"]) == ["cp1", "cp2", "worker"]
+    assert (cluster.options["undrained"], cluster.options["serial"]) == (["cp2"], "20%")
+    assert cluster.result["rollout"]["batches"] == [["cp1"], ["worker"]]
     assert cluster.options["cordoned_first"] == ["cp1"]
     assert (cluster.options["target_version"], cluster.options["kubeadm_force"]) == ("1.34.3", True)
     assert "plans" not in cluster.options["checks"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from testbed import TestbedError
 
+from .batches import batches
 from .build import await_start, build
 from .case import Case
 from .forecast import Forecast, ask
@@ -25,7 +26,8 @@ class Trial:
     case: Case
     forecast: Forecast | None = None
     outcome: Outcome | None = None
-    #: The same cluster, afresh, at the forecast's `largest_safe_serial`.
+    is_at_safe_serial: bool = False
+    #: The same cluster, afresh, at the forecast's `largest_safe_serial`, if that is another.
     twin: "Trial | None" = None
     #: Why it was given up. The others go on.
     error: str = ""
@@ -51,8 +53,12 @@ def _build_all(stage: Stage, trials: Sequence[Trial]) -> None:
 def _ask(stage: Stage, trial: Trial) -> None:
     trial.forecast = ask(stage.plane, trial.case)
     if serial := trial.forecast.largest_safe_serial:
-        name = f"{trial.case.name}-twin"
-        trial.twin = Trial(dataclasses.replace(trial.case, name=name, serial=serial))
+        safely = dataclasses.replace(trial.case, serial=serial)
+        if batches(safely) == batches(trial.case):
+            trial.is_at_safe_serial = True
+        else:
+            twin = dataclasses.replace(safely, name=f"{safely.name}-twin")
+            trial.twin = Trial(twin, ask(stage.plane, safely), is_at_safe_serial=True)
 
 
 def _roll(stage: Stage, trial: Trial) -> None:

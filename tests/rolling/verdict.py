@@ -18,7 +18,8 @@ def faults(trial: Trial) -> Iterator[str]:
     if not (outcome and forecast):
         return
     blockers = forecast.codes("blocker")
-    if forecast.batches != batches(trial.case):
+    # A twin's nodes have other names than those that were asked about.
+    if forecast.batches != batches(trial.case) and not trial.case.name.endswith("-twin"):
         yield f"the batches are {batches(trial.case)}, not {forecast.batches}"
     if outcome.finished and blockers:
         yield f"it finished, but was blocked by {sorted(blockers)}"
@@ -26,8 +27,10 @@ def faults(trial: Trial) -> Iterator[str]:
         yield f"it {outcome}, not in {forecast.low} to {forecast.high} s"
     if not (outcome.finished or blockers or AT_RISK in forecast.codes("warning")):
         yield f"it {outcome}, with neither a blocker nor {AT_RISK}"
-    if twin and not (twin.outcome and twin.outcome.finished):
-        yield f"at largest_safe_serial {twin.case.serial}: {twin.outcome or twin.error}"
+    if trial.is_at_safe_serial and not outcome.finished:
+        yield f"it {outcome}, at largest_safe_serial {trial.case.serial}"
+    if twin:
+        yield from (f"its twin: {fault}" for fault in faults(twin))
 
 
 def counts(trials: Sequence[Trial]) -> dict[str, int]:
@@ -39,7 +42,9 @@ def counts(trials: Sequence[Trial]) -> dict[str, int]:
             "hung with a blocker": sum(map(_blocked, hung)),
             f"hung with {AT_RISK} only": sum(_warned(one) and not _blocked(one) for one in hung),
             f"finished with {AT_RISK}": sum(map(_warned, finished)),
-            "twins rolled": sum(bool(one.twin and one.twin.outcome) for one in trials),
+            "rolled at largest_safe_serial": sum(
+                one.is_at_safe_serial or bool(one.twin) for one in trials
+            ),
         }
     return found
 

@@ -34,6 +34,8 @@ admission_ready_require_host_check: true
 
 # The drain
 admission_ready_nodes: []
+admission_ready_serial: "{{ serial | default('20%') if admission_ready_kubespray | bool else '' }}"
+admission_ready_undrained: []
 admission_ready_drain_timeout: "{{ drain_timeout | default('') }}"
 admission_ready_drain_grace_period: "{{ drain_grace_period | default('') }}"
 admission_ready_drain_pod_selector: "{{ drain_pod_selector | default('') }}"

@@ -85,9 +85,9 @@ argument_specs:
         type: raw
       admission_ready_nodes:
         description: >-
-          The nodes for the drain check, each judged as if it alone were drained. Default:
-          C(kube_override_hostname), else the inventory name, in C(before_drain); those of the run
-          in C(before_upgrade).
+          The nodes to be drained, in their order. C(drain) judges each as if it alone were
+          drained, and C(rollout) all in turn. Default: C(kube_override_hostname), else the
+          inventory name, in C(before_drain); those of the run in C(before_upgrade).
         type: raw
       admission_ready_drain_timeout:
         description: >-
@@ -158,6 +158,17 @@ argument_specs:
           Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
           cordoned: its Job needs another node, or is skipped if none is left schedulable.
           Default: the first control-plane node, where kubespray is yet to cordon it.
+        type: raw
+      admission_ready_serial:
+        description: >-
+          How many workers are drained at once: a count, a percentage, or a list of them. As
+          Ansible's, for [C(rollout). Default: under kubespray its C(serial), else C(20%);
+          otherwise C(1).
+        type: raw
+      admission_ready_undrained:
+        description: >-
+          Nodes that the upgrade neither cordons nor drains. Each still takes its place in a
+          batch. Default: in C(before_upgrade), those that kubespray will leave alone.
         type: raw
       # end
       admission_ready_rehearse:

@@ -5,7 +5,7 @@
     - _admission_ready_stage.checks | length > 0 or admission_ready_probes | default([], true) | length > 0
   vars:
     _admission_ready_stage:
-      checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain']) }}"
+      checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain', 'rollout']) }}"
       nodes: "{{ [kube_override_hostname | default(inventory_hostname, true)] }}"
       ignore: >-
         {{ _admission_ready_drain_tolerated + _admission_ready_guessed

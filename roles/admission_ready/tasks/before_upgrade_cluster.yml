@@ -34,7 +34,8 @@
       {%-   endif -%}
       {%- endfor -%}
       {%- set schedulable = rows | rejectattr(1, 'search', 'SchedulingDisabled') | map('first') | list -%}
-      {{ {'drained': drained | unique, 'cordoned': cordoned, 'skips_job': listed and schedulable == cordoned} }}
+      {%- set names = _admission_ready_run | map(attribute='drained_as') | flatten | unique | list -%}
+      {{ {'names': names, 'drained': drained | unique, 'cordoned': cordoned, 'skips_job': listed and schedulable == cordoned} }}
 
 - name: Admission ready | Check the cluster
   ansible.builtin.import_tasks: before_upgrade_judge.yml
@@ -55,4 +56,8 @@
            else ['CreateJob'] if _admission_ready_plan.skips_job else [] }}
       cordoned_first: "{{ _admission_ready_plan.cordoned }}"
       overrides:
-        nodes: "{{ (_admission_ready_plan.drained if _admission_ready_in_kubespray | bool else admission_ready_nodes) or omit }}"
+        nodes: "{{ (_admission_ready_plan.names if _admission_ready_in_kubespray | bool else admission_ready_nodes) or omit }}"
+        undrained: >-
+          {{ admission_ready_undrained
+             or _admission_ready_in_kubespray | bool and _admission_ready_plan.names | reject('in', _admission_ready_plan.drained) | list
+             or omit }}

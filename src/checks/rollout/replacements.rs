@@ -30,6 +30,8 @@ pub struct Replacement {
     pub refusal: Option<Finding>,
     /// Why that refusal may not be the real one's, as a clause.
     pub doubt: Option<String>,
+    /// If a quota refuses it: so many more Pods like it must go before one is admitted.
+    pub overdraft: usize,
     /// Its controller makes a Pod only when all before it are ready.
     pub is_ordered: bool,
 }
@@ -132,13 +134,8 @@ fn judge(attempt: &Attempt, mut said: Outcome, replacement: &mut Replacement) ->
         Cause::BuiltIn(BuiltInFault::QuotaExceeded {
             allows_none: false, ..
         }) => {
-            if templates::is_overdrawn(&refused.failure.to_string()) {
-                replacement.doubt = Some(
-                    "its quota is overdrawn, and has room again only when enough Pods are gone"
-                        .into(),
-                );
-                replacement.refusal = Some(finding);
-            }
+            replacement.overdraft = templates::overdraft(&refused.failure.to_string());
+            replacement.refusal = (replacement.overdraft > 0).then_some(finding);
         }
         _ if finding.code == Code::RbacDenied => drop(said.gaps.insert(finding.message)),
         _ if finding.is_unanswered() && !is_by_unknown_plugin => said.findings.push(finding),

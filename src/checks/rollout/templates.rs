@@ -142,9 +142,9 @@ impl Controller {
     }
 }
 
-/// Whether a quota that has no room for one more Pod would have none either once the evicted Pod
-/// has given its equal share back. `words` are those of its refusal.
-pub fn is_overdrawn(words: &str) -> bool {
+/// By how many such Pods a quota is over its limit, from the words of its refusal. One that is only
+/// full has room again once the evicted Pod has given its equal share back.
+pub fn overdraft(words: &str) -> usize {
     let amounts = |title: &str| {
         let list = words
             .rsplit_once(title)
@@ -153,12 +153,18 @@ pub fn is_overdrawn(words: &str) -> bool {
             .split_whitespace()
             .next();
         let entries = list.unwrap_or_default().split(',');
-        Vec::from_iter(entries.filter_map(|entry| quantity::parse(entry.split_once('=')?.1)))
+        Vec::from_iter(entries.filter_map(|entry| {
+            Some((quantity::parse(entry.split_once('=')?.1)? * 1000.0).round())
+        }))
     };
-    amounts("used: ")
-        .iter()
+    let excess = amounts("used: ")
+        .into_iter()
         .zip(amounts("limited: "))
-        .any(|(used, limit)| *used > limit)
+        .map(|(used, limit)| used - limit);
+    let pods = excess
+        .zip(amounts("requested: "))
+        .map(|(excess, share)| (excess / share).ceil() as usize);
+    pods.max().unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -168,18 +174,15 @@ mod tests {
     #[test]
     fn a_full_quota_has_room_for_a_replacement() {
         for (used, limit, expected) in [
-            ("pods=3", "pods=3", false),
-            ("pods=3", "pods=2", true),
-            (
-                "pods=3,requests.memory=1536Mi",
-                "pods=3,requests.memory=2Gi",
-                false,
-            ),
-            ("pods=3,requests.cpu=1500m", "pods=3,requests.cpu=1", true),
+            ("pods=3", "pods=3", 0),
+            ("pods=3", "pods=2", 1),
+            ("pods=3,requests.cpu=1800m", "pods=3,requests.cpu=2", 0),
+            ("pods=3,requests.cpu=1600m", "pods=3,requests.cpu=1", 2),
         ] {
-            let words =
-                format!("exceeded quota: q, requested: pods=1, used: {used}, limited: {limit}");
-            assert_eq!(is_overdrawn(&words), expected, "{words}");
+            let words = format!(
+                "exceeded quota: q, requested: pods=1,requests.cpu=500m, used: {used}, limited: {limit}"
+            );
+            assert_eq!(overdraft(&words), expected, "{words}");
         }
     }
 }

@@ -44,7 +44,7 @@ fn only_a_hang_that_no_choice_avoids_blocks() {
     let spread_out = || three().app("web", "a b c", "{}");
     let and = |one: &str, other: &str| format!("{one}, {other}");
     let bare = "metadata: {ownerReferences: null}";
-    let in_zones = |policy| three().app(NEW, "a c c", spread(policy)).budget(NEW, 1);
+    let in_zones = |policy| three().app(NEW, "a b c c c", spread(policy)).budget(NEW, 1);
     for (name, scene, serial, expected, safe) in [
         ("pinned", pinned_pair().budget("web", 1), "1", HANGS, 0),
         ("pinned, with no budget", pinned_pair(), "1", DOWN, 3),

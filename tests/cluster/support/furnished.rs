@@ -87,3 +87,18 @@ pub fn restore_kubeadms_objects(cluster: &Cluster) {
     cluster.enforce(&stored_configuration(cluster, json!({})));
     cluster.enforce(&[coredns("coredns", ":v1.11.1"), corefile("")]);
 }
+
+/// Two Pods that can run only on `node`, and a budget that spares one. Their ReplicaSet is stored.
+pub fn pinned_pair(namespace: &Namespace, node: &str) -> Vec<Value> {
+    let pin = json!({"nodeSelector": {"kubernetes.io/hostname": node}});
+    let set = namespace.apply(workload("ReplicaSet", "pair").with_at("/spec/template/spec", &pin));
+    let pods = ["one", "other"].map(|name| {
+        pod(name, node, "pair")
+            .with(owned_by(&set))
+            .with_at("/spec", &pin)
+    });
+    let all = pods
+        .into_iter()
+        .chain([counted_budget("pair", "pair", [1, 2, 2])]);
+    all.map(|object| within(&namespace.name, object)).collect()
+}

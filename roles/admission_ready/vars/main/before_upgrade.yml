@@ -17,10 +17,10 @@ _admission_ready_will_drain: >-
   {{ _admission_ready_plan.drained | length > 0 if _admission_ready_in_kubespray | bool else drain_nodes | default(true) | bool }}
 
 # `all`, spelt out for when a check must be left out of it.
-_admission_ready_all: [kubeadm, writes, hazards, drain, plans, versions, config, health]
+_admission_ready_all: [kubeadm, writes, hazards, drain, plans, versions, config, health, rollout]
 # kubespray runs no Plan, and on a worker no `kubeadm upgrade`.
 _admission_ready_left_out: >-
-  {{ ([] if _admission_ready_will_drain | bool else ['drain'])
+  {{ ([] if _admission_ready_will_drain | bool else ['drain', 'rollout'])
      + ([] if _admission_ready_upgrades_control_plane | bool else ['writes'])
      + (['plans'] if admission_ready_kubespray | bool else [])
      + (['config'] if admission_ready_kubespray | bool and not _admission_ready_upgrades_control_plane | bool else []) }}
@@ -28,7 +28,7 @@ _admission_ready_cluster_checks: >-
   {%- set wanted = ['all'] if admission_ready_checks in _admission_ready_unset else _admission_ready_given.checks -%}
   {%- set of_all = _admission_ready_all | reject('in', _admission_ready_left_out) | list if _admission_ready_left_out else ['all'] -%}
   {{ (of_all if 'all' in wanted else [])
-     + wanted | reject('in', ['all', 'host'] + ([] if _admission_ready_will_drain | bool else ['drain'])) | list }}
+     + wanted | reject('in', ['all', 'host'] + ([] if _admission_ready_will_drain | bool else ['drain', 'rollout'])) | list }}
 _admission_ready_checks_cluster: >-
   {{ _admission_ready_cluster_checks | length > 0 or admission_ready_probes | default([], true) | length > 0 }}
 

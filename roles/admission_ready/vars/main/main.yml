@@ -40,3 +40,5 @@ _admission_ready_eviction_codes:
   - pdb_overlap
   - pdb_operator_held
   - eviction_denied
+  - rollout_deadlock
+  - replacement_refused

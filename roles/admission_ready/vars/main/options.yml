@@ -26,4 +26,6 @@ _admission_ready_options:
   - kubeadm_force
   - host_root
   - cordoned_first
+  - serial
+  - undrained
   # end

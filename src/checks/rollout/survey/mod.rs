@@ -86,7 +86,8 @@ pub fn world(stored: &Stored) -> World {
         .map(|(id, it)| (it.metadata.name.as_str(), id))
         .collect();
     let (shared, follows) = (stored.volumes.shared(stored.pods), in_order(stored));
-    let pod = |(id, pod): (PodId, &&Pod)| {
+    let pod = |id: PodId| {
+        let pod = stored.pods[id];
         let replacement = stored.replacements.of(pod);
         let spec = replacement.and_then(|it| it.admitted.as_ref());
         let owner = pod.metadata.controller();
@@ -115,7 +116,7 @@ pub fn world(stored: &Stored) -> World {
             },
         }
     };
-    let mut pods: Vec<_> = stored.pods.iter().enumerate().map(pod).collect();
+    let mut pods: Vec<_> = (0..stored.pods.len()).map(pod).collect();
     let mut world = rules.into_world();
     for (id, term) in world.terms.iter().enumerate() {
         term.selected
@@ -208,15 +209,35 @@ fn budget(
     let may_shrink = !budget.has_whole_min_available()
         && controllers.len() > 1
         && own_pods().any(|pod| !pod.traits.is_replaced);
+    let slack = status
+        .expected_pods
+        .max(own.len())
+        .saturating_sub(status.current_healthy + pending);
+    let may_be_admitted_later = own.iter().any(|pod| {
+        let overdraft = stored
+            .replacements
+            .of(stored.pods[*pod])
+            .map_or(0, |it| it.overdraft);
+        let mut neighbours = index.select(&budget.metadata.namespace, |_| true);
+        overdraft > 0
+            && (overdraft < status.disruptions_allowed + slack
+                || neighbours.any(|it| pods[it].controller != pods[*pod].controller))
+    });
+    let doubt = if may_be_admitted_later {
+        Some("its quota is overdrawn, and has room again when enough Pods are gone")
+    } else {
+        may_shrink.then_some(
+            "it counts the Pods of several controllers, and forgets those that have none left",
+        )
+    };
     let unplayed = stored.unplayed.get(&budget.object());
     world::Budget {
         object: budget.object(),
-        spare: unplayed.is_none().then_some(status.disruptions_allowed as isize),
-        slack: status.expected_pods.max(own.len()).saturating_sub(status.current_healthy + pending) as isize,
-        doubt: match unplayed {
-            Some(doubt) => doubt.clone(),
-            None => may_shrink.then(|| "it counts the Pods of several controllers, and forgets those that have none left".into()),
-        },
+        spare: unplayed
+            .is_none()
+            .then_some(status.disruptions_allowed as isize),
+        slack: slack as isize,
+        doubt: unplayed.cloned().unwrap_or(doubt.map(str::to_owned)),
         is_managed: budget.metadata.controller().is_some(),
         pods: own,
     }

@@ -1,0 +1,196 @@
+//! The `rollout` check's reads and dry runs. Its rules have table tests, and tests/rolling rolls
+//! real clusters.
+
+use std::sync::{LazyLock, Mutex};
+
+use crate::support::*;
+
+const WORKERS: [&str; 3] = ["w1", "w2", "w3"];
+
+static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
+    let cluster = Cluster::start();
+    cluster.apply(node("z-first").with(control_plane()));
+    for name in WORKERS {
+        cluster.apply(node(name));
+    }
+    cluster
+});
+
+/// A namespace whose Pods are the cluster's only ones.
+fn alone(test: impl FnOnce(&Namespace)) {
+    static TURNS: Mutex<()> = Mutex::new(());
+    let cluster = Turn::take(&CLUSTER, &TURNS);
+    for pod in items(&cluster.get("/api/v1/pods")["items"]) {
+        cluster.delete(&pod.clone().with("{apiVersion: v1, kind: Pod}"));
+    }
+    test(&CLUSTER.namespace("rollout"));
+}
+
+fn roll(args: Value) -> Outcome {
+    CLUSTER.check(json!({"checks": "rollout", "retries": 0}).with(args))
+}
+
+/// One Pod on each worker, under a budget that spares one.
+fn spread_out(ns: &Namespace, set: Value) -> Value {
+    let set = ns.apply(set);
+    for (number, node) in WORKERS.iter().enumerate() {
+        ns.apply(pod(&format!("web-{number}"), node, "web").with(owned_by(&set)));
+    }
+    ns.apply(counted_budget("web", "web", [2, 3, 3]))
+}
+
+#[test]
+fn the_batches_follow_serial_and_the_order_of_nodes() {
+    alone(|_| {
+        for (args, batches) in [
+            (json!({}), json!([["z-first"], ["w1"], ["w2"], ["w3"]])),
+            (
+                json!({"serial": "67%"}),
+                json!([["z-first"], ["w1", "w2"], ["w3"]]),
+            ),
+            (
+                json!({"serial": [1, "100%"], "nodes": "w3,z-first,w1,w2,w3"}),
+                json!([["z-first"], ["w3"], ["w1", "w2"]]),
+            ),
+            (
+                json!({"serial": 2, "undrained": "w1,z-first"}),
+                json!([["w2"], ["w3"]]),
+            ),
+        ] {
+            let outcome = roll(args);
+            assert_eq!(outcome.clean()["rollout"]["batches"], batches);
+            assert_eq!(outcome["rollout"]["largest_safe_serial"], 3);
+            assert!(
+                outcome["summary"]
+                    .to_string()
+                    .contains("The drains alone take")
+            );
+        }
+        roll(json!({"nodes": "w1,w9"})).blocked_by("node_missing");
+        roll(json!({"serial": "many"})).failed_saying("a percentage such as 20%");
+    });
+}
+
+#[test]
+fn a_replacement_is_sent_once_as_its_controller_and_counts_as_admitted() {
+    alone(|ns| {
+        let claims = json!([{"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}]);
+        let set = workload("StatefulSet", "web")
+            .with(json!({"spec": {"replicas": 3, "serviceName": "web", "volumeClaimTemplates": claims}}))
+            .with_at("/spec/template/spec/containers/0", "volumeMounts: [{name: data, mountPath: /data}]");
+        spread_out(ns, set);
+        let warning = json!({"pod-security.kubernetes.io/warn": "restricted"});
+        ns.patch(&object("v1", "Namespace", &ns.name), labelled(warning));
+        assert_eq!(roll(json!({})).clean()["warnings"], json!([]));
+
+        let nowhere =
+            json!([{"op": "add", "path": "/spec/nodeSelector", "value": {"pool": "gone"}}]);
+        let hook = Webhook::start(move |_| Reply::Mutate(nowhere.clone()));
+        ns.enforce(&[hook.mutating(&ns.name, &["pods"])]);
+        roll(json!({}))
+            .blocked_by("rollout_deadlock")
+            .culprit("web")
+            .outlook("permanent")
+            .mentions("4 nodes outside its node selector");
+        let sent: Vec<_> = hook
+            .requests()
+            .into_iter()
+            .filter(|it| it["name"] == "web-3")
+            .collect();
+        assert_eq!(sent.len(), 1);
+        assert_eq!(
+            sent[0]["userInfo"]["username"],
+            "system:serviceaccount:kube-system:statefulset-controller"
+        );
+    });
+}
+
+#[test]
+fn any_refusal_of_a_replacement_blocks_only_behind_a_budget() {
+    for (template, words) in [
+        ("priorityClassName: gone", "PriorityClass"),
+        ("serviceAccountName: gone", "ServiceAccount"),
+    ] {
+        alone(|ns| {
+            let budget = spread_out(
+                ns,
+                workload("ReplicaSet", "web").with_at("/spec/template/spec", template),
+            );
+            roll(json!({}))
+                .blocked_by("replacement_refused")
+                .mentions("Batch 3 of 4 (w2)")
+                .mentions(words);
+            ns.delete(&budget);
+            roll(json!({}))
+                .warned_of("replacement_refused")
+                .culprit("web");
+        });
+    }
+}
+
+#[test]
+fn a_budget_that_holds_already_is_told_once_and_an_operators_only_warns() {
+    alone(|ns| {
+        ns.apply(pod("db", "w1", "db").with(owned_by(&ns.apply(workload("ReplicaSet", "db")))));
+        let budget = ns.apply(counted_budget("db", "db", [1, 1, 1]));
+        roll(json!({})).blocked_by("rollout_deadlock").culprit("db");
+        let both = roll(json!({"checks": "drain,rollout"}));
+        both.blocked_by("pdb_unsatisfiable");
+        assert_eq!(both["rollout"]["largest_safe_serial"], 0);
+        ns.delete(&budget);
+        ns.apply(counted_budget("rook-ceph-osd", "db", [1, 1, 1]));
+        roll(json!({}))
+            .warned_of("rollout_at_risk")
+            .mentions("Rook");
+    });
+}
+
+#[test]
+fn an_autoscaler_outside_the_cluster_is_known_by_its_status() {
+    alone(|ns| {
+        let large = json!({"resources": {"requests": {"cpu": 64}}});
+        spread_out(
+            ns,
+            workload("ReplicaSet", "web").with_at("/spec/template/spec/containers/0", large),
+        );
+        roll(json!({}))
+            .blocked_by("rollout_deadlock")
+            .mentions("without room for its cpu");
+        let status = CLUSTER.apply(within(
+            "kube-system",
+            object("v1", "ConfigMap", "cluster-autoscaler-status"),
+        ));
+        let outcome = roll(json!({}));
+        CLUSTER.delete(&status);
+        outcome.warned_of("rollout_at_risk").mentions("autoscaler");
+    });
+}
+
+#[test]
+fn a_plans_drain_is_played_unless_it_deletes() {
+    alone(|ns| {
+        for object in pinned_pair(ns, "w2") {
+            ns.apply(object);
+        }
+        CLUSTER.apply(namespaced_crd("upgrade.cattle.io", "v1", "Plan"));
+        CLUSTER.bind(
+            &format!("system:serviceaccount:{}:default", ns.name),
+            "cluster-admin",
+        );
+        let with = |drain: Value| {
+            let selector =
+                json!({"matchExpressions": [{"key": CONTROL_PLANE, "operator": "DoesNotExist"}]});
+            let spec = json!({"nodeSelector": selector, "concurrency": 2, "upgrade": {"image": "upgrade:1"}, "drain": drain});
+            ns.apply(
+                object("upgrade.cattle.io/v1", "Plan", "agents")
+                    .with(json!({"spec": spec, "status": {"latestHash": "a"}})),
+            );
+            roll(json!({"checks": "plans"}))
+        };
+        with(json!({"force": true}))
+            .blocked_by("rollout_deadlock")
+            .has("check", "plans")
+            .mentions("agents");
+        with(json!({"disableEviction": true})).clean();
+    });
+}
