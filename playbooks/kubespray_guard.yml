@@ -3,7 +3,7 @@
 #
 #   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubespray_guard upgrade-cluster.yml
 - name: Check the cluster before kubespray upgrades it
-  hosts: kube_control_plane:kube_node
+  hosts: kube_control_plane:kube_node:calico_rr
   gather_facts: false
   any_errors_fatal: true
   # As in kubespray's own plays.

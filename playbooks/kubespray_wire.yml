@@ -27,7 +27,7 @@
       entry_point: before_upgrade
       file: "{{ upgrade_cluster }}"
       what: the import of boilerplate.yml
-      # That makes the group k8s_cluster, and the next play already changes the hosts.
+      # That makes the groups, and the next play already changes the hosts.
       after: '(?m)^[^#\n]*import_playbook: +boilerplate\.yml{{ rest_of_task }}'
     in_roles:
       - entry_point: before_drain
@@ -93,7 +93,7 @@
         # The role with the defaults was renamed in kubespray 2.28.
         as_play: |
           - name: Admission ready | {{ item.entry_point }}
-            hosts: k8s_cluster
+            hosts: kube_control_plane:kube_node:calico_rr
             gather_facts: false
             environment:
               HTTPS_PROXY: ""

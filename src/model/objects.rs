@@ -27,7 +27,7 @@ pub struct Meta {
     pub uid: String,
     pub labels: Labels,
     pub annotations: Annotations,
-    owner_references: Vec<Owner>,
+    pub owner_references: Vec<Owner>,
     pub finalizers: Vec<String>,
     /// When the grace period ends.
     pub deletion_timestamp: Option<Timestamp>,

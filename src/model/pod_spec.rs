@@ -24,6 +24,8 @@ pub struct PodSpec {
     pub scheduler: Option<String>,
     pub has_device_claims: bool,
     pub is_gated: bool,
+    /// Its containers are not restarted for ever.
+    pub may_end: bool,
     /// Its [`Placement`], as JSON: that takes a tenth of the memory, and shows which are equal.
     pub rules: String,
 }
@@ -56,6 +58,7 @@ struct Whole {
     overhead: Amounts,
     priority: i32,
     preemption_policy: String,
+    restart_policy: String,
     scheduler_name: Option<String>,
     resource_claims: Vec<IgnoredAny>,
     scheduling_gates: Vec<IgnoredAny>,
@@ -164,6 +167,7 @@ impl From<Whole> for PodSpec {
                 .scheduler_name
                 .filter(|name| name != "default-scheduler"),
             has_device_claims: !whole.resource_claims.is_empty(),
+            may_end: ["Never", "OnFailure"].contains(&whole.restart_policy.as_str()),
             is_gated: !whole.scheduling_gates.is_empty(),
             rules: serde_json::to_string(&rules).unwrap_or_default(),
         }

@@ -39,7 +39,7 @@ impl Amounts {
     }
 }
 
-pub fn parse(text: &str) -> Option<f64> {
+fn parse(text: &str) -> Option<f64> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let power = |letter| Some("KMGTPE".find(letter)? as i32 + 1);
     let factor = match &text[number.len()..] {

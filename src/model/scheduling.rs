@@ -93,6 +93,23 @@ pub fn matches(selector: &NodeSelector, node: &Node) -> bool {
     selector.node_selector_terms.iter().any(term_holds)
 }
 
+/// Whether it picks nodes by name, so that no new node could match. Drivers of local storage have
+/// keys of their own for that, such as `topology.topolvm.io/node`.
+pub fn names_nodes(selector: &NodeSelector) -> bool {
+    let is_by_name = |rule: &NodeSelectorRequirement| {
+        let name = rule.key.rsplit('/').next().unwrap_or_default();
+        rule.operator == "In" && ["metadata.name", "hostname", "node", "nodename"].contains(&name)
+    };
+    let mut terms = selector.node_selector_terms.iter();
+    terms.all(|term| {
+        term.match_expressions
+            .iter()
+            .chain(&term.match_fields)
+            .flatten()
+            .any(is_by_name)
+    })
+}
+
 fn holds(rule: &NodeSelectorRequirement, value: Option<&String>) -> bool {
     let values = rule.values.as_deref().unwrap_or_default();
     let number = |text: Option<&String>| text?.parse::<i64>().ok();

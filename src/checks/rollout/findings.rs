@@ -77,7 +77,7 @@ impl Story<'_> {
             .into_iter()
             .map(|(owner, all)| self.stranded(&all).about(owner.clone()));
         let destroyed = leaving()
-            .filter(|pod| pod.controller.is_none())
+            .filter(|pod| pod.controller.is_none() && pod.doubt.is_none())
             .map(|pod| self.destroyed(pod));
         refused.chain(stranded).chain(destroyed).collect()
     }
@@ -160,8 +160,13 @@ impl Story<'_> {
         } else {
             Code::RolloutDeadlock
         };
-        let may_heal = budget.is_managed
-            || down.is_some_and(|(down, _)| down.refusals.contains_key(&Refusal::NotReady));
+        let wanted = down
+            .filter(|(down, _)| !down.is_gone)
+            .and_then(|(_, pod)| pod.traits.needs.as_ref());
+        let mut candidates = wanted
+            .iter()
+            .flat_map(|it| &world.sets[it.selected].members);
+        let may_heal = budget.is_managed || candidates.any(|node| world.nodes[*node].is_troubled);
         let outlook = refusal.map_or(Permanent, |it| it.outlook).max(if may_heal {
             Unknown
         } else {

@@ -108,6 +108,16 @@ impl Scene {
         self
     }
 
+    pub fn pod(mut self, name: &str, changes: impl Manifest) -> Self {
+        let pod = self
+            .pods
+            .iter_mut()
+            .find(|it| it["metadata"]["name"] == name)
+            .unwrap();
+        *pod = pod.take().with(changes);
+        self
+    }
+
     /// Changes all Pods so far.
     pub fn all(mut self, changes: impl Manifest) -> Self {
         let changes = changes.into_value();
@@ -132,15 +142,17 @@ impl Scene {
     }
 
     pub fn budget(mut self, app: &str, spare: u32) -> Self {
-        let count = self
+        let own = self
             .pods
             .iter()
-            .filter(|pod| pod["metadata"]["labels"]["app"] == app)
-            .count() as u32;
-        self.budgets.push(within(
-            NAMESPACE,
-            counted_budget(app, app, [count - spare, count, count]),
-        ));
+            .filter(|pod| pod["metadata"]["labels"]["app"] == app);
+        let is_ready = |pod: &&Value| pod["status"]["conditions"][0]["status"] == "True";
+        let (count, ready) = (
+            own.clone().count() as u32,
+            own.filter(is_ready).count() as u32,
+        );
+        let budget = counted_budget(app, app, [count - spare, count, ready]);
+        self.budgets.push(within(NAMESPACE, budget));
         self
     }
 

@@ -19,6 +19,7 @@ use crate::model::serial::{self, Size};
 /// The plays of one `serial` move about this many Pods together, within the bounds below.
 const PODS_IN_ALL_PLAYS: usize = 20_000;
 const PLAYS: (usize, usize) = (2, 240);
+const FEW_WORKERS: usize = 12;
 const STYLES: [Style; 6] = {
     use Style::*;
     [Emptiest, AnyNode, Erratic, Fullest, AnyNode, Erratic]
@@ -219,15 +220,19 @@ impl Forecaster<'_> {
         Ok(Some(span(&plays)))
     }
 
-    /// By bisection, so it is safe and one more is not. A lower one makes other batches, and is not
-    /// bound to be safe too.
+    /// Among a few workers every lower count is safe too. Among many it is found by bisection, and
+    /// a lower one, which makes other batches, is not bound to be.
     fn largest_safe_serial(&self, is_safe_as_given: bool) -> Result<usize, OutOfTime> {
         let Order {
             workers, serial, ..
         } = self.order;
         let (mut safe, mut unsafe_) = (0, workers.len().max(1) + 1);
-        let mut next = self.order.widest();
         while safe + 1 < unsafe_ {
+            let next = match self.order.widest() {
+                _ if workers.len() <= FEW_WORKERS => safe + 1,
+                given if (safe + 1..unsafe_).contains(&given) => given,
+                _ => safe.midpoint(unsafe_),
+            };
             let count = [Size::Count(next as i64)];
             let is_safe = match serial::batches(&count, workers) == serial::batches(serial, workers)
             {
@@ -235,7 +240,6 @@ impl Forecaster<'_> {
                 false => self.try_out(workers, &count)?.is_some(),
             };
             *(if is_safe { &mut safe } else { &mut unsafe_ }) = next;
-            next = safe.midpoint(unsafe_);
         }
         Ok(safe)
     }

@@ -16,13 +16,7 @@ const MOST_PODS_TOGETHER: usize = 24;
 /// replaced, and those that no node outside their batch would take even if it were empty.
 pub fn by_counting(world: &World, drains: &Drains, budget: BudgetId, is_in_order: bool) -> bool {
     let budget = &world.budgets[budget];
-    let pending = budget
-        .pods
-        .iter()
-        .filter(|pod| world.pods[**pod].home.is_none());
-    let spare = budget.spare.map_or(isize::MAX, |it| {
-        it + budget.slack + pending.count() as isize
-    });
+    let spare = budget.most_down();
     let mut lost = 0;
     drains.batches.iter().any(|batch| {
         let (mut stuck, lost_before) = (0, lost);

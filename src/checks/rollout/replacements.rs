@@ -103,13 +103,18 @@ async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacem
     replacement.is_ordered = stored.as_ref().is_some_and(|it| it.is_ordered());
     if let Some(write) = stored.and_then(|it| it.next_pod(kind, object, pod)) {
         let (attempt, of_attempt) = sender.impersonating(&write).await;
-        outcome.absorb(judge(&attempt, of_attempt, &mut replacement));
+        outcome.absorb(judge(&attempt, of_attempt, pod, &mut replacement));
     }
     (replacement.into(), outcome)
 }
 
 /// Takes a refusal out of what was said of the attempt, and gives back what leaves it unjudged.
-fn judge(attempt: &Attempt, mut said: Outcome, replacement: &mut Replacement) -> Outcome {
+fn judge(
+    attempt: &Attempt,
+    mut said: Outcome,
+    old: &Pod,
+    replacement: &mut Replacement,
+) -> Outcome {
     // One line for each controller would drown the report.
     let sent_as_caller = !std::mem::take(&mut said.notes).is_empty();
     said.notes.extend(sent_as_caller.then(|| {
@@ -134,7 +139,7 @@ fn judge(attempt: &Attempt, mut said: Outcome, replacement: &mut Replacement) ->
         Cause::BuiltIn(BuiltInFault::QuotaExceeded {
             allows_none: false, ..
         }) => {
-            replacement.overdraft = templates::overdraft(&refused.failure.to_string());
+            replacement.overdraft = templates::overdraft(&refused.failure.to_string(), &old.spec);
             replacement.refusal = (replacement.overdraft > 0).then_some(finding);
         }
         _ if finding.code == Code::RbacDenied => drop(said.gaps.insert(finding.message)),

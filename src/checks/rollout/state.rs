@@ -86,13 +86,13 @@ impl<'a> State<'a> {
     /// Whether its budget refuses its eviction, even if that spared `more` Pods.
     pub fn is_held(&self, pod: PodId, more: impl FnOnce(usize) -> isize) -> bool {
         let traits = &self.world.pods[pod].traits;
-        traits
-            .budget
-            .filter(|_| !traits.is_sick)
-            .is_some_and(|budget| {
-                let spare = self.world.budgets[budget].spare;
-                spare.is_some_and(|spare| self.down[budget] >= spare + more(budget))
-            })
+        traits.budget.is_some_and(|id| {
+            let budget = &self.world.budgets[id];
+            (!traits.is_sick || budget.holds_the_sick)
+                && budget
+                    .spare
+                    .is_some_and(|spare| self.down[id] >= spare + more(id))
+        })
     }
 
     /// Whether its StatefulSet is still waiting for an earlier Pod, and so has not made it.

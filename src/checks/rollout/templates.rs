@@ -7,7 +7,8 @@ use crate::{
     model::{
         SYSTEM,
         objects::{Meta, Owner, Partial, Pod},
-        quantity,
+        pod_spec::PodSpec,
+        quantity::Amounts,
         request::{Target, User, Verb, Write},
     },
     report::Object,
@@ -142,47 +143,66 @@ impl Controller {
     }
 }
 
-/// By how many such Pods a quota is over its limit, from the words of its refusal. One that is only
-/// full has room again once the evicted Pod has given its equal share back.
-pub fn overdraft(words: &str) -> usize {
-    let amounts = |title: &str| {
+/// How many Pods like `old` must go, besides itself, before a quota admits its replacement. `words`
+/// are those of the refusal. One that is only full has room once the old Pod's share is back.
+pub fn overdraft(words: &str, old: &PodSpec) -> usize {
+    let amounts = |title: &str| -> Amounts {
         let list = words
             .rsplit_once(title)
             .unwrap_or_default()
             .1
             .split_whitespace()
             .next();
-        let entries = list.unwrap_or_default().split(',');
-        Vec::from_iter(entries.filter_map(|entry| {
-            Some((quantity::parse(entry.split_once('=')?.1)? * 1000.0).round())
-        }))
+        let entries = list
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|entry| entry.split_once('='));
+        let entries = entries.map(|(name, amount)| (name.trim_start_matches("requests."), amount));
+        Amounts::deserialize(Value::from_iter(entries)).unwrap_or_default()
     };
-    let excess = amounts("used: ")
-        .into_iter()
-        .zip(amounts("limited: "))
-        .map(|(used, limit)| used - limit);
-    let pods = excess
-        .zip(amounts("requested: "))
-        .map(|(excess, share)| (excess / share).ceil() as usize);
-    pods.max().unwrap_or(0)
+    let (used, limits) = (amounts("used: "), amounts("limited: "));
+    let lacking = |(name, wanted): (&String, &i64)| {
+        // Limits, and what else is not requested, are taken to be as before.
+        let share = old
+            .requests
+            .iter()
+            .find(|it| it.0 == *name)
+            .map_or(*wanted, |it| it.1);
+        let excess = used.0.get(name)? - share + wanted - limits.0.get(name)?;
+        Some(
+            usize::try_from(excess)
+                .ok()?
+                .div_ceil(usize::try_from(share.max(1)).ok()?),
+        )
+    };
+    amounts("requested: ")
+        .0
+        .iter()
+        .filter_map(lacking)
+        .max()
+        .unwrap_or(0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::typed;
 
     #[test]
-    fn a_full_quota_has_room_for_a_replacement() {
-        for (used, limit, expected) in [
-            ("pods=3", "pods=3", 0),
-            ("pods=3", "pods=2", 1),
-            ("pods=3,requests.cpu=1800m", "pods=3,requests.cpu=2", 0),
-            ("pods=3,requests.cpu=1600m", "pods=3,requests.cpu=1", 2),
+    fn a_full_quota_has_room_for_a_replacement_that_is_no_larger() {
+        let old = typed(json!({"containers": [{"resources": {"requests": {"cpu": "500m"}}}]}));
+        for (name, [wanted, used, limit], expected) in [
+            ("pods", ["1", "3", "3"], 0),
+            ("count/pods", ["1", "3", "2"], 1),
+            ("requests.cpu", ["500m", "1800m", "2"], 0),
+            ("requests.cpu", ["500m", "1600m", "1"], 2),
+            ("cpu", ["1", "1800m", "2"], 1),
+            ("limits.memory", ["1Gi", "1536Mi", "2Gi"], 0),
         ] {
             let words = format!(
-                "exceeded quota: q, requested: pods=1,requests.cpu=500m, used: {used}, limited: {limit}"
+                "exceeded quota: q, requested: {name}={wanted}, used: {name}={used}, limited: {name}={limit}"
             );
-            assert_eq!(overdraft(&words), expected, "{words}");
+            assert_eq!(overdraft(&words, &old), expected, "{words}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{fixtures::*, forecast::forecast, timing::Range};
-use crate::fixtures::*;
+use crate::{fixtures::*, report::Outlook};
 
 const HANGS: &str = "blocker rollout_deadlock";
 const RISK: &str = "warning rollout_at_risk";
@@ -151,6 +151,16 @@ fn what_is_not_modelled_warns_and_says_why() {
             "devices",
         ),
         (shared.into_value(), "share a volume"),
+        (
+            "spec: {containers: [{resources: {requests: {example.com/gpu: 1}}}]}".into_value(),
+            "devices",
+        ),
+        (
+            operator
+                .clone()
+                .with_at("/metadata/ownerReferences/0", "controller: false"),
+            "Database",
+        ),
         (operator, "Database"),
     ] {
         for scene in [pinned_pair(), three().app("web", "a b", "{}")] {
@@ -197,15 +207,66 @@ fn a_plan_blocks_only_on_what_no_order_avoids() {
 }
 
 #[test]
-fn a_stateful_set_that_waits_for_its_first_pod_makes_no_other() {
-    let scene = three().app("web", "a a a", "{}").budget("web", 2);
-    assert_eq!(gist(&scene.clone().ordering("web"), "1").0, "");
-    let mut world = scene.ordering("web").world();
-    world.pods[0].traits.is_replaced = false;
-    let order = three().app("web", "a a a", "{}").order("1");
-    let far = Instant::now() + std::time::Duration::from_hours(1);
-    let risks = forecast(&world, &order, 1, far).ok().unwrap().risks;
-    assert!(matches!(&risks[..], [only] if !only.is_proven));
+fn a_volume_pins_its_pod_only_if_it_names_its_node() {
+    for (key, value, expected) in [(ZONE, "west", RISK), (HOST, "c", HANGS)] {
+        let term = json!({"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]});
+        let volume = json!({"spec": {"accessModes": ["ReadWriteMany"], "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}});
+        let claim = "volumes: [{persistentVolumeClaim: {claimName: data}}]";
+        let mut scene = three()
+            .app("web", "c c", claim)
+            .volume("data", volume)
+            .budget("web", 1);
+        scene.has_autoscaler = true;
+        assert_eq!(gist(&scene, "1").0, expected);
+    }
+}
+
+#[test]
+fn room_that_may_come_by_itself_is_not_ruled_out() {
+    let ending = crowded("a", "b c", "{}").pod("filler-0", "spec: {restartPolicy: Never}");
+    assert!(gist(&ending, "1").0.starts_with(RISK));
+    for (key, outlook) in [
+        ("node.kubernetes.io/disk-pressure", Outlook::Unknown),
+        ("dedicated", Outlook::Permanent),
+    ] {
+        let tainted =
+            node("b").with(json!({"spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}}));
+        let scene = Scene::on(&[node("a"), tainted])
+            .app("web", "a a", "{}")
+            .budget("web", 1);
+        assert_eq!(scene.roll("1").1[0].outlook, outlook);
+    }
+}
+
+#[test]
+fn pods_that_are_not_ready_are_taken_to_stay_so() {
+    let unready = json!({"status": readiness(false)});
+    let second_is_pending = three()
+        .app("web", "a  b c", "{}")
+        .pod("web-1", &unready)
+        .budget("web", 2);
+    assert_eq!(gist(&second_is_pending, "1").0, "");
+    assert_eq!(
+        gist(&second_is_pending.ordering("web"), "1").0,
+        RISK,
+        "no later Pod is made"
+    );
+    let wants_none = pinned_pair().pod("web-1", unready).budget("web", 2);
+    assert!(
+        gist(&wants_none, "1").0.starts_with(RISK),
+        "it holds the sick one once the other is gone"
+    );
+}
+
+#[test]
+fn among_few_workers_every_count_up_to_the_safe_one_is_safe() {
+    let pool =
+        |name: &str| node(name).with(labelled(json!({"pool": "cd".contains(name).to_string()})));
+    let scene = Scene::on(&["a", "b", "c", "d", "e", "f"].map(pool))
+        .app("web", "c d", "nodeSelector: {pool: 'true'}")
+        .budget("web", 1);
+    assert_eq!(gist(&scene, "2"), (HANGS.into(), 1));
+    assert_eq!(gist(&scene, "3"), (String::new(), 1));
 }
 
 #[test]
@@ -275,6 +336,14 @@ fn the_time_grows_with_the_waves() {
     assert!(
         (60.0..360.0).contains(&low) && (360.0..1440.0).contains(&high),
         "{low} {high}"
+    );
+    let in_order = Scene::on(&[node("a"), node("b")])
+        .app("web", "a a a a a a", "{}")
+        .all(&ready_after_a_minute)
+        .budget("web", 3);
+    assert!(
+        in_order.clone().ordering("web").roll("1").0.seconds.high
+            > 2.0 * in_order.roll("1").0.seconds.high
     );
     assert!(at_once.low == 0.0 && at_once.high < 360.0, "{at_once:?}");
 }

@@ -89,24 +89,24 @@ impl Timing {
             time.last_wave = time.last_wave.max(grace);
             *on_node.entry(node).or_default() += FOR_EACH_POD;
             if let Some(budget) = pod.traits.budget.filter(|_| !pod.traits.is_sick) {
+                // A StatefulSet may start a wave's replacements one after another.
+                let in_a_row = pod
+                    .traits
+                    .follows
+                    .and(world.budgets[budget].spare)
+                    .unwrap_or(1)
+                    .max(1);
                 // A replacement may have to wait until the old Pod has stopped.
-                time.wait = time.wait.max(grace + self.start_up[budget].high + RETRY);
+                time.wait = time
+                    .wait
+                    .max((grace + self.start_up[budget].high) * in_a_row as f64 + RETRY);
                 *surely.entry(budget).or_default() +=
                     isize::from(state.place(id) == Place::Old(node));
             }
         }
         time.last_wave += OVERHEAD + on_node.into_values().fold(0.0, f64::max);
         for (id, count) in surely {
-            let budget = &world.budgets[id];
-            let unplaced = budget
-                .pods
-                .iter()
-                .filter(|pod| world.pods[**pod].home.is_none())
-                .count();
-            let at_once = budget
-                .spare
-                .map_or(isize::MAX, |it| it + budget.slack + unplaced as isize);
-            let waits = (count - 1).max(0) / at_once.max(1);
+            let waits = (count - 1).max(0) / world.budgets[id].most_down().max(1);
             time.least = time.least.max(waits as f64 * self.start_up[id].low);
         }
         time

@@ -26,6 +26,8 @@ pub struct World {
 pub struct Node {
     pub name: String,
     pub is_ready: bool,
+    /// It is not Ready, or has a taint that Kubernetes lifts again.
+    pub is_troubled: bool,
     pub is_cordoned: bool,
     /// By resource.
     pub allocatable: Vec<i64>,
@@ -118,10 +120,19 @@ pub struct Budget {
     pub spare: Option<isize>,
     /// How many more it would let go if its sick and missing Pods came to be ready.
     pub slack: isize,
+    /// One that wants no Pod healthy lets an unready one go only while it could spare a ready one.
+    pub holds_the_sick: bool,
     /// Why it may not behave as simulated, as a clause.
     pub doubt: Option<String>,
     /// Its controller may change it.
     pub is_managed: bool,
+}
+
+impl Budget {
+    /// How many Pods it lets be down at the very best.
+    pub fn most_down(&self) -> isize {
+        self.spare.map_or(isize::MAX, |spare| spare + self.slack)
+    }
 }
 
 impl World {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::{
-    api::core::v1::{NodeSelectorTerm, PodAffinityTerm, TopologySpreadConstraint},
+    api::core::v1::{PodAffinityTerm, TopologySpreadConstraint},
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
 use kube::core::{Expression, Selector, SelectorExt};
@@ -57,6 +57,12 @@ impl<'a> Rules<'a> {
             world::Node {
                 name: node.metadata.name.clone(),
                 is_ready: node.is_ready(),
+                is_troubled: !node.is_ready()
+                    || node
+                        .spec
+                        .taints
+                        .iter()
+                        .any(|it| scheduling::is_temporary(it) && it.key != scheduling::CORDON),
                 is_cordoned: node.spec.unschedulable,
                 allocatable: self.world.resources.iter().map(amount).collect(),
             }
@@ -129,10 +135,7 @@ impl<'a> Rules<'a> {
         Needs {
             footprint: self.footprint(id, spec),
             may_preempt: spec.may_preempt,
-            is_pinned: needs.is_pinned
-                || volumes
-                    .iter()
-                    .any(|set| self.world.sets[*set].members.len() == 1),
+            is_pinned: needs.is_pinned || self.stored.volumes.of(pod).any(Reach::is_local),
             volumes,
             ..needs
         }
@@ -144,22 +147,7 @@ impl<'a> Rules<'a> {
         let is_hard = |it: &&TopologySpreadConstraint| it.when_unsatisfiable == "DoNotSchedule";
         let spreads = placement.topology_spread_constraints.iter().filter(is_hard);
         let attractions = placement.affinity.pod_affinity.required.iter();
-        let terms = placement
-            .affinity
-            .node_affinity
-            .required
-            .iter()
-            .flat_map(|it| &it.node_selector_terms);
-        let names_nodes = |term: &NodeSelectorTerm| {
-            let mut rules = term
-                .match_expressions
-                .iter()
-                .chain(&term.match_fields)
-                .flatten();
-            rules.any(|rule| {
-                rule.operator == "In" && [HOST_LABEL, "metadata.name"].contains(&rule.key.as_str())
-            })
-        };
+        let required = placement.affinity.node_affinity.required.as_ref();
         Needs {
             selected: self.set(|node| scheduling::selects(&placement, node)),
             tolerated: self.set(|node| {
@@ -169,7 +157,7 @@ impl<'a> Rules<'a> {
             }),
             tolerates_cordon: scheduling::tolerates_cordon(tolerations),
             is_pinned: placement.node_selector.contains_key(HOST_LABEL)
-                || terms.map(names_nodes).min() == Some(true),
+                || required.is_some_and(scheduling::names_nodes),
             affinity: attractions
                 .map(|term| self.affinity_term(metadata, term))
                 .collect(),

@@ -56,6 +56,10 @@ pub struct Reach {
 }
 
 impl Reach {
+    pub fn is_local(&self) -> bool {
+        self.affinity.as_ref().is_some_and(scheduling::names_nodes)
+    }
+
     pub fn includes(&self, node: &Node) -> bool {
         let labels = &node.metadata.labels;
         let is_there = |(key, places): (&String, &String)| {
