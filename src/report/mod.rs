@@ -58,7 +58,7 @@ pub(crate) struct Observation {
     pub findings: Vec<Finding>,
     pub skipped: BTreeSet<Skipped>,
     pub server_warnings: BTreeSet<String>,
-    pub rollout: Option<Rollout>,
+    pub rollout: Option<Box<Rollout>>,
 }
 
 impl Observation {
@@ -97,7 +97,7 @@ pub(crate) struct Report {
     pub timeline: Vec<Entry>,
     pub skipped_checks: Vec<Skipped>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rollout: Option<Rollout>,
+    pub rollout: Option<Box<Rollout>>,
     warnings: Vec<String>,
     summary: Vec<String>,
     /// The verdict alone, for output that shows the findings beside it.

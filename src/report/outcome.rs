@@ -26,7 +26,7 @@ pub struct Outcome {
     pub notes: BTreeSet<String>,
     /// The whole check does not apply.
     pub is_skipped: bool,
-    pub rollout: Option<Rollout>,
+    pub rollout: Option<Box<Rollout>>,
 }
 
 impl Outcome {

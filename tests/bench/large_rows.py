@@ -63,7 +63,7 @@ def drain_all(cluster: LargeCluster) -> Iterator[Row]:
 
 def rollout(cluster: LargeCluster) -> Iterator[Row]:
     """The whole rolling drain at kubespray's `serial`, beside that of a tenth of the cluster."""
-    options = {"checks": "rollout", "serial": "20%"}
+    options: dict[str, Any] = {"checks": "rollout", "serial": "20%"}
     with contextlib.ExitStack() as stack:
         tenth = LargeCluster(stack, quick=cluster.quick).grown(1)
         of_tenth = [module(tenth, timeout=TIMEOUT, **options) for _ in range(3)]

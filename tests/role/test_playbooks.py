@@ -182,7 +182,8 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     assert "my own hook" in passed.output
     assert f"Node {NO_PROGRAMS}: NOT CHECKED" in passed.output
     before, *hooked = (call for call in passed.calls if call.options["checks"] != ["host"])
-    assert (before.host, before.options["nodes"]) == ("cp1", ["cp1"])
+    assert (before.host, before.options["undrained"]) == ("cp1", ["worker"])
+    assert before.result["rollout"]["batches"] == [["cp1"]]
     assert {call.host: call.options["checks"] for call in hooked} == {
         "cp1": ["writes"],
         "cp2": ["writes"],

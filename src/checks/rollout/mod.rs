@@ -159,12 +159,12 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
             forecast.largest_safe_serial
         };
         let seconds = forecast.seconds;
-        outcome.rollout = Some(Rollout::new(
+        outcome.rollout = Some(Box::new(Rollout::new(
             forecast.batches.iter().map(names).collect(),
             safe,
             seconds.low,
             seconds.high,
-        ));
+        )));
         // The drain check says the same of those budgets, under its own codes.
         if !context.settings.checks.contains(&Check::Drain) {
             let code = |blocks| {
