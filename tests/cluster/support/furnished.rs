@@ -13,6 +13,7 @@ pub fn furnished() -> (Cluster, Webhook) {
         json!({"status": {"nodeInfo": {"kubeletVersion": format!("v{}", cluster.version)}}});
     cluster.apply(node("first").with(control_plane()).with(&kubelet));
     cluster.apply(node("worker").with(&kubelet));
+    cluster.apply(node("worker-too").with(&kubelet));
     restore_kubeadms_objects(&cluster);
     let secrets = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
     cluster.apply(object(RBAC, "ClusterRole", "kubeadm:get-nodes").with(json!({"rules": secrets})));
@@ -64,6 +65,7 @@ pub fn furnished() -> (Cluster, Webhook) {
           serviceAccountName: upgrader
           version: v1.34.3+k3s1
           upgrade: {image: rancher/k3s-upgrade}
+          concurrency: 1
           drain: {}
         status: {latestHash: abc, latestVersion: v1.34.3-k3s1, applying: [worker]}
         ",
