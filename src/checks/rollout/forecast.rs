@@ -1,7 +1,7 @@
 //! Plays a rollout many times to find what can hang, and tries to prove that it must.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
@@ -195,6 +195,7 @@ impl Forecaster<'_> {
             rng,
             deadline: self.deadline,
             is_thorough,
+            shut_out: BTreeSet::new(),
             play: Play::default(),
         };
         let mut play = player.play(&self.order.drains(&workers, serial))?;

@@ -16,7 +16,7 @@ use super::{
 };
 
 /// Like the scheduler in a large cluster, it chooses among the first nodes that it finds.
-const MOST_CONSIDERED: usize = 16;
+const MOST_CONSIDERED: usize = 6;
 
 pub struct OutOfTime;
 
@@ -70,6 +70,8 @@ pub struct Player<'a> {
     pub deadline: Instant,
     /// Otherwise it stops at the first hang, and notes no stranded Pods.
     pub is_thorough: bool,
+    /// The classes for which no node can open before the next uncordon or preemption.
+    pub shut_out: BTreeSet<usize>,
     pub play: Play,
 }
 
@@ -106,6 +108,7 @@ impl Player<'_> {
                 self.play.stranded.extend(stranded);
             }
             self.state.cordon(batch, false);
+            self.shut_out.clear();
             self.settle(&mut pending)?;
         }
         self.play.left_pending.extend(pending);
@@ -210,15 +213,16 @@ impl Player<'_> {
             pending.dedup();
             pending.retain(|pod| self.state.place(*pod) == Place::Pending);
             let mut queue = pending.clone();
+            queue.retain(|pod| !self.shut_out.contains(&world.pods[*pod].class));
             self.rng.shuffle(&mut queue);
             if self.style != Style::Erratic {
                 queue.sort_by_key(|pod| Reverse(self.state.footprint(*pod).priority));
             }
             let (mut refused, mut is_moving) = (BTreeSet::new(), false);
+            if Instant::now() > self.deadline {
+                return Err(OutOfTime);
+            }
             for pod in queue {
-                if Instant::now() > self.deadline {
-                    return Err(OutOfTime);
-                }
                 let class = world.pods[pod].class;
                 if !refused.contains(&class) && self.schedule(pod, pending) {
                     is_moving = true;
@@ -238,30 +242,43 @@ impl Player<'_> {
             return false;
         }
         let node = self.choose(pod).or_else(|| self.preempt(pod, pending));
-        node.inspect(|node| self.state.put(pod, Place::New(*node)))
-            .is_some()
+        let world = self.state.world;
+        match node {
+            Some(node) => self.state.put(pod, Place::New(node)),
+            None if scheduler::minds_only_open_nodes(world, pod) => {
+                self.shut_out.insert(world.pods[pod].class);
+            }
+            None => {}
+        }
+        node.is_some()
     }
 
     fn choose(&mut self, pod: PodId) -> Option<NodeId> {
         let (filter, needs) = Filter::new(&self.state, pod).zip(self.state.world.needs(pod))?;
+        let is_one_of_many = filter.candidates().len() > 4 * MOST_CONSIDERED;
         let nodes =
             from_anywhere(filter.candidates(), &mut self.rng).filter(|node| filter.takes(*node));
-        let nodes: Vec<_> = nodes.take(MOST_CONSIDERED).collect();
+        let nodes = nodes.take(if is_one_of_many {
+            MOST_CONSIDERED
+        } else {
+            usize::MAX
+        });
         let fullness = |node: &NodeId| scheduler::fullness(&self.state, needs, *node);
         match self.style {
-            Style::Emptiest => nodes.into_iter().min_by_key(fullness),
-            Style::Fullest => nodes.into_iter().max_by_key(fullness),
-            Style::AnyNode | Style::Erratic => self.rng.choice(nodes),
+            Style::Emptiest => nodes.min_by_key(fullness),
+            Style::Fullest => nodes.max_by_key(fullness),
+            _ if is_one_of_many => nodes.into_iter().next(),
+            Style::AnyNode | Style::Erratic => self.rng.choice(Vec::from_iter(nodes)),
         }
     }
 
     /// As the scheduler does, it breaks the fewest budgets, and then takes the lowest priorities.
     fn preempt(&mut self, pod: PodId, pending: &mut Vec<PodId>) -> Option<NodeId> {
         let world = self.state.world;
-        let nodes = from_anywhere(
-            &world.sets[world.needs(pod)?.selected].members,
-            &mut self.rng,
-        );
+        let needs = world
+            .needs(pod)
+            .filter(|it| it.footprint.priority > world.lowest_priority)?;
+        let nodes = from_anywhere(&world.sets[needs.selected].members, &mut self.rng);
         let options = nodes.filter_map(|node| {
             let mut outranked = preemption::outranked(&self.state, pod, node);
             outranked.first()?;
@@ -284,6 +301,7 @@ impl Player<'_> {
             .iter()
             .for_each(|victim| self.evict(*victim, pending));
         self.play.preempted.extend(victims);
+        self.shut_out.clear();
         Some(node)
     }
 }

@@ -20,7 +20,11 @@ pub struct World {
     pub terms: Vec<Term>,
     /// For each topology key, each node's domain.
     pub domains: Vec<Vec<Option<usize>>>,
+    /// For each topology key, whether no two nodes share a domain.
+    pub is_by_node: Vec<bool>,
     pub sets: Vec<NodeSet>,
+    /// No Pod is below it.
+    pub lowest_priority: i32,
 }
 
 pub struct Node {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use self::{nodes::suits, resources::fullness};
 use super::{
     state::State,
-    world::{Needs, NodeId, PodId},
+    world::{Needs, NodeId, PodId, World},
 };
 
 /// Why a node does not take a Pod. The first that applies is given.
@@ -76,4 +76,20 @@ impl<'a> Filter<'a> {
         }
         counts
     }
+}
+
+/// Whether what leaves or joins other nodes can never make an uncordoned one take the Pod.
+pub fn minds_only_open_nodes(world: &World, pod: PodId) -> bool {
+    world.needs(pod).is_some_and(|needs| {
+        let repelling = world.pods[pod]
+            .traits
+            .selected_by
+            .iter()
+            .filter(|it| !world.terms[**it].carriers.is_empty());
+        let mut terms = needs.footprint.anti_affinity.iter().chain(repelling);
+        !needs.tolerates_cordon
+            && needs.affinity.is_empty()
+            && needs.spreads.is_empty()
+            && terms.all(|it| world.is_by_node[world.terms[*it].key])
+    })
 }

@@ -87,6 +87,7 @@ impl<'a> Rules<'a> {
             let carriers = &mut self.world.terms[*term].carriers;
             carriers.extend((carriers.last() != Some(&pod)).then_some(pod));
         }
+        self.world.lowest_priority = self.world.lowest_priority.min(spec.priority);
         let numbered = |(name, amount): &'a (String, i64)| {
             let names = &mut self.world.resources;
             let resource = *self
@@ -244,7 +245,11 @@ impl<'a> Rules<'a> {
                         .or_insert(next),
                 )
             });
-            push(&mut world.domains, domains.collect())
+            let domains: Vec<_> = domains.collect();
+            world
+                .is_by_node
+                .push(domains.iter().flatten().count() == numbers.len());
+            push(&mut world.domains, domains)
         });
         *self
             .terms
