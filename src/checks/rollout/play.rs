@@ -15,8 +15,8 @@ use super::{
     world::{BudgetId, Drains, NodeId, PodId},
 };
 
-/// Like the scheduler in a large cluster, it chooses among the first nodes that it finds.
-const MOST_CONSIDERED: usize = 6;
+/// Like the scheduler in a large cluster, it looks at only a few nodes once it has found one.
+const MOST_CONSIDERED: usize = 12;
 
 pub struct OutOfTime;
 
@@ -255,14 +255,12 @@ impl Player<'_> {
 
     fn choose(&mut self, pod: PodId) -> Option<NodeId> {
         let (filter, needs) = Filter::new(&self.state, pod).zip(self.state.world.needs(pod))?;
-        let is_one_of_many = filter.candidates().len() > 4 * MOST_CONSIDERED;
-        let nodes =
-            from_anywhere(filter.candidates(), &mut self.rng).filter(|node| filter.takes(*node));
-        let nodes = nodes.take(if is_one_of_many {
-            MOST_CONSIDERED
-        } else {
-            usize::MAX
-        });
+        let is_one_of_many = filter.candidates().len() > MOST_CONSIDERED;
+        let nodes = from_anywhere(filter.candidates(), &mut self.rng)
+            .skip_while(|node| !filter.takes(*node));
+        let nodes = nodes
+            .take(MOST_CONSIDERED)
+            .filter(|node| filter.takes(*node));
         let fullness = |node: &NodeId| scheduler::fullness(&self.state, needs, *node);
         match self.style {
             Style::Emptiest => nodes.min_by_key(fullness),
