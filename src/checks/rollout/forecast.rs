@@ -228,8 +228,8 @@ impl Forecaster<'_> {
             workers, serial, ..
         } = self.order;
         let (mut safe, mut unsafe_) = (0, workers.len().max(1) + 1);
-        // Full nodes make slow plays, so a count from 64 on is found to within an eighth.
-        while safe + 1 + safe / 64 * 8 < unsafe_ {
+        // Full nodes make slow plays, so a count from 64 on is found to within a quarter.
+        while safe + 1 + safe / 64 * 16 < unsafe_ {
             let next = match self.order.widest() {
                 _ if workers.len() <= FEW_WORKERS => safe + 1,
                 given if (safe + 1..unsafe_).contains(&given) => given,
