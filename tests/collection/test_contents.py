@@ -51,14 +51,15 @@ def test_results_hold_the_documented_keys(controller, source_collection, gate, b
     without_binary = controller.module(gate)
     assert_refused(without_binary)
     assert without_binary["checks"] == []
-    assert without_binary.keys() >= DOCS["RETURN"].keys()
+    always = DOCS["RETURN"].keys() - {"rollout"}
+    assert without_binary.keys() >= always
 
     (controller.bin / "admission_ready").symlink_to(binary)
     unknown_kind = {"apiVersion": "example.com/v1", "kind": "Absent", "metadata": {"name": "x"}}
     result = controller.module(gate | {"probes": [unknown_kind], "retries": 0})
 
     ansibles_own = {"changed", "failed", "warnings", "exception"}
-    assert result.keys() - ansibles_own == DOCS["RETURN"].keys()
+    assert result.keys() - ansibles_own == always
     for key in ("servers", "findings", "timeline"):
         assert result[key][0].keys() == DOCS["RETURN"][key]["contains"].keys()
 

@@ -126,7 +126,7 @@ def test_a_wired_tree_gates_when_on_and_needs_nothing_when_off(project, kubespra
     on = project.playbook(kubespray, *upgrade)
     assert on.ok
     last_checks = [call.options["checks"][-1] for call in on.calls]
-    assert last_checks == ["host", "health", "drain", "kubeadm", "writes"]
+    assert last_checks == ["host", "rollout", "drain", "kubeadm", "writes"]
     assert on.calls[0].options["target_version"] == "1.34.2"
 
     shutil.rmtree(project.collection)
