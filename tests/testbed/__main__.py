@@ -10,7 +10,7 @@ from typing import Any
 from . import daemon, protocol
 from .control_plane import ControlPlane, Options
 from .errors import TestbedError
-from .programs import ANSIBLES, install_ansible, program
+from .programs import chosen_ansibles, install_ansible, program
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -77,7 +77,7 @@ def _run(arguments: dict[str, Any]) -> object:
         case "install":
             return {"bin": str(program("kube-apiserver", arguments.get("version")).parent)}
         case "install-ansible":
-            return {version: str(install_ansible(version)) for version in ANSIBLES}
+            return {version: str(install_ansible(version)) for version in chosen_ansibles()}
         case "serve":
             _serve(_options(arguments))
         case "up":

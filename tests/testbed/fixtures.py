@@ -8,7 +8,7 @@ import pytest
 from .control_plane import ControlPlane
 from .controller import LIBRARY
 from .objects import add_node
-from .programs import ANSIBLES, install_ansible
+from .programs import chosen_ansibles, install_ansible
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +28,7 @@ def binary() -> Path:
     return path
 
 
-@pytest.fixture(params=ANSIBLES, ids="ansible-{}".format)
+@pytest.fixture(params=chosen_ansibles(), ids="ansible-{}".format)
 def each_ansible(request: pytest.FixtureRequest) -> Path:
-    """The programs of the oldest supported ansible-core, then of the newest."""
+    """The programs of each ansible-core in turn. `ANSIBLE_CORES` narrows them."""
     return install_ansible(request.param)

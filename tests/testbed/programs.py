@@ -1,6 +1,5 @@
 """Finds the programs that tests run, installing pinned builds on first use."""
 
-import asyncio
 import fcntl
 import os
 import shutil
@@ -44,6 +43,8 @@ def install_conda(name: str, specs: Sequence[str], pypi: Sequence[str] = ()) -> 
     with (root / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (receipt.exists() and receipt.read_text() == wanted):
+            import asyncio  # slow to load, and most runs install nothing
+
             shutil.rmtree(prefix, ignore_errors=True)
             asyncio.run(_install(specs, prefix, root / ".downloads"))
             if pypi:
@@ -83,6 +84,16 @@ def install_kubernetes(version: str | None = None) -> Path:
         f"etcd=={ETCD}",
     ]
     return install_conda(f"kubernetes-{release}", specs) / "bin"
+
+
+def chosen_ansibles() -> list[str]:
+    """Those in `ANSIBLE_CORES`, as versions or as `oldest` and `newest`. By default, all."""
+    words = {"oldest": OLDEST_ANSIBLE, "newest": NEWEST_ANSIBLE}
+    asked = {words.get(word, word) for word in os.environ.get("ANSIBLE_CORES", "").split()}
+    if unknown := asked - ANSIBLES.keys():
+        choices = ", ".join([*ANSIBLES, *words])
+        raise TestbedError(f"ansible-core {min(unknown)} is not pinned: choose from {choices}")
+    return [version for version in ANSIBLES if version in asked or not asked]
 
 
 def install_ansible(version: str) -> Path:
