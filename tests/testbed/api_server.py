@@ -3,6 +3,7 @@
 import signal
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from .client import Client
@@ -43,7 +44,9 @@ class ApiServer:
             self._process = self._sandbox.spawn(self._name, self._command)
             self._serving_since = 0.0
         if wait:
-            wait_for(f"{self.url} to be ready", self._is_ready)
+            # A handshake for each look would cost more than the looks.
+            with closing(self.client.persistent()) as client:
+                wait_for(f"{self.url} to be ready", lambda: self._is_ready(client))
 
     def stop(self) -> None:
         """Shut down gracefully, as the kubelet would have it."""
@@ -67,10 +70,10 @@ class ApiServer:
             self._process.end(how)
             self._process = None
 
-    def _is_ready(self) -> bool:
+    def _is_ready(self, client: Client) -> bool:
         if self._process:
             self._process.require_running()
-        answer = self.client.get("/readyz")
+        answer = client.get("/readyz")
         if answer.status and not self._serving_since:
             self._serving_since = time.monotonic()
         return answer.ok

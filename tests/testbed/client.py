@@ -59,6 +59,11 @@ class Client:
         twin._kept = self._connect()
         return twin
 
+    def close(self) -> None:
+        """Drop the kept connection. The next request makes another."""
+        if self._kept:
+            self._kept.close()
+
     def _connect(self) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection(self._host, self._port, timeout=60, context=self._tls)
 
@@ -74,6 +79,7 @@ class Client:
                 response.status, response.read().decode(), response.getheader("Warning", "")
             )
         except (OSError, http.client.HTTPException) as error:
+            link.close()
             return Answer(0, str(error))
         finally:
             if link is not self._kept:
