@@ -67,8 +67,6 @@ class Controller:
             "ANSIBLE_PYTHON_INTERPRETER": str(self._ansible / "python"),
             "ANSIBLE_REMOTE_TMP": str(home / "remote"),
         }
-        if ansible:
-            self.environment["PYTHONPATH"] = str(Path(__file__).with_name("startup"))
 
     def run(self, program: str, *arguments: str | Path) -> Run:
         """Run one of Ansible's programs, and show its output as it comes."""
