@@ -21,6 +21,14 @@ impl Version {
             _ => self.minor < other.minor,
         }
     }
+
+    /// Stops at what follows the numbers, as in `1.34.x`.
+    pub fn from_start_of(text: &str) -> Result<Self, String> {
+        let start = |parts| Vec::from_iter(text.split('.').take(parts)).join(".");
+        text.parse()
+            .or_else(|_| start(3).parse())
+            .or_else(|_| start(2).parse())
+    }
 }
 
 impl fmt::Display for Version {
@@ -74,6 +82,19 @@ mod tests {
         for text in ["1.34.3x", "1.35.O", "1.34.3.1", "1.34.", "2.34", "1", ""] {
             assert!(text.parse::<Version>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn its_start_may_be_enough() {
+        for (text, expected) in [
+            ("1.34.x", "1.34"),
+            ("v1.34.", "1.34"),
+            ("1.34.3.1", "1.34.3"),
+            ("1.34.0-rc.1", "1.34.0 (pre-release)"),
+        ] {
+            assert_eq!(Version::from_start_of(text).unwrap().to_string(), expected);
+        }
+        assert!(Version::from_start_of("1.x").is_err());
     }
 
     #[test]

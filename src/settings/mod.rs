@@ -192,7 +192,7 @@ impl Settings {
                 .text("namespace", values::object_name)?
                 .unwrap_or("kube-system".into()),
             kubeadm_version: given
-                .text("kubeadm_version", str::parse)?
+                .text("kubeadm_version", Version::from_start_of)?
                 .or(target_version),
             image: given.text("image", owned)?,
             ignored_preflight_errors: given
