@@ -277,7 +277,16 @@ fn only_a_mutation_stands_in_the_way_of_the_services_create() {
         cluster.enforce(&dead);
         let outcome = cluster.check(json!({"checks": "writes", "retries": 0}));
         let real = cluster.request("POST", &cluster.collection(&service), Some(&service));
+        let blind = Front::start(|mut call| match &call.request.target {
+            target if target.contains("webhookconfigurations") => call.forbid(),
+            _ => {
+                let (head, body) = call.request.answer_of(&CLUSTER);
+                call.answer(&head, &body)
+            }
+        });
+        let unsure = blind.module(json!({"checks": "writes", "retries": 0})).run();
         cluster.lift(&dead);
+        unsure.warned_of("webhook_unreachable").mentions("a mutating one");
         assert_eq!(real.status == 500, stops_it, "{kind}");
         assert_eq!(outcome["ready"], !stops_it, "{outcome}");
     }

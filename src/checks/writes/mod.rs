@@ -137,7 +137,14 @@ async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
         let mut outcome = sender.conclude(&create, &attempt).await;
         outcome.demote(MUTATED_TWICE, |_| is_a_repeat(&attempt));
         if object.how == How::Update {
-            outcome.findings.retain(precedes_validation);
+            let is_of_unknown_phase = |it: &Finding| it.code.is_a_webhooks() && it.object.is_none();
+            outcome.demote(
+                "it stops kubeadm only if that webhook is a mutating one, which could not be read",
+                is_of_unknown_phase,
+            );
+            outcome
+                .findings
+                .retain(|it| precedes_validation(it) || is_of_unknown_phase(it));
         }
         return outcome;
     }
