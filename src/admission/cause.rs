@@ -124,6 +124,11 @@ impl Refused {
         self.cause == Cause::Server(ServerFault::Forbidden)
     }
 
+    /// Such as the one that finds no PriorityClass.
+    pub fn is_by_unknown_plugin(&self) -> bool {
+        self.cause == Cause::Server(ServerFault::Unrecognized) && self.failure.is_forbidden()
+    }
+
     /// Why an object was turned down, in words that are the same for others with the same fault.
     pub fn reason(&self, name: Option<&str>) -> String {
         let Failure::Refused(Refusal { message, .. }) = &self.failure else {

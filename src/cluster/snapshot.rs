@@ -261,9 +261,8 @@ impl<'a> Snapshot<'a> {
     }
 
     pub async fn scheduled_pods(&self) -> Fact<Vec<Rc<Pod>>> {
-        self.lists_all_pods.set(true);
-        self.pods(None, Query::default(), |pod| !pod.node().is_empty())
-            .await
+        let all = self.all_pods().await;
+        all.map(|all| kept(&all, |pod| !pod.node().is_empty()))
     }
 
     pub async fn pods_on_node(&self, node: &str) -> Fact<Vec<Rc<Pod>>> {

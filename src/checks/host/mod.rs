@@ -153,7 +153,7 @@ struct Node<'a> {
 impl Node<'_> {
     /// By the file alone, as kubeadm tells.
     fn runs(&self, program: &str) -> bool {
-        self.root.has(format!("{KUBEADM_FOLDER}/{program}.yaml"))
+        self.root.has(static_pods::kubeadms_path(program))
     }
 
     fn manifest(&self, program: &str) -> Option<&Manifest> {

@@ -35,7 +35,7 @@ fn is_named(name: &Value) -> bool {
     name.as_str().is_some_and(|name| !name.is_empty())
 }
 
-fn kubeadms_path(program: &str) -> PathBuf {
+pub fn kubeadms_path(program: &str) -> PathBuf {
     Path::new(KUBEADM_FOLDER).join(format!("{program}.yaml"))
 }
 

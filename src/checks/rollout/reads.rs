@@ -55,6 +55,9 @@ pub async fn survey(
             .zip(&drained)
             .any(|(roll, nodes)| nodes.contains(pod.node()) && roll.flags.removes(pod))
     };
+    if is_for_plans && !may_meet_a_budget(snapshot, &drained, is_leaving).await {
+        return None;
+    }
     let mut pods = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
     let known: BTreeSet<_> = nodes
         .iter()
@@ -81,9 +84,6 @@ pub async fn survey(
         .copied()
         .filter(|pod| !budgets.covering(pod).is_empty())
         .collect();
-    if is_for_plans && guarded.is_empty() {
-        return None;
-    }
 
     let (mut of_replacements, mut of_budgets) = (Outcome::default(), Outcome::default());
     let tried = if is_for_plans { &guarded } else { &leaving };
@@ -127,6 +127,24 @@ pub async fn survey(
         replacements,
         held,
     })
+}
+
+/// By the reads that the drains make anyway, which for a few nodes are not of all Pods.
+async fn may_meet_a_budget(
+    snapshot: &Snapshot<'_>,
+    drained: &[BTreeSet<&str>],
+    is_leaving: impl Fn(&Pod) -> bool,
+) -> bool {
+    let nodes = drained.iter().flatten().copied().collect();
+    let Fact::Found(mut pods) = snapshot.pods_on(&nodes).await else {
+        return true;
+    };
+    pods.retain(|pod| is_leaving(pod));
+    let namespaces = pods.iter().map(|pod| pod.metadata.namespace.as_str());
+    let budgets = snapshot.budgets(&namespaces.collect()).await;
+    budgets
+        .found()
+        .is_none_or(|all| pods.iter().any(|pod| !all.covering(pod).is_empty()))
 }
 
 /// The budgets that hold a Pod already, and those that an operator works.

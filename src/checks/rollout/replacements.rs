@@ -10,7 +10,7 @@ use super::templates::{self, Controller};
 use crate::{
     admission::{
         Attempt, Sender,
-        cause::{BuiltInFault, Cause, ServerFault},
+        cause::{BuiltInFault, Cause},
     },
     cluster::each,
     model::{
@@ -131,9 +131,6 @@ fn judge(
     let Some(finding) = said.findings.pop() else {
         return said;
     };
-    // Such as the one that finds no PriorityClass.
-    let is_by_unknown_plugin =
-        refused.cause == Cause::Server(ServerFault::Unrecognized) && refused.failure.is_forbidden();
     match &refused.cause {
         Cause::NamespaceUnavailable { .. } => {}
         Cause::BuiltIn(BuiltInFault::QuotaExceeded {
@@ -143,7 +140,7 @@ fn judge(
             replacement.refusal = (replacement.overdraft > 0).then_some(finding);
         }
         _ if finding.code == Code::RbacDenied => drop(said.gaps.insert(finding.message)),
-        _ if finding.is_unanswered() && !is_by_unknown_plugin => said.findings.push(finding),
+        _ if finding.is_unanswered() && !refused.is_by_unknown_plugin() => said.findings.push(finding),
         _ => {
             replacement.doubt = (!finding.blocks()).then(|| {
                 "its replacement was refused to the caller, and may not be to its controller".into()

@@ -176,9 +176,7 @@ async fn stand_in(sender: Sender<'_>, object: &Object) -> Outcome {
     let create = object.stand_in();
     let attempt = sender.send(&create).await;
     let mut outcome = sender.conclude(&create, &attempt).await;
-    let by_unknown_plugin = attempt.is_err_and(|refused| {
-        refused.cause == Cause::Server(ServerFault::Unrecognized) && refused.failure.is_forbidden()
-    });
+    let by_unknown_plugin = attempt.is_err_and(|refused| refused.is_by_unknown_plugin());
     outcome.demote(INVENTED, |finding| {
         by_unknown_plugin || finding.code.is_about_the_object()
     });
