@@ -40,8 +40,10 @@ impl Serving {
         authority
             .distinguished_name
             .push(DnType::CommonName, "authority");
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap());
-        let (authority, key) = (authority.unwrap(), KeyPair::generate().unwrap());
+        // The sweep makes thousands, and the default curve is far slower.
+        let new_key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        let authority = CertifiedIssuer::self_signed(authority, new_key());
+        let (authority, key) = (authority.unwrap(), new_key());
         let (leaf, trusted) = if self.self_signed {
             let leaf = self.certificate.self_signed(&key).unwrap();
             (CertificateDer::clone(leaf.der()), leaf.pem())
