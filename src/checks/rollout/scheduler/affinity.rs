@@ -43,6 +43,11 @@ impl Domains {
                 ),
             )
         };
+        // Replicas that keep apart bar just the domains that the Pod avoids anyway.
+        let is_mutual = |term: &TermId| {
+            needs.footprint.anti_affinity.contains(term)
+                && world.terms[*term].carriers == world.terms[*term].selected
+        };
         // A Pod counts only if it matches every term.
         let matches_all = |pod: &&PodId| {
             let selected_by = &world.pods[**pod].traits.selected_by;
@@ -64,6 +69,7 @@ impl Domains {
                 .traits
                 .selected_by
                 .iter()
+                .filter(|term| !is_mutual(term))
                 .map(of_others)
                 .collect(),
             wanted: wanted
