@@ -1,7 +1,7 @@
 --- # noqa: galaxy[no-changelog] galaxy[no-repository]
 namespace: k8s_upgrade
 name: preflight
-version: 0.1.0
+version: 0.2.0
 description: Tells whether a Kubernetes cluster will really accept its upgrade
 readme: README.md
 authors:

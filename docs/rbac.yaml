@@ -1,7 +1,7 @@
 # The least that each check needs. kubeadm's admin.conf already has it all.
 #
 # RBAC cannot tell a dry run from a real write: whoever may try a Job in kube-system may run one.
-# Guard an identity that holds these roles as you would an admin.
+# Guard an identity that holds these roles as you would an admin. For CI, take `read-only`, the last one.
 #
 # Bind `common` and the roles of your checks. A role whose name ends in a namespace is bound only there:
 #
@@ -420,4 +420,101 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:upgraded
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:upgraded:kube-system
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubeadm-config]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [kube-proxy]
+    verbs: [get]
+---
+# All that every check needs under `read_only`. Bind it alone, for the whole cluster. It reads no Secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admission-ready:read-only
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [namespaces, pods, persistentvolumes]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - kubeadm-config
+      - kubelet-config
+      - kube-proxy
+      - coredns
+      - cluster-autoscaler-status
+      - default-controller-env
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments]
+    verbs: [get, list]
+  - apiGroups: [apps]
+    resources: [statefulsets, replicasets/scale, statefulsets/scale]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - validatingwebhookconfigurations
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingwebhookconfigurations
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+    verbs: [list]
+  - apiGroups: [upgrade.cattle.io]
+    resources: [plans]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [volumes, replicas]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [settings]
+    resourceNames: [node-drain-policy]
+    verbs: [get]
+  - apiGroups: [eviction-autoscaler.azure.com]
+    resources: [evictionautoscalers]
+    verbs: [list]
+  - nonResourceURLs: [/metrics]
     verbs: [get]

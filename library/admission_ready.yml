@@ -47,9 +47,9 @@ DOCUMENTATION:
       elements: str
     checks:
       description: >-
-        What to check. C(all) is every check but C(host), and skips those that do not apply to
-        the cluster. It may be empty when there are C(probes). Default: C(kubeadm); with
-        C(target_version), C(all).
+        What to check. C(all) is every check but C(host) and C(upgraded), and skips those that
+        do not apply to the cluster. It may be empty when there are C(probes). Default:
+        C(kubeadm); with C(target_version), C(all).
       type: list
       elements: str
       choices:
@@ -73,8 +73,10 @@ DOCUMENTATION:
           The control plane, etcd, the add-ons and the nodes are well.
         rollout: >-
           The whole rolling drain finishes: batch by batch, with every replacement.
+        upgraded: >-
+          Afterwards: everything is at the target, and every node is Ready.
         all: >-
-          Every check but C(host).
+          Every check but C(host) and C(upgraded).
     probes:
       description: >-
         Your own manifests, which must be admitted too. The module takes them as dicts or YAML
@@ -107,7 +109,8 @@ DOCUMENTATION:
     nodes:
       description: >-
         The nodes to be drained, in their order. C(drain) judges each as if it alone were
-        drained, and C(rollout) all in turn. Default: every node, by name.
+        drained, and C(rollout) all in turn. C(upgraded) waits for their kubelets. Default:
+        every node, by name.
       type: list
       elements: str
     drain_timeout:
@@ -168,7 +171,7 @@ DOCUMENTATION:
       description: >-
         Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1. The flag is also
         C(--to). Quote it: YAML reads C(1.30) as C(1.3). Without it, the rules that need a
-        target are skipped.
+        target are skipped, and C(upgraded) is refused.
       type: str
     kubeadm_force:
       description: >-
@@ -189,16 +192,32 @@ DOCUMENTATION:
     serial:
       description: >-
         How many workers are drained at once: a count, a percentage, or a list of them. As
-        Ansible's, for [C(rollout).
+        Ansible's, for C(rollout).
       default: [1]
       type: list
       elements: str
     undrained:
       description: >-
         Nodes that the upgrade neither cordons nor drains. Each still takes its place in a
-        batch.
+        batch, and C(upgraded) does not mind its cordon.
       type: list
       elements: str
+    node_selector:
+      description: >-
+        A label selector that narrows nodes. One that matches no Node at all is C(node_missing).
+      type: str
+    read_only:
+      description: >-
+        Send nothing but GETs. Budgets and the rollout are judged from stored objects, and every
+        dry run is named as not tried.
+      default: false
+      type: bool
+    waive:
+      description: >-
+        Findings to accept, each with a code, an object, a reason and perhaps an end date. The
+        module takes a list of dicts, or YAML text. See waivers.
+      type: list
+      elements: raw
     # end
 
 EXAMPLES: |
@@ -248,8 +267,34 @@ RETURN:
     description: What blocks, whether waiting helps, and what to do.
     returned: always
     type: str
+  blockers:
+    description: A line for each finding that blocks.
+    returned: always
+    type: list
+    elements: str
+  cluster:
+    description: Its C(context), its kubeconfig's C(server) and its C(version). Null if no check asked a server.
+    returned: always
+    type: dict
+  target_version:
+    description: As it was given, or null.
+    returned: always
+    type: str
+  checked_at:
+    description: When the run ended, in UTC.
+    returned: always
+    type: str
+  module_version:
+    description: The release of this module.
+    returned: always
+    type: str
+  waived:
+    description: The findings that a waiver took out of RV(findings), each with its C(reason), its C(until), and its pattern as C(waiver).
+    returned: always
+    type: list
+    elements: dict
   summary:
-    description: Lines for people, with the verdict, what blocked for how long, and each remedy.
+    description: Lines for people, with the verdict, every blocker, the warnings by cause, and each remedy.
     returned: always
     type: list
     elements: str
@@ -388,6 +433,10 @@ RETURN:
           - rollout_at_risk
           - pod_fits_nowhere
           - pod_not_replaced
+          - not_upgraded
+          - node_left_cordoned
+          - waiver_expired
+          - waiver_unused
           # end
       severity:
         description: A blocker fails the round, a warning does not.
@@ -398,7 +447,7 @@ RETURN:
         type: str
         choices: [transient, permanent, unknown]
       check:
-        description: The check that found it, or V(probes), or V(server).
+        description: The check that found it, or V(probes), V(server) or V(waive).
         type: str
       server:
         description: The URL of the API server concerned, or null.
@@ -415,6 +464,9 @@ RETURN:
       remedy:
         description: What to do, with the command where there is one.
         type: str
+      routine:
+        description: Whether it is a warning that a healthy stock install gives, with nothing to be done.
+        type: bool
       docs:
         description: The finding's place in C(docs/codes.md).
         type: str

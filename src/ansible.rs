@@ -1,30 +1,108 @@
 //! Ansible's protocol for binary modules: a file of arguments in, one JSON object out.
 
-use std::{io::Write, path::Path, process::ExitCode};
+use std::{collections::BTreeMap, io::Write, path::Path, process::ExitCode};
 
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use crate::{input, limits, report::Report, run, settings::Settings};
+use crate::{
+    input, limits,
+    report::{
+        Report, Waived, digest,
+        document::{Document, Format},
+    },
+    run,
+    settings::{IdleWaivers, Settings},
+};
 
-pub fn main(arguments: &Path) -> ExitCode {
-    run::answer_panics(print);
-    let start = Instant::now();
-    let run = |options: Map<String, Value>| {
-        let timeout = Settings::timeout(&options).map_err(|error| error.to_string())?;
-        let settings = move || Settings::new(&options).map_err(|error| error.to_string());
-        Ok(run::supervise(start, timeout, settings, |_, _| ()))
-    };
-    let report = options(arguments)
-        .and_then(run)
-        .unwrap_or_else(Report::bad_input);
-    print(&report);
-    report.exit_code()
+/// The argument `_role`, which only this project's role passes.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Role {
+    /// It checks a part of what the waivers are for.
+    Part,
+    /// It checks the rest, and the nodes' own runs have waived these.
+    Rest(Vec<Waived>),
+    /// It checks nothing, and makes one document of earlier results.
+    Document(Box<Results>),
 }
 
-fn print(report: &Report) {
+#[derive(Deserialize)]
+struct Results {
+    format: Format,
+    ready: bool,
+    cluster: Option<Report>,
+    nodes: BTreeMap<String, Report>,
+}
+
+pub fn main(arguments: &Path) -> ExitCode {
+    run::answer_panics(|report| print(&report.to_json()));
+    let start = Instant::now();
+    let (result, status) = answer(arguments, start).unwrap_or_else(|reason| {
+        let report = Report::bad_input(reason);
+        (report.to_json(), report.exit_code())
+    });
+    print(&result);
+    status
+}
+
+fn answer(arguments: &Path, start: Instant) -> Result<(Value, ExitCode), String> {
+    let mut options = options(arguments)?;
+    let role = options
+        .remove("_role")
+        .map(serde_json::from_value)
+        .transpose();
+    let role =
+        role.map_err(|error| format!("The role is not of this module's release: {error}."))?;
+    let is_for_the_role = role.is_some();
+    let idle_waivers = match role {
+        None => IdleWaivers::Reported(vec![]),
+        Some(Role::Part) => IdleWaivers::Unreported,
+        Some(Role::Rest(waived)) => IdleWaivers::Reported(waived),
+        Some(Role::Document(it)) => {
+            let document = Document {
+                ready: it.ready,
+                cluster: it.cluster.as_ref(),
+                nodes: &it.nodes,
+            };
+            return Ok((
+                json!({"changed": false, "document": document.render(it.format)}),
+                ExitCode::SUCCESS,
+            ));
+        }
+    };
+    let timeout = Settings::timeout(&options).map_err(|error| error.to_string())?;
+    let settings = move || match Settings::new(&options) {
+        Ok(settings) => Ok(settings.with_idle_waivers(idle_waivers)),
+        Err(error) => Err(error.to_string()),
+    };
+    let report = run::supervise(start, timeout, settings, |_, _| ());
+    Ok((result(&report, is_for_the_role), report.exit_code()))
+}
+
+/// Ansible prints `warnings` before all else.
+fn result(report: &Report, is_for_the_role: bool) -> Value {
+    let mut result = report.to_json();
+    if is_for_the_role && report.warnings != report.server_warnings {
+        // Its summary shows the findings, and it then puts these back.
+        result["_warnings"] =
+            std::mem::replace(&mut result["warnings"], json!(report.server_warnings));
+    } else if !is_for_the_role && !report.blockers.is_empty() && !report.warnings.is_empty() {
+        let blockers = digest::blocking(&report.findings);
+        let lead = format!("Not ready, because of {blockers}. The other warnings do not block.");
+        result["warnings"] = [&lead]
+            .into_iter()
+            .chain(&report.warnings)
+            .map(String::as_str)
+            .collect();
+    }
+    result
+}
+
+fn print(result: &Value) {
     // With standard output closed there is nobody left to tell.
-    let _ = writeln!(std::io::stdout(), "{}", report.to_json());
+    let _ = writeln!(std::io::stdout(), "{result}");
 }
 
 fn options(arguments: &Path) -> Result<Map<String, Value>, String> {

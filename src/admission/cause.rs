@@ -15,6 +15,8 @@ pub enum Cause {
     Timeout,
     /// Our own deadline came first.
     OutOfTime,
+    /// We did not send it.
+    Withheld,
     Policy(PolicyRefusal),
     WebhookDenied {
         hook: String,
@@ -111,6 +113,7 @@ impl From<Failure> for Refused {
             Failure::Unreachable(_) => Cause::Server(ServerFault::Unreachable),
             Failure::Untrusted(_) => Cause::Server(ServerFault::Untrusted),
             Failure::Unanswered(_) => Cause::Timeout,
+            Failure::Withheld => Cause::Withheld,
             Failure::OutOfTime => Cause::OutOfTime,
             Failure::NotReady(_) => Cause::Server(ServerFault::NotReady),
             Failure::Refused(refusal) => by_speaker(refusal).unwrap_or_else(|| by_status(refusal)),

@@ -61,6 +61,7 @@ pub fn finding(write: &Write, url: &str, refused: &Refused, facts: &Facts) -> Fi
         }
         Cause::Server(_)
         | Cause::OutOfTime
+        | Cause::Withheld
         | Cause::DryRunUnsupported { .. }
         | Cause::AlreadyExists
         | Cause::NotFound => server::finding(refused, url, subject, write.user.as_ref()),

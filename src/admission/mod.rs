@@ -83,6 +83,7 @@ impl Sender<'_> {
             }
             Err(refused) => match &refused.cause {
                 Cause::AlreadyExists => None,
+                Cause::Withheld => return Outcome::untried(format!("{} was", write.label)),
                 Cause::DryRunUnsupported { hook } => {
                     let label = &write.label;
                     return Outcome::incomplete(format!(

@@ -8,10 +8,12 @@ mod hazards;
 mod health;
 mod host;
 pub mod kubeadm;
+mod nodes;
 mod plans;
 mod probes;
 mod rollout;
 mod target;
+mod upgraded;
 mod versions;
 mod writes;
 
@@ -86,12 +88,14 @@ checks! {
     Health needs StoredObjects => health::run,
     /// [The whole rolling drain](rollout.md) finishes: batch by batch, with every replacement.
     Rollout needs DryRuns => rollout::run,
+    /// Afterwards: [everything is at the target](upgrade.md#the-hour-after), and every node is Ready.
+    Upgraded needs StoredObjects => upgraded::run,
 }
 
 impl Check {
-    /// The others are for another place than where the cluster is checked from.
+    /// The others are for another place, or another time.
     pub(crate) fn is_part_of_all(self) -> bool {
-        self != Self::Host
+        !matches!(self, Self::Host | Self::Upgraded)
     }
 }
 

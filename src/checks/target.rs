@@ -26,7 +26,7 @@ pub fn release(settings: &Settings, outcome: &mut Outcome) -> Option<&'static Re
         );
         let finding = Finding::warning(Code::TargetUnknown, Permanent, message)
             .seen(format!("This build has tables for 1.{} to 1.{}.", Release::OLDEST, Release::NEWEST))
-            .remedy("Use a build of admission_ready that knows the target, or read its release notes for removed gates and flags.");
+            .remedy("Use a build of admission_ready that knows the target. Without one, read its release notes for removed gates and flags.");
         outcome.findings.push(finding);
     }
     release

@@ -2,9 +2,12 @@
 
 use std::{io, path::Path};
 
-use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use clap::{
+    Arg, ArgAction, ArgMatches, Command, ValueHint, builder::PossibleValuesParser, value_parser,
+};
 use clap_complete::Shell;
 use serde_json::{Map, Value};
+use strum::VariantNames;
 
 use crate::{
     input, limits, secrets,
@@ -16,7 +19,7 @@ pub fn command(name: &str) -> Command {
         .long("output")
         .short('o')
         .value_name("FORMAT")
-        .value_parser(["text", "json"]);
+        .value_parser(PossibleValuesParser::new(super::Output::VARIANTS));
     let check = Command::new("check")
         .about("Wait until the cluster would accept its upgrade, or say why it will not")
         .after_help(
@@ -54,7 +57,7 @@ fn flag(option: &OptionSpec) -> Arg {
             ArgAction::Set
         });
     match option.name {
-        "kubeconfig" => flag.value_hint(ValueHint::FilePath),
+        "kubeconfig" | "waive" => flag.value_hint(ValueHint::FilePath),
         "probes" => flag
             .short('f')
             .alias("probe")
@@ -67,7 +70,7 @@ fn flag(option: &OptionSpec) -> Arg {
     }
 }
 
-/// With the paths of the probes, which are yet to be read.
+/// With the paths of the probes and the waivers, which are yet to be read.
 pub fn options(flags: &ArgMatches) -> Map<String, Value> {
     let given = OPTIONS.iter().filter_map(|option| {
         let mut values = flags.get_many::<String>(option.name)?.cloned();
@@ -82,38 +85,38 @@ pub fn options(flags: &ArgMatches) -> Map<String, Value> {
 }
 
 pub fn settings(mut options: Map<String, Value>) -> Result<Settings, String> {
-    let mut bytes = 0;
-    for probe in options
-        .get_mut("probes")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-    {
-        let text = manifest(probe.as_str().unwrap_or_default())?;
-        bytes += text.len();
-        if bytes > limits::ARGS_BYTES {
-            return Err(format!(
-                "Together the probe files are larger than the limit of {}.",
-                limits::Size(limits::ARGS_BYTES)
-            ));
+    for (option, noun) in [("probes", "probe"), ("waive", "waiver")] {
+        let mut bytes = 0;
+        let paths = options.get_mut(option).and_then(Value::as_array_mut);
+        for path in paths.into_iter().flatten() {
+            let text = content(option, noun, path.as_str().unwrap_or_default())?;
+            bytes += text.len();
+            if bytes > limits::ARGS_BYTES {
+                return Err(format!(
+                    "Together the {noun} files are larger than the limit of {}.",
+                    limits::Size(limits::ARGS_BYTES)
+                ));
+            }
+            *path = text.into();
         }
-        *probe = text.into();
     }
     Settings::new(&options).map_err(|error| error.to_string())
 }
 
-fn manifest(path: &str) -> Result<String, String> {
+fn content(option: &str, noun: &str, path: &str) -> Result<String, String> {
     let text = match path {
         "-" => input::read_text(io::stdin(), limits::PROBE_BYTES),
         _ if path.contains('\n') => {
-            return Err("--probes takes a file's path, or '-' for standard input.".into());
+            return Err(format!(
+                "--{option} takes a file's path, or '-' for standard input."
+            ));
         }
         _ => input::read_file(Path::new(path), limits::PROBE_BYTES),
     };
     text.map_err(|error| {
         let shown = secrets::shown_path(Path::new(""), Path::new(path));
         format!(
-            "The probe file {} cannot be used: {error}.",
+            "The {noun} file {} cannot be used: {error}.",
             shown.unwrap_or("that was named".into())
         )
     })

@@ -2,8 +2,8 @@
 
 mod flags;
 mod progress;
-mod render;
-mod screen;
+pub(crate) mod render;
+pub(crate) mod screen;
 
 use std::{
     ffi::{OsStr, OsString},
@@ -18,7 +18,10 @@ use tokio::time::Instant;
 
 use self::{progress::Display, screen::Screen};
 use crate::{
-    report::{Report, Verdict},
+    report::{
+        Report, Verdict,
+        document::{Document, Format},
+    },
     run,
     settings::Settings,
 };
@@ -58,37 +61,50 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     ExitCode::SUCCESS
 }
 
+#[derive(Clone, Copy, Default, PartialEq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+enum Output {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Junit,
+}
+
 fn check(flags: &ArgMatches) -> ExitCode {
-    let as_json = flags
-        .get_one::<String>("output")
-        .is_some_and(|format| format == "json");
-    run::answer_panics(move |report| print(report, as_json));
-    let report = wait(flags, as_json);
-    print(&report, as_json);
+    let chosen = flags.get_one::<String>("output");
+    let output: Output = chosen.and_then(|it| it.parse().ok()).unwrap_or_default();
+    run::answer_panics(move |report| print(report, output));
+    let report = wait(flags, output);
+    print(&report, output);
     report.exit_code()
 }
 
-fn print(report: &Report, as_json: bool) {
-    // A reader that has gone away, such as `head`, does not change the verdict.
-    let _ = match &report.verdict {
-        _ if as_json => writeln!(io::stdout(), "{:#}", report.to_json()),
-        Verdict::BadInput(_) => writeln!(io::stderr(), "error: {}", report.msg),
-        _ => write!(
-            io::stdout(),
-            "{}",
-            render::report(report, Screen::of(&io::stdout()))
-        ),
+fn print(report: &Report, output: Output) {
+    let is_bad_input = matches!(report.verdict, Verdict::BadInput(_));
+    let text = match output {
+        Output::Text if is_bad_input => String::new(),
+        Output::Text => render::report(report, Screen::of(&io::stdout())),
+        Output::Json => format!("{:#}\n", report.to_json()),
+        Output::Markdown => Document::of(report).render(Format::Markdown),
+        Output::Junit => Document::of(report).render(Format::Junit),
     };
+    // A reader that has gone away, such as `head`, does not change the verdict.
+    let _ = io::stdout().write_all(text.as_bytes());
+    if is_bad_input && output != Output::Json {
+        let _ = writeln!(io::stderr(), "error: {}", report.msg);
+    }
 }
 
-fn wait(flags: &ArgMatches, as_json: bool) -> Report {
+fn wait(flags: &ArgMatches, output: Output) -> Report {
     let (start, options) = (Instant::now(), flags::options(flags));
     let timeout = match Settings::timeout(&options) {
         Ok(timeout) => timeout,
         Err(error) => return Report::bad_input(error),
     };
     let screen = Screen::of(&io::stderr());
-    let mut display = (screen.width.is_some() || !as_json).then(|| Display::new(timeout));
+    let mut display =
+        (screen.width.is_some() || output == Output::Text).then(|| Display::new(timeout));
     let report = run::supervise(
         start,
         timeout,

@@ -1,103 +1,167 @@
 //! The final report as text.
 
-use std::collections::{BTreeSet, HashMap};
-
 use super::screen::{Screen, Style};
-use crate::report::{Finding, Outlook, Report, Verdict};
+use crate::report::{
+    Report, Rollout, Status,
+    digest::{self, Cause, Fault},
+    finding::Severity,
+    text::some_of,
+};
 
-pub fn report<'a>(report: &'a Report, screen: Screen) -> String {
-    // One fault on three servers is one thing to read.
-    let mut servers: HashMap<_, BTreeSet<&str>> = HashMap::new();
-    let fault = |finding: &'a Finding| {
-        (
-            finding.code as usize,
-            finding.blocks(),
-            &finding.message,
-            &finding.subject,
-        )
-    };
-    for finding in &report.findings {
-        servers
-            .entry(fault(finding))
-            .or_default()
-            .extend(finding.server.as_deref());
-    }
-    let once = |first| Some(finding(first, servers.remove(&fault(first))?, screen));
-    let mut blocks: Vec<_> = report.findings.iter().filter_map(once).collect();
-    let warnings = report
-        .server_warnings
-        .iter()
-        .map(|warning| screen.paragraph("server warning: ", warning));
-    let skips = report
-        .skipped_checks
-        .iter()
-        .map(|skip| screen.paragraph(&format!("skipped in {}: ", skip.check), &skip.reason));
-    let rollout = report
-        .rollout
-        .iter()
-        .map(|it| screen.paragraph("rollout: ", &it.to_string()));
-    blocks.push(rollout.chain(warnings).chain(skips).collect());
+const MOST_BATCHES: usize = 20;
+const MOST_IN_A_BATCH: usize = 6;
 
-    let servers = report.servers.iter().map(|server| {
-        let state = if server.ready {
-            screen.paint(Style::Good, "ready    ")
-        } else {
-            screen.paint(Style::Bad, "not ready")
-        };
-        format!(
-            "{}\n",
-            format!(
-                "{state}  {}  {}",
-                server.url,
-                server.version.as_deref().unwrap_or_default()
-            )
-            .trim_end()
+pub fn report(report: &Report, screen: Screen) -> String {
+    let causes = digest::causes(&report.findings);
+    let waived = report.waived.iter().map(|it| {
+        let finding = &it.finding;
+        screen.paragraph(
+            "waived:  ",
+            &format!("{}: {} Reason: {}", finding.code, finding.message, it.why()),
         )
     });
-    let style = if report.verdict == Verdict::Ready {
+    let rest = (digest::routine(&report.findings)
+        .into_iter()
+        .map(|it| screen.paragraph("routine: ", &it)))
+    .chain(waived)
+    .chain(
+        report
+            .server_warnings
+            .iter()
+            .map(|it| screen.paragraph("server warning: ", it)),
+    )
+    .chain(report.rollout.iter().map(|it| rollout(it, screen)));
+    // The verdict comes last, where the eye is when the command ends.
+    let style = if report.ready {
         Style::Good
     } else {
         Style::Bad
     };
-    // The verdict comes last, where the eye is when the command ends.
-    let verdict = screen.paint(style, screen.paragraph("", &report.headline).trim_end()) + "\n";
-    blocks.push(servers.chain([verdict]).collect());
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
+    let verdict = painted(screen, style, "", &report.conclusion);
+    let blocks = [opening(report, screen), checks(report, screen)]
+        .into_iter()
+        .chain(
+            causes
+                .iter()
+                .map(|it| cause(it, report.servers.len() > 1, screen)),
+        )
+        .chain([rest.collect(), verdict]);
+    Vec::from_iter(blocks.filter(|block| !block.is_empty())).join("\n")
 }
 
-fn finding(finding: &Finding, servers: BTreeSet<&str>, screen: Screen) -> String {
-    let title = screen.paint(
-        if finding.blocks() {
-            Style::Bad
+fn painted(screen: Screen, style: Style, label: &str, words: &str) -> String {
+    screen.paint(style, screen.paragraph(label, words).trim_end()) + "\n"
+}
+
+fn opening(report: &Report, screen: Screen) -> String {
+    let name = report
+        .cluster
+        .as_ref()
+        .map_or("This host".into(), |it| format!("Cluster {}", it.context));
+    let title = some_of([name].into_iter().chain(report.path()), usize::MAX);
+    let servers = report.servers.iter().map(|server| {
+        let first = report.cluster.as_ref().and_then(|it| it.version.as_ref());
+        let version = server.version.clone().filter(|it| Some(it) != first);
+        let state = (!server.ready).then(|| screen.paint(Style::Bad, "not ready"));
+        let facts = [server.url.clone()].into_iter().chain(version).chain(state);
+        format!("API server {}\n", some_of(facts, usize::MAX))
+    });
+    screen.paragraph("", &title) + &String::from_iter(servers)
+}
+
+fn checks(report: &Report, screen: Screen) -> String {
+    let of_servers = report
+        .left_out("server")
+        .next()
+        .map(|_| ("server", Status::Incomplete));
+    let all = report
+        .checks
+        .iter()
+        .map(|it| (it.name, it.status))
+        .chain(of_servers);
+    let line = |(name, status): (&'static str, Status)| {
+        let style = match status {
+            Status::Passed => Style::Good,
+            Status::Failed => Style::Bad,
+            Status::Incomplete => Style::Doubtful,
+            Status::Skipped => Style::Faint,
+        };
+        let tally = digest::tally(report.findings.iter().filter(|it| it.check == name));
+        let prefix = if status == Status::Passed {
+            "left out: "
         } else {
-            Style::Doubtful
-        },
-        &format!("{} {}", finding.severity, finding.code),
-    );
-    let outlook = match finding.outlook {
-        _ if !finding.blocks() => "",
-        Outlook::Permanent => " (will not heal)",
-        Outlook::Unknown => " (may heal)",
-        Outlook::Transient => " (heals by itself)",
+            ""
+        };
+        let left_out = report.left_out(name).map(|it| format!("{prefix}{it}"));
+        let remarks = Vec::from_iter(
+            [tally]
+                .into_iter()
+                .filter(|it| !it.is_empty())
+                .chain(left_out),
+        );
+        let word = status.to_string();
+        let label = format!("  {name:10}{word:12}");
+        let line = if remarks.is_empty() {
+            label
+        } else {
+            screen.paragraph(&label, &remarks.join("\n"))
+        };
+        line.trim_end()
+            .replacen(&word, &screen.paint(style, &word), 1)
+            + "\n"
     };
-    let mut text = format!(
-        "{title}{outlook}\n{}",
-        screen.paragraph("  ", &finding.message)
-    );
-    let faint = |label, words: &str| {
-        screen.paint(Style::Faint, screen.paragraph(label, words).trim_end()) + "\n"
+    all.map(line).collect()
+}
+
+fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {
+    let style = match cause.severity {
+        Severity::Blocker => Style::Bad,
+        Severity::Warning => Style::Doubtful,
     };
-    text.extend(servers.iter().map(|server| faint("  on:   ", server)));
-    text += &faint("  seen: ", &finding.evidence);
-    text += &screen.paragraph("  fix:  ", &finding.remedy.advice);
-    // A command is never wrapped: it is there to be pasted.
-    text.extend(
-        finding
-            .remedy
-            .commands
-            .iter()
-            .map(|command| format!("          {command}\n")),
-    );
+    let title = screen.paint(style, &format!("{} {}", cause.severity, cause.code));
+    let faults = || cause.cures.iter().flat_map(|it| &it.faults);
+    let outlook = faults().next().map(Fault::outlook).unwrap_or_default();
+    let (times, bullet) = match faults().count() {
+        1 => (String::new(), "  "),
+        count => (format!(", {count} times"), "  - "),
+    };
+    let mut text = format!("{title}{outlook}{times}\n");
+    for cure in &cause.cures {
+        let (shown, rest) = cure.shown();
+        let grounds = |fault: &Fault| grounds(fault, names_servers, bullet.len(), screen);
+        // What several have in common is said once, after them.
+        for alike in shown.chunk_by(|one, next| grounds(one) == grounds(next)) {
+            text.extend(alike.iter().map(|it| screen.paragraph(bullet, &it.message)));
+            text += &grounds(&alike[0]);
+        }
+        text.extend(rest.map(|it| screen.paragraph(bullet, &it)));
+        text += &screen.paragraph("  fix:  ", cure.advice);
+        // A command is never wrapped: it is there to be pasted.
+        text.extend(cure.commands().iter().map(|it| format!("          {it}\n")));
+    }
     text
+}
+
+fn grounds(fault: &Fault, names_servers: bool, indent: usize, screen: Screen) -> String {
+    let servers = fault
+        .servers
+        .iter()
+        .filter(|it| names_servers && !fault.message.contains(*it));
+    let evidence = (!fault.evidence.is_empty()).then(|| fault.finding.brief_evidence());
+    let lines = servers
+        .map(|it| ("on:   ", it.to_string()))
+        .chain(evidence.map(|it| ("seen: ", it)));
+    lines
+        .map(|(label, it)| painted(screen, Style::Faint, &(" ".repeat(indent) + label), &it))
+        .collect()
+}
+
+fn rollout(rollout: &Rollout, screen: Screen) -> String {
+    let batches = rollout
+        .batches
+        .iter()
+        .map(|it| format!("[{}]", some_of(it, MOST_IN_A_BATCH)));
+    let batches = some_of(batches, MOST_BATCHES).replace("], [", "] [");
+    let listed = (!batches.is_empty()).then(|| screen.paragraph("batches: ", &batches));
+    listed.unwrap_or_default() + &screen.paragraph("rollout: ", &rollout.to_string())
 }

@@ -112,6 +112,13 @@ impl ServerPool {
         (statuses, listed.map(drop))
     }
 
+    /// A server can be replaced between two rounds, or be another behind its load balancer.
+    pub fn forget_versions(&mut self) {
+        self.members
+            .iter_mut()
+            .for_each(|it| it.version = Fact::Absent);
+    }
+
     pub fn is_out_of_time(&self) -> bool {
         Instant::now() >= self.deadline
     }

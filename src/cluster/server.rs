@@ -51,6 +51,7 @@ pub struct Server {
     connection: Connection,
     anonymous: Connection,
     pub deadline: Instant,
+    pub is_read_only: bool,
     pub(super) traffic: RefCell<Traffic>,
     /// `/readyz` has only ever been forbidden to us.
     pub(super) hides_readyz: Cell<bool>,
@@ -67,6 +68,7 @@ impl Server {
             connection: access.connect(url, origin),
             anonymous: access.connect_anonymously(url, origin),
             deadline,
+            is_read_only: access.is_read_only,
             traffic: RefCell::default(),
             hides_readyz: Cell::new(false),
             discovery: Memo::default(),
@@ -160,6 +162,9 @@ impl Server {
 
     /// The only way to send anything but a GET.
     pub async fn dry_run(&self, write: &Write) -> Answer<Admitted> {
+        if self.is_read_only {
+            return Err(Failure::Withheld);
+        }
         let started = Instant::now();
         let timeout = write.timeout.unwrap_or(Write::SERVERS_TIMEOUT);
         let limit = (started + timeout + WRITE_MARGIN).min(self.deadline);

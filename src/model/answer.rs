@@ -18,6 +18,8 @@ pub enum Failure {
     OutOfTime,
     /// It was forbidden by a server that is not ready, which a starting one does to everybody.
     NotReady(String),
+    /// It is no GET, and `read_only` is set.
+    Withheld,
 }
 
 /// Any HTTP answer but the one asked for.
@@ -111,6 +113,7 @@ impl fmt::Display for Failure {
             Self::Unreachable(reason) | Self::Untrusted(reason) | Self::NotReady(reason) => {
                 f.write_str(reason)
             }
+            Self::Withheld => f.write_str("read_only is set"),
             Self::OutOfTime => f.write_str("the timeout came first"),
             Self::Unanswered(waited) => write!(f, "no answer in {:.1}s", waited.as_secs_f64()),
         }

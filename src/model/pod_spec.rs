@@ -11,6 +11,8 @@ use super::{objects::Placement, quantity::Amounts};
 #[serde(from = "Whole")]
 pub struct PodSpec {
     pub node_name: String,
+    /// That of its first container's image; empty if it has none.
+    pub image_tag: Box<str>,
     pub termination_grace_period_seconds: Option<u64>,
     pub has_empty_dir: bool,
     /// The names of its PersistentVolumeClaims.
@@ -86,6 +88,7 @@ struct Claim {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Container {
+    image: String,
     resources: Resources,
     ports: Vec<HostPort>,
     restart_policy: String,
@@ -127,6 +130,13 @@ impl Whole {
     }
 }
 
+/// Empty if it has none.
+pub fn image_tag(image: &str) -> &str {
+    let name = image.split('@').next().and_then(|it| it.rsplit('/').next());
+    name.and_then(|it| it.split_once(':'))
+        .map_or("", |(_, tag)| tag)
+}
+
 impl From<Whole> for PodSpec {
     fn from(whole: Whole) -> Self {
         let requests = whole
@@ -135,6 +145,11 @@ impl From<Whole> for PodSpec {
             .into_iter()
             .filter(|(_, it)| *it > 0)
             .collect();
+        let image_tag = whole
+            .containers
+            .first()
+            .map_or("", |it| image_tag(&it.image))
+            .into();
         let sidecars = whole
             .init_containers
             .into_iter()
@@ -152,6 +167,7 @@ impl From<Whole> for PodSpec {
         let rules: BTreeMap<_, _> = rules.into_iter().filter(|(_, it)| it.is_some()).collect();
         Self {
             node_name: whole.node_name,
+            image_tag,
             termination_grace_period_seconds: whole.termination_grace_period_seconds,
             has_empty_dir: whole.volumes.iter().any(|it| it.empty_dir.is_some()),
             claims: whole

@@ -56,6 +56,7 @@ struct Status {
     #[serde(alias = "numberReady")]
     ready_replicas: u32,
     desired_number_scheduled: u32,
+    updated_number_scheduled: u32,
     conditions: Conditions,
 }
 
@@ -80,6 +81,12 @@ impl Workload {
         self.spec
             .replicas
             .unwrap_or(self.status.desired_number_scheduled)
+    }
+
+    /// For a DaemonSet: the nodes that are yet to get a Pod of its present template.
+    pub fn outdated(&self) -> u32 {
+        self.wanted()
+            .saturating_sub(self.status.updated_number_scheduled)
     }
 
     pub fn ready(&self) -> u32 {

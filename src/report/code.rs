@@ -9,6 +9,7 @@
     Eq,
     PartialOrd,
     Ord,
+    serde::Deserialize,
     serde::Serialize,
     strum::Display,
     strum::EnumMessage,
@@ -206,7 +207,7 @@ pub enum Code {
     #[strum(props(topic = "drain"))]
     PdbOverlap,
     /// An [operator](drains.md#operators) holds the budget at zero and releases it during the
-    /// drain. A warning.
+    /// drain. A [routine](reports.md#what-is-routine) warning.
     #[strum(props(topic = "drain"))]
     PdbOperatorHeld,
     /// A webhook or policy denies the eviction. Permanent; unknown if it answers 429, which asks
@@ -220,7 +221,8 @@ pub enum Code {
     #[strum(props(topic = "drain"))]
     DrainRemovesWebhook,
     /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
-    /// the drain's timeout, or a Plan's time limits contradict each other. Allow more time.
+    /// the drain's timeout, or a Plan's time limits contradict each other. Spread those Pods, or
+    /// allow more time.
     #[strum(props(topic = "drain"))]
     DrainMayTimeOut,
     /// A Plan's `kubectl drain` would refuse to start: a Pod has no controller, an emptyDir or a
@@ -234,7 +236,8 @@ pub enum Code {
     /// controller or the node.
     #[strum(props(topic = "drain"))]
     PodStuckTerminating,
-    /// A name in `nodes` is no Node. Permanent. Use the name that `kubectl get nodes` shows.
+    /// A name in `nodes` is no Node, or `node_selector` matches none. Permanent. Use the names and
+    /// labels that `kubectl get nodes --show-labels` shows.
     #[strum(props(topic = "drain"))]
     NodeMissing,
     /// A node that the Plan has yet to upgrade has a taint that its Pod does not tolerate.
@@ -437,11 +440,66 @@ pub enum Code {
     /// warning. Save it, or give it a controller.
     #[strum(props(topic = "rollout"))]
     PodNotReplaced,
+    /// An API server, a control-plane Pod, a kubelet or kube-proxy is [not at the
+    /// target](upgrade.md#the-hour-after), or not ready there. Unknown, so it is waited out. Finish
+    /// the upgrade on that node. A warning for a kubelet that is ahead by patches alone.
+    #[strum(props(topic = "upgraded"))]
+    NotUpgraded,
+    /// A node is still cordoned. A warning. Uncordon it, or name it in `undrained` if it was so before.
+    #[strum(props(topic = "upgraded"))]
+    NodeLeftCordoned,
+    /// A [waiver](reports.md#waivers) is past its `until`, so what it covered counts again. A
+    /// warning. Give it a later date, or take it out.
+    #[strum(props(topic = "any"))]
+    WaiverExpired,
+    /// A [waiver](reports.md#waivers) matches no finding. A warning. Correct it, or take it out.
+    #[strum(props(topic = "any"))]
+    WaiverUnused,
+}
+
+/// What may come of a warning, the worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Harm {
+    /// Of the control plane, or of data.
+    Loss,
+    FailedUpgrade,
+    NotKnown,
+    Downtime,
+    Delay,
+    Later,
 }
 
 impl Code {
     pub(crate) fn docs(self) -> String {
         format!("docs/codes.md#{self}")
+    }
+
+    pub(crate) fn harm(self) -> Harm {
+        use Code::*;
+        match self {
+            RestartWindowBlocksStartup
+            | WebhookGatesItself
+            | WebhookGatesLeases
+            | EtcdNearlyFull
+            | EtcdVersionRisk
+            | ControlPlaneDegraded
+            | CertificateExpired
+            | ManifestEditLost
+            | PodNotReplaced => Harm::Loss,
+            CheckIncomplete | TargetUnknown | EvictionNotTried => Harm::NotKnown,
+            PodFitsNowhere | DrainRemovesWebhook | AddonNotReady | ApiServiceUnavailable => {
+                Harm::Downtime
+            }
+            DrainMayTimeOut | PdbOperatorHeld | WebhookSlow => Harm::Delay,
+            ApiRemoved | RuntimeVersionRisk | CertificateExpiring | WebhookCaExpiring
+            | WaiverExpired | WaiverUnused => Harm::Later,
+            _ => Harm::FailedUpgrade,
+        }
+    }
+
+    /// A ServiceAccount's missing right is a fault of the cluster like any other.
+    pub(crate) fn can_be_waived(self) -> bool {
+        self == Self::RbacDenied || !(self.is_about_the_server() || self.is_a_gap())
     }
 
     /// Something was not judged.

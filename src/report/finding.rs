@@ -2,12 +2,14 @@
 
 use std::{fmt, time::Duration};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Code, text};
 use crate::model::part::Part;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
@@ -16,7 +18,9 @@ pub enum Severity {
 }
 
 /// Whether waiting helps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outlook {
@@ -37,7 +41,7 @@ impl Outlook {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Object {
     pub kind: String,
     pub namespace: Option<String>,
@@ -58,6 +62,19 @@ impl Object {
             namespace: Some(namespace.into()),
             ..Self::global(kind, name)
         }
+    }
+
+    /// As a waiver names it.
+    pub fn path(&self) -> String {
+        let parts = [Some(&self.kind), self.namespace.as_ref(), Some(&self.name)];
+        // A file's name starts with a slash of its own.
+        Vec::from_iter(
+            parts
+                .into_iter()
+                .flatten()
+                .map(|it| it.trim_start_matches('/')),
+        )
+        .join("/")
     }
 
     /// A kubectl command for this object, safe to paste into a shell.
@@ -91,7 +108,8 @@ impl fmt::Display for Object {
 }
 
 /// One sentence, and commands to paste. Results have them in one text, each command indented.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "String")]
 pub struct Remedy {
     pub advice: String,
     pub commands: Vec<String>,
@@ -106,22 +124,43 @@ impl fmt::Display for Remedy {
     }
 }
 
+impl From<String> for Remedy {
+    fn from(text: String) -> Self {
+        let mut lines = text.lines().map(|line| line.trim().to_owned());
+        Self {
+            advice: lines.next().unwrap_or_default(),
+            commands: lines.collect(),
+        }
+    }
+}
+
 impl Serialize for Remedy {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
+const MOST_AFFECTED: usize = 20;
+pub(super) const HAS_GAPS: &str = "check could not judge everything";
+
+pub type CheckName = &'static str;
+
+/// For a result that is read back, to be printed once.
+pub(super) fn check_name<'de, D: Deserializer<'de>>(from: D) -> Result<CheckName, D::Error> {
+    Ok(String::deserialize(from)?.leak())
+}
+
 /// What makes a fault the same from round to round. Its subject is left out: a webhook's words may
 /// differ each time.
-pub type Identity = (Code, &'static str, Option<String>, Option<Object>);
+pub type Identity = (Code, CheckName, Option<String>, Option<Object>);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
     pub outlook: Outlook,
-    pub check: &'static str,
+    #[serde(deserialize_with = "check_name")]
+    pub check: CheckName,
     pub server: Option<String>,
     pub object: Option<Object>,
     /// One sentence.
@@ -129,6 +168,8 @@ pub struct Finding {
     pub evidence: String,
     pub remedy: Remedy,
     pub docs: String,
+    /// A healthy stock install gives this warning, and nothing need be done.
+    pub routine: bool,
     /// Tells apart faults of one code in one object, such as two webhooks of a configuration.
     #[serde(skip)]
     pub subject: String,
@@ -154,6 +195,7 @@ impl Finding {
             evidence: String::new(),
             remedy: Remedy::default(),
             docs: code.docs(),
+            routine: false,
             subject: String::new(),
             affected: vec![],
             part: None,
@@ -223,6 +265,10 @@ impl Finding {
         }
     }
 
+    pub fn routine_if(self, routine: bool) -> Self {
+        Self { routine, ..self }
+    }
+
     pub fn in_part(self, part: Part) -> Self {
         Self {
             part: Some(part),
@@ -243,7 +289,7 @@ impl Finding {
     /// Makes a warning a blocker, and says why.
     pub fn promote(&mut self, reason: &str) {
         if !self.blocks() {
-            self.severity = Severity::Blocker;
+            (self.severity, self.routine) = (Severity::Blocker, false);
             self.evidence = format!("{}\nA blocker, because {reason}.", self.evidence);
         }
     }
@@ -257,6 +303,11 @@ impl Finding {
         self.code.is_about_the_server() && self.object.is_none()
     }
 
+    /// Whether it only repeats its check's entries in `skipped_checks`.
+    pub fn lists_gaps(&self) -> bool {
+        self.code == Code::CheckIncomplete && self.message.contains(HAS_GAPS)
+    }
+
     pub fn identity(&self) -> Identity {
         (
             self.code,
@@ -266,14 +317,37 @@ impl Finding {
         )
     }
 
+    /// Equal for two findings that say the same.
+    pub fn fault(&self) -> (Identity, String) {
+        // These are said once, whichever checks they hold back.
+        let is_shared = matches!(self.code, Code::EvictionNotTried | Code::TargetUnknown);
+        let (code, check, server, object) = self.identity();
+        let check = if is_shared { "" } else { check };
+        ((code, check, server, object), self.subject.clone())
+    }
+
+    /// With fewer of what it affects, for a terminal.
+    pub fn brief_evidence(&self) -> String {
+        let most = if self.blocks() { 8 } else { 2 };
+        self.evidence
+            .replace(&self.affects(MOST_AFFECTED), &self.affects(most))
+    }
+
+    fn affects(&self, most: usize) -> String {
+        format!(
+            "Affects {}.",
+            text::printable_line(&text::some_of(&self.affected, most))
+        )
+    }
+
     /// Fit for output: no secret, no escape sequence, no unbounded text.
     pub(super) fn printable(mut self) -> Self {
         self.evidence = text::printable(&self.evidence);
         if !matches!(self.affected.as_slice(), [only] if self.message.contains(only))
             && !self.affected.is_empty()
         {
-            let affected = text::printable_line(&text::some_of(&self.affected, 20));
-            self = self.seen(format!("Affects {affected}."));
+            let affects = self.affects(MOST_AFFECTED);
+            self = self.seen(affects);
         }
         self.message = text::printable_line(&self.message);
         let Remedy { advice, commands } = &mut self.remedy;
@@ -294,16 +368,9 @@ impl Finding {
 
 /// One finding for each fault, blockers first, and among them those that will not heal.
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
-    let fault = |finding: &Finding| {
-        let (code, check, server, object) = finding.identity();
-        // These are said once, whichever checks they hold back.
-        let check =
-            (!matches!(code, Code::EvictionNotTried | Code::TargetUnknown)).then_some(check);
-        (code, check, server, object, finding.subject.clone())
-    };
-    findings.sort_by_cached_key(|finding| (fault(finding), finding.severity, finding.outlook));
+    findings.sort_by_cached_key(|it| (it.fault(), it.severity, it.routine, it.outlook));
     findings.dedup_by(|later, first| {
-        let same = fault(later) == fault(first);
+        let same = later.fault() == first.fault();
         if same {
             first.affected.append(&mut later.affected);
         }

@@ -1,28 +1,39 @@
 //! The result: what a run found, and its verdict.
 
 mod code;
+pub(crate) mod digest;
+pub(crate) mod document;
 pub(crate) mod finding;
 mod outcome;
 mod rollout;
 mod summary;
+#[cfg(test)]
+mod tests;
 pub(crate) mod text;
 pub(crate) mod timeline;
+pub(crate) mod waiver;
 
 use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 
-use serde::{Serialize, Serializer};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::code::Code;
-use self::timeline::{Entry, Timeline};
+use self::{
+    finding::{CheckName, check_name},
+    timeline::{Entry, Timeline},
+};
 pub(crate) use self::{
     finding::{Finding, Object, Outlook},
     outcome::{Outcome, Status},
     rollout::Rollout,
+    waiver::{Waived, Waiver},
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Verdict {
     Ready,
+    #[default]
     Permanent,
     TimedOut,
     OutOfRetries,
@@ -31,23 +42,33 @@ pub(crate) enum Verdict {
     Crashed(String),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct ServerState {
     pub url: String,
     pub version: Option<String>,
     pub ready: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub(crate) struct Skipped {
-    pub check: &'static str,
+    #[serde(deserialize_with = "check_name")]
+    pub check: CheckName,
     pub reason: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct CheckState {
-    pub name: &'static str,
+    #[serde(deserialize_with = "check_name")]
+    pub name: CheckName,
     pub status: Status,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Cluster {
+    pub context: String,
+    /// The kubeconfig's.
+    pub server: String,
+    pub version: Option<String>,
 }
 
 /// What one round saw.
@@ -56,6 +77,7 @@ pub(crate) struct Observation {
     pub checks: Vec<CheckState>,
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
+    pub waived: Vec<Waived>,
     pub skipped: BTreeSet<Skipped>,
     pub server_warnings: BTreeSet<String>,
     pub rollout: Option<Box<Rollout>>,
@@ -74,35 +96,51 @@ impl Observation {
 /// What a run knows so far.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Progress {
+    /// None if no check needs one.
+    pub cluster: Option<Cluster>,
+    pub target_version: Option<String>,
     pub rounds: u32,
     pub last: Observation,
     pub timeline: Timeline,
 }
 
-/// Every text in it is safe to print.
-#[derive(Debug, Serialize)]
+/// Every text in it is safe to print. What a document needs of it can be read back.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub(crate) struct Report {
     #[serde(skip)]
     pub verdict: Verdict,
-    ready: bool,
+    pub ready: bool,
+    #[serde(skip_deserializing)]
     failed: bool,
+    #[serde(skip_deserializing)]
     changed: bool,
     pub msg: String,
-    #[serde(serialize_with = "seconds")]
+    /// Ansible prints keys in their order, so a failed task opens with this one.
+    #[serde(skip_deserializing)]
+    pub blockers: Vec<String>,
+    pub cluster: Option<Cluster>,
+    pub target_version: Option<String>,
+    pub checked_at: Option<Timestamp>,
+    pub module_version: Option<String>,
+    #[serde(serialize_with = "seconds", skip_deserializing)]
     pub elapsed: Duration,
     rounds: u32,
-    checks: Vec<CheckState>,
+    pub checks: Vec<CheckState>,
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
+    pub waived: Vec<Waived>,
+    #[serde(skip_deserializing)]
     pub timeline: Vec<Entry>,
     pub skipped_checks: Vec<Skipped>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Box<Rollout>>,
-    warnings: Vec<String>,
+    #[serde(skip_deserializing)]
+    pub warnings: Vec<String>,
     summary: Vec<String>,
-    /// The verdict alone, for output that shows the findings beside it.
+    /// The verdict alone, for output that shows the checks and the findings beside it.
     #[serde(skip)]
-    pub headline: String,
+    pub conclusion: String,
     #[serde(skip)]
     pub server_warnings: Vec<String>,
 }
@@ -110,55 +148,96 @@ pub(crate) struct Report {
 impl Report {
     pub fn new(verdict: Verdict, elapsed: Duration, progress: Progress) -> Self {
         let Progress {
+            mut cluster,
+            target_version,
             rounds,
             mut last,
             mut timeline,
         } = progress;
         timeline.record(elapsed, &last.findings);
         last.findings = last.findings.into_iter().map(Finding::printable).collect();
+        last.waived = last.waived.into_iter().map(Waived::printable).collect();
         let of_servers = last
             .servers
             .iter_mut()
             .flat_map(|it| it.version.iter_mut().chain([&mut it.url]));
-        for text in of_servers.chain(timeline.entries.iter_mut().flat_map(|it| &mut it.server)) {
+        let of_timeline = timeline.entries.iter_mut().flat_map(|it| &mut it.server);
+        let of_cluster = cluster
+            .iter_mut()
+            .flat_map(|it| [&mut it.context, &mut it.server]);
+        for text in of_servers.chain(of_timeline).chain(of_cluster) {
             *text = text::printable_line(text);
         }
         let printable = |skipped: &Skipped| Skipped {
             reason: text::printable_line(&skipped.reason),
             ..*skipped
         };
-        let skipped_checks: Vec<_> = last.skipped.iter().map(printable).collect();
         let server_warnings: Vec<_> = last
             .server_warnings
             .iter()
             .map(|warning| text::printable_line(warning))
             .collect();
-        let warned = last.findings.iter().filter(|finding| !finding.blocks());
-        let warnings: BTreeSet<_> = warned
-            .map(summary::warning)
-            .chain(server_warnings.clone())
-            .collect();
-        let headline = summary::headline(&verdict, elapsed, rounds, &last, &timeline);
+        let headline =
+            |coverage| summary::headline(&verdict, elapsed, rounds, &last, &timeline, coverage);
+        let (conclusion, headline) = (headline(""), headline(&summary::coverage(&last)));
         let ready = verdict == Verdict::Ready;
-        Self {
+        let mut report = Self {
             ready,
             failed: !ready,
             changed: false,
             msg: summary::msg(&verdict, elapsed, &last).unwrap_or_else(|| headline.clone()),
-            summary: summary::lines(&headline, &last, &skipped_checks),
-            warnings: warnings.into_iter().collect(),
+            blockers: summary::listed(last.blockers()),
+            warnings: [
+                summary::listed(last.findings.iter().filter(|it| !it.blocks())),
+                server_warnings.clone(),
+            ]
+            .concat(),
+            cluster: cluster.map(|cluster| Cluster {
+                version: last.servers.iter().find_map(|it| it.version.clone()),
+                ..cluster
+            }),
+            target_version: target_version.as_deref().map(text::printable_line),
+            checked_at: Timestamp::from_second(Timestamp::now().as_second()).ok(),
+            module_version: Some(env!("CARGO_PKG_VERSION").into()),
+            skipped_checks: last.skipped.iter().map(printable).collect(),
+            summary: vec![headline],
             rollout: last.rollout,
             checks: last.checks,
             servers: last.servers,
             findings: last.findings,
+            waived: last.waived,
             timeline: timeline.entries,
             verdict,
             elapsed,
             rounds,
-            skipped_checks,
-            headline,
+            conclusion,
             server_warnings,
+        };
+        report.summary.extend(summary::details(&report));
+        report
+    }
+
+    /// Such as "v1.34.3 to 1.35", with as much of that as is known.
+    pub fn path(&self) -> Option<String> {
+        let from = self.cluster.as_ref().and_then(|it| it.version.as_ref());
+        let is_over = self.checks.iter().any(|check| check.name == "upgraded");
+        match (from, &self.target_version) {
+            (Some(from), Some(to)) if is_over => {
+                Some(format!("at {from}, and meant to be at {to}"))
+            }
+            (Some(from), Some(to)) => Some(format!("from {from} to {to}")),
+            (Some(from), None) => Some(format!("at {from}, with no target")),
+            (None, to) => to.as_ref().map(|to| format!("to {to}")),
         }
+    }
+
+    /// What a check left out, or stood in for.
+    pub fn left_out<'a>(&'a self, check: &'a str) -> impl Iterator<Item = &'a str> {
+        let own = self
+            .skipped_checks
+            .iter()
+            .filter(move |it| it.check == check);
+        own.map(|it| it.reason.as_str())
     }
 
     pub fn bad_input(reason: impl ToString) -> Self {

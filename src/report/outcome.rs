@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Code, Finding, Outlook, Rollout, text::some_of};
+use super::{Code, Finding, Outlook, Rollout, Waived, finding::HAS_GAPS, text::some_of};
 use crate::model::part::Part;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// Ends every gap that the option `read_only` leaves.
+const READ_ONLY: &str = "not tried: read_only is set";
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Passed,
     Failed,
@@ -27,6 +31,7 @@ pub struct Outcome {
     /// The whole check does not apply.
     pub is_skipped: bool,
     pub rollout: Option<Box<Rollout>>,
+    pub waived: Vec<Waived>,
 }
 
 impl Outcome {
@@ -35,6 +40,11 @@ impl Outcome {
             gaps: [reason.into()].into(),
             ..Self::default()
         }
+    }
+
+    /// For dry runs that `read_only` holds back. `what` ends in "was" or "were".
+    pub fn untried(what: impl std::fmt::Display) -> Self {
+        Self::incomplete(format!("{what} {READ_ONLY}"))
     }
 
     pub fn noting(note: impl Into<String>) -> Self {
@@ -101,11 +111,15 @@ impl Outcome {
         } else {
             ""
         };
-        let message = format!("The {check} check could not judge everything: {what}{more}.");
+        let message = format!("The {check} {HAS_GAPS}: {what}{more}.");
         let finding = Finding::warning(Code::CheckIncomplete, Outlook::Permanent, message)
             .seen(some_of(&self.gaps, 10))
             .concerning("gaps")
-            .remedy("Mend the cause that the evidence gives; for a forbidden request, docs/rbac.yaml has the rights that each check needs.");
+            .remedy(if self.gaps.iter().all(|gap| gap.ends_with(READ_ONLY)) {
+                "Run once more without read_only, with an identity that may send dry runs."
+            } else {
+                "Mend what kept it from judging; for a forbidden request, docs/rbac.yaml has the rights that each check needs."
+            });
         Some(finding)
     }
 }

@@ -2,18 +2,18 @@
 
 use std::{fmt, time::Duration};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::text::{printable_line, span};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Rollout {
-    batches: Vec<Vec<String>>,
+    pub batches: Vec<Vec<String>>,
     largest_safe_serial: usize,
     drain_seconds: Seconds,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 struct Seconds {
     low: u64,
     high: u64,

@@ -1,9 +1,9 @@
 //! The result in words.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{
-    Finding, Observation, Outlook, Skipped, Status, Verdict,
+    Finding, Observation, Outlook, Report, Status, Verdict, digest,
     text::{counted, printable_line, some_of, span},
     timeline::Timeline,
 };
@@ -15,6 +15,7 @@ pub fn headline(
     rounds: u32,
     last: &Observation,
     timeline: &Timeline,
+    coverage: &str,
 ) -> String {
     let after = format!(
         "after {} and {}",
@@ -39,7 +40,11 @@ pub fn headline(
             } else {
                 ""
             };
-            format!("Ready{place} {after}{reserve}.")
+            let waived = match last.waived.len() {
+                0 => String::new(),
+                count => format!(", with {} waived", counted(count, "finding")),
+            };
+            format!("Ready{place} {after}{waived}{reserve}.")
         }
         Verdict::Interrupted => format!("Interrupted {after}: not known to be ready."),
         Verdict::Permanent => format!("Not ready {after}: waiting will not help."),
@@ -56,8 +61,8 @@ pub fn headline(
             )
         }
         Verdict::TimedOut => format!("Not ready {after}: the timeout came."),
-    } + &coverage(last);
-    if timeline.blocked.is_empty() || *verdict == Verdict::Permanent {
+    } + coverage;
+    if timeline.blocked.is_empty() || rounds < 2 || *verdict == Verdict::Permanent {
         return sentence;
     }
     let blocked = timeline
@@ -68,7 +73,7 @@ pub fn headline(
 }
 
 /// Names the checks by how they went, so that none is taken to have run that did not.
-fn coverage(last: &Observation) -> String {
+pub fn coverage(last: &Observation) -> String {
     let groups = [
         ("Passed", Status::Passed),
         ("Failed", Status::Failed),
@@ -118,43 +123,40 @@ pub fn msg(verdict: &Verdict, elapsed: Duration, last: &Observation) -> Option<S
     ))
 }
 
-pub fn warning(finding: &Finding) -> String {
-    format!("{}: {}", finding.code, finding.message)
+/// A line for each, the most harmful first.
+pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+    let line = |it: &Finding| (digest::rank(it), format!("{}: {}", it.code, it.message));
+    let ranked: BTreeSet<_> = findings.map(line).collect();
+    ranked.into_iter().map(|(_, line)| line).collect()
 }
 
-/// Short enough to read in a playbook's log.
-pub fn lines(headline: &str, last: &Observation, skipped: &[Skipped]) -> Vec<String> {
-    const MOST_FINDINGS: usize = 10;
-    let findings = &last.findings;
-    let mut lines = vec![headline.to_owned()];
-    for finding in findings.iter().take(MOST_FINDINGS) {
-        lines.push(format!(
-            "{} {} ({}): {}",
-            finding.severity, finding.code, finding.outlook, finding.message
-        ));
-        lines.extend(
-            finding
-                .remedy
-                .to_string()
-                .lines()
-                .map(|line| format!("  {line}")),
-        );
+/// What follows the verdict in a playbook's log.
+pub fn details(report: &Report) -> Vec<String> {
+    let mut lines = vec![];
+    for cause in digest::causes(&report.findings) {
+        let title = format!("{} {} ({})", cause.severity, cause.code, cause.outlook);
+        for cure in &cause.cures {
+            let (shown, rest) = cure.shown();
+            lines.extend(shown.iter().map(|it| format!("{title}: {}", it.message)));
+            lines.extend(
+                rest.into_iter()
+                    .chain([cure.advice.into()])
+                    .map(|it| format!("  {it}")),
+            );
+            lines.extend(cure.commands().iter().map(|it| format!("    {it}")));
+        }
     }
-    if findings.len() > MOST_FINDINGS {
-        lines.push(format!(
-            "See findings for {} more.",
-            findings.len() - MOST_FINDINGS
-        ));
-    }
-    lines.extend(
-        last.rollout
-            .iter()
-            .map(|rollout| format!("rollout: {rollout}")),
-    );
-    lines.extend(
-        skipped
-            .iter()
-            .map(|skipped| format!("skipped in {}: {}", skipped.check, skipped.reason)),
-    );
+    lines.extend(digest::routine(&report.findings).map(|it| format!("routine: {it}")));
+    lines.extend(report.waived.iter().map(|it| {
+        format!(
+            "waived {}: {} Reason: {}",
+            it.finding.code,
+            it.finding.message,
+            it.why()
+        )
+    }));
+    lines.extend(report.rollout.iter().map(|it| format!("rollout: {it}")));
+    let skipped = report.skipped_checks.iter();
+    lines.extend(skipped.map(|it| format!("skipped in {}: {}", it.check, it.reason)));
     lines
 }

@@ -16,10 +16,11 @@ pub fn printable(text: &str) -> String {
         let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         // Ansible splits a result into lines at these too, before it parses it.
         let breaks_line = matches!(character, '\u{2028}' | '\u{2029}');
+        let is_not_xml = matches!(character, '\u{fffe}' | '\u{ffff}');
         match character {
             '\n' => printable.push('\n'),
             '\t' => printable.push(' '),
-            _ if character.is_control() || reorders || breaks_line => {
+            _ if character.is_control() || reorders || breaks_line || is_not_xml => {
                 printable.extend(character.escape_default())
             }
             _ => printable.push(character),

@@ -22,7 +22,7 @@ pub use self::{
 use crate::{
     checks::Row,
     cluster::{ServerPool, kubeconfig::Access},
-    report::{Code, Finding, Outlook, Progress, Verdict},
+    report::{Cluster, Code, Finding, Outlook, Progress, Verdict},
     settings::Settings,
 };
 
@@ -34,15 +34,26 @@ async fn run(
     observe: impl Fn(&Progress),
 ) -> Verdict {
     let (deadline, mut pool) = (start + settings.schedule.timeout, None);
+    let mut progress = Progress {
+        target_version: settings.target_text.clone(),
+        ..Progress::default()
+    };
     if rows.iter().any(Row::needs_a_server) {
-        match Access::load(&settings.kubeconfig, settings.context.as_deref(), deadline).await {
-            Ok(access) => pool = Some(ServerPool::new(access, &settings.api_servers, deadline)),
-            Err(error) => return Verdict::BadInput(error.to_string()),
-        }
+        let access =
+            match Access::load(&settings.kubeconfig, settings.context.as_deref(), deadline).await {
+                Ok(access) if settings.read_only => access.read_only(),
+                Ok(access) => access,
+                Err(error) => return Verdict::BadInput(error.to_string()),
+            };
+        progress.cluster = Some(Cluster {
+            context: access.context.clone(),
+            server: access.server().to_string(),
+            version: None,
+        });
+        pool = Some(ServerPool::new(access, &settings.api_servers, deadline));
     }
     let mut rounds = Rounds::new(settings, rows, pool);
     let mut waiter = Waiter::new(settings.schedule);
-    let mut progress = Progress::default();
     observe(&progress);
     loop {
         let started = start.elapsed();

@@ -23,15 +23,14 @@ fn is_sampled(finding: &Finding) -> bool {
 /// A run of the parts knows what still blocks; the earlier run knew all that it affects, and the
 /// warnings. None if only a whole run can tell whether a blocker is over.
 pub fn updated(earlier: &Outcome, partial: Outcome) -> Option<Outcome> {
-    let fault = |finding: &Finding| (finding.identity(), finding.subject.clone());
     let mut sampled: BTreeMap<_, _> = earlier
         .blockers()
         .filter(|it| is_sampled(it))
-        .map(|it| (fault(it), it))
+        .map(|it| (it.fault(), it))
         .collect();
     let blockers = partial.findings.into_iter().filter(Finding::blocks);
     let mut findings: Vec<_> = blockers
-        .map(|finding| match sampled.remove(&fault(&finding)) {
+        .map(|finding| match sampled.remove(&finding.fault()) {
             Some(before) => finding.affecting(before.affected.clone()),
             None => finding,
         })
@@ -41,6 +40,7 @@ pub fn updated(earlier: &Outcome, partial: Outcome) -> Option<Outcome> {
         findings,
         gaps: earlier.gaps.clone(),
         notes: earlier.notes.clone(),
+        waived: earlier.waived.clone(),
         ..Outcome::default()
     })
 }

@@ -45,6 +45,11 @@ impl<'a> Rounds<'a> {
 
     pub async fn next(&mut self) -> (Observation, Load) {
         let settings = self.settings;
+        if let Some(pool) = &mut self.pool
+            && settings.checks.contains(&Check::Upgraded)
+        {
+            pool.forget_versions();
+        }
         let (statuses, discovery) = match &mut self.pool {
             Some(pool) => pool.poll().await,
             None => (vec![], Fact::Absent),
@@ -102,6 +107,8 @@ impl<'a> Rounds<'a> {
             SERVER,
             severity::apply(settings, SERVER, of_servers, was_served(reach)),
         );
+        seen.findings
+            .extend(severity::idle_waivers(settings, &seen));
         seen.findings = finding::merge(seen.findings);
         let load = add_servers(&mut seen, &statuses, reach.is_ok());
         (seen, load)
@@ -171,6 +178,7 @@ fn was_served(reach: Reach<'_>) -> bool {
 
 fn gather(seen: &mut Observation, check: &'static str, outcome: Outcome) {
     seen.findings.extend(outcome.findings);
+    seen.waived.extend(outcome.waived);
     seen.rollout = outcome.rollout.or(seen.rollout.take());
     let reasons = outcome.gaps.into_iter().chain(outcome.notes);
     seen.skipped

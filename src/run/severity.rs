@@ -1,8 +1,10 @@
-//! What `ignore` and `strict` make of a check's outcome. No I/O.
+//! What `waive`, `ignore` and `strict` make of a check's outcome. No I/O.
+
+use jiff::{Timestamp, civil::Date, tz::Offset};
 
 use crate::{
-    report::{Code, Finding, Outcome, finding},
-    settings::Settings,
+    report::{Code, Finding, Observation, Outcome, finding, waiver},
+    settings::{IdleWaivers, Settings},
 };
 
 /// Stands for a check's name on what is found about the servers themselves.
@@ -16,6 +18,11 @@ pub fn apply(
     mut outcome: Outcome,
     was_served: bool,
 ) -> Outcome {
+    outcome.findings.iter_mut().for_each(|it| it.check = check);
+    if !settings.waivers.is_empty() {
+        outcome.findings = finding::merge(outcome.findings);
+        outcome.waived = waiver::take(&settings.waivers, &mut outcome.findings, today());
+    }
     let is_ignored = |finding: &Finding| settings.ignore.contains(&finding.code);
     outcome.demote("its code is in ignore", |finding| {
         is_ignored(finding)
@@ -55,6 +62,29 @@ pub fn apply(
         findings: finding::merge(outcome.findings),
         ..outcome
     }
+}
+
+/// The warnings about waivers that covered nothing. Where no server gave a verdict, none could.
+pub fn idle_waivers(settings: &Settings, seen: &Observation) -> Vec<Finding> {
+    let (waived, is_whole) = match &settings.idle_waivers {
+        IdleWaivers::Reported(elsewhere) => (
+            [&seen.waived[..], elsewhere].concat(),
+            !seen.blockers().any(Finding::is_unanswered),
+        ),
+        IdleWaivers::Unreported => (vec![], false),
+    };
+    let idle = settings
+        .waivers
+        .iter()
+        .filter_map(|it| it.idle(&waived, today()));
+    // One that has run out may be why this run is blocked.
+    let is_worth_saying =
+        |it: &Finding| is_whole || (it.code == Code::WaiverExpired && !seen.passed());
+    idle.filter(is_worth_saying).collect()
+}
+
+fn today() -> Date {
+    Offset::UTC.to_datetime(Timestamp::now()).date()
 }
 
 #[cfg(test)]

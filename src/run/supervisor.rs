@@ -28,7 +28,7 @@ const OVERRUN: Duration = Duration::from_millis(700);
 const STACK_BYTES: usize = 8 << 20;
 
 enum Event {
-    Progress(Progress),
+    Progress(Box<Progress>),
     Done(Verdict),
 }
 
@@ -62,7 +62,7 @@ pub fn supervise(
     let verdict = loop {
         match events.recv_timeout(TICK) {
             Ok(Event::Done(verdict)) => break verdict,
-            Ok(Event::Progress(progress)) => known = Some(progress),
+            Ok(Event::Progress(progress)) => known = Some(*progress),
             Err(RecvTimeoutError::Disconnected) => {
                 break Verdict::Crashed("the run ended without a verdict".into());
             }
@@ -98,7 +98,7 @@ fn work(
         Ok(runtime) => runtime,
         Err(error) => return Verdict::Crashed(error.to_string()),
     };
-    let observe = |progress: &Progress| drop(events.send(Event::Progress(progress.clone())));
+    let observe = |progress: &Progress| drop(events.send(Event::Progress(progress.clone().into())));
     let rows = checks::chosen(settings);
     let verdict = runtime.block_on(async {
         tokio::select! {

@@ -5,6 +5,7 @@ mod options;
 #[cfg(test)]
 mod tests;
 mod values;
+mod waivers;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -20,7 +21,7 @@ use crate::{
     cluster::{kubeconfig::Source, transport::ServerUrl},
     input, limits,
     model::{selector, serial::Size, version::Version},
-    report::Code,
+    report::{Code, Waived, Waiver},
     run::Schedule,
 };
 
@@ -38,6 +39,10 @@ pub(crate) enum Error {
     },
     #[error("There is nothing to check: \"checks\" is empty and no \"probes\" are given.")]
     NothingToCheck,
+    #[error(
+        "The upgraded check needs \"target_version\": the version that the cluster should have by now."
+    )]
+    NoTarget,
 }
 
 /// The API servers to ask beside the kubeconfig's.
@@ -45,6 +50,13 @@ pub(crate) enum Error {
 pub(crate) struct ApiServers {
     pub discover: bool,
     pub listed: Vec<ServerUrl>,
+}
+
+/// What becomes of the waivers that cover nothing in this run.
+pub(crate) enum IdleWaivers {
+    /// Unless they covered one of these, in another part of the same survey.
+    Reported(Vec<Waived>),
+    Unreported,
 }
 
 pub(crate) struct Settings {
@@ -69,12 +81,18 @@ pub(crate) struct Settings {
     pub ignore: Vec<Code>,
     pub strict: bool,
     pub target_version: Option<Version>,
+    /// As it was given, with any suffix.
+    pub target_text: Option<String>,
     pub kubeadm_force: bool,
     pub host_root: PathBuf,
     pub cordoned_first: Vec<String>,
     /// Empty for one by one.
     pub serial: Vec<Size>,
     pub undrained: Vec<String>,
+    pub node_selector: Option<Selector>,
+    pub read_only: bool,
+    pub waivers: Vec<Waiver>,
+    pub idle_waivers: IdleWaivers,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -217,6 +235,7 @@ impl Settings {
             ignore: given.list("ignore", values::choice)?.unwrap_or_default(),
             strict: given.read("strict", values::boolean)?.unwrap_or_default(),
             target_version,
+            target_text: given.text("target_version", owned)?,
             kubeadm_force: given
                 .read("kubeadm_force", values::boolean)?
                 .unwrap_or_default(),
@@ -228,11 +247,27 @@ impl Settings {
             undrained: given
                 .list("undrained", values::object_name)?
                 .unwrap_or_default(),
+            node_selector: given.text("node_selector", selector::parse)?,
+            read_only: given
+                .read("read_only", values::boolean)?
+                .unwrap_or_default(),
+            waivers: given.read("waive", waivers::parse)?.unwrap_or_default(),
+            idle_waivers: IdleWaivers::Reported(vec![]),
         };
+        if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {
+            return Err(Error::NoTarget);
+        }
         if settings.checks.is_empty() && settings.probes.is_empty() {
             return Err(Error::NothingToCheck);
         }
         Ok(settings)
+    }
+
+    pub fn with_idle_waivers(self, idle_waivers: IdleWaivers) -> Self {
+        Self {
+            idle_waivers,
+            ..self
+        }
     }
 
     pub fn names(&self, check: Check) -> bool {

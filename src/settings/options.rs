@@ -78,7 +78,7 @@ impl OptionSpec {
     pub(crate) fn flag_help(&self) -> String {
         let more = match self.name {
             "checks" => format!(": all, {}", Check::VARIANTS.join(", ")),
-            "probes" => "; '-' is standard input".into(),
+            "probes" | "waive" => "; '-' is standard input".into(),
             _ => String::new(),
         };
         let default = match self.default {
@@ -102,7 +102,7 @@ pub const OPTIONS: &[OptionSpec] = &[
         .details("`all` is every server that the cluster lists, and may stand beside URLs; `kubeconfig` is nobody else. An unreachable server blocks if you named it, and warns if it was discovered."),
     many("checks", "LIST", "What to check")
         .otherwise("`kubeadm`; with `target_version`, `all`")
-        .details("`all` is every check but `host`, and skips those that do not apply to the cluster. It may be empty when there are `probes`.")
+        .details("`all` is every check but `host` and `upgraded`, and skips those that do not apply to the cluster. It may be empty when there are `probes`.")
         .in_role("the entry point's own checks"),
     many("probes", "FILE", "Your own manifests, which must be admitted too")
         .details("The module takes them as dicts or YAML text. They may be of any kind, and may exist already. See [probes](checks.md#probes)."),
@@ -117,8 +117,8 @@ pub const OPTIONS: &[OptionSpec] = &[
         .in_role("`kubeadm_ignore_preflight_errors`"),
     many("nodes", "LIST", "The nodes to be drained, in their order")
         .otherwise("every node, by name")
-        .details("`drain` judges each as if it alone were drained, and `rollout` all in turn.")
-        .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`; those of the run in `before_upgrade`"),
+        .details("`drain` judges each as if it alone were drained, and `rollout` all in turn. `upgraded` waits for their kubelets.")
+        .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`; those of the run in `before_upgrade` and `after_upgrade`"),
     one("drain_timeout", "DURATION", "As kubectl drain's --timeout").in_role("`drain_timeout`"),
     one("drain_grace_period", "SECONDS", "As kubectl drain's --grace-period")
         .otherwise("each Pod's own")
@@ -145,7 +145,7 @@ pub const OPTIONS: &[OptionSpec] = &[
         .default("false")
         .details("Otherwise it is the warning `check_incomplete`, or `target_unknown`."),
     one("target_version", "VERSION", "Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1")
-        .details("The flag is also `--to`. Quote it: YAML reads `1.30` as `1.3`. Without it, the rules that need a target are skipped.")
+        .details("The flag is also `--to`. Quote it: YAML reads `1.30` as `1.3`. Without it, the rules that need a target are skipped, and `upgraded` is refused.")
         .in_role("`kube_version`"),
     one("kubeadm_force", "BOOL", "kubeadm gets --force, so what that skips only warns")
         .default("false")
@@ -159,6 +159,13 @@ pub const OPTIONS: &[OptionSpec] = &[
         .details("As Ansible's, for [`rollout`](rollout.md#batches).")
         .in_role("under kubespray its `serial`, else `20%`; otherwise `1`"),
     many("undrained", "LIST", "Nodes that the upgrade neither cordons nor drains")
-        .details("Each still takes its place in a batch.")
+        .details("Each still takes its place in a batch, and `upgraded` does not mind its cordon.")
         .in_role("in `before_upgrade`, those that kubespray will leave alone"),
+    one("node_selector", "SELECTOR", "A label selector that narrows nodes")
+        .details("One that matches no Node at all is `node_missing`."),
+    one("read_only", "BOOL", "Send nothing but GETs")
+        .default("false")
+        .details("Budgets and the rollout are [judged from stored objects](reports.md#with-no-right-to-write), and every dry run is named as not tried."),
+    many("waive", "FILE", "Findings to accept, each with a code, an object, a reason and perhaps an end date")
+        .details("The module takes a list of dicts, or YAML text. See [waivers](reports.md#waivers)."),
 ];

@@ -127,7 +127,7 @@ fn the_clusters_text_cannot_drive_a_terminal() {
     ns.enforce(&[hook.validating(&ns.name, &["jobs"])]);
     let (_, stdout, stderr) = check(&ns, &[]);
     assert!(
-        stdout.starts_with("blocker webhook_denied (will not heal)")
+        stdout.contains("\nblocker webhook_denied (will not heal)")
             && stdout.contains("no\\u{1b}]0;title"),
         "{stdout}"
     );

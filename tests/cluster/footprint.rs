@@ -34,12 +34,15 @@ fn every_write_is_a_dry_run() {
     let before = stored();
     let probes = ["default", "new"]
         .map(|name| object("example.com/v1", "Limit", name).with(json!({"most": 1})));
-    let args = json!({"checks": checks_of_the_cluster(), "probes": probes, "retries": 0});
+    let args = json!({"checks": "all", "probes": probes, "retries": 0});
     cluster.check(args.clone()).warned_of("eviction_not_tried");
     let is_eviction = |review: &Value| review["subResource"] == "eviction";
     assert!(!webhook.requests().iter().any(is_eviction));
     cluster.check(args.with(asking(&cluster))).ready();
     assert!(webhook.requests().iter().any(is_eviction));
+    cluster
+        .check(json!({"checks": "upgraded", "target_version": cluster.version}))
+        .ready();
 
     let mut actions = BTreeSet::new();
     for event in cluster.logged("") {
@@ -194,6 +197,55 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
     actions
 }
 
+/// Not every server has mutating policies, and this one has none to bind.
+#[track_caller]
+fn assert_all_used(user: &str, rules: &[Value], used: &BTreeSet<String>) {
+    for rule in rules {
+        for resource in items(&rule["resources"])
+            .iter()
+            .filter(|it| !text(it).starts_with("mutating"))
+        {
+            for verb in items(&rule["verbs"]) {
+                let granted = format!("{} {}", text(verb), text(resource));
+                assert!(
+                    used.contains(&granted),
+                    "{user} does not {granted}: {used:?}"
+                );
+            }
+        }
+    }
+}
+
+/// Its role alone finds what an admin's dry runs do, and it sends none whoever may.
+fn assert_read_only_reads(cluster: &Cluster, roles: &[Value]) {
+    let role = roles.last().unwrap();
+    cluster.bind("reader", text(&role["metadata"]["name"]));
+    let args = asking(cluster)
+        .with(json!({"checks": checks_of_the_cluster(), "nodes": "worker", "retries": 0}));
+    let tried = cluster.check(args.clone());
+    let args = args.with(json!({"read_only": true}));
+    let writes = || cluster.logged("").iter().filter(|it| !is_read(it)).count();
+    let before = writes();
+    let used = assert_enough(cluster, "reader", args.clone());
+    assert_all_used("reader", items(&role["rules"]), &used);
+    let probe = object("v1", "ConfigMap", "probed");
+    let stored = cluster.check(args.with(json!({"probes": probe})));
+    assert_eq!(writes(), before);
+
+    assert_eq!(stored.codes("blocker"), tried.codes("blocker"), "{stored}");
+    stored.finding("blocker", "pdb_unsatisfiable");
+    stored.finding("blocker", "rollout_deadlock");
+    for check in ["kubeadm", "writes", "drain", "plans", "rollout", "probes"] {
+        let says_so = |it: &Value| {
+            it["check"] == check && text(&it["reason"]).ends_with("not tried: read_only is set")
+        };
+        assert!(
+            items(&stored["skipped_checks"]).iter().any(says_so),
+            "{check}: {stored}"
+        );
+    }
+}
+
 #[test]
 fn the_documented_roles_are_enough_and_all_used() {
     let (cluster, _webhook) = furnished();
@@ -207,22 +259,9 @@ fn the_documented_roles_are_enough_and_all_used() {
             check,
             asking(&cluster).with(json!({"checks": check, "nodes": "worker"})),
         );
-        for rule in &rules {
-            // Not every server has mutating policies, and this one has none to bind.
-            for resource in items(&rule["resources"])
-                .iter()
-                .filter(|it| !text(it).starts_with("mutating"))
-            {
-                for verb in items(&rule["verbs"]) {
-                    let granted = format!("{} {}", text(verb), text(resource));
-                    assert!(
-                        used.contains(&granted),
-                        "{check} does not {granted}: {used:?}"
-                    );
-                }
-            }
-        }
+        assert_all_used(check, &rules, &used);
     }
+    assert_read_only_reads(&cluster, &roles);
 
     let ns = cluster.namespace("refused");
     bind_within(

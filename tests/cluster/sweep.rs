@@ -92,10 +92,16 @@ impl Sweep {
         let undisturbed = front.module(args.clone()).run();
         let requests: BTreeSet<_> = front.requests().iter().map(key).collect();
         thread::scope(|scope| {
-            for (name, fault) in FAULTS {
+            for (turn, (name, fault)) in FAULTS.into_iter().enumerate() {
                 let (requests, args) = (&requests, &args);
+                // Unless it is to be thorough, the faults take turns among the requests.
+                let (first, step) = if is_thorough() {
+                    (0, 1)
+                } else {
+                    (turn, FAULTS.len())
+                };
                 scope.spawn(move || {
-                    for request in requests {
+                    for request in requests.iter().skip(first).step_by(step) {
                         let outcome = self.front(request, fault, times).module(args.clone()).run();
                         assert!(is_right(&outcome), "{name} for {request}: {outcome}");
                     }
@@ -184,6 +190,22 @@ fn blocked_states(cluster: &Cluster, check: &str) -> Vec<(&'static str, Vec<Valu
             ),
             ("rollout_deadlock", held(), json!({})),
         ],
+        "upgraded" => {
+            let target = json!({"target_version": cluster.version});
+            let old_pod = within("kube-system", pod("kube-scheduler-first", "first", "none"))
+                .with(labelled(
+                    json!({"tier": "control-plane", "component": "kube-scheduler"}),
+                ))
+                .with_at(
+                    "/spec/containers/0",
+                    json!({"image": "kube-scheduler:v1.20.0"}),
+                );
+            let old_node = node("old").with("status: {nodeInfo: {kubeletVersion: v1.20.0}}");
+            let states = [old_node, old_pod, kube_proxy("v1.20.0")];
+            states
+                .map(|it| ("not_upgraded", vec![it], target.clone()))
+                .into()
+        }
         // It only warns.
         "hazards" => vec![],
         other => panic!("say what blocks {other}"),
@@ -195,8 +217,11 @@ fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
     let cluster = &CLUSTER.0;
     for check in checks_of_the_cluster().into_iter().chain(["probes"]) {
         let chosen = json!({"checks": if check == "probes" { json!([]) } else { json!(check) }});
-        let healthy =
-            Sweep::new(asking(cluster).with(&chosen)).run(1, 1, |outcome| outcome["ready"] == true);
+        let mut args = asking(cluster).with(&chosen);
+        if check == "upgraded" {
+            args["target_version"] = json!(cluster.version);
+        }
+        let healthy = Sweep::new(args).run(1, 1, |outcome| outcome["ready"] == true);
         healthy.ready().status(check, "passed");
 
         for (code, objects, args) in blocked_states(cluster, check) {

@@ -284,9 +284,13 @@ fn only_a_mutation_stands_in_the_way_of_the_services_create() {
                 call.answer(&head, &body)
             }
         });
-        let unsure = blind.module(json!({"checks": "writes", "retries": 0})).run();
+        let unsure = blind
+            .module(json!({"checks": "writes", "retries": 0}))
+            .run();
         cluster.lift(&dead);
-        unsure.warned_of("webhook_unreachable").mentions("a mutating one");
+        unsure
+            .warned_of("webhook_unreachable")
+            .mentions("a mutating one");
         assert_eq!(real.status == 500, stops_it, "{kind}");
         assert_eq!(outcome["ready"], !stops_it, "{outcome}");
     }

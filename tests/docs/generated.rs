@@ -125,7 +125,8 @@ fn unlinked(markdown: &str) -> String {
         Some((before, rest)) => {
             before.replace('[', "") + &unlinked(rest.split_once(')').unwrap().1)
         }
-        None => markdown.into(),
+        // The start of a link whose words are code.
+        None => markdown.trim_end_matches('[').into(),
     }
 }
 
@@ -156,7 +157,7 @@ fn module_option(option: &OptionSpec) -> String {
         fields += &entry(
             "choices",
             &checks()
-                .chain([("all", "Every check but `host`.".into())])
+                .chain([("all", "Every check but `host` and `upgraded`.".into())])
                 .map(|(name, text)| folded(name, &text))
                 .collect::<String>(),
         );

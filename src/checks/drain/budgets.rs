@@ -154,10 +154,12 @@ fn held(budget: &Object, operator: &Operator) -> Finding {
         "{} holds {budget} at zero, and gives way {}.",
         operator.name, operator.gives_way
     );
-    Finding::warning(Code::PdbOperatorHeld, Transient, message).remedy(format!(
-        "Make sure that {} is healthy, and allow the drain time for it.",
-        operator.name
-    ))
+    Finding::warning(Code::PdbOperatorHeld, Transient, message)
+        .remedy(format!(
+            "Nothing need be done while {} is healthy.",
+            operator.name
+        ))
+        .routine_if(true)
 }
 
 fn exhausted(budget: &Budget, Facts { peers, now, .. }: &Facts) -> Finding {
@@ -237,10 +239,7 @@ pub fn crowded(budget: &Budget, pods: &[&Pod]) -> Option<Finding> {
     );
     let finding = Finding::warning(Code::DrainMayTimeOut, Unknown, message)
         .seen(format!("Its disruptionsAllowed is {allowed}."))
-        .remedy(
-            "Make sure that other nodes have room for them, and that the drain's \
-             timeout covers their start.",
-        );
+        .remedy("Spread those Pods over more nodes, or let the budget spare as many as share one.");
     Some(
         finding
             .about(budget.object())

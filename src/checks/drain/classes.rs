@@ -21,6 +21,7 @@ pub struct Obstacles<'a> {
     pub namespaces: &'a Namespaces,
     /// The option `ask_eviction_webhooks`.
     pub vouched_for: &'a [String],
+    pub is_read_only: bool,
 }
 
 #[derive(Default)]
@@ -64,8 +65,10 @@ pub fn sort<'a>(pods: &[&'a Pod], obstacles: &Obstacles<'a>) -> Sorted<'a> {
     for pods in by_namespace.into_values() {
         // A webhook's rules know no names, so it matches all of a namespace's evictions or none.
         let called = safety::may_be_called(webhooks, &request(pods[0]), obstacles.namespaces);
-        let is_unsafe = |webhook: &&&Webhook| !safety::may_be_asked(webhook, obstacles.vouched_for);
-        if !called.iter().any(|webhook| is_unsafe(&webhook)) {
+        let is_unsafe = |webhook: &&&Webhook| {
+            obstacles.is_read_only || !safety::may_be_asked(webhook, obstacles.vouched_for)
+        };
+        if !obstacles.is_read_only && !called.iter().any(|webhook| is_unsafe(&webhook)) {
             sorted.add(&pods, !called.is_empty(), obstacles);
             continue;
         }

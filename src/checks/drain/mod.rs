@@ -18,10 +18,9 @@ use serde_json::json;
 pub use self::{
     flags::Flags,
     operators::operators_way,
-    pods::node_missing,
     rehearsal::{Drain, explain_stored_hold, rehearse},
 };
-use super::{Context, target, writes};
+use super::{Context, nodes, target, writes};
 use crate::{
     cluster::each,
     model::{
@@ -38,18 +37,20 @@ pub async fn run(context: Context<'_>) -> Outcome {
         Some(_) => vec![],
         None => writes::of_upgrade_apply(),
     };
-    let mut names: Vec<_> = settings.nodes.clone();
     let mut of_nodes = Outcome::default();
-    if names.is_empty() && !settings.undrained.is_empty() {
-        let all = of_nodes.require(snapshot, "the Nodes", snapshot.nodes().await);
-        names.extend(all.iter().flatten().map(|node| node.metadata.name.clone()));
-    }
-    let drained = names
-        .iter()
-        .map(String::as_str)
-        .filter(|name| settings.drains(name));
+    let is_all_but_some = settings.nodes.is_empty() && !settings.undrained.is_empty();
+    // Work on a few nodes lists no others.
+    let all = match is_all_but_some || settings.node_selector.is_some() {
+        true => of_nodes.require(snapshot, "the Nodes", snapshot.nodes().await),
+        false => None,
+    };
+    let names = match &all {
+        Some(all) => Some(nodes::chosen(settings, all, &mut of_nodes)),
+        None => (!settings.nodes.is_empty())
+            .then(|| settings.nodes.iter().map(String::as_str).collect()),
+    };
     let drain = [Drain {
-        nodes: (!names.is_empty()).then(|| drained.collect()),
+        nodes: names.map(|names| names.into_iter().filter(|it| settings.drains(it)).collect()),
         flags: Flags::of(settings),
         later_writes,
     }];
@@ -59,11 +60,11 @@ pub async fn run(context: Context<'_>) -> Outcome {
         .iter()
         .filter(|name| settings.drains(name) && context.wants(&Part::Node(name.to_string())));
     let lookups = each(wanted.map(async |name| (name, snapshot.node(name).await)));
-    let (mut outcome, nodes) = join(rehearse(context, &drain), lookups).await;
+    let (mut outcome, looked_up) = join(rehearse(context, &drain), lookups).await;
     outcome.absorb(of_nodes);
-    for (name, node) in nodes {
+    for (name, node) in looked_up {
         if let Fact::Absent = node {
-            outcome.findings.push(node_missing(name));
+            outcome.findings.push(nodes::missing(name));
         }
         outcome.require(snapshot, &format!("Node {name}"), node);
     }

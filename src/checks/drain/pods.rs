@@ -7,10 +7,7 @@ use kube::core::SelectorExt;
 
 use super::flags::{Flags, daemon_set, is_daemon, located};
 use crate::{
-    model::{
-        objects::{Pod, age},
-        part::Part,
-    },
+    model::objects::{Pod, age},
     report::{
         Code, Finding, Object,
         Outlook::{Permanent, Unknown},
@@ -20,19 +17,6 @@ use crate::{
 
 /// How long past its grace period a kubelet may take to confirm that a Pod is gone.
 const KUBELET_MARGIN: Duration = Duration::from_secs(10);
-
-pub fn node_missing(name: &str) -> Finding {
-    Finding::blocker(
-        Code::NodeMissing,
-        Permanent,
-        format!("There is no node named {name} to drain."),
-    )
-    .about(Object::global("Node", name))
-    .seen("The server does not know it.")
-    .remedy("Name the node as the cluster does.")
-    .command("kubectl get nodes")
-    .in_part(Part::Node(name.into()))
-}
 
 /// Whether it is so little past its grace period that a working controller may be about to let it
 /// go.

@@ -392,6 +392,7 @@ fn classes(webhooks: Option<&[Webhook]>, policies: Option<Value>, budgets_known:
         budgets: Some(&budgets).filter(|_| budgets_known),
         namespaces: &Namespaces(typed(json!({"a": {}, "z": {"guarded": "yes"}}))),
         vouched_for: &["vouched".into()],
+        is_read_only: false,
     };
     let sorted = classes::sort(&pods.each_ref().map(Rc::as_ref), &obstacles);
     let names = |pods: &Vec<&Pod>| {

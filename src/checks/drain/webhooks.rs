@@ -13,8 +13,9 @@ use crate::{
         admission::{Backends, Webhook},
         answer::Fact,
         matching::{Attributes, Namespaces},
-        objects::Pod,
+        objects::{Labels, Pod},
         part::Part,
+        request::Target,
     },
     report::{
         Code, Finding,
@@ -38,11 +39,12 @@ pub fn as_eviction(finding: Finding, refused: &Refused) -> Finding {
             operator.name, operator.gives_way
         ));
         let remedy = format!(
-            "Make sure that {} is healthy, and allow the drain time and retries for it.",
+            "Nothing need be done while {} is healthy, and the drain has time and retries for it.",
             operator.name
         );
         return Finding {
             outlook: Transient,
+            routine: true,
             ..finding
         }
         .remedy(remedy);
@@ -175,8 +177,13 @@ pub fn removed(
     } else {
         "Let its other replica become ready first"
     };
+    let any_pod = Target::new("v1", "pods").within(&backends.name.namespace);
+    let any_pod = Attributes::new("CREATE", any_pod, Labels::new());
     let finding = match &gated[..] {
-        [] => finding.remedy(format!("{first}.")),
+        // An operator's webhook for its own kinds is missed by nothing that an upgrade does.
+        [] => finding
+            .remedy(format!("{first}."))
+            .routine_if(!webhook.scope.has_rule_for(&any_pod)),
         _ => finding
             .remedy(format!(
                 "{first}, or exclude those requests from the webhook."

@@ -278,6 +278,9 @@ async fn admission(sender: Sender<'_>, job: &Write) -> Outcome {
 }
 
 async fn permission(sender: Sender<'_>, plan: &Plan) -> Outcome {
+    if sender.server.is_read_only {
+        return Outcome::untried("the rights of the Plans' ServiceAccounts were");
+    }
     let reviews = rights::needed(plan)
         .into_iter()
         .map(async |(verb, group, path)| {

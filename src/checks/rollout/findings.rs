@@ -238,17 +238,27 @@ impl Story<'_> {
         let budget = &self.world.budgets[id];
         let spends = |pod: &&PodId| drained.contains(pod) && !self.world.pods[**pod].traits.is_sick;
         let spare = budget.spare.or(budget.doubt.as_ref().map(|_| 1))?;
-        let doubt = self
-            .doubt(id)
-            .filter(|_| budget.pods.iter().filter(spends).count() as isize > spare)?;
+        let spent: Vec<_> = budget.pods.iter().filter(spends).collect();
+        let lacks = usize::try_from(spent.len() as isize - spare).ok();
+        let (doubt, lacks) = self.doubt(id).zip(lacks.filter(|it| *it > 0))?;
+        let fits = |batch: &Vec<NodeId>| {
+            let homes = spent.iter().filter_map(|pod| self.world.pods[**pod].home);
+            homes.filter(|it| batch.contains(it)).count() as isize <= spare
+        };
+        // No drain waits for an operator's Pod before its node is uncordoned again.
+        let is_routine =
+            budget.is_managed && self.order.is_fixed && self.forecast.batches.iter().all(fits);
         let message = format!(
             "The drains will wait for {}, and how that ends is not known: {doubt}.",
             budget.object
         );
         let finding = Finding::warning(Code::RolloutAtRisk, Unknown, message)
             .seen("More of its Pods are drained than it spares.")
-            .remedy("Make sure that such a Pod comes back while its node is cordoned, as by draining one node first.");
-        Some(finding.about(budget.object.clone()))
+            .remedy(format!(
+                "Let the budget spare {}; or drain one node, see its Pod come back elsewhere, and waive this.",
+                counted(lacks, "more Pod")
+            ));
+        Some(finding.about(budget.object.clone()).routine_if(is_routine))
     }
 
     /// Why each kind of node refuses it.
@@ -299,7 +309,7 @@ impl Story<'_> {
         );
         Finding::warning(Code::PodFitsNowhere, Permanent, message)
             .seen("So it went in the simulated rollout that leans as the default scheduler does.")
-            .remedy("Accept the downtime until the uncordon, or give it a place on another node.")
+            .remedy("Give it a place on another node, or waive this if it may be down until the uncordon.")
             .affecting(pods.map(Object::to_string))
     }
 
@@ -311,7 +321,7 @@ impl Story<'_> {
         );
         Finding::warning(Code::PodNotReplaced, Permanent, message)
             .seen("kubectl drain --force evicts such a Pod, and nothing makes it again.")
-            .remedy("Save it and create it again afterwards, or give it a controller.")
+            .remedy("Give it a controller; or save it, delete it, and create it again after the upgrade.")
             .command(format!("{} -o yaml", pod.object.kubectl("get")))
             .about(pod.object.clone())
     }

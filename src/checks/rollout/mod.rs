@@ -28,10 +28,7 @@ use self::{
     forecast::{Order, forecast},
     reads::Survey,
 };
-use super::{
-    Check, Context,
-    drain::{self, Flags},
-};
+use super::{Check, Context, drain::Flags};
 use crate::{
     admission,
     model::{
@@ -61,28 +58,20 @@ pub async fn run(context: Context<'_>) -> Outcome {
         .iter()
         .map(|node| node.metadata.name.as_str())
         .collect();
-    let (mut names, mut seen) = (
-        Vec::from_iter(settings.nodes.iter().map(String::as_str)),
-        BTreeSet::new(),
-    );
-    names.retain(|name| seen.insert(*name));
-    if names.is_empty() {
-        names.extend(&known);
+    let mut names = super::nodes::chosen(settings, &nodes, &mut outcome);
+    let missing = names
+        .iter()
+        .filter(|name| settings.drains(name) && !known.contains(*name));
+    outcome
+        .findings
+        .extend(missing.map(|name| super::nodes::missing(name)));
+    // The drain check says the same.
+    if settings.checks.contains(&Check::Drain) {
+        outcome.findings.clear();
     }
-    if !settings.checks.contains(&Check::Drain) {
-        let missing = names
-            .iter()
-            .filter(|name| settings.drains(name) && !known.contains(*name));
-        outcome
-            .findings
-            .extend(missing.map(|name| drain::node_missing(name)));
-    }
-    let is_control_plane = |name: &&str| {
-        nodes
-            .iter()
-            .any(|node| node.metadata.name == *name && node.is_control_plane())
-    };
-    names.retain(|name| settings.drains(name) || !is_control_plane(name));
+    let control_plane = nodes.iter().filter(|node| node.is_control_plane());
+    let control_plane: BTreeSet<_> = control_plane.map(|it| it.metadata.name.as_str()).collect();
+    names.retain(|name| settings.drains(name) || !control_plane.contains(name));
     let roll = Roll {
         nodes: names
             .into_iter()

@@ -97,10 +97,17 @@ async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacem
     let Some(kind) = pod.metadata.controller().and_then(templates::Kind::of) else {
         return (replacement.into(), outcome);
     };
+    if sender.server.is_read_only {
+        outcome = Outcome::untried("the evicted Pods' replacements were");
+        if object.kind != "StatefulSet" {
+            return (replacement.into(), outcome);
+        }
+    }
     let target = kind.target(object);
     let stored = snapshot.get::<Rc<Controller>>(&target).await;
     let stored = outcome.require(snapshot, &format!("the {}", target.resource), stored);
     replacement.is_ordered = stored.as_ref().is_some_and(|it| it.is_ordered());
+    let stored = stored.filter(|_| !sender.server.is_read_only);
     if let Some(write) = stored.and_then(|it| it.next_pod(kind, object, pod)) {
         let (attempt, of_attempt) = sender.impersonating(&write).await;
         outcome.absorb(judge(&attempt, of_attempt, pod, &mut replacement));
@@ -140,7 +147,9 @@ fn judge(
             replacement.refusal = (replacement.overdraft > 0).then_some(finding);
         }
         _ if finding.code == Code::RbacDenied => drop(said.gaps.insert(finding.message)),
-        _ if finding.is_unanswered() && !refused.is_by_unknown_plugin() => said.findings.push(finding),
+        _ if finding.is_unanswered() && !refused.is_by_unknown_plugin() => {
+            said.findings.push(finding)
+        }
         _ => {
             replacement.doubt = (!finding.blocks()).then(|| {
                 "its replacement was refused to the caller, and may not be to its controller".into()

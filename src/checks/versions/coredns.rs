@@ -192,7 +192,7 @@ impl Preflight<'_> {
         if heeded.is_empty() {
             finding.demote("kubeadm is told to ignore that");
             return finding.remedy(format!(
-                "{mend}, or check that DNS works after the upgrade."
+                "{mend}, or waive this and check that DNS works after the upgrade."
             ));
         }
         finding.remedy(format!("{mend}, or add {} to kubeadm's --ignore-preflight-errors and to kubeadm_ignore_preflight_errors.", heeded.join(",")))

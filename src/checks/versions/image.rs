@@ -2,12 +2,12 @@
 
 use k8s_openapi::api::core::v1::PodSpec;
 
+use crate::model::pod_spec::image_tag;
+
 /// That of the first container; empty if it has none.
 pub fn tag(pod: Option<&PodSpec>) -> &str {
     let image = pod.and_then(|pod| pod.containers.first()?.image.as_deref());
-    let name = image.and_then(|image| image.split('@').next()?.rsplit('/').next());
-    name.and_then(|name| name.split_once(':'))
-        .map_or("", |(_, tag)| tag)
+    image.map_or("", image_tag)
 }
 
 /// Major, minor and patch of `v1.2.3`, with or without a suffix.

@@ -168,7 +168,7 @@ fn prerelease(upgrade: &Upgrade) -> Option<Finding> {
         Finding::warning(Code::KubeadmVersionMismatch, Permanent, "The target is a pre-release, which kubeadm takes only when told to.")
             .concerning("pre-release")
             .seen("Only a warning: kubeadm may get --allow-experimental-upgrades or --allow-release-candidate-upgrades.")
-            .remedy("Choose a release, or make sure that kubeadm gets one of those flags.")
+            .remedy("Choose a release, or give kubeadm one of those flags and waive this.")
     })
 }
 

@@ -32,6 +32,9 @@ pub async fn run(context: Context<'_>) -> Outcome {
     {
         return skipped;
     }
+    if context.settings.read_only {
+        return Outcome::untried("the upgrade's writes were");
+    }
     let (mut of_nodes, mut outcome) = (Outcome::default(), Outcome::default());
     let (nodes, configuration) = join(
         nodes(context, &mut of_nodes),

@@ -67,10 +67,8 @@ struct Context {
     user: Option<String>,
 }
 
-pub(super) fn select(
-    documents: &[Document],
-    context: Option<&str>,
-) -> Result<(Entry<Cluster>, Option<Entry<AuthInfo>>), Error> {
+/// The one that was chosen, or else the current one.
+pub(super) fn context(documents: &[Document], context: Option<&str>) -> Result<String, Error> {
     documents.iter().try_for_each(check_shape)?;
     let current = documents
         .iter()
@@ -81,6 +79,13 @@ pub(super) fn select(
         let reason = format!("it has no current-context and the context option is unset ({known})");
         unusable(documents, reason)
     })?;
+    Ok(name.into())
+}
+
+pub(super) fn select(
+    documents: &[Document],
+    name: &str,
+) -> Result<(Entry<Cluster>, Option<Entry<AuthInfo>>), Error> {
     let context: Entry<Context> = find(documents, "context", name)?;
     let Context { cluster, user } = &context.fields;
     let cluster = cluster.as_deref();

@@ -15,6 +15,7 @@ pub use source::Source;
 use super::transport::{Caller, Connection, Login, Origin, Route, ServerUrl, Trust, detached};
 use crate::input;
 use entries::Entry;
+use source::Document;
 use user::User;
 
 /// Displays as a full sentence, and never holds a secret.
@@ -32,6 +33,9 @@ pub enum Error {
 
 /// One cluster and the credentials for it.
 pub struct Access {
+    pub context: String,
+    /// Nothing but GETs may be sent.
+    pub is_read_only: bool,
     route: Arc<Route>,
     caller: Arc<Caller>,
 }
@@ -46,8 +50,12 @@ impl Access {
     ) -> Result<Self, Error> {
         let (source, context) = (source.clone(), context.map(str::to_owned));
         // Any of the files may be a pipe, or on a mount that hangs.
-        let reading = detached(move || read(&source, context.as_deref()));
-        let (route, user, login) = tokio::time::timeout_at(deadline, reading)
+        let reading = detached(move || {
+            let documents = source.documents()?;
+            let context = entries::context(&documents, context.as_deref())?;
+            Ok((read(&documents, &context)?, context))
+        });
+        let ((route, user, login), context) = tokio::time::timeout_at(deadline, reading)
             .await
             .map_err(|_| Error::TimedOut)?
             .map_err(|error| Error::Unusable {
@@ -55,9 +63,18 @@ impl Access {
                 reason: input::os_reason(&error),
             })??;
         Ok(Self {
+            context,
+            is_read_only: false,
             route: Arc::new(route),
             caller: Arc::new(user.into_caller(login, deadline).await?),
         })
+    }
+
+    pub fn read_only(self) -> Self {
+        Self {
+            is_read_only: true,
+            ..self
+        }
     }
 
     /// The kubeconfig's own server.
@@ -77,8 +94,8 @@ impl Access {
 }
 
 /// All that needs files.
-fn read(source: &Source, context: Option<&str>) -> Result<(Route, User, Option<Login>), Error> {
-    let (cluster, mut user) = entries::select(&source.documents()?, context)?;
+fn read(documents: &[Document], context: &str) -> Result<(Route, User, Option<Login>), Error> {
+    let (cluster, mut user) = entries::select(documents, context)?;
     let (route, login, authority) = route(&cluster).map_err(|reason| cluster.unusable(reason))?;
     if let Some(plugin) = user.as_mut().and_then(|user| user.fields.exec.as_mut()) {
         plugin.cluster = Some(exec::cluster_info(&cluster.fields, authority));

@@ -102,3 +102,11 @@ pub fn stored_configuration(cluster: &Cluster, fields: Value) -> [Value; 2] {
             .with(json!({"data": {key: content.to_string()}}))
     })
 }
+
+/// kubeadm's DaemonSet, before it has any Pod.
+pub fn kube_proxy(version: &str) -> Value {
+    within("kube-system", workload("DaemonSet", "kube-proxy")).with_at(
+        "/spec/template/spec/containers/0",
+        json!({"image": format!("kube-proxy:{version}")}),
+    )
+}

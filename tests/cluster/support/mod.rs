@@ -47,6 +47,11 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// `make test-thorough` sets it.
+pub fn is_thorough() -> bool {
+    std::env::var_os("THOROUGH").is_some()
+}
+
 /// `stem` with a suffix that no other call gets.
 pub fn unique(stem: &str) -> String {
     static NEXT: AtomicUsize = AtomicUsize::new(100);

@@ -140,6 +140,7 @@ pub async fn rehearse(
             budgets,
             namespaces,
             vouched_for,
+            is_read_only: context.settings.read_only,
         },
     );
 
@@ -161,15 +162,21 @@ pub async fn rehearse(
         .unasked
         .iter()
         .map(|(webhook, pods)| unasked(context.first_sender(), webhook, pods, namespaces));
-    outcome
-        .gaps
-        .extend(sorted.unasked_policies.iter().map(|name| {
+    if context.settings.read_only {
+        outcome.absorb(Outcome::untried(
+            "budgets were judged as stored, and evictions were",
+        ));
+    } else {
+        outcome
+            .gaps
+            .extend(sorted.unasked_policies.iter().map(|name| {
             format!(
                 "what the policy {name} says of some evictions is not known: they were not tried"
             )
         }));
-    if webhooks.is_none() {
-        outcome.findings.push(safety::none_tried());
+        outcome
+            .findings
+            .extend(webhooks.is_none().then(safety::none_tried));
     }
     [outcome, on_first]
         .into_iter()
@@ -185,7 +192,9 @@ async fn unasked(
     pods: &[&Pod],
     namespaces: &Namespaces,
 ) -> Outcome {
-    let mut outcome = Outcome::from(affecting(safety::not_tried(webhook), pods));
+    let not_tried =
+        (!sender.server.is_read_only).then(|| affecting(safety::not_tried(webhook), pods));
+    let mut outcome = Outcome::from_iter(not_tried);
     let is_certain = |pod: &&Pod| {
         namespaces.0.contains_key(&pod.metadata.namespace)
             && webhook.scope.covers(&classes::request(pod), namespaces)

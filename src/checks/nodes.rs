@@ -1,0 +1,96 @@
+//! The nodes that `nodes` and `node_selector` choose.
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use kube::core::SelectorExt;
+
+use crate::{
+    model::{objects::Node, part::Part},
+    report::{Code, Finding, Object, Outcome, Outlook::Permanent},
+    settings::Settings,
+};
+
+/// In their order, each once. A name that is no Node's stays, so that it can be reported.
+pub fn chosen<'a>(
+    settings: &'a Settings,
+    all: &'a [Rc<Node>],
+    outcome: &mut Outcome,
+) -> Vec<&'a str> {
+    let is_selected = |node: &&Rc<Node>| {
+        let selector = settings.node_selector.as_ref();
+        selector.is_none_or(|it| it.matches(&node.metadata.labels))
+    };
+    let name = |node: &'a Rc<Node>| node.metadata.name.as_str();
+    let selected: BTreeSet<_> = all.iter().filter(is_selected).map(name).collect();
+    let mut left_out: BTreeSet<_> = all.iter().filter(|it| !is_selected(it)).map(name).collect();
+    let names: Vec<_> = match settings.nodes.as_slice() {
+        [] => selected.iter().copied().collect(),
+        named => named
+            .iter()
+            .map(String::as_str)
+            .filter(|it| left_out.insert(it))
+            .collect(),
+    };
+    if let Some(selector) = &settings.node_selector {
+        let message = format!("The node_selector {selector} matches no Node.");
+        let matches_none = Finding::blocker(Code::NodeMissing, Permanent, message)
+            .seen("The server lists none with those labels.")
+            .remedy("Select by labels that the Nodes have.")
+            .command("kubectl get nodes --show-labels");
+        outcome
+            .findings
+            .extend(selected.is_empty().then_some(matches_none));
+        outcome
+            .notes
+            .insert(format!("the nodes outside the node_selector {selector}"));
+    }
+    names
+}
+
+pub fn missing(name: &str) -> Finding {
+    Finding::blocker(
+        Code::NodeMissing,
+        Permanent,
+        format!("There is no node named {name}, so none was judged for it."),
+    )
+    .about(Object::global("Node", name))
+    .seen("The server does not know it.")
+    .remedy("Name the node as the cluster does; in an inventory, with kube_override_hostname.")
+    .command("kubectl get nodes")
+    .in_part(Part::Node(name.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn the_selector_narrows_the_names_and_keeps_their_order() {
+        let all = [("b", "x"), ("a", "x"), ("c", "y")]
+            .map(|(name, pool)| typed(node(name).with(labelled(json!({"pool": pool})))));
+        for (options, expected, blocks) in [
+            (json!({}), "abc", false),
+            (json!({"nodes": "c,a,c"}), "ca", false),
+            (json!({"node_selector": "pool=x"}), "ab", false),
+            (
+                json!({"node_selector": "pool=x", "nodes": "c,b,z,a"}),
+                "bza",
+                false,
+            ),
+            (json!({"node_selector": "pool=x", "nodes": "c"}), "", false),
+            (json!({"node_selector": "pool=z"}), "", true),
+        ] {
+            let (settings, mut outcome) = (
+                Settings::new(options.as_object().unwrap()).unwrap(),
+                Outcome::default(),
+            );
+            let names = chosen(&settings, &all, &mut outcome).concat();
+            assert_eq!(
+                (names.as_str(), outcome.blocks()),
+                (expected, blocks),
+                "{options}"
+            );
+        }
+    }
+}

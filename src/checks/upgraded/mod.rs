@@ -1,0 +1,104 @@
+//! Whether the upgrade has landed.
+
+mod goal;
+mod stragglers;
+
+use std::collections::BTreeSet;
+
+use futures_util::future::{join, join3};
+use k8s_openapi::api::apps::v1::DaemonSet;
+use kube::core::{Expression, Selector};
+
+use self::goal::Goal;
+use super::{Stored, kubeadm::cluster_configuration, nodes, target};
+use crate::{
+    cluster::Snapshot,
+    model::{SYSTEM, answer::Fact, request::Target, workload::Workload},
+    report::Outcome,
+};
+
+pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
+    let Some(goal) = settings.target_version.zip(settings.target_text.as_deref()) else {
+        return Outcome::incomplete("no target_version was given");
+    };
+    let (goal, mut outcome) = (Goal::new(goal.0, goal.1), Outcome::default());
+    let (all, pods, distribution) = join3(
+        snapshot.nodes(),
+        snapshot.pods_labelled(SYSTEM, &labelled("tier", "control-plane")),
+        target::other_distribution(snapshot),
+    )
+    .await;
+    for (url, version) in snapshot.versions() {
+        if let Some(version) =
+            outcome.require(snapshot, &format!("the version of {url}"), version.clone())
+        {
+            outcome.absorb(stragglers::of_server(&goal, &url.to_string(), &version));
+        }
+    }
+    let Some(all) = outcome.require(snapshot, "the Nodes", all) else {
+        return outcome;
+    };
+    let mut names = BTreeSet::from_iter(nodes::chosen(settings, &all, &mut outcome));
+    let is_chosen = names.clone();
+    for node in all
+        .iter()
+        .filter(|it| names.remove(it.metadata.name.as_str()))
+    {
+        outcome.absorb(stragglers::of_node(&goal, node));
+        let cordoned = stragglers::cordoned(node).filter(|_| settings.drains(&node.metadata.name));
+        outcome.findings.extend(cordoned);
+    }
+    outcome
+        .findings
+        .extend(names.into_iter().map(nodes::missing));
+    if !settings.nodes.is_empty() && is_chosen.len() < all.len() {
+        outcome
+            .notes
+            .insert("the nodes that are not in nodes".into());
+    }
+    // K3s is one process, which its kubelet's version speaks for.
+    if distribution != Some("K3s")
+        && let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods)
+    {
+        outcome.absorb(stragglers::of_control_plane(&goal, &all, &pods, &is_chosen));
+    }
+    if distribution.is_none() {
+        let is_whole = is_chosen.len() >= all.len();
+        outcome.absorb(kube_proxy(snapshot, &goal, &is_chosen, is_whole).await);
+    }
+    outcome
+}
+
+fn labelled(key: &str, value: &str) -> Selector {
+    Expression::Equal(key.into(), value.into()).into()
+}
+
+async fn kube_proxy(
+    snapshot: &Snapshot<'_>,
+    goal: &Goal<'_>,
+    nodes: &BTreeSet<&str>,
+    is_whole: bool,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    let target = Target::of::<DaemonSet>().within(SYSTEM).named("kube-proxy");
+    let (configuration, set) = join(
+        cluster_configuration(snapshot, &mut outcome),
+        snapshot.get::<Workload>(&target),
+    )
+    .await;
+    if configuration["proxy"]["disabled"] == true || matches!(set, Fact::Absent) {
+        outcome
+            .notes
+            .insert("kube-proxy: kubeadm runs none here".into());
+        return outcome;
+    }
+    let pods = snapshot
+        .pods_labelled(SYSTEM, &labelled("k8s-app", "kube-proxy"))
+        .await;
+    let set = outcome.require(snapshot, "kube-proxy's DaemonSet", set);
+    if let Some((set, mut pods)) = set.zip(outcome.require(snapshot, "kube-proxy's Pods", pods)) {
+        pods.retain(|pod| nodes.contains(pod.node()));
+        outcome.absorb(stragglers::of_kube_proxy(goal, &set, &pods, is_whole));
+    }
+    outcome
+}

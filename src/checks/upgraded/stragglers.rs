@@ -1,0 +1,279 @@
+//! What is not at the target yet, or not ready there.
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use super::goal::{Goal, Standing};
+use crate::{
+    model::{
+        SYSTEM,
+        objects::{Node, Pod},
+        pod_spec::image_tag,
+        workload::Workload,
+    },
+    report::{
+        Code, Finding, Object, Outcome,
+        Outlook::{Permanent, Unknown},
+        text::{counted, excerpt},
+    },
+};
+
+const CONTROL_PLANE: [&str; 3] = [
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+];
+const FINISH: &str = "Finish the upgrade on that control-plane node.";
+
+fn straggler(message: String, remedy: &str) -> Finding {
+    Finding::blocker(Code::NotUpgraded, Unknown, message).remedy(remedy)
+}
+
+/// `subject` starts a sentence.
+fn off_target(goal: &Goal, subject: &str, running: &str, remedy: &str) -> Outcome {
+    let shown = excerpt(running);
+    match goal.standing(running) {
+        Some(Standing::There) => Outcome::default(),
+        Some(_) => straggler(format!("{subject} is at {shown}, not {goal}."), remedy).into(),
+        None => Outcome::incomplete(format!(
+            "a version is not understood: {subject} shows \"{shown}\""
+        )),
+    }
+}
+
+fn about(object: Object, source: &str, mut outcome: Outcome) -> Outcome {
+    let findings = outcome.findings.into_iter();
+    outcome.findings = findings
+        .map(|it| {
+            it.about(object.clone())
+                .seen(format!("So says its {source}."))
+        })
+        .collect();
+    outcome
+}
+
+pub fn of_server(goal: &Goal, url: &str, version: &str) -> Outcome {
+    let mut outcome = off_target(goal, &format!("The API server {url}"), version, FINISH);
+    let findings = outcome.findings.into_iter();
+    outcome.findings = findings
+        .map(|it| it.on(&url).seen("So says its /version."))
+        .collect();
+    outcome
+}
+
+pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
+    let object = Object::global("Node", &node.metadata.name);
+    let version = &node.status.node_info.kubelet_version;
+    let remedy = "Install the target's kubelet there, and restart it.";
+    let mut outcome = off_target(goal, &format!("The kubelet of {object}"), version, remedy);
+    if goal.standing(version) == Some(Standing::Ahead) {
+        outcome.demote("it is ahead by patches alone", |_| true);
+    }
+    if !node.is_ready() {
+        let remedy = "If it lasts, check its kubelet, container runtime and network plugin.";
+        let unready = straggler(format!("{object} is not Ready."), remedy).concerning("readiness");
+        outcome
+            .findings
+            .push(unready.command(object.kubectl("describe")));
+    }
+    about(object, "status", outcome)
+}
+
+pub fn cordoned(node: &Node) -> Option<Finding> {
+    let object = Object::global("Node", &node.metadata.name);
+    let finding = Finding::warning(
+        Code::NodeLeftCordoned,
+        Permanent,
+        format!("{object} is still cordoned."),
+    )
+    .seen("Its spec.unschedulable is true.")
+    .remedy("Uncordon it once it is upgraded, or name it in undrained if it is meant to stay so.")
+    .command(object.kubectl("uncordon").replacen(" node ", " ", 1));
+    node.spec.unschedulable.then(|| finding.about(object))
+}
+
+/// A Pod shows its new image before that runs.
+fn of_pod(goal: &Goal, pod: &Pod, remedy: &str) -> Outcome {
+    let object = pod.object();
+    let mut outcome = off_target(goal, &object.to_string(), &pod.spec.image_tag, remedy);
+    if outcome.blocks() || pod.is_healthy() {
+        return about(object, "image", outcome);
+    }
+    let unready = straggler(
+        format!("{object} is not ready."),
+        "If it lasts, see why it does not start.",
+    );
+    outcome
+        .findings
+        .push(unready.command(object.kubectl("describe")));
+    about(object, "status", outcome)
+}
+
+/// `pods` are those of the control plane's tier. Among them RKE2 has each node's kube-proxy.
+pub fn of_control_plane(
+    goal: &Goal,
+    nodes: &[Rc<Node>],
+    pods: &[Rc<Pod>],
+    chosen: &BTreeSet<&str>,
+) -> Outcome {
+    let of = |component| {
+        pods.iter()
+            .filter(move |it| it.has_label("component", component))
+    };
+    let proxies = of("kube-proxy").filter(|it| chosen.contains(it.node()));
+    let mut outcome: Outcome = proxies
+        .map(|it| of_pod(goal, it, "Finish the upgrade on that node."))
+        .collect();
+    if CONTROL_PLANE.into_iter().flat_map(of).next().is_none() {
+        outcome
+            .notes
+            .insert("the control plane's Pods: there are none".into());
+    }
+    for component in CONTROL_PLANE
+        .into_iter()
+        .filter(|it| of(it).next().is_some())
+    {
+        outcome.absorb(of(component).map(|it| of_pod(goal, it, FINISH)).collect());
+        let hosts = nodes
+            .iter()
+            .filter(|it| it.is_control_plane())
+            .map(|it| &it.metadata.name);
+        let bare = hosts.filter(|name| !of(component).any(|it| it.node() == *name));
+        outcome.findings.extend(bare.map(|name| {
+            let message = format!("Node {name} shows no Pod of {component}, so its version there is not known.");
+            straggler(message, "If it lasts, look for its manifest there, and for \"mirror pod\" in the kubelet's log.")
+                .seen("The other control-plane nodes have one.")
+                .about(Object::global("Node", name))
+                .concerning(component)
+        }));
+    }
+    outcome
+}
+
+/// `is_whole` is whether `pods` are those of every node.
+pub fn of_kube_proxy(goal: &Goal, set: &Workload, pods: &[Rc<Pod>], is_whole: bool) -> Outcome {
+    let object = Object::within("DaemonSet", SYSTEM, "kube-proxy");
+    let first = set.spec.template.spec.containers.first();
+    let remedy = "Upgrade every control-plane node: kubeadm takes kube-proxy along with the last.";
+    let mut of_set = off_target(
+        goal,
+        &object.to_string(),
+        first.map_or("", |it| image_tag(&it.image)),
+        remedy,
+    );
+    if of_set.blocks() || !of_set.gaps.is_empty() {
+        return about(object, "template", of_set);
+    }
+    let remedy = "If it lasts, see what holds up the DaemonSet's rollout.";
+    let of_pods: Outcome = pods.iter().map(|it| of_pod(goal, it, remedy)).collect();
+    if of_pods.blocks() || !is_whole || set.outdated() == 0 {
+        return of_pods;
+    }
+    let message = format!(
+        "{object} has yet to reach {}.",
+        counted(set.outdated() as usize, "node")
+    );
+    of_set
+        .findings
+        .push(straggler(message, remedy).command(object.kubectl("describe")));
+    about(object, "status", of_set)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    fn goal() -> Goal<'static> {
+        Goal::new("1.34.3".parse().unwrap(), "1.34.3")
+    }
+
+    fn verdict(outcome: Outcome) -> String {
+        let findings = outcome
+            .findings
+            .iter()
+            .map(|it| format!("{} {}", it.severity, it.object.as_ref().unwrap().name));
+        Vec::from_iter(findings.chain(outcome.gaps.iter().map(|_| "gap".into()))).join(", ")
+    }
+
+    /// `tag` ends in `!` for one that is not ready.
+    fn running(component: &str, node: &str, tag: &str) -> Rc<Pod> {
+        let image =
+            json!({"image": format!("mirror:5000/{component}:{}", tag.trim_end_matches('!'))});
+        let pod =
+            pod(&format!("pod-{node}"), node, "").with(labelled(json!({"component": component})));
+        typed(
+            pod.with_at("/spec/containers/0", image)
+                .with(json!({"status": readiness(!tag.ends_with('!'))})),
+        )
+    }
+
+    #[test]
+    fn a_node_must_be_there_and_ready() {
+        for (version, is_ready, expected) in [
+            ("v1.34.3", true, ""),
+            ("v1.34.3", false, "blocker a"),
+            ("v1.33.4", true, "blocker a"),
+            ("v1.33.4", false, "blocker a, blocker a"),
+            ("v1.34.4", true, "warning a"),
+            ("v1.35.0", true, "blocker a"),
+            ("", true, "gap"),
+        ] {
+            let status = readiness(is_ready).with(json!({"nodeInfo": {"kubeletVersion": version}}));
+            let found = of_node(&goal(), &typed(node("a").with(json!({"status": status}))));
+            assert_eq!(verdict(found), expected, "{version} {is_ready}");
+        }
+    }
+
+    #[test]
+    fn each_control_plane_node_must_run_each_component_at_the_target() {
+        let nodes = ["a", "b"].map(|name| typed(node(name).with(control_plane())));
+        for (component, tags, expected) in [
+            ("kube-scheduler", &["v1.34.3", "v1.34.3"][..], ""),
+            ("kube-scheduler", &["v1.34.3", "v1.33.4"], "blocker pod-b"),
+            (
+                "kube-apiserver",
+                &["v1.34.3!", "v1.34.4"],
+                "blocker pod-a, blocker pod-b",
+            ),
+            ("kube-apiserver", &["v1.34.3"], "blocker b"),
+            ("kube-apiserver", &["v1.34.3", "latest"], "gap"),
+            ("etcd", &["3.6.5-0"], ""),
+            (
+                "kube-proxy",
+                &["v1.33.4-rke2r1", "v1.33.4-rke2r1"],
+                "blocker pod-a",
+            ),
+        ] {
+            let pods: Vec<_> = ["a", "b"]
+                .iter()
+                .zip(tags)
+                .map(|(node, tag)| running(component, node, tag))
+                .collect();
+            let found = of_control_plane(&goal(), &nodes, &pods, &["a"].into());
+            assert_eq!(verdict(found), expected, "{component} {tags:?}");
+        }
+    }
+
+    #[test]
+    fn kube_proxy_is_named_once_until_its_pods_begin_to_roll() {
+        for (template, pod, updated, is_whole, expected) in [
+            ("v1.34.3", "v1.34.3", 2, true, ""),
+            ("v1.33.4", "v1.33.4", 2, true, "blocker kube-proxy"),
+            ("v1.34.3", "v1.33.4", 1, true, "blocker pod-a"),
+            ("v1.34.3", "v1.34.3!", 2, true, "blocker pod-a"),
+            ("v1.34.3", "v1.34.3", 1, true, "blocker kube-proxy"),
+            ("v1.34.3", "v1.34.3", 1, false, ""),
+        ] {
+            let set = workload("DaemonSet", "kube-proxy")
+                .with_at("/spec/template/spec/containers/0", json!({"image": format!("kube-proxy:{template}")}))
+                .with(json!({"status": {"desiredNumberScheduled": 2, "updatedNumberScheduled": updated}}));
+            let found = of_kube_proxy(
+                &goal(),
+                &typed(set),
+                &[running("kube-proxy", "a", pod)],
+                is_whole,
+            );
+            assert_eq!(verdict(found), expected, "{template} {pod} {updated}");
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Findings as people read them: each said once, grouped by cause, and ranked by harm.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Code, Finding, Object, Outlook,
+    code::Harm,
+    finding::Severity,
+    text::{counted, some_of},
+};
+
+/// Of warnings that are alike, so many are spelled out. The rest are named.
+const MOST_SHOWN: usize = 3;
+const MOST_NAMED: usize = 50;
+
+pub fn rank(finding: &Finding) -> (Severity, bool, Option<Outlook>, Harm, Code) {
+    let outlook = finding.blocks().then_some(finding.outlook);
+    (
+        finding.severity,
+        finding.routine,
+        outlook,
+        finding.code.harm(),
+        finding.code,
+    )
+}
+
+/// One thing to read, however many servers or checks found it.
+pub struct Fault<'a> {
+    pub finding: &'a Finding,
+    pub message: String,
+    /// Empty where the checks' own lines have it.
+    pub evidence: &'a str,
+    pub servers: BTreeSet<&'a str>,
+}
+
+/// In the order of their rank.
+pub fn faults<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Fault<'a>> {
+    let mut alike = BTreeMap::<_, Vec<&Finding>>::new();
+    for finding in findings {
+        let words = (!finding.lists_gaps()).then_some(&finding.message);
+        let key = (
+            rank(finding),
+            &finding.object,
+            words,
+            &finding.remedy.advice,
+        );
+        // One server's findings are all different, if only in their evidence.
+        let mut places = (0..).map(|place| (key, place));
+        let is_free = |place: &_| {
+            let mut others = alike.get(place).into_iter().flatten();
+            !others.any(|it: &&Finding| (it.check, &it.server) == (finding.check, &finding.server))
+        };
+        let place = places.find(is_free).unwrap_or((key, 0));
+        alike.entry(place).or_default().push(finding);
+    }
+    let fault = |all: Vec<&'a Finding>| {
+        let finding = all[0];
+        let checks = some_of(all.iter().map(|it| it.check), usize::MAX);
+        let (message, evidence) = match finding.lists_gaps() {
+            true => (format!("Not everything was judged by {checks}."), ""),
+            false => (finding.message.clone(), finding.evidence.as_str()),
+        };
+        let servers = all.iter().filter_map(|it| it.server.as_deref()).collect();
+        Fault {
+            finding,
+            message,
+            evidence,
+            servers,
+        }
+    };
+    alike.into_values().map(fault).collect()
+}
+
+impl Fault<'_> {
+    /// Only a blocker's matters.
+    pub fn outlook(&self) -> &'static str {
+        match self.finding.outlook {
+            _ if !self.finding.blocks() => "",
+            Outlook::Permanent => " (will not heal)",
+            Outlook::Unknown => " (may heal)",
+            Outlook::Transient => " (heals by itself)",
+        }
+    }
+}
+
+/// The faults of one cause that the same advice mends.
+pub struct Cure<'a> {
+    pub advice: &'a str,
+    pub faults: Vec<Fault<'a>>,
+}
+
+impl<'a> Cure<'a> {
+    /// Every blocker, or the first few warnings and a sentence that names the others.
+    pub fn shown(&self) -> (&[Fault<'a>], Option<String>) {
+        let is_named = |it: &Fault| !it.finding.blocks() && it.finding.object.is_some();
+        if self.faults.len() <= MOST_SHOWN + 1 || !self.faults.iter().all(is_named) {
+            return (&self.faults, None);
+        }
+        let (shown, rest) = self.faults.split_at(MOST_SHOWN);
+        let objects: BTreeSet<_> = rest.iter().flat_map(|it| &it.finding.object).collect();
+        let is_of_one_kind = objects
+            .iter()
+            .all(|it| Some(&it.kind) == objects.first().map(|it| &it.kind));
+        let name = |(index, it): (usize, &&Object)| match index > 0 && is_of_one_kind {
+            true => it.to_string().replacen(&format!("{} ", it.kind), "", 1),
+            false => it.to_string(),
+        };
+        let names = some_of(objects.iter().enumerate().map(name), MOST_NAMED);
+        (shown, Some(format!("Likewise {names}.")))
+    }
+
+    /// Those of the faults that are shown, each once.
+    pub fn commands(&self) -> Vec<&'a str> {
+        let mut seen = BTreeSet::new();
+        let all = self
+            .shown()
+            .0
+            .iter()
+            .flat_map(|it| &it.finding.remedy.commands);
+        all.map(String::as_str)
+            .filter(|it| seen.insert(*it))
+            .collect()
+    }
+}
+
+pub struct Cause<'a> {
+    pub severity: Severity,
+    pub code: Code,
+    pub outlook: Outlook,
+    pub cures: Vec<Cure<'a>>,
+}
+
+/// All but the routine.
+pub fn causes(findings: &[Finding]) -> Vec<Cause<'_>> {
+    let mut causes = BTreeMap::new();
+    for fault in faults(findings.iter().filter(|it| !it.routine)) {
+        let Finding {
+            severity,
+            code,
+            outlook,
+            remedy,
+            ..
+        } = fault.finding;
+        let cause = causes.entry(rank(fault.finding)).or_insert(Cause {
+            severity: *severity,
+            code: *code,
+            outlook: *outlook,
+            cures: vec![],
+        });
+        match cause.cures.iter_mut().find(|it| it.advice == remedy.advice) {
+            Some(cure) => cure.faults.push(fault),
+            None => cause.cures.push(Cure {
+                advice: &remedy.advice,
+                faults: vec![fault],
+            }),
+        }
+    }
+    causes.into_values().collect()
+}
+
+/// Such as "14 pdb_unsatisfiable, 1 flag_removed".
+pub fn blocking(findings: &[Finding]) -> String {
+    by_code(findings.iter().filter(|it| it.blocks()))
+}
+
+fn by_code<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    findings.for_each(|it| *counts.entry(it.code).or_default() += 1);
+    some_of(
+        counts.iter().map(|(code, count)| format!("{count} {code}")),
+        usize::MAX,
+    )
+}
+
+/// The one line for all that a healthy install gives.
+pub fn routine(findings: &[Finding]) -> Option<String> {
+    Some(by_code(findings.iter().filter(|it| it.routine))).filter(|it| !it.is_empty())
+}
+
+/// Such as "2 blockers, 1 warning". What is routine is not counted.
+pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let all = faults(
+        findings
+            .into_iter()
+            .filter(|it| it.blocks() || !(it.routine || it.lists_gaps())),
+    );
+    let blockers = all.iter().filter(|it| it.finding.blocks()).count();
+    let counts = [(blockers, "blocker"), (all.len() - blockers, "warning")];
+    let some = counts.into_iter().filter(|(count, _)| *count > 0);
+    some_of(some.map(|(count, noun)| counted(count, noun)), usize::MAX)
+}

@@ -1,0 +1,235 @@
+//! For CI: a suite for the cluster and for each node, and a case for each check.
+
+use std::io;
+
+use quick_xml::{Writer, events::BytesText};
+
+use super::{Document, unexplained};
+use crate::report::{
+    Finding, Report, Status,
+    digest::{self, Fault},
+    text::{printable_line, some_of},
+};
+
+type Xml = Writer<Vec<u8>>;
+
+struct Case {
+    name: String,
+    /// `failure`, `error` or `skipped`, with its message and its text. None if it passed.
+    result: Option<(&'static str, String, String)>,
+    output: String,
+}
+
+pub fn render(document: &Document) -> String {
+    let suites: Vec<_> = document
+        .reports()
+        .map(|(node, it)| (node, it, cases(document, node, it)))
+        .collect();
+    let mut xml = Xml::new_with_indent(vec![], ' ', 2);
+    // Writing to memory does not fail.
+    let _ = xml
+        .create_element("testsuites")
+        .with_attribute(("name", "admission_ready"))
+        .with_attributes(pairs(&counts(suites.iter().flat_map(|it| &it.2))))
+        .write_inner_content(|xml| {
+            suites
+                .iter()
+                .try_for_each(|(node, report, cases)| suite(xml, *node, report, cases))
+        });
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
+        String::from_utf8_lossy(&xml.into_inner())
+    )
+}
+
+fn pairs<'a>(all: &'a [(&'a str, String)]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    all.iter().map(|(name, value)| (*name, value.as_str()))
+}
+
+fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> [(&'static str, String); 4] {
+    let with = |element| {
+        cases
+            .clone()
+            .filter(|it| it.result.as_ref().is_some_and(|it| it.0 == element))
+            .count()
+    };
+    let all = [
+        ("tests", cases.clone().count()),
+        ("failures", with("failure")),
+        ("errors", with("error")),
+        ("skipped", with("skipped")),
+    ];
+    all.map(|(name, count)| (name, count.to_string()))
+}
+
+fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> io::Result<()> {
+    let cluster = report.cluster.as_ref();
+    let name = match (node, cluster) {
+        (Some(name), _) => format!("node {}", printable_line(name)),
+        (None, Some(cluster)) => format!("cluster {}", cluster.context),
+        (None, None) => "admission_ready".into(),
+    };
+    let checked_at = report.checked_at.map(|it| it.to_string());
+    let properties = [
+        ("context", cluster.map(|it| it.context.as_str())),
+        ("server", cluster.map(|it| it.server.as_str())),
+        ("version", cluster.and_then(|it| it.version.as_deref())),
+        ("target_version", report.target_version.as_deref()),
+        ("checked_at", checked_at.as_deref()),
+        ("module_version", report.module_version.as_deref()),
+    ];
+    xml.create_element("testsuite")
+        .with_attribute(("name", name.as_str()))
+        .with_attributes(pairs(&counts(cases.iter())))
+        .with_attributes(
+            checked_at
+                .as_deref()
+                .map(|it| ("timestamp", it.trim_end_matches('Z'))),
+        )
+        .write_inner_content(|xml| {
+            xml.create_element("properties")
+                .write_inner_content(|xml| {
+                    for (name, value) in properties
+                        .into_iter()
+                        .filter_map(|(name, it)| Some((name, it?)))
+                    {
+                        xml.create_element("property")
+                            .with_attributes([("name", name), ("value", value)])
+                            .write_empty()?;
+                    }
+                    Ok(())
+                })?;
+            cases.iter().try_for_each(|it| case(xml, &name, it))
+        })
+        .map(drop)
+}
+
+fn case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
+    xml.create_element("testcase")
+        .with_attributes([("classname", suite), ("name", &case.name)])
+        .write_inner_content(|xml| {
+            if let Some((element, message, text)) = &case.result {
+                xml.create_element(*element)
+                    .with_attribute(("message", message.as_str()))
+                    .write_text_content(BytesText::new(text))?;
+            }
+            if !case.output.is_empty() {
+                xml.create_element("system-out")
+                    .write_text_content(BytesText::new(&case.output))?;
+            }
+            Ok(())
+        })
+        .map(drop)
+}
+
+fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> {
+    let mut names: Vec<_> = report.checks.iter().map(|it| it.name).collect();
+    let others = report
+        .findings
+        .iter()
+        .map(|it| it.check)
+        .chain(report.skipped_checks.iter().map(|it| it.check));
+    for name in others {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let plain = |name: &str, element, message: &str| Case {
+        name: name.into(),
+        result: Some((element, printable_line(message), String::new())),
+        output: String::new(),
+    };
+    let no_verdict = unexplained(report).map(|why| {
+        plain(
+            "verdict",
+            if document.ready { "skipped" } else { "error" },
+            why,
+        )
+    });
+    let waived = report.waived.iter().map(|it| Case {
+        output: it.finding.message.clone(),
+        ..plain(
+            &format!("waived {}", title(&it.finding)),
+            "skipped",
+            &it.why(),
+        )
+    });
+    let not_run = document.not_run().into_iter().filter(|_| node.is_none());
+    let not_run = not_run.map(|name| plain(name, "skipped", "not run"));
+    let ran = names.into_iter().map(|name| of_check(report, name));
+    no_verdict
+        .into_iter()
+        .chain(ran)
+        .chain(waived)
+        .chain(not_run)
+        .collect()
+}
+
+fn title(finding: &Finding) -> String {
+    let object = finding.object.as_ref().map(|it| format!(" {}", it.path()));
+    format!("{}{}", finding.code, object.unwrap_or_default())
+}
+
+fn of_check(report: &Report, name: &'static str) -> Case {
+    let own = digest::faults(report.findings.iter().filter(|it| it.check == name));
+    let (blockers, warnings): (Vec<_>, Vec<_>) = own.iter().partition(|it| it.finding.blocks());
+    let status = report
+        .checks
+        .iter()
+        .find(|it| it.name == name)
+        .map(|it| it.status);
+    let mut left_out: Vec<_> = report.left_out(name).collect();
+    let result = match status {
+        _ if !blockers.is_empty() => {
+            let titles = some_of(blockers.iter().map(|it| title(it.finding)), 5);
+            Some((
+                "failure",
+                titles,
+                blockers.into_iter().map(describe).collect(),
+            ))
+        }
+        Some(status @ (Status::Incomplete | Status::Skipped)) => {
+            let why = std::mem::take(&mut left_out).join("; ");
+            Some(("skipped", format!("{status}: {why}"), String::new()))
+        }
+        _ => None,
+    };
+    let rollout = report
+        .rollout
+        .iter()
+        .filter(|_| name == "rollout")
+        .map(|it| format!("{it}\n"));
+    let left_out = left_out.iter().map(|it| format!("left out: {it}\n"));
+    let output = warnings
+        .into_iter()
+        .map(describe)
+        .chain(left_out)
+        .chain(rollout)
+        .collect();
+    Case {
+        name: name.into(),
+        result,
+        output,
+    }
+}
+
+fn describe(fault: &Fault) -> String {
+    let Finding {
+        severity,
+        code,
+        remedy,
+        routine,
+        ..
+    } = fault.finding;
+    if *routine {
+        return format!("routine {code}: {}\n", fault.message);
+    }
+    let lines = fault.servers.iter().map(|it| format!("on: {it}"));
+    let lines = lines.chain(fault.evidence.lines().map(|it| format!("seen: {it}")));
+    let details: String = lines.map(|it| format!("  {it}\n")).collect();
+    format!(
+        "{severity} {code}{}: {}\n{details}  fix: {remedy}\n",
+        fault.outlook(),
+        fault.message
+    )
+}

@@ -1,0 +1,298 @@
+//! For a change ticket.
+
+use std::collections::BTreeMap;
+
+use super::{Document, unexplained};
+use crate::report::{
+    Finding, Report, Status,
+    digest::{self, Fault},
+    text::{counted, printable_line, some_of},
+};
+
+pub fn render(document: &Document) -> String {
+    let places = places(document);
+    let sections = [
+        opening(document),
+        checks(document),
+        findings(&places),
+        routine(document),
+        waived(document),
+        rollout(document),
+    ];
+    Vec::from_iter(sections.into_iter().filter(|it| !it.is_empty())).join("\n")
+}
+
+/// Someone else's words, which stay words within a line, a heading or a cell.
+fn text(words: &str) -> String {
+    let words = printable_line(words);
+    Vec::from_iter(words.split_whitespace().map(word)).join(" ")
+}
+
+fn word(word: &str) -> String {
+    // Viewers make a link or a mention of these, but not in code.
+    let is_live = word.contains("://") || word.contains("www.") || word.contains('@');
+    let bare = word.trim_end_matches(['.', ',', ':', ';']);
+    if is_live
+        && bare
+            .chars()
+            .all(|it| it.is_alphanumeric() || "-._:/@+".contains(it))
+    {
+        return format!("`{bare}`{}", &word[bare.len()..]);
+    }
+    let mut escaped = String::new();
+    for (at, character) in word.char_indices() {
+        let is_within = word[..at].ends_with(char::is_alphanumeric)
+            && word[at + character.len_utf8()..].starts_with(char::is_alphanumeric);
+        match character {
+            '_' if is_within => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' => escaped.extend(['\\', character]),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            ':' | '.' | '@' if !is_live => escaped.push(character),
+            ':' | '.' | '@' | '~' | '$' => escaped += &format!("&#{};", u32::from(character)),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// Nothing if there are no rows.
+fn table<const N: usize>(
+    title: &str,
+    head: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let line = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
+    let body: String = rows.into_iter().map(|row| line(&row)).collect();
+    if body.is_empty() {
+        return body;
+    }
+    format!(
+        "{title}\n\n{}{}{body}",
+        line(&head.map(String::from)),
+        line(&head.map(|_| "---".into()))
+    )
+}
+
+fn opening(document: &Document) -> String {
+    let reports = || document.reports().map(|(_, report)| report);
+    let is_whole = reports().all(|it| it.ready && !it.findings.iter().any(|it| it.code.is_a_gap()));
+    let verdict = match (document.ready, is_whole) {
+        (false, _) => "Not ready",
+        (true, false) => "Ready, but the checks are incomplete",
+        (true, true) => "Ready",
+    };
+    let cluster = reports().find_map(|it| it.cluster.as_ref());
+    let name = cluster.map(|it| format!(": {}", text(&it.context)));
+    let all = reports().flat_map(|it| &it.findings);
+    let count = reports().map(|it| it.waived.len()).sum();
+    let facts = [
+        ("API server", cluster.map(|it| it.server.clone())),
+        ("Kubernetes", reports().find_map(Report::path)),
+        (
+            "Found",
+            Some(digest::tally(all))
+                .filter(|it| !it.is_empty())
+                .or(is_whole.then(|| "nothing to mend".into())),
+        ),
+        ("Waived", (count > 0).then(|| counted(count, "finding"))),
+        (
+            "Checked at",
+            reports()
+                .filter_map(|it| it.checked_at)
+                .max()
+                .map(|it| it.to_string()),
+        ),
+        (
+            "Checked by",
+            reports()
+                .find_map(|it| Some(format!("admission_ready {}", it.module_version.as_ref()?))),
+        ),
+    ];
+    let facts = facts
+        .into_iter()
+        .filter_map(|(name, fact)| Some(format!("- **{name}:** {}\n", text(&fact?))));
+    let failures = document.reports().filter_map(|(node, report)| {
+        let place = node.map_or("The cluster".into(), |name| format!("Node {}", text(name)));
+        Some(format!(
+            "\n**{place} has no verdict.** {}\n",
+            text(unexplained(report)?)
+        ))
+    });
+    format!(
+        "# {verdict}{}\n\n{}",
+        name.unwrap_or_default(),
+        String::from_iter(facts.chain(failures))
+    )
+}
+
+fn checks(document: &Document) -> String {
+    // Nodes that fared alike share a row.
+    let mut rows = Vec::<(_, Vec<&str>)>::new();
+    for (node, report) in document.reports() {
+        let of_servers = report
+            .left_out("server")
+            .next()
+            .map(|_| ("server", Status::Incomplete));
+        for (name, status) in report
+            .checks
+            .iter()
+            .map(|it| (it.name, it.status))
+            .chain(of_servers)
+        {
+            let row = (
+                name,
+                status,
+                Vec::from_iter(report.left_out(name)).join("; "),
+            );
+            match rows.iter_mut().find(|it| it.0 == row) {
+                Some((_, nodes)) => nodes.extend(node),
+                None => rows.push((row, node.into_iter().collect())),
+            }
+        }
+    }
+    let ran = rows.into_iter().map(|((name, status, left_out), nodes)| {
+        let place = if nodes.is_empty() { "" } else { " on " };
+        let status = match status {
+            Status::Failed => format!("**{status}**"),
+            _ => status.to_string(),
+        };
+        [
+            format!("{name}{place}{}", text(&nodes.join(", "))),
+            status,
+            text(&left_out),
+        ]
+    });
+    let not_run = Some(document.not_run().join(", ")).filter(|it| !it.is_empty());
+    let not_run = not_run.map(|names| [names, "not run".into(), "everything".into()]);
+    table(
+        "## Checks",
+        ["Check", "Result", "Left out"],
+        ran.chain(not_run),
+    )
+}
+
+/// The findings by whose they are, those with a blocker first.
+fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for (node, report) in document.reports() {
+        for finding in report.findings.iter().filter(|it| !it.routine) {
+            let namespace = finding
+                .object
+                .as_ref()
+                .and_then(|it| it.namespace.as_deref());
+            let place = match (node, namespace) {
+                (Some(name), _) => format!("Node {}", text(name)),
+                (None, Some(name)) => format!("Namespace {}", text(name)),
+                (None, None) => "Cluster-wide".into(),
+            };
+            places.entry(place).or_default().push(finding);
+        }
+    }
+    let mut places = Vec::from_iter(places);
+    places.sort_by_key(|(_, all)| !all.iter().any(|it| it.blocks()));
+    places
+}
+
+fn findings(places: &[(String, Vec<&Finding>)]) -> String {
+    let sections = places.iter().map(|(place, all)| {
+        let faults: String = digest::faults(all.iter().copied())
+            .iter()
+            .map(fault)
+            .collect();
+        format!("\n### {place}\n{faults}")
+    });
+    let title = (!places.is_empty()).then(|| "## Findings\n".to_owned());
+    title.into_iter().chain(sections).collect()
+}
+
+fn fault(fault: &Fault) -> String {
+    let Finding {
+        severity,
+        code,
+        remedy,
+        ..
+    } = fault.finding;
+    let details = [
+        ("On", some_of(&fault.servers, usize::MAX)),
+        ("Seen", fault.evidence.replace('\n', " ")),
+        ("Fix", remedy.advice.clone()),
+    ];
+    let details = details.iter().filter(|(_, words)| !words.is_empty());
+    let details: String = details
+        .map(|(label, words)| format!("- {label}: {}\n", text(words)))
+        .collect();
+    let commands: String = remedy
+        .commands
+        .iter()
+        .map(|it| printable_line(it) + "\n")
+        .collect();
+    let longest_run = commands
+        .split(|it| it != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    let commands = if commands.is_empty() {
+        commands
+    } else {
+        format!("\n{fence}sh\n{commands}{fence}\n")
+    };
+    format!(
+        "\n**{severity}** `{code}`{}: {}\n\n{details}{commands}",
+        fault.outlook(),
+        text(&fault.message)
+    )
+}
+
+fn routine(document: &Document) -> String {
+    let mut objects = BTreeMap::<_, Vec<String>>::new();
+    let all = document.reports().flat_map(|(_, report)| &report.findings);
+    for finding in all.filter(|it| it.routine) {
+        let named = objects.entry(finding.code).or_default();
+        named.extend(finding.object.as_ref().map(|it| text(&it.to_string())));
+        named.dedup();
+    }
+    let rows = objects
+        .into_iter()
+        .map(|(code, all)| [format!("`{code}`"), some_of(all, 20)]);
+    table(
+        "## Routine\n\nA healthy install gives these warnings, and nothing need be done.",
+        ["Code", "Objects"],
+        rows,
+    )
+}
+
+fn waived(document: &Document) -> String {
+    let rows = document.reports().flat_map(|(node, report)| {
+        report.waived.iter().map(move |it| {
+            let place = node
+                .map(|name| format!("Node {name}: "))
+                .unwrap_or_default();
+            [
+                format!("{} `{}`", it.finding.severity, it.finding.code),
+                text(&(place + &it.finding.message)),
+                text(&it.terms.reason),
+                it.terms
+                    .until
+                    .map_or("no end".into(), |day| day.to_string()),
+            ]
+        })
+    });
+    table("## Waived", ["Code", "Finding", "Reason", "Until"], rows)
+}
+
+fn rollout(document: &Document) -> String {
+    let Some(rollout) = document.cluster.and_then(|it| it.rollout.as_ref()) else {
+        return String::new();
+    };
+    let rows = rollout.batches.iter().zip(1..);
+    let rows =
+        rows.map(|(batch, number): (_, usize)| [number.to_string(), text(&batch.join(", "))]);
+    table(
+        &format!("## Rollout\n\n{rollout}"),
+        ["Batch", "Nodes"],
+        rows,
+    )
+}

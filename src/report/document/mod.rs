@@ -1,0 +1,71 @@
+//! A result to keep: the cluster's, with those of its nodes.
+
+mod junit;
+mod markdown;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use strum::VariantNames;
+
+use super::{Finding, Report};
+use crate::settings::Check;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Markdown,
+    Junit,
+}
+
+pub struct Document<'a> {
+    /// The role may go on without a node that could not be checked.
+    pub ready: bool,
+    pub cluster: Option<&'a Report>,
+    pub nodes: &'a BTreeMap<String, Report>,
+}
+
+impl<'a> Document<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        const NO_NODES: &BTreeMap<String, Report> = &BTreeMap::new();
+        Self {
+            ready: report.ready,
+            cluster: Some(report),
+            nodes: NO_NODES,
+        }
+    }
+
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Markdown => markdown::render(self),
+            Format::Junit => junit::render(self),
+        }
+    }
+
+    /// Each with the name of its node.
+    fn reports(&self) -> impl Iterator<Item = (Option<&'a str>, &'a Report)> + use<'a> {
+        let nodes = self
+            .nodes
+            .iter()
+            .map(|(name, it)| (Some(name.as_str()), it));
+        self.cluster.map(|it| (None, it)).into_iter().chain(nodes)
+    }
+
+    /// The checks that were not chosen. No one run is both before and after an upgrade.
+    fn not_run(&self) -> Vec<&'static str> {
+        let ran = |name: &str| {
+            self.reports()
+                .any(|(_, it)| it.checks.iter().any(|it| it.name == name))
+        };
+        let all = Check::VARIANTS.iter().copied();
+        all.filter(|name| !ran(name) && *name != "upgraded" && !ran("upgraded"))
+            .collect()
+    }
+}
+
+/// Why it is not ready where no finding says so, as after bad input or a timeout.
+fn unexplained(report: &Report) -> Option<&str> {
+    let said = Some(&report.msg).filter(|it| !it.is_empty());
+    let said = said.or(report.summary.first()).map_or("", String::as_str);
+    (!report.ready && !report.findings.iter().any(Finding::blocks)).then_some(said)
+}

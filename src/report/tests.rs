@@ -1,0 +1,315 @@
+//! What people and programs get to read, in each format.
+
+use std::collections::BTreeMap;
+
+use super::{
+    document::{Document, Format},
+    *,
+};
+use crate::cli::{render, screen::Screen};
+
+const HOSTILE: &str =
+    "<b>x</b> [a](b) *c* _d_ `e` | # &amp; ]]> \"q\" \u{ffff}\u{1b}[2J www.a.b/<i>\n# f";
+
+fn budget(number: usize) -> Finding {
+    let object = Object::within(
+        "PodDisruptionBudget",
+        &format!("team-{}", number % 3),
+        &format!("db{number:02}"),
+    );
+    Finding {
+        check: "drain",
+        ..Finding::blocker(
+            Code::PdbUnsatisfiable,
+            Outlook::Permanent,
+            format!("{object} is stuck."),
+        )
+    }
+    .seen("It wants them all.")
+    .remedy("Add a replica.")
+    .command(object.kubectl("edit"))
+    .about(object)
+}
+
+fn warning(code: Code, name: &str) -> Finding {
+    Finding {
+        check: "drain",
+        ..Finding::warning(code, Outlook::Unknown, format!("Something about {name}."))
+    }
+    .remedy(format!("Mend the {code}."))
+    .about(Object::global("Node", name))
+}
+
+fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
+    let outcome = Outcome::from_iter(findings);
+    let verdict = if outcome.blocks() {
+        Verdict::Permanent
+    } else {
+        Verdict::Ready
+    };
+    let server = "https://10.0.0.1:6443".to_owned();
+    let last = Observation {
+        checks: vec![
+            CheckState {
+                name: "drain",
+                status: outcome.status(),
+            },
+            CheckState {
+                name: "plans",
+                status: Status::Skipped,
+            },
+        ],
+        servers: vec![ServerState {
+            url: server.clone(),
+            version: Some("v1.34.3".into()),
+            ready: true,
+        }],
+        skipped: [Skipped {
+            check: "plans",
+            reason: "the cluster has no Plan".into(),
+        }]
+        .into(),
+        rollout: Some(
+            Rollout::new(
+                vec![vec!["a".into()], vec!["b".into(), "c".into()]],
+                2,
+                1.0,
+                90.0,
+            )
+            .into(),
+        ),
+        findings: outcome.findings,
+        waived,
+        ..Observation::default()
+    };
+    let progress = Progress {
+        cluster: Some(Cluster {
+            context: "prod".into(),
+            server,
+            version: None,
+        }),
+        target_version: Some("1.35".into()),
+        rounds: 1,
+        last,
+        ..Progress::default()
+    };
+    Report::new(verdict, Duration::from_secs(2), progress)
+}
+
+fn waived(finding: Finding, reason: &str) -> Vec<Waived> {
+    let waiver = Waiver::new(finding.code, "*".into(), reason.into(), None);
+    waiver::take(&[waiver], &mut vec![finding], jiff::civil::Date::MIN)
+}
+
+fn terminal(report: &Report) -> String {
+    render::report(
+        report,
+        Screen {
+            width: Some(80),
+            colour: false,
+        },
+    )
+}
+
+/// The terminal's, the log's, the ticket's and CI's.
+fn formats(report: &Report) -> [String; 4] {
+    let document = |format| Document::of(report).render(format);
+    [
+        terminal(report),
+        report.summary.join("\n"),
+        document(Format::Markdown),
+        document(Format::Junit),
+    ]
+}
+
+#[test]
+fn the_text_goes_from_the_cluster_to_the_verdict() {
+    let mut findings = vec![
+        warning(Code::ApiRemoved, "later"),
+        budget(1),
+        budget(4),
+        warning(Code::PodNotReplaced, "loss"),
+    ];
+    findings.extend((1..=6).map(|it| warning(Code::NodeNotReady, &format!("n{it}"))));
+    findings.extend(["r1", "r2"].map(|it| warning(Code::PdbOperatorHeld, it).routine_if(true)));
+    let expected = "\
+Cluster prod, from v1.34.3 to 1.35
+API server https://10.0.0.1:6443
+
+  drain     failed      2 blockers, 8 warnings
+  plans     skipped     the cluster has no Plan
+
+blocker pdb_unsatisfiable (will not heal), 2 times
+  - PodDisruptionBudget team-1/db01 is stuck.
+  - PodDisruptionBudget team-1/db04 is stuck.
+    seen: It wants them all.
+  fix:  Add a replica.
+          kubectl -n team-1 edit poddisruptionbudget db01
+          kubectl -n team-1 edit poddisruptionbudget db04
+
+warning pod_not_replaced
+  Something about loss.
+  fix:  Mend the pod_not_replaced.
+
+warning node_not_ready, 6 times
+  - Something about n1.
+  - Something about n2.
+  - Something about n3.
+  - Likewise Node n4, n5, n6.
+  fix:  Mend the node_not_ready.
+
+warning api_removed
+  Something about later.
+  fix:  Mend the api_removed.
+
+routine: 2 pdb_operator_held
+waived:  pdb_unsatisfiable: PodDisruptionBudget team-0/db09 is stuck. Reason:
+         agreed
+batches: [a] [b, c]
+rollout: 2 batches, and the largest safe serial is 2. The drains alone take 1s
+         to 1m 30s if they finish, without the upgrades between them.
+
+Not ready after 2s and 1 round: waiting will not help.
+";
+    assert_eq!(
+        terminal(&report(findings, waived(budget(9), "agreed"))),
+        expected
+    );
+}
+
+#[test]
+fn every_format_has_every_blocker_once() {
+    let on_three_servers =
+        (0..30).flat_map(|it| ["a", "b", "c"].map(|server| budget(it).on(&server)));
+    for format in formats(&report(on_three_servers.collect(), vec![])) {
+        for finding in (0..30).map(budget) {
+            assert_eq!(format.matches(&finding.message).count(), 1, "{format}");
+            assert_eq!(
+                format.matches(&finding.remedy.commands[0]).count(),
+                1,
+                "{format}"
+            );
+        }
+    }
+}
+
+#[test]
+fn faults_that_differ_only_in_their_evidence_stay_two() {
+    let findings = ["one", "other"].map(|it| budget(0).seen(format!("Refusal {it}.")));
+    let text = terminal(&report(findings.into(), vec![]));
+    assert!(
+        text.contains("Refusal one.") && text.contains("Refusal other."),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_document_says_what_it_is_and_what_it_is_not() {
+    let report = report(vec![], waived(budget(0), "the owner agreed"));
+    let checked_at = report.checked_at.unwrap().to_string();
+    for document in &formats(&report)[2..] {
+        let version = env!("CARGO_PKG_VERSION");
+        for words in [
+            "prod",
+            "v1.34.3",
+            "1.35",
+            &checked_at,
+            version,
+            "no Plan",
+            "not run",
+            "host",
+            "db00",
+            "the owner agreed",
+        ] {
+            assert!(document.contains(words), "{words} in {document}");
+        }
+    }
+}
+
+#[test]
+fn markdown_has_a_section_for_each_team_and_node_with_blockers_first() {
+    let cluster = report(
+        vec![
+            warning(Code::NodeNotReady, "n"),
+            budget(2),
+            budget(1),
+            budget(4),
+        ],
+        vec![],
+    );
+    let unreached = serde_json::from_str(r#"{"ready": false, "msg": "no route"}"#).unwrap();
+    let nodes = BTreeMap::from([
+        (
+            "w1".into(),
+            report(vec![warning(Code::DiskSpaceLow, "w1")], vec![]),
+        ),
+        ("w2".into(), unreached),
+    ]);
+    let document = Document {
+        ready: false,
+        cluster: Some(&cluster),
+        nodes: &nodes,
+    };
+    let markdown = document.render(Format::Markdown);
+    let headings: Vec<_> = markdown
+        .lines()
+        .filter_map(|it| it.strip_prefix("### "))
+        .collect();
+    assert_eq!(
+        headings,
+        [
+            "Namespace team-1",
+            "Namespace team-2",
+            "Cluster-wide",
+            "Node w1"
+        ]
+    );
+    assert!(
+        markdown.contains("**Node w2 has no verdict.** no route"),
+        "{markdown}"
+    );
+    assert!(
+        document
+            .render(Format::Junit)
+            .contains(r#"<error message="no route">"#)
+    );
+}
+
+#[test]
+fn a_result_that_is_read_back_gives_the_same_documents() {
+    let gap = Outcome::incomplete("the Pods may not be read").gaps_as_finding("drain");
+    let findings = [
+        budget(0),
+        warning(Code::PdbOperatorHeld, "r").routine_if(true),
+    ];
+    let report = report(
+        findings.into_iter().chain(gap).collect(),
+        waived(budget(1), "why"),
+    );
+    let read_back = serde_json::from_value(report.to_json()).unwrap();
+    assert_eq!(formats(&read_back)[2..], formats(&report)[2..]);
+}
+
+#[test]
+fn the_clusters_words_stay_words() {
+    let finding = Finding::blocker(Code::WebhookDenied, Outlook::Permanent, HOSTILE)
+        .seen(HOSTILE)
+        .remedy(HOSTILE)
+        .command("kubectl get '````'")
+        .about(Object::within("Pod", HOSTILE, HOSTILE));
+    let [.., markdown, junit] = formats(&report(vec![finding.clone()], waived(finding, HOSTILE)));
+    let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| \# &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J www&#46;a&#46;b/&lt;i&gt; \# f"#;
+    assert_eq!(markdown.matches(escaped).count(), 6, "{markdown}");
+    assert!(
+        markdown.contains("`````sh\nkubectl get '````'\n`````\n"),
+        "{markdown}"
+    );
+    for document in [markdown, junit] {
+        assert!(
+            !["<b>", "]]>", "\u{ffff}", "\u{1b}"]
+                .iter()
+                .any(|it| document.contains(it)),
+            "{document}"
+        );
+    }
+}
