@@ -1,5 +1,5 @@
 ---
-# An example: upgrade a plain kubeadm cluster, with the role at its four places.
+# An example: upgrade a plain kubeadm cluster, with the role at its five places.
 #
 #   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubeadm_upgrade -e kube_version=1.34.3
 #
@@ -112,6 +112,17 @@
         name: "{{ _admission_ready_role }}"
         tasks_from: after_restart
 
+    - name: Wait for the new kubelet, and leave a node cordoned that stays at the old one
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: after_upgrade
+      vars:
+        admission_ready_checks: [upgraded]
+        admission_ready_nodes: ["{{ kube_override_hostname | default(inventory_hostname) }}"]
+        # Its cordon is no finding yet.
+        admission_ready_undrained: "{{ admission_ready_nodes }}"
+        admission_ready_report: ""
+
     - name: Uncordon the node
       ansible.builtin.command: "{{ kubectl }} uncordon {{ node }}"
       delegate_to: "{{ groups['kube_control_plane'] | first }}"
@@ -119,3 +130,27 @@
       retries: 24
       delay: 5
       changed_when: true
+
+- name: See that the upgrade has landed
+  hosts: kube_control_plane:kube_node
+  gather_facts: false
+  vars_files:
+    - vars/role.yml
+  vars:
+    admission_ready_enabled: true
+    admission_ready_kubespray: false
+  tasks:
+    - name: Wait until everything is at the target
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: after_upgrade
+      when: kubelet_tasks is defined
+
+    - name: Name the kubelets that are left to you
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: after_upgrade
+      vars:
+        admission_ready_on_failure: warn
+        admission_ready_retries: 0
+      when: kubelet_tasks is not defined

@@ -6,6 +6,8 @@
   hosts: kube_control_plane:kube_node:calico_rr
   gather_facts: false
   any_errors_fatal: true
+  # The same --tags go to kubespray's playbook.
+  tags: [always, admission_ready]
   # As in kubespray's own plays.
   environment:
     HTTPS_PROXY: ""

@@ -1,5 +1,5 @@
 ---
-# Adds the role's four entry points to a kubespray checkout, or takes them out again.
+# Adds the role's four gates to a kubespray checkout, or takes them out again.
 #
 #   ansible-playbook k8s_upgrade.preflight.kubespray_wire -e kubespray_dir=PATH [-e wiring=absent] [--check --diff]
 - name: Wire admission_ready into kubespray
@@ -95,6 +95,7 @@
           - name: Admission ready | {{ item.entry_point }}
             hosts: kube_control_plane:kube_node:calico_rr
             gather_facts: false
+            tags: [always, admission_ready]
             environment:
               HTTPS_PROXY: ""
               https_proxy: ""

@@ -2,6 +2,10 @@
 # A real etcd and kube-apiserver on loopback, from tests/testbed. `make test-molecule` runs this.
 prerun: false
 ansible:
+  cfg:
+    defaults:
+      # By default Ansible asks after a running task a thousand times a second.
+      internal_poll_interval: 0.01
   executor:
     backend: ansible-playbook
     args:

@@ -40,6 +40,45 @@
         code: pdb_unsatisfiable
         # A bare API server has neither kubeadm's configuration nor a node's files.
         admission_ready_checks: [kubeadm, drain]
+        admission_ready_report: "{{ state }}/report.md"
+
+    - name: See the budget in its team's part of the report
+      ansible.builtin.assert:
+        that: "'pdb_unsatisfiable' in lookup('file', state ~ '/report.md').partition('### Namespace default')[2]"
+
+    - name: Take the server's version for the target
+      ansible.builtin.set_fact:
+        landed: "{{ admission_ready_result.cluster.version }}"
+
+    - name: Judge the upgrade
+      vars:
+        admission_ready_target_version: "{{ landed }}"
+        admission_ready_retries: 0
+      block:
+        - name: Meet the old kubelet
+          ansible.builtin.import_tasks: tasks/blocked.yml
+          vars:
+            entry_point: after_upgrade
+            code: not_upgraded
+            outlook: unknown
+
+        - name: Upgrade the kubelet
+          ansible.builtin.command: "{{ kubectl }} patch node node1 --subresource status --patch '{{ upgraded | to_json }}'"
+          vars:
+            upgraded:
+              status:
+                nodeInfo:
+                  kubeletVersion: "{{ admission_ready_target_version }}"
+          changed_when: true
+
+        - name: Run after_upgrade
+          ansible.builtin.include_role:
+            name: admission_ready
+            tasks_from: after_upgrade
+
+        - name: See that it has landed
+          ansible.builtin.assert:
+            that: "admission_ready_result.checks | items2dict('name', 'status') == {'health': 'passed', 'upgraded': 'passed'}"
 
     - name: Deny every Job
       ansible.builtin.command: "{{ kubectl }} apply --filename files/no_jobs.yml"

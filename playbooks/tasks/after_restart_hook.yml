@@ -4,3 +4,6 @@
   ansible.builtin.include_role:
     name: "{{ admission_ready_role | default('k8s_upgrade.preflight.admission_ready') }}"
     tasks_from: after_restart
+    apply:
+      tags: [always, admission_ready]
+  tags: [always, admission_ready]

@@ -433,7 +433,7 @@ pub enum Code {
     #[strum(props(topic = "rollout"))]
     RolloutAtRisk,
     /// An evicted Pod has no other node to go to, and stays down until the uncordon. A warning.
-    /// Accept that, or make room for it.
+    /// Make room for it, or waive this.
     #[strum(props(topic = "rollout"))]
     PodFitsNowhere,
     /// A Pod on a node to be drained has no controller, so `--force` destroys it for good. A

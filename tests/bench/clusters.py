@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from testbed import Client, ControlPlane, wait_for
 from testbed.client import Json
+from testbed.objects import READY
 
 from . import objects
 
@@ -49,6 +50,8 @@ def add_kubeadm_objects(plane: ControlPlane) -> None:
         _add_node(client, f"control-{index}", {CONTROL_PLANE: ""})
         for component in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"):
             client.create(f"{SYSTEM}/pods", objects.mirror_pod(component, f"control-{index}"))
+            status = {"status": {"phase": "Running", "conditions": READY}}
+            client.patch(f"{SYSTEM}/pods/{component}-control-{index}/status", status)
     data = {"ClusterConfiguration": "imageRepository: registry.k8s.io"}
     client.create(f"{SYSTEM}/configmaps", {"metadata": {"name": "kubeadm-config"}, "data": data})
     now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

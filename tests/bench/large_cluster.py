@@ -7,6 +7,7 @@ from functools import cached_property
 from testbed import ControlPlane
 
 from . import clusters
+from .measure import Run, kubectl
 from .traffic import AUDITED
 
 BLOCKS = 10
@@ -46,6 +47,13 @@ class LargeCluster:
             self.workers = numbers.stop
             _require_realistic_pods(plane)
         return plane
+
+    @cached_property
+    def listed_by_kubectl(self) -> Run:
+        """Its one run of `kubectl get pods -A -o json`, which is too slow to repeat."""
+        plane = self.grown()
+        kubectl(plane, "get namespaces")
+        return kubectl(plane, "get pods -A -o json")
 
     @contextlib.contextmanager
     def used_up_budgets(self) -> Iterator[int]:

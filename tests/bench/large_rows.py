@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 from testbed import ControlPlane
+from testbed.stock import stock_cluster
 
 from . import clusters
 from .large_cluster import BLOCKS, POOLS, LargeCluster
-from .measure import kubectl, median_seconds, module, peak_megabytes
+from .measure import median_seconds, module, peak_megabytes
 from .table import Row, absolute, ratio
 from .traffic import Traffic, counted
 
@@ -50,12 +51,11 @@ def before_drain(cluster: LargeCluster) -> Iterator[Row]:
 
 
 def drain_all(cluster: LargeCluster) -> Iterator[Row]:
-    """Every node, beside kubectl's mere list of the Pods, which is too slow to repeat."""
+    """Every node, beside kubectl's mere list of the Pods."""
     plane = cluster.grown()
     traffic = _traffic(plane, 1, checks="drain")
     ours = [module(plane, checks="drain", timeout=TIMEOUT) for _ in range(3)]
-    kubectl(plane, "get namespaces")
-    theirs = kubectl(plane, "get pods -A -o json")
+    theirs = cluster.listed_by_kubectl
     work = f"`drain`, all of {cluster}"
     yield ratio(f"{work}: time", median_seconds(ours), theirs.seconds, "s", 0.5, traffic)
     yield absolute(f"{work}: memory", peak_megabytes(ours), "MB", 64, theirs=theirs.megabytes)
@@ -76,6 +76,21 @@ def rollout(cluster: LargeCluster) -> Iterator[Row]:
     yield absolute(f"{work}: own processor time", large, "s", 5)
     yield absolute(f"{work}: memory", peak_megabytes(runs), "MB", 128)
     yield absolute(f"`rollout`, {BLOCKS} times the cluster", large / small, "times that time", 15)
+
+
+def survey(cluster: LargeCluster) -> Iterator[Row]:
+    """Every check of the cluster for the next minor, beside kubectl's mere list of the Pods."""
+    plane = cluster.grown()
+    stock_cluster(plane.client)
+    target = f"1.{int(plane.version.split('.')[1]) + 1}"
+    options: dict[str, Any] = {"target_version": target, "serial": "20%", "timeout": TIMEOUT}
+    run, traffic = counted(plane, **options)
+    if {check["status"] for check in run.result()["checks"]} - {"passed", "skipped"}:
+        raise RuntimeError(f"the survey is not whole: {run.output}")
+    ours, theirs = [module(plane, **options) for _ in range(3)], cluster.listed_by_kubectl
+    work = f"the survey, {cluster}"
+    yield ratio(f"{work}: time", median_seconds(ours), theirs.seconds, "s", 1, traffic)
+    yield absolute(f"{work}: memory", peak_megabytes(ours), "MB", 128, theirs=theirs.megabytes)
 
 
 def plans(cluster: LargeCluster) -> Iterator[Row]:
@@ -101,4 +116,6 @@ def waiting(cluster: LargeCluster) -> Iterator[Row]:
 
 
 #: In the order in which they must run: the cluster only grows.
-LARGE_BENCHMARKS = {row.__name__: row for row in (before_drain, drain_all, rollout, plans, waiting)}
+LARGE_BENCHMARKS = {
+    row.__name__: row for row in (before_drain, drain_all, rollout, survey, plans, waiting)
+}

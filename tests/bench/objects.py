@@ -201,7 +201,7 @@ def mirror_pod(component: str, node_name: str) -> Json:
     """What the kubelet shows of a control-plane component."""
     container = {
         "name": component,
-        "image": f"{REGISTRY}/{component}:1",
+        "image": f"registry.k8s.io/{component}:{'3.6.5-0' if component == 'etcd' else 'v1.34.3'}",
         "env": [{"name": f"SETTING_{index}", "value": "x" * 40} for index in range(10)],
         "resources": {"requests": RESOURCES["requests"]},
     }

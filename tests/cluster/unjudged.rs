@@ -32,7 +32,8 @@ fn a_starting_servers_403_is_waited_out_whenever_it_begins() {
         .run()
         .blocked_by("pdb_exhausted");
     // From the first request of the run, in the middle of a round, and between two.
-    for begin in 0..undisturbed.requests().len() / 2 {
+    let step = if is_thorough() { 1 } else { 4 };
+    for begin in (0..undisturbed.requests().len() / 2).step_by(step) {
         for (length, has_roles_for_readyz) in [(6, false), (6, true), (usize::MAX, false)] {
             let (is_up, is_starting) = (first(begin), first(length));
             let front = Front::start(move |mut call| match is_up() || !is_starting() {

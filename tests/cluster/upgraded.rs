@@ -100,7 +100,7 @@ fn a_server_that_is_replaced_between_two_rounds_is_asked_again() {
         call.answer(&head, &body)
     });
     let outcome = front
-        .module(json!({"checks": "upgraded", "target_version": cluster.version}))
+        .module(json!({"checks": "upgraded", "target_version": cluster.version, "retries": 1, "delay": 0}))
         .run();
     assert_eq!(
         outcome.waited_out("not_upgraded")["cluster"]["version"],

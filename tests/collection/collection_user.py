@@ -6,6 +6,7 @@ import re
 import tomllib
 
 from testbed.controller import CHECKOUT, COLLECTION, Controller, write_program
+from testbed.stock import stock_node
 
 VERSION = tomllib.loads((CHECKOUT / "Cargo.toml").read_text())["package"]["version"]
 TARBALL = f"k8s_upgrade-preflight-{VERSION}.tar.gz"
@@ -45,6 +46,22 @@ class User(Controller):
         }
         task = {"include_role": {"name": name}, "vars": variables}
         return self._results(task, (), None, "admission_ready_result")["node"]
+
+    def before_and_after(self, plane):
+        """Runs the role's entry points on both sides of an upgrade, each with a report."""
+        variables = {
+            "admission_ready_enabled": True,
+            "admission_ready_kubeconfig": str(plane.kubeconfig),
+            "admission_ready_target_version": plane.version,
+            "admission_ready_host_root": str(stock_node(self.home / "node")),
+            "admission_ready_report": "report.md",
+        }
+        entries = ("before_upgrade", "after_upgrade")
+        tasks = [{"include_role": {"name": NAME, "tasks_from": entry}} for entry in entries]
+        self.play({"all": {"hosts": {"node": LOCAL}}}, tasks, vars=variables)
+        before, after = (self.home / name for name in ("report.md", "report.after_upgrade.md"))
+        assert "| host on node | passed |" in before.read_text()
+        assert "| upgraded | passed |" in after.read_text()
 
     def _results(self, task, flags, hosts, variable="result"):
         report = "RESULT {{ inventory_hostname }} {{ " + variable + " | to_json | b64encode }}"

@@ -41,7 +41,7 @@ def test_ansible_doc_shows_module_and_role(each_controller, each_ansible, source
 
     text = each_controller.run("ansible-doc", "--type=role", NAME).output
     defaults = yaml.safe_load((CHECKOUT / "roles/admission_ready/defaults/main.yml").read_text())
-    for name in [*defaults, "before_drain", "after_restart"]:
+    for name in [*defaults, "before_drain", "after_restart", "before_upgrade", "after_upgrade"]:
         assert name in text
     assert "EXAMPLES" in text or each_ansible == install_ansible(OLDEST_ANSIBLE), "2.16 shows none"
 

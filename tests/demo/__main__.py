@@ -1,12 +1,16 @@
-"""`make demo`: the stale window on a real API server, and a playbook that waits it out."""
+"""`make demo`: on a real API server, the gate in the stale window, and then a survey."""
 
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
 from testbed import Client, ControlPlane, TestbedError
-from testbed.controller import LIBRARY, Controller, Run
+from testbed.controller import CHECKOUT, LIBRARY, Controller, Run
 
+from . import faults
+
+REPORT = CHECKOUT / "target" / "demo" / "report.md"
 PLAYBOOK = Path(__file__).with_name("playbook.yml")
 
 
@@ -35,6 +39,18 @@ def run_playbook(plane: ControlPlane) -> Run:
     return controller.playbook({"all": {"hosts": {"localhost": localhost}}}, PLAYBOOK)
 
 
+def survey(plane: ControlPlane) -> bool:
+    """Whether it found the cluster not ready, as it must."""
+    flags = ["check", "--to", f"1.{int(plane.version.split('.')[1]) + 1}", "--serial", "2"]
+    command = [str(LIBRARY / "admission_ready"), *flags, f"--kubeconfig={plane.kubeconfig}"]
+    print("\n$ admission_ready", *flags)
+    shown = subprocess.run(command, stderr=subprocess.DEVNULL, check=False)
+    REPORT.parent.mkdir(parents=True, exist_ok=True)
+    with REPORT.open("w") as report:
+        saved = subprocess.run([*command, "--output=markdown"], stdout=report, check=False)
+    return shown.returncode == saved.returncode == 1
+
+
 def main() -> int:
     narrate("Starting a real etcd and kube-apiserver on loopback. The first run downloads them.")
     with ControlPlane() as plane:
@@ -60,6 +76,14 @@ def main() -> int:
         show_server(plane.client)
         for kind, path in (("Jobs", "/apis/batch/v1/jobs"), ("Pods", "/api/v1/pods")):
             show(f"{kind} stored", len(plane.client.get(path).json()["items"]))
+
+        narrate("Now the week before an upgrade: three workers, a few planted faults, a survey.")
+        plane.close_window()
+        faults.plant(plane.client)
+        if not survey(plane):
+            return 1
+        narrate("The same for the change ticket, from --output markdown:")
+        print(f"    {REPORT}")
     return 0
 
 

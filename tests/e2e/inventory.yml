@@ -9,6 +9,7 @@ kube_control_plane:
       # The kubelet backs off from restarting a controller-manager that keeps losing its lease.
       admission_ready_timeout: 6m
       admission_ready_rehearse_retries: 12
+      admission_ready_report: "{{ reports ~ '/upgrade.md' if reports is defined else '' }}"
 kube_node:
   hosts:
     node1:

@@ -216,25 +216,30 @@ def test_the_gate_waits_for_a_mirror_pod_that_the_window_refused(server, playboo
     assert server.client.get(MIRROR).ok
 
 
-def test_the_example_playbook_upgrades_through_the_stale_window(server, playbook):
+def test_the_example_playbook_upgrades_through_the_stale_window(server, playbook, tmp_path):
     server.open_window()
     done = playbook(
         CHECKOUT / "playbooks/kubeadm_upgrade.yml",
         kube_version=NEW_VERSION.removeprefix("v"),
         kubelet_tasks=str(HERE / "kubelet_tasks.yml"),
         new_programs=str(install_kubernetes(NEW)),
+        reports=str(tmp_path),
     )
     assert done.ok
     assert "policy_param_kind_stale" in done.output.partition("Upgrade the first")[0]
     assert server.version() == NEW_VERSION
+    node = server.read(f"/api/v1/nodes/{NAME}")
+    assert node["status"]["nodeInfo"]["kubeletVersion"] == NEW_VERSION
+    assert not node["spec"].get("unschedulable")
 
-    def node():
-        return server.read(f"/api/v1/nodes/{NAME}")
-
-    wait_for(
-        "the new kubelet", lambda: node()["status"]["nodeInfo"]["kubeletVersion"] == NEW_VERSION
+    midway = json.loads((tmp_path / "midway.json").read_text())
+    assert f"not_upgraded: The kubelet of Node {NAME} is at {OLD_VERSION}" in str(
+        midway["blockers"]
     )
-    assert not node()["spec"].get("unschedulable")
+    assert "The API server" not in str(midway["blockers"])
+    assert "after_upgrade stopped the play" in done.output
+    assert "| kubeadm | passed |" in (tmp_path / "upgrade.md").read_text()
+    assert "| upgraded | passed |" in (tmp_path / "upgrade.after_upgrade.md").read_text()
 
 
 @pytest.mark.parametrize("restart", range(1, 6))

@@ -2,18 +2,11 @@
 
 import pytest
 from role_project import Project
-from stock import stock_cluster, stock_node
 
-from testbed.fixtures import binary, each_ansible
-from testbed.fixtures import plane as bare_plane
+from testbed.fixtures import binary, each_ansible, plane
+from testbed.stock import stock_node
 
-__all__ = ["bare_plane", "binary", "each_ansible"]
-
-
-@pytest.fixture(scope="session")
-def plane(bare_plane):
-    stock_cluster(bare_plane.client)
-    return bare_plane
+__all__ = ["binary", "each_ansible", "plane"]
 
 
 @pytest.fixture(scope="session")

@@ -96,4 +96,6 @@ class Project(Controller):
             host = Path((call / "path").read_text()).relative_to(self.home / "hosts").parts[0]
             arguments = json.loads((call / "arguments").read_text())
             options = {name: value for name, value in arguments.items() if name[0] != "_"}
-            yield Call(host, options, json.loads((call / "result").read_text()))
+            result = json.loads((call / "result").read_text())
+            if "document" not in result:
+                yield Call(host, options, result)

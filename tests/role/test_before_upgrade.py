@@ -4,10 +4,10 @@ import json
 
 import yaml
 from role_project import NO_PROGRAMS, include
-from stock import stock_node
 
 from testbed.controller import CHECKOUT, write_program
 from testbed.objects import drain_stuck, tainted
+from testbed.stock import stock_node
 
 BEGIN = {"debug": {"msg": "the upgrade began"}}
 
@@ -172,6 +172,7 @@ def test_an_inventory_may_use_facts_that_are_not_gathered_yet(project, kubespray
     assert run.ok
     assert split(run)[0].options["nodes"] == ["cp1", "worker", "gone"]
     assert "warning node_missing" in run.output
+    assert "Inventory names that are not Nodes: 1 of 3." in run.output
 
 
 def test_the_example_touches_nothing_while_a_drain_is_stuck(project, kubespray, plane):

@@ -157,8 +157,10 @@ def test_wiring_refuses_and_changes_nothing(project, upgrade, complaint):
 def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     project.install(how)
     hooks = {"include_tasks": "{{ item }}", "loop": "{{ post_upgrade_hooks }}"}
-    upgrade = [{"hosts": "all", "gather_facts": False, "tasks": [hooks]}]
-    own_hook = write_program(project.home / "own.yml", "- debug: {msg: my own hook}")
+    upgrade = [{"hosts": "all", "gather_facts": False, "tasks": [hooks | {"tags": "upgrade"}]}]
+    own_hook = write_program(
+        project.home / "own.yml", "- {debug: {msg: my own hook}, tags: upgrade}"
+    )
     plant(project, {"upgrade.yml": json.dumps(upgrade)})
     variables = kubespray["all"]["vars"]
     del variables["admission_ready_enabled"], variables["needs_cordoning"]
@@ -170,12 +172,12 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     playbooks = [project.shipped("kubespray_guard"), "spray/upgrade.yml"]
 
     with drain_stuck(plane.client, "worker"):
-        stopped = project.playbook(kubespray, *playbooks)
+        stopped = project.playbook(kubespray, *playbooks, "--tags=upgrade")
         kubespray["kube_node"]["vars"] = {"drain_nodes": False}
         undrained = project.playbook(kubespray, playbooks[0])
         del kubespray["kube_node"]["vars"]
         with cordoned(plane.client, "worker"):
-            passed = project.playbook(kubespray, *playbooks)
+            passed = project.playbook(kubespray, *playbooks, "--tags=upgrade")
 
     assert undrained.ok
     assert passed.ok

@@ -1,7 +1,5 @@
 """What the module is given, and where it runs."""
 
-import re
-
 import pytest
 import yaml
 from role_project import ENTRY_POINTS, INSTALLS, include
@@ -12,7 +10,7 @@ from testbed.controller import CHECKOUT, write_program
 def test_off_it_does_nothing_and_needs_no_binary(project):
     project.install()
     (project.home / "library/admission_ready").unlink()
-    entries = ("before_upgrade", *ENTRY_POINTS)
+    entries = ("before_upgrade", *ENTRY_POINTS, "after_upgrade", "survey")
     static = [{"import_role": include(entry)["include_role"]} for entry in entries]
     run = project.play({}, static, hosts="localhost", roles=["admission_ready"])
     assert run.ok
@@ -27,8 +25,8 @@ def test_without_kubespray_each_entry_point_runs_its_checks_here(project, alone,
         del alone["all"]["vars"][f"admission_ready_{name}"]
     run = project.play(alone, [include(entry, project.role) for entry in ENTRY_POINTS], "--check")
     assert run.ok
-    # The module's own warning, and none of Ansible's.
-    assert set(re.findall(r"\[WARNING\]: (\S+)", run.output)) == {"node_missing:"}
+    assert "warning node_missing" in run.output
+    assert "[WARNING]" not in run.output
     assert [(call.host, call.options["checks"]) for call in run.calls] == [
         ("box", ["kubeadm", "hazards", "drain"]),
         ("box", ["kubeadm"]),

@@ -9,14 +9,16 @@ from .control_plane import ControlPlane
 from .controller import LIBRARY
 from .objects import add_node
 from .programs import chosen_ansibles, install_ansible
+from .stock import stock_cluster
 
 
 @pytest.fixture(scope="session")
 def plane() -> Iterator[ControlPlane]:
-    """A healthy cluster with the nodes `cp1` and `worker`."""
+    """A healthy kubeadm cluster with the nodes `cp1` and `worker`."""
     with ControlPlane() as running:
         add_node(running.client, "cp1")
         add_node(running.client, "worker")
+        stock_cluster(running.client)
         yield running
 
 

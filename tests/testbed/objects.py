@@ -24,8 +24,9 @@ def rule(*resources: str) -> Json:
 
 def add_node(client: Client, name: str) -> None:
     """A Ready node with no taint."""
-    metadata = {"name": name, "labels": {"kubernetes.io/os": "linux"}}
-    client.create("/api/v1/nodes", {"metadata": metadata, "status": {"conditions": READY}})
+    labels = {"kubernetes.io/os": "linux", "kubernetes.io/hostname": name}
+    status = {"conditions": READY, "allocatable": {"pods": "110"}}
+    client.create("/api/v1/nodes", {"metadata": {"name": name, "labels": labels}, "status": status})
     client.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
 
 
@@ -68,6 +69,13 @@ def cordoned(client: Client, node: str) -> AbstractContextManager[None]:
     return patched(client, f"/api/v1/nodes/{node}", change, undo)
 
 
+def kubelet_at(client: Client, node: str, version: str) -> AbstractContextManager[None]:
+    """Afterwards it is at the server's version."""
+    versions = (version, client.get("/version").json()["gitVersion"])
+    change, undo = ({"status": {"nodeInfo": {"kubeletVersion": it}}} for it in versions)
+    return patched(client, f"/api/v1/nodes/{node}/status", change, undo)
+
+
 def tainted(client: Client, node: str) -> AbstractContextManager[None]:
     """Keeps off `node` every Pod that is not meant for it."""
     taints = [{"key": "dedicated", "effect": "NoSchedule"}]
@@ -98,12 +106,12 @@ def running_pod(client: Client, node: str, name: str) -> Iterator[str]:
 
 
 @contextmanager
-def drain_stuck(client: Client, node: str) -> Iterator[None]:
+def drain_stuck(client: Client, node: str, name: str = "db") -> Iterator[None]:
     """A ready Pod on `node`, under a budget that never allows its eviction."""
     budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
-    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}}
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": name}}}
     counts = {"expectedPods": 1, "currentHealthy": 1, "desiredHealthy": 1, "disruptionsAllowed": 0}
-    with running_pod(client, node, "db"), created(client, budgets, "db", {"spec": spec}) as budget:
+    with running_pod(client, node, name), created(client, budgets, name, {"spec": spec}) as budget:
         client.patch(f"{budget}/status", {"status": {"observedGeneration": 1, **counts}})
         yield
 

@@ -7,6 +7,8 @@ metadata:
     kubernetes.io/os: linux
     node-role.kubernetes.io/control-plane: ""
 status:
+  nodeInfo:
+    kubeletVersion: v1.29.0
   conditions:
     - type: Ready
       status: "True"

@@ -11,7 +11,7 @@
     that:
       - not admission_ready_result.ready
       - blockers | map(attribute='code') | unique == [code]
-      - blockers | map(attribute='outlook') | unique == ['permanent']
+      - blockers | map(attribute='outlook') | unique == [outlook | default('permanent')]
   vars:
     blockers: "{{ admission_ready_result.findings | selectattr('severity', 'eq', 'blocker') }}"
 
@@ -26,6 +26,8 @@
       ansible.builtin.fail:
         msg: The role did not stop the play.
   rescue:
-    - name: See that the role stopped the play in the module's words
+    - name: See that it was the role that stopped the play
       ansible.builtin.assert:
-        that: ansible_failed_result.msg == admission_ready_result.msg
+        that: >-
+          'The summary above' in ansible_failed_result.msg if entry_point.endswith('_upgrade')
+          else ansible_failed_result.msg == admission_ready_result.msg

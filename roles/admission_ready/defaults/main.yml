@@ -3,6 +3,7 @@
 admission_ready_enabled: "{{ kubeadm_upgrade_preflight_check_enabled | default(false) }}"
 admission_ready_on_failure: fail
 admission_ready_kubespray: "{{ _admission_ready_in_kubespray }}"
+admission_ready_report:
 
 # Waiting
 admission_ready_retries: "{{ kubeadm_upgrade_preflight_check_retries | default('') }}"

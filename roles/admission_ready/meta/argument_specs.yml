@@ -33,6 +33,10 @@ argument_specs:
           - Whether C(before_upgrade) stops for a node on which the module cannot run. It is reported either way.
         type: bool
         default: true
+      admission_ready_report:
+        description:
+          - A file on the controller to write the result to, on failure too. Its ending, C(.md), C(.xml) or C(.json), picks the format.
+        type: raw
       # generated: options
       admission_ready_kubeconfig:
         description: >-
@@ -53,9 +57,9 @@ argument_specs:
         type: raw
       admission_ready_checks:
         description: >-
-          What to check. C(all) is every check but C(host), and skips those that do not apply to
-          the cluster. It may be empty when there are C(probes). Default: the entry point's own
-          checks.
+          What to check. C(all) is every check but C(host) and C(upgraded), and skips those that
+          do not apply to the cluster. It may be empty when there are C(probes). Default: the
+          entry point's own checks.
         type: raw
       admission_ready_probes:
         description: >-
@@ -86,8 +90,9 @@ argument_specs:
       admission_ready_nodes:
         description: >-
           The nodes to be drained, in their order. C(drain) judges each as if it alone were
-          drained, and C(rollout) all in turn. Default: C(kube_override_hostname), else the
-          inventory name, in C(before_drain); those of the run in C(before_upgrade).
+          drained, and C(rollout) all in turn. C(upgraded) waits for their kubelets. Default:
+          C(kube_override_hostname), else the inventory name, in C(before_drain); those of the run
+          in C(before_upgrade) and C(after_upgrade).
         type: raw
       admission_ready_drain_timeout:
         description: >-
@@ -143,7 +148,7 @@ argument_specs:
         description: >-
           Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1. The flag is also
           C(--to). Quote it: YAML reads C(1.30) as C(1.3). Without it, the rules that need a
-          target are skipped. Default: C(kube_version).
+          target are skipped, and C(upgraded) is refused. Default: C(kube_version).
         type: raw
       admission_ready_kubeadm_force:
         description: >-
@@ -162,13 +167,28 @@ argument_specs:
       admission_ready_serial:
         description: >-
           How many workers are drained at once: a count, a percentage, or a list of them. As
-          Ansible's, for [C(rollout). Default: under kubespray its C(serial), else C(20%);
+          Ansible's, for C(rollout). Default: under kubespray its C(serial), else C(20%);
           otherwise C(1).
         type: raw
       admission_ready_undrained:
         description: >-
           Nodes that the upgrade neither cordons nor drains. Each still takes its place in a
-          batch. Default: in C(before_upgrade), those that kubespray will leave alone.
+          batch, and C(upgraded) does not mind its cordon. Default: in C(before_upgrade), those
+          that kubespray will leave alone.
+        type: raw
+      admission_ready_node_selector:
+        description: >-
+          A label selector that narrows nodes. One that matches no Node at all is C(node_missing).
+        type: raw
+      admission_ready_read_only:
+        description: >-
+          Send nothing but GETs. Budgets and the rollout are judged from stored objects, and every
+          dry run is named as not tried. Default: C(false).
+        type: raw
+      admission_ready_waive:
+        description: >-
+          Findings to accept, each with a code, an object, a reason and perhaps an end date. The
+          module takes a list of dicts, or YAML text. See waivers.
         type: raw
       # end
       admission_ready_rehearse:
@@ -235,4 +255,32 @@ argument_specs:
           tasks_from: after_restart
         vars:
           admission_ready_enabled: true
+    options: *options
+
+  after_upgrade:
+    short_description: Wait until the whole cluster is at the target, and name what is not
+    description:
+      - Runs the C(upgraded) and C(health) checks once, from the first control-plane node.
+    examples: |
+      - name: See that the upgrade has landed
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: after_upgrade
+        vars:
+          admission_ready_enabled: true
+          admission_ready_target_version: "1.34.3"
+    options: *options
+
+  survey:
+    short_description: Report on the cluster that this host stands for
+    description:
+      - Runs C(all) the cluster's checks on each host, for an inventory of clusters. It leaves the verdict to you.
+    examples: |
+      - name: Survey each cluster
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: survey
+        vars:
+          admission_ready_enabled: true
+          admission_ready_context: "{{ inventory_hostname }}"
     options: *options

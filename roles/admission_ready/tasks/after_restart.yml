@@ -6,6 +6,7 @@
     - admission_ready_enabled | bool
     - inventory_hostname in _admission_ready_control_plane
   vars:
+    _admission_ready_entry: after_restart
     _admission_ready_folder: "{{ kube_config_dir | default('/etc/kubernetes') }}"
   block:
     - name: Admission ready | Read the address of this node's API server

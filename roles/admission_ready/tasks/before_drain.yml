@@ -4,6 +4,7 @@
     - admission_ready_enabled | bool
     - _admission_ready_stage.checks | length > 0 or admission_ready_probes | default([], true) | length > 0
   vars:
+    _admission_ready_entry: before_drain
     _admission_ready_stage:
       checks: "{{ _admission_ready_wanted | reject('in', [] if _admission_ready_drains | bool else ['drain', 'rollout']) }}"
       nodes: "{{ [kube_override_hostname | default(inventory_hostname, true)] }}"

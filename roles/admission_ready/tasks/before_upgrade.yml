@@ -4,6 +4,7 @@
   # A caller's run_once would give every node the first one's result.
   run_once: false
   vars:
+    _admission_ready_entry: before_upgrade
     # Facts belong to hosts, so the play's first host keeps the verdict for all its batches.
     _admission_ready_keeper: "{{ ansible_play_hosts_all | first }}"
     _admission_ready_play: "{{ [ansible_play_name] + ansible_play_hosts_all }}"

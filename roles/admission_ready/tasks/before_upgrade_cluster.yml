@@ -44,6 +44,8 @@
     _admission_ready_judged: "{{ _admission_ready_run | map(attribute='host') | list }}"
     _admission_ready_stage:
       checks: "{{ _admission_ready_cluster_checks }}"
+      role:
+        rest: "{{ _admission_ready_run | map(attribute='result') | map(attribute='waived', default=[]) | flatten }}"
       ignore: >-
         {{ _admission_ready_drain_tolerated
            + (['node_missing'] if admission_ready_kubespray | bool

@@ -6,6 +6,7 @@
     - admission_ready_enabled | bool
     - inventory_hostname == _admission_ready_first
   vars:
+    _admission_ready_entry: main
     _admission_ready_stage:
       checks: "{{ ['kubeadm'] if admission_ready_checks in _admission_ready_unset else _admission_ready_given.checks }}"
   block:

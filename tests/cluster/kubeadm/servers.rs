@@ -154,14 +154,14 @@ fn without_etcd_a_server_whose_readyz_is_closed_times_out() {
 }
 
 #[test]
-fn twenty_restarts_neither_fail_a_gate_early_nor_pass_a_blocked_one() {
+fn restarts_neither_fail_a_gate_early_nor_pass_a_blocked_one() {
     let cluster = Cluster::start();
     cluster.apply(pod("held", "worker", "web"));
     cluster.apply(counted_budget("web", "web", [1, 2, 1]));
     let held = cluster
         .module(json!({"checks": "drain", "delay": "100ms", "timeout": "1h"}))
         .spawn();
-    for _ in 0..20 {
+    for _ in 0..if is_thorough() { 20 } else { 2 } {
         cluster.kill_server(0);
         let waiting = cluster
             .module(json!({"delay": "50ms", "timeout": "3m"}))

@@ -54,6 +54,7 @@ def test_the_collection_builds_a_static_binary_once(
         assert_ready(ansible.module(gate))
         assert ("Building admission_ready" in ansible.output) == builds
         assert_ready(ansible.role(plane.kubeconfig))
+        ansible.before_and_after(plane)
 
     (binary,) = cache.glob("builds/*/bin/admission_ready")
     assert b"INTERP" not in subprocess.check_output(["readelf", "--segments", binary])

@@ -11,6 +11,7 @@ def test_task_and_role_pass_by_their_full_names(each_controller, dist, plane, ga
     each_controller.install(dist / TARBALL)
     assert_ready(each_controller.module(gate))
     assert_ready(each_controller.role(plane.kubeconfig))
+    each_controller.before_and_after(plane)
 
 
 def test_the_tarball_holds_the_bare_binaries_and_the_playbooks(controller, dist):

@@ -16,6 +16,8 @@ _admission_ready_arguments: >-
 # The options that the role works out itself.
 # _admission_ready_stage holds the entry point's checks, what it adds to the user's lists, and its `overrides`.
 _admission_ready_derived:
+  # Only a run of all the checks can tell that a waiver matches nothing.
+  _role: "{{ _admission_ready_stage.role | default({'rest': []} if 'all' in _admission_ready_stage.checks else 'part') }}"
   api_servers: "{{ _admission_ready_servers or 'kubeconfig' }}"
   checks: "{{ _admission_ready_stage.checks }}"
   cordoned_first: "{{ admission_ready_cordoned_first or _admission_ready_stage.cordoned_first | default([]) or omit }}"

@@ -4,12 +4,6 @@ _admission_ready_surveyed: >-
   {{ ansible_play_hosts_all | map('extract', hostvars) | selectattr('_admission_ready_node', 'defined')
      | map(attribute='_admission_ready_node') | selectattr('survey', 'eq', _admission_ready_survey) | list }}
 
-# Where the module did not run, Ansible's result has only a message.
-_admission_ready_whole_result: >-
-  {%- set said = [admission_ready_result.msg | default(''), admission_ready_result.module_stderr | default('')] -%}
-  {{ {'ready': false, 'checks': [], 'findings': [], 'msg': '', 'summary': [(said | join(' ')).split() | join(' ')]}
-     | combine(admission_ready_result) }}
-
 # Without groups, the play may be any part of the cluster, so all of the upgrade is judged.
 _admission_ready_applies: "{{ _admission_ready_first in ansible_play_hosts_all or not _admission_ready_in_kubespray | bool }}"
 _admission_ready_upgrades_control_plane: "{{ _admission_ready_control_plane | intersect(ansible_play_hosts_all) | length > 0 }}"

@@ -2,6 +2,8 @@
 # An empty list of checks is set: it leaves only the probes.
 _admission_ready_unset: [null, ""]
 
+_admission_ready_install: "{{ 'collection' if ansible_collection_name == 'k8s_upgrade.preflight' else 'library' }}"
+
 # A host outside kubespray's groups, such as localhost or a bastion, stands for the whole control plane.
 _admission_ready_in_kubespray: >-
   {{ groups['kube_control_plane'] | default([]) | length > 0
@@ -27,6 +29,12 @@ _admission_ready_version: "{{ admission_ready_kubeadm_version | default('', true
 
 _admission_ready_holds_secrets: >-
   {{ admission_ready_kubeconfig | string is search('[{\n]') or admission_ready_probes | string is search('Secret') }}
+
+# Where the module did not run, Ansible's result has only a message.
+_admission_ready_whole_result: >-
+  {%- set said = [admission_ready_result.msg | default(''), admission_ready_result.module_stderr | default('')] -%}
+  {{ {'ready': false, 'checks': [], 'findings': [], 'msg': '', 'summary': [(said | join(' ')).split() | join(' ')]}
+     | combine(admission_ready_result) }}
 
 # What would not stop kubespray's drain only warns.
 _admission_ready_drain_tolerated: >-

@@ -28,4 +28,7 @@ _admission_ready_options:
   - cordoned_first
   - serial
   - undrained
+  - node_selector
+  - read_only
+  - waive
   # end

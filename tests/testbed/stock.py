@@ -1,15 +1,18 @@
 """What kubeadm leaves in a cluster and on a node, and a bare API server lacks."""
 
 import json
+from pathlib import Path
 
-from testbed.controller import write_program
+from .client import Client
+from .controller import write_program
 
 SYSTEM = "namespaces/kube-system"
 KUBELET = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 COREFILE = ".:53 {\n    errors\n    kubernetes cluster.local\n    forward . /etc/resolv.conf\n}\n"
 
 
-def stock_cluster(client):
+def stock_cluster(client: Client) -> None:
+    """kubeadm's configuration, CoreDNS, and every kubelet at the server's version."""
     version = client.get("/version").json()["gitVersion"]
     cluster = {
         "apiVersion": "kubeadm.k8s.io/v1beta4",
@@ -21,7 +24,9 @@ def stock_cluster(client):
         "kubelet-config": {"kubelet": json.dumps(KUBELET)},
         "coredns": {"Corefile": COREFILE},
     }.items():
-        client.create(f"/api/v1/{SYSTEM}/configmaps", {"metadata": {"name": name}, "data": data})
+        maps = f"/api/v1/{SYSTEM}/configmaps"
+        client.create(maps, {"metadata": {"name": name}})
+        client.patch(f"{maps}/{name}", {"data": data})
 
     labels = {"k8s-app": "kube-dns"}
     container = {"name": "coredns", "image": "registry.k8s.io/coredns/coredns:v1.12.1"}
@@ -39,7 +44,7 @@ def stock_cluster(client):
         client.patch(f"/api/v1/nodes/{name}/status", {"status": {"nodeInfo": info}})
 
 
-def stock_node(root):
+def stock_node(root: Path) -> Path:
     """A worker's files under `root`, which is returned."""
     config = {**KUBELET, "staticPodPath": "/etc/kubernetes/manifests"}
     for name, text in {

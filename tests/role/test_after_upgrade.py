@@ -1,0 +1,48 @@
+"""The proof that an upgrade has landed."""
+
+from role_project import include
+
+from testbed.controller import write_program
+from testbed.objects import cordoned, kubelet_at
+
+
+def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubespray, plane):
+    project.install("collection")
+    kubespray["all"]["vars"] |= {"kube_version": plane.version, "admission_ready_retries": 0}
+    del kubespray["kube_control_plane"]["hosts"]["cp2"]
+    playbook = project.shipped("after_upgrade")
+    with kubelet_at(plane.client, "worker", "v1.30.0"), cordoned(plane.client, "cp1"):
+        behind = project.playbook(kubespray, playbook)
+        limited = project.playbook(kubespray, playbook, "--limit=cp1")
+    serial = project.play(kubespray, [include("after_upgrade", project.role)], serial=1)
+
+    assert set(behind.failed_hosts) == {"cp1", "worker"}
+    assert behind.output.count("The kubelet of Node worker is at v1.30.0") == 1
+    assert limited.ok
+    assert "warning node_left_cordoned" in limited.output
+    assert serial.ok
+    for run, nodes in ((behind, None), (limited, ["cp1"]), (serial, None)):
+        [call] = run.calls
+        assert (call.host, call.options["checks"]) == ("cp1", ["upgraded", "health"])
+        assert call.options.get("nodes") == nodes
+
+
+def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespray, plane):
+    project.install()
+    commands = project.home / "commands"
+    for program in ("kubeadm", "kubectl"):
+        write_program(project.bin / program, f'#!/bin/sh\necho "$*" >>"{commands}"')
+    del kubespray["kube_control_plane"]["hosts"]["cp2"]
+    kubespray["all"]["vars"] |= {
+        "kube_version": plane.version,
+        "kubelet_tasks": str(write_program(project.home / "kubelet.yml", "- debug:")),
+        "admission_ready_retries": 0,
+    }
+    minor = int(plane.version.split(".")[1])
+    with kubelet_at(plane.client, "worker", f"v1.{minor - 1}.0"):
+        run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"))
+    assert run.failed_hosts == ["worker"]
+    assert "blocker not_upgraded" in run.output
+    assert "drain worker" in commands.read_text()
+    assert "uncordon cp1" in commands.read_text()
+    assert "uncordon worker" not in commands.read_text()
