@@ -512,10 +512,6 @@ impl Code {
         self <= Self::UnrecognizedAnswer || self == Self::CheckIncomplete
     }
 
-    pub(crate) fn is_a_webhooks(self) -> bool {
-        (Self::WebhookDenied..=Self::WebhookSlow).contains(&self)
-    }
-
     /// A policy's or webhook's own verdict, which may depend on who asks.
     pub(crate) fn is_plain_denial(self) -> bool {
         matches!(

@@ -227,7 +227,11 @@ fn assert_read_only_reads(cluster: &Cluster, roles: &[Value]) {
     let writes = || cluster.logged("").iter().filter(|it| !is_read(it)).count();
     let before = writes();
     // With no other check, `drain` lists no Nodes and asks for its own.
-    assert_enough(cluster, "reader", args.clone().with(json!({"checks": "drain"})));
+    assert_enough(
+        cluster,
+        "reader",
+        args.clone().with(json!({"checks": "drain"})),
+    );
     let used = assert_enough(cluster, "reader", args.clone());
     assert_all_used("reader", items(&role["rules"]), &used);
     let probe = object("v1", "ConfigMap", "probed");

@@ -140,7 +140,6 @@ async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
         let mut outcome = sender.conclude(&create, &attempt).await;
         outcome.demote(MUTATED_TWICE, |_| is_a_repeat(&attempt));
         if object.how == How::Update {
-            let is_of_unknown_phase = |it: &Finding| it.code.is_a_webhooks() && it.object.is_none();
             outcome.demote(
                 "it stops kubeadm only if that webhook is a mutating one, which could not be read",
                 is_of_unknown_phase,
@@ -173,6 +172,14 @@ fn is_a_repeat(attempt: &Attempt) -> bool {
 fn precedes_validation(finding: &Finding) -> bool {
     let is_mutation = |object: &report::Object| object.kind.starts_with("Mutating");
     finding.is_unanswered() || finding.object.as_ref().is_some_and(is_mutation)
+}
+
+/// A webhook whose configuration could not be read.
+fn is_of_unknown_phase(finding: &Finding) -> bool {
+    finding
+        .object
+        .as_ref()
+        .is_some_and(|it| it.kind == "Webhook")
 }
 
 async fn stand_in(sender: Sender<'_>, object: &Object) -> Outcome {
