@@ -21,6 +21,12 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
 export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 
+# With THOROUGH=1 the tests take three times as long: docs/testing.md says what that adds.
+ifndef THOROUGH
+export ANSIBLE_CORES ?= oldest
+QUICK := -m "not thorough"
+endif
+
 PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node) \
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
@@ -31,9 +37,10 @@ build:
 	cargo build --release --locked
 	install -D "$(TARGET)/release/admission_ready" library/admission_ready
 
+# Beside a test, so that the libraries get the features of `cargo test` and are built once.
 debug:
-	cargo build --locked
-	install -D "$(TARGET)/debug/admission_ready" "$(ADMISSION_READY_LIBRARY)/admission_ready"
+	cargo build --locked --profile test --bins --test docs
+	install -C -D "$(TARGET)/debug/admission_ready" "$(ADMISSION_READY_LIBRARY)/admission_ready"
 
 # Installs once for each content of the requirements.
 tools:
@@ -61,13 +68,18 @@ lint: tools
 	mypy --config-file .config/mypy.ini $(PYTHON_SOURCE)
 	ansible-lint $(BLOCKING)
 
-test: lint test-rust test-rolling test-ansible test-molecule
+# Installing waits for the network, and molecule for its stale windows, so each has company.
+test:
+	+$(MAKE) tools & installing=$$!; $(MAKE) debug; wait $$installing
+	$(MAKE) $(if $(THOROUGH),lint) test-rust test-ansible
+	+$(MAKE) test-molecule >"$(TARGET)/molecule.log" & molecule=$$!; $(MAKE) test-rolling || failed=1; \
+		wait $$molecule || failed=1; cat "$(TARGET)/molecule.log"; exit $${failed:-0}
 
 test-rust: tools
 	cargo test --locked -- --test-threads 6
 
 test-ansible: tools debug
-	$(PYTEST) --numprocesses 2 --dist worksteal tests/role tests/collection --ignore tests/collection/dist
+	$(PYTEST) --numprocesses 2 --dist worksteal $(QUICK) tests/role tests/collection --ignore tests/collection/dist
 
 test-molecule: tools debug
 	molecule test $(BLOCKING)

@@ -5,6 +5,7 @@
 - name: See that the upgrade has landed
   hosts: kube_control_plane:kube_node
   gather_facts: false
+  tags: [always, admission_ready]
   # As in kubespray's own plays.
   environment:
     HTTPS_PROXY: ""

@@ -122,6 +122,7 @@
         # Its cordon is no finding yet.
         admission_ready_undrained: "{{ admission_ready_nodes }}"
         admission_ready_report: ""
+      when: not ansible_check_mode
 
     - name: Uncordon the node
       ansible.builtin.command: "{{ kubectl }} uncordon {{ node }}"
@@ -144,7 +145,7 @@
       ansible.builtin.include_role:
         name: "{{ _admission_ready_role }}"
         tasks_from: after_upgrade
-      when: kubelet_tasks is defined
+      when: kubelet_tasks is defined and not ansible_check_mode
 
     - name: Name the kubelets that are left to you
       ansible.builtin.include_role:
@@ -153,4 +154,4 @@
       vars:
         admission_ready_on_failure: warn
         admission_ready_retries: 0
-      when: kubelet_tasks is not defined
+      when: kubelet_tasks is not defined and not ansible_check_mode

@@ -26,13 +26,15 @@
       no_log: true
 
     - name: Survey, and let no cluster stop the others
-      ignore_errors: true # noqa: ignore-errors
       ignore_unreachable: true
       block:
         - name: Survey one cluster
           ansible.builtin.include_role:
             name: "{{ _admission_ready_role }}"
             tasks_from: survey
+      rescue:
+        - name: Leave it to the table
+          ansible.builtin.meta: noop
 
     - name: Show all the clusters # noqa: run-once[task]
       ansible.builtin.debug:

@@ -84,19 +84,19 @@ fn answer(arguments: &Path, start: Instant) -> Result<(Value, ExitCode), String>
 /// Ansible prints `warnings` before all else.
 fn result(report: &Report, is_for_the_role: bool) -> Value {
     let mut result = report.to_json();
-    if is_for_the_role && report.warnings != report.server_warnings {
-        // Its summary shows the findings, and it then puts these back.
-        result["_warnings"] =
-            std::mem::replace(&mut result["warnings"], json!(report.server_warnings));
-    } else if !is_for_the_role && !report.blockers.is_empty() && !report.warnings.is_empty() {
-        let blockers = digest::blocking(&report.findings);
-        let lead = format!("Not ready, because of {blockers}. The other warnings do not block.");
-        result["warnings"] = [&lead]
-            .into_iter()
-            .chain(&report.warnings)
-            .map(String::as_str)
-            .collect();
+    if is_for_the_role {
+        if report.warnings != report.server_warnings {
+            // Its summary shows the findings, and it then puts these back.
+            result["_warnings"] =
+                std::mem::replace(&mut result["warnings"], json!(report.server_warnings));
+        }
+        return result;
     }
+    let lead = (!report.blockers.is_empty() && !report.warnings.is_empty()).then(|| {
+        let blockers = digest::blocking(&report.findings);
+        format!("Not ready, because of {blockers}. The other warnings do not block.")
+    });
+    result["warnings"] = lead.into_iter().chain(report.brief_warnings()).collect();
     result
 }
 

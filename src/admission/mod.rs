@@ -83,7 +83,7 @@ impl Sender<'_> {
             }
             Err(refused) => match &refused.cause {
                 Cause::AlreadyExists => None,
-                Cause::Withheld => return Outcome::untried(format!("{} was", write.label)),
+                Cause::Withheld => return Box::pin(self.unsent(write)).await,
                 Cause::DryRunUnsupported { hook } => {
                     let label = &write.label;
                     return Outcome::incomplete(format!(
@@ -99,6 +99,26 @@ impl Sender<'_> {
                 .affecting([write.label.clone()])
         };
         finding.into_iter().map(placed).collect()
+    }
+
+    /// Under `read_only`, a webhook on its way can still be seen to be down.
+    async fn unsent(self, write: &Write) -> Outcome {
+        let mut outcome = Outcome::untried(format!("{} was", write.label));
+        let covering = self
+            .webhooks_on(write)
+            .await
+            .into_found()
+            .unwrap_or_default();
+        for hook in covering
+            .into_iter()
+            .filter(|it| it.fails_closed() && !it.is_conditional())
+        {
+            let down = webhook::down(&write.label, &self.behind(hook).await);
+            outcome
+                .findings
+                .extend(down.map(|it| it.affecting([write.label.clone()])));
+        }
+        outcome
     }
 
     async fn explain(self, write: &Write, refused: &Refused) -> Finding {
@@ -183,23 +203,24 @@ impl Sender<'_> {
     /// Tries a Job and, if that is admitted, its Pod.
     pub async fn job_and_pod(self, job: &Write, pod_timeout: Option<Duration>) -> JobAndPod {
         let (admitted, mut outcome) = self.impersonating(job).await;
-        let Ok(Admitted {
-            object: admitted, ..
-        }) = admitted
-        else {
-            return JobAndPod {
-                outcome,
-                ..JobAndPod::default()
-            };
+        let admitted = match admitted {
+            Ok(admitted) => Some(admitted.object),
+            Err(refused) if refused.cause == Cause::Withheld => None,
+            Err(_) => {
+                return JobAndPod {
+                    outcome,
+                    ..JobAndPod::default()
+                };
+            }
         };
         let pod = Write {
             timeout: pod_timeout,
-            ..job_pod::of(job, &admitted)
+            ..job_pod::of(job, admitted.as_ref().unwrap_or(&job.body))
         };
         let (pod, of_pod) = self.impersonating(&pod).await;
         outcome.absorb(of_pod);
         JobAndPod {
-            job: Some(admitted),
+            job: admitted,
             pod: pod.ok().map(|pod| pod.object),
             outcome,
         }

@@ -11,6 +11,7 @@ use crate::{
 };
 
 /// In their order, each once. A name that is no Node's stays, so that it can be reported.
+/// If the two options have no node in common, `outcome` is skipped.
 pub fn chosen<'a>(
     settings: &'a Settings,
     all: &'a [Rc<Node>],
@@ -32,6 +33,7 @@ pub fn chosen<'a>(
             .collect(),
     };
     if let Some(selector) = &settings.node_selector {
+        outcome.is_skipped = names.is_empty() && !selected.is_empty();
         let message = format!("The node_selector {selector} matches no Node.");
         let matches_none = Finding::blocker(Code::NodeMissing, Permanent, message)
             .seen("The server lists none with those labels.")

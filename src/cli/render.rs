@@ -87,7 +87,7 @@ fn checks(report: &Report, screen: Screen) -> String {
             Status::Skipped => Style::Faint,
         };
         let tally = digest::tally(report.findings.iter().filter(|it| it.check == name));
-        let prefix = if status == Status::Passed {
+        let prefix = if matches!(status, Status::Passed | Status::Failed) {
             "left out: "
         } else {
             ""

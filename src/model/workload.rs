@@ -57,6 +57,7 @@ struct Status {
     ready_replicas: u32,
     desired_number_scheduled: u32,
     updated_number_scheduled: u32,
+    observed_generation: i64,
     conditions: Conditions,
 }
 
@@ -87,6 +88,11 @@ impl Workload {
     pub fn outdated(&self) -> u32 {
         self.wanted()
             .saturating_sub(self.status.updated_number_scheduled)
+    }
+
+    /// Its controller has seen it, and wants no Pod of it.
+    pub fn is_parked(&self) -> bool {
+        self.status.observed_generation > 0 && self.wanted() == 0
     }
 
     pub fn ready(&self) -> u32 {

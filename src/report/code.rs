@@ -323,16 +323,14 @@ pub enum Code {
     /// other value, or needs a gate that is off. kubeadm's preflight does not look.
     /// [`config`](config.md#what-the-new-programs-refuse) finds it in the stored configuration, and
     /// [`host`](host.md) in a node's own files. A permanent blocker, or a warning where the upgrade
-    /// may not start the program with it. Remove the gate; under kubespray, from the ConfigMap as
-    /// well as the inventory.
+    /// may not start the program with it. Remove the gate.
     #[strum(props(topic = "config"))]
     FeatureGateRefused,
     /// A program of the target version will exit over a flag, an admission plugin, a
     /// `--runtime-config` key or an `--emulated-version` that it does not take.
     /// [`config`](config.md#what-the-new-programs-refuse) finds it in the stored configuration, and
     /// [`host`](host.md) among a node's kubelet flags. A permanent blocker, or a warning where the
-    /// upgrade may not start the program with it. Remove it; under kubespray, from the ConfigMap as
-    /// well as the inventory.
+    /// upgrade may not start the program with it. Remove it.
     #[strum(props(topic = "config"))]
     FlagRemoved,
     /// A static Pod runs with a flag, a mount or a registry that `kubeadm-config` lacks, so [the

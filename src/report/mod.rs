@@ -217,7 +217,23 @@ impl Report {
         report
     }
 
-    /// Such as "v1.34.3 to 1.35", with as much of that as is known.
+    /// `warnings`, with one line in place of several routine ones.
+    pub fn brief_warnings(&self) -> Vec<String> {
+        let (routine, others): (Vec<_>, Vec<_>) = self.findings.iter().partition(|it| it.routine);
+        let line = digest::routine(&self.findings).filter(|_| routine.len() > 1);
+        let Some(line) = line else {
+            return self.warnings.clone();
+        };
+        let others = summary::listed(others.into_iter().filter(|it| !it.blocks()));
+        [
+            others,
+            vec![format!("routine: {line}")],
+            self.server_warnings.clone(),
+        ]
+        .concat()
+    }
+
+    /// Such as "from v1.34.3 to 1.35", with as much of that as is known.
     pub fn path(&self) -> Option<String> {
         let from = self.cluster.as_ref().and_then(|it| it.version.as_ref());
         let is_over = self.checks.iter().any(|check| check.name == "upgraded");

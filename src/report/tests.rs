@@ -178,6 +178,23 @@ Not ready after 2s and 1 round: waiting will not help.
 }
 
 #[test]
+fn ansible_gets_one_line_for_all_that_is_routine() {
+    let routine = ["a", "b"].map(|it| warning(Code::PdbOperatorHeld, it).routine_if(true));
+    let report = report(
+        [&routine[..], &[warning(Code::ApiRemoved, "c")]].concat(),
+        vec![],
+    );
+    assert_eq!(report.warnings.len(), 3);
+    assert_eq!(
+        report.brief_warnings(),
+        [
+            "api_removed: Something about c.",
+            "routine: 2 pdb_operator_held"
+        ]
+    );
+}
+
+#[test]
 fn every_format_has_every_blocker_once() {
     let on_three_servers =
         (0..30).flat_map(|it| ["a", "b", "c"].map(|server| budget(it).on(&server)));
@@ -298,7 +315,7 @@ fn the_clusters_words_stay_words() {
         .command("kubectl get '````'")
         .about(Object::within("Pod", HOSTILE, HOSTILE));
     let [.., markdown, junit] = formats(&report(vec![finding.clone()], waived(finding, HOSTILE)));
-    let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| \# &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J www&#46;a&#46;b/&lt;i&gt; \# f"#;
+    let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| `#` &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J `www.a.b/`&lt;i&gt; `#` f"#;
     assert_eq!(markdown.matches(escaped).count(), 6, "{markdown}");
     assert!(
         markdown.contains("`````sh\nkubectl get '````'\n`````\n"),

@@ -1,5 +1,7 @@
 //! Findings that the user accepts, one object at a time and for a reason.
 
+use std::collections::BTreeSet;
+
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
@@ -7,12 +9,14 @@ use wildmatch::WildMatch;
 use super::{
     Code, Finding, Object,
     Outlook::Permanent,
-    text::{excerpt, printable_line},
+    text::{excerpt, printable_line, some_of},
 };
 
 pub struct Waiver {
     code: Code,
     pattern: WildMatch,
+    /// What the message must hold, where an object has several faults or a fault has no object.
+    pub mentions: String,
     pub terms: Terms,
 }
 
@@ -37,7 +41,11 @@ impl Waiver {
     pub fn new(code: Code, object: String, reason: String, until: Option<Date>) -> Self {
         Self {
             code,
-            pattern: WildMatch::new_case_insensitive(&object.replace("//", "/")),
+            // Reports print a space after the kind.
+            pattern: WildMatch::new_case_insensitive(
+                &object.replacen(' ', "/", 1).replace("//", "/"),
+            ),
+            mentions: String::new(),
             terms: Terms {
                 waiver: object,
                 reason,
@@ -55,16 +63,20 @@ impl Waiver {
                 .map(Object::path)
                 .unwrap_or_default()
         };
-        finding.code == self.code && !finding.is_unanswered() && self.pattern.matches(&path())
+        finding.code == self.code
+            && !finding.is_unanswered()
+            && self.pattern.matches(&path())
+            && finding.message.contains(&self.mentions)
     }
 
     fn ended(&self, today: Date) -> Option<Date> {
         self.terms.until.filter(|until| *until < today)
     }
 
-    /// Its warning, unless it has covered one of `waived`.
-    pub fn idle(&self, waived: &[Waived], today: Date) -> Option<Finding> {
-        let name = format!("{} for {}", self.code, excerpt(&self.terms.waiver));
+    /// Its warning, unless it has covered one of `waived`. `left` are the other findings.
+    pub fn idle(&self, waived: &[Waived], left: &[Finding], today: Date) -> Option<Finding> {
+        let name = format!("{} for {} {}", self.code, self.terms.waiver, self.mentions);
+        let name = excerpt(&name);
         let finding = match self.ended(today) {
             Some(day) => {
                 let message = format!("The waiver of {name} ran out after {day}.");
@@ -74,8 +86,14 @@ impl Waiver {
             None if waived.iter().any(|it| self.matches(&it.finding)) => return None,
             None => {
                 let message = format!("The waiver of {name} matches no finding of this run.");
-                Finding::warning(Code::WaiverUnused, Permanent, message)
-                    .remedy("Correct its code or its object, or take it out.")
+                let finding = Finding::warning(Code::WaiverUnused, Permanent, message)
+                    .remedy("Correct it; or take it out, unless it is for a check or a node that this run leaves out.");
+                let alike = left.iter().filter(|it| it.code == self.code);
+                let objects = alike.map(|it| it.object.as_ref().map_or("*".into(), Object::path));
+                match some_of(BTreeSet::from_iter(objects), 5).as_str() {
+                    "" => finding,
+                    objects => finding.seen(format!("That code was found for {objects}.")),
+                }
             }
         };
         let reason = excerpt(&self.terms.reason);
@@ -145,7 +163,7 @@ mod tests {
         assert_eq!(waived.len() + findings.len(), 1);
         (
             findings.is_empty(),
-            waivers[0].idle(&waived, TODAY).map(|it| it.code),
+            waivers[0].idle(&waived, &findings, TODAY).map(|it| it.code),
         )
     }
 
@@ -157,6 +175,7 @@ mod tests {
             ("PodDisruptionBudget/shop/db", budget(), true),
             ("poddisruptionbudget/shop/db", budget(), true),
             ("PodDisruptionBudget/shop/*", budget(), true),
+            ("PodDisruptionBudget shop/db", budget(), true),
             ("*/shop/d*", budget(), true),
             ("PodDisruptionBudget/*", budget(), true),
             ("PodDisruptionBudget/shop/d", budget(), false),
@@ -196,6 +215,16 @@ mod tests {
                 judge(waiver, Finding::blocker(Code::PdbOverlap, Permanent, "")),
                 expected
             );
+        }
+    }
+
+    #[test]
+    fn it_can_tell_two_faults_of_one_object_apart() {
+        for (mentions, is_covered) in [("OldGate", true), ("OtherGate", false)] {
+            let mut waiver = Waiver::new(Code::FeatureGateRefused, "*".into(), "why".into(), None);
+            waiver.mentions = mentions.into();
+            let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, "OldGate is gone.");
+            assert_eq!(judge(waiver, finding).0, is_covered);
         }
     }
 

@@ -76,7 +76,7 @@ pub fn idle_waivers(settings: &Settings, seen: &Observation) -> Vec<Finding> {
     let idle = settings
         .waivers
         .iter()
-        .filter_map(|it| it.idle(&waived, today()));
+        .filter_map(|it| it.idle(&waived, &seen.findings, today()));
     // One that has run out may be why this run is blocked.
     let is_worth_saying =
         |it: &Finding| is_whole || (it.code == Code::WaiverExpired && !seen.passed());

@@ -18,7 +18,7 @@ pub fn is_unset(value: &Value) -> bool {
 }
 
 /// Never shows a dict or a long text: a misplaced kubeconfig or Secret would be one.
-fn expected(what: &str, value: &Value) -> String {
+pub fn expected(what: &str, value: &Value) -> String {
     let found = match value {
         Value::Array(_) => "a list".into(),
         Value::Object(_) => "a dict".into(),

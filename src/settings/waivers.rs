@@ -8,7 +8,7 @@ use crate::{
     report::{Code, Waiver},
 };
 
-const KEYS: [&str; 4] = ["code", "object", "reason", "until"];
+const KEYS: [&str; 5] = ["code", "object", "reason", "until", "mentions"];
 
 pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
     let mut entries = vec![];
@@ -35,9 +35,9 @@ pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
 
 /// One file can serve as the flag's and as the role's variables.
 fn listed(document: &Value) -> impl Iterator<Item = &Value> {
-    let named = document
-        .get("admission_ready_waive")
-        .or(document.get("waive"));
+    let named = ["admission_ready_waive", "waive", "waivers"]
+        .into_iter()
+        .find_map(|key| document.get(key));
     values::items(named.unwrap_or(document))
 }
 
@@ -47,9 +47,10 @@ fn waiver(entry: &Value) -> Parsed<Waiver> {
     )?;
     // A mistyped `until` would make it last for ever.
     if let Some(key) = fields.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        let nearest = values::nearest(key, KEYS.into_iter());
-        return Err(format!(
-            "it has an unknown key; the nearest valid one is \"{nearest}\""
+        let keys = KEYS.join(", ");
+        return Err(values::expected(
+            &format!("a key among {keys}"),
+            &key.as_str().into(),
         ));
     }
     let field = |key: &str| -> Parsed<Option<String>> {
@@ -68,14 +69,16 @@ fn waiver(entry: &Value) -> Parsed<Waiver> {
         ));
     }
     let object = required("object")?;
-    if !object.contains(['/', '*']) {
+    if !object.contains(['/', '*', ' ']) {
         return Err("its object is neither Kind/namespace/name nor Kind/name".into());
     }
     let until = field("until")?.map(|date| date.parse());
     let until = until
         .transpose()
         .map_err(|_| "its until is not a date such as 2027-01-31")?;
-    Ok(Waiver::new(code, object, required("reason")?, until))
+    let mut waiver = Waiver::new(code, object, required("reason")?, until);
+    waiver.mentions = field("mentions")?.unwrap_or_default();
+    Ok(waiver)
 }
 
 #[cfg(test)]
@@ -127,7 +130,7 @@ mod tests {
             (json!({"code": "pdb_overlaps"}), "such as \"pdb_overlap\""),
             (json!({"code": "api_unreachable"}), "cannot be waived"),
             (json!({"code": "check_incomplete"}), "cannot be waived"),
-            (json!({"untill": "2027-01-31"}), "is \"until\""),
+            (json!({"untill": "2027-01-31"}), "not \"untill\""),
             (json!({"until": "31/01/2027"}), "not a date"),
             (json!({"until": "2027-02-30"}), "not a date"),
             (json!("waivers.yml"), "lookup('file', PATH)"),

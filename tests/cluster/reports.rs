@@ -79,6 +79,25 @@ fn a_waiver_accepts_one_budget_until_it_runs_out() {
 }
 
 #[test]
+fn read_only_blocks_where_a_stored_webhook_is_seen_to_be_down() {
+    for (resource, policy, blocks) in [
+        ("jobs", "Fail", true),
+        ("pods", "Fail", true),
+        ("pods", "Ignore", false),
+        ("secrets", "Fail", false),
+    ] {
+        let ns = Cluster::shared().namespace("unsent");
+        let hook =
+            webhook_configuration(&ns.name, &[resource], service_reference(&ns.name, "gone"));
+        ns.enforce(&[hook.with_at("/webhooks/0", json!({"failurePolicy": policy}))]);
+        let [tried, stored] =
+            [false, true].map(|it| ns.check(json!({"read_only": it, "retries": 0})));
+        assert_eq!(tried["ready"], !blocks, "{tried}");
+        assert_eq!(stored.codes("blocker"), tried.codes("blocker"), "{stored}");
+    }
+}
+
+#[test]
 fn a_result_says_which_cluster_and_day_it_is_from() {
     let cluster = Cluster::shared();
     let kubeconfig = cluster.kubeconfig_with(
@@ -105,6 +124,7 @@ for block in MarkdownIt('gfm-like', {'linkify': False}).parse(open(sys.argv[1]).
     assert block.type != 'html_block'
     parts = block.children or []
     assert not {'html_inline', 'link_open', 'image', 'em_open', 's_open'} & {it.type for it in parts}
+    assert not any('@' in it.content or '://' in it.content for it in parts if it.type == 'text')
     print(''.join(it.content for it in parts))",
     ),
     (
@@ -119,7 +139,7 @@ for case in next(iter(suites)):
 
 #[test]
 fn common_readers_find_the_clusters_words_as_they_were() {
-    const WORDS: &str = "<img src=x> [a](https://b.example) ![c](d) *e* _f_ ~~g~~ `h` | &amp; ]]> \\ # me@b.example";
+    const WORDS: &str = "<img src=x> [a](https://b.example) ![c](d) *e* _f_ ~~g~~ `h` | &amp; ]]> \\ # (me@b.example) `@c`";
     let (ns, _) = stuck(&["db"]);
     let hook = Webhook::start(|_| Reply::Deny(403, WORDS.into()));
     ns.enforce(&[hook.validating(&ns.name, &["jobs"])]);

@@ -34,20 +34,27 @@ fn upgraded(cluster: &Cluster, args: Value) -> Module {
 fn it_waits_for_each_straggler_and_names_the_cordoned() {
     let cluster = cluster("");
     let version = format!("v{}", cluster.version);
-    let scheduler = |tag: &str| {
-        within("kube-system", pod("kube-scheduler-first", "first", "none"))
-            .with(labelled(
-                json!({"tier": "control-plane", "component": "kube-scheduler"}),
-            ))
-            .with_at(
-                "/spec/containers/0",
-                json!({"image": format!("kube-scheduler:{tag}")}),
-            )
+    let component = |name: &str, tag: &str| {
+        within(
+            "kube-system",
+            pod(&format!("{name}-first"), "first", "none"),
+        )
+        .with(labelled(
+            json!({"tier": "control-plane", "component": name}),
+        ))
+        .with_at(
+            "/spec/containers/0",
+            json!({"image": format!("{name}:{tag}")}),
+        )
     };
-    let (old, new) = (
-        [scheduler("v1.20.0"), kube_proxy("v1.20.0")],
-        [scheduler(&version), kube_proxy(&version)],
-    );
+    let [old, new] = ["v1.20.0", &version].map(|tag| {
+        [
+            component("kube-apiserver", &version),
+            component("kube-controller-manager", &version),
+            component("kube-scheduler", tag),
+            kube_proxy(tag),
+        ]
+    });
     cluster.enforce(&old);
     cluster.apply(at("w1", "v1.20.0"));
     cluster.apply(at("w2", &version).with(json!({"status": readiness(false)})));
@@ -147,6 +154,12 @@ fn the_node_selector_narrows_each_check_of_nodes_and_never_to_nothing() {
         among("pool!=w2", "w1,w9")
             .blocked_by("node_missing")
             .culprit("w9");
+        let status = if check == "upgraded" {
+            "incomplete"
+        } else {
+            "skipped"
+        };
+        among("pool=w1", "w2").status(check, status);
         among("pool=w9", "")
             .blocked_by("node_missing")
             .mentions("pool=w9");

@@ -1,5 +1,6 @@
 """The proof that an upgrade has landed."""
 
+import pytest
 from role_project import include
 
 from testbed.controller import write_program
@@ -12,21 +13,41 @@ def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubes
     del kubespray["kube_control_plane"]["hosts"]["cp2"]
     playbook = project.shipped("after_upgrade")
     with kubelet_at(plane.client, "worker", "v1.30.0"), cordoned(plane.client, "cp1"):
-        behind = project.playbook(kubespray, playbook)
+        behind = project.playbook(kubespray, playbook, "--tags=node")
+        by_fact = "{{ ansible_facts.system | regex_replace('Linux', 'cp1') }}"
+        kubespray["kube_control_plane"]["hosts"]["cp1"] = {"kube_override_hostname": by_fact}
         limited = project.playbook(kubespray, playbook, "--limit=cp1")
-    serial = project.play(kubespray, [include("after_upgrade", project.role)], serial=1)
+    serial = project.play(
+        kubespray, [include("after_upgrade", project.role)], serial=1, order="reverse_inventory"
+    )
 
     assert set(behind.failed_hosts) == {"cp1", "worker"}
     assert behind.output.count("The kubelet of Node worker is at v1.30.0") == 1
     assert limited.ok
     assert "warning node_left_cordoned" in limited.output
     assert serial.ok
+    assert (
+        serial.output.count("PLAY [")
+        == serial.output.partition("| Summary")[0].count("PLAY [")
+        == 2
+    )
     for run, nodes in ((behind, None), (limited, ["cp1"]), (serial, None)):
         [call] = run.calls
         assert (call.host, call.options["checks"]) == ("cp1", ["upgraded", "health"])
         assert call.options.get("nodes") == nodes
 
 
+def test_an_unreachable_control_plane_fails_it_and_is_in_the_report(project, kubespray):
+    project.install()
+    ssh = write_program(project.bin / "ssh", "#!/bin/sh\necho 'no route' >&2\nexit 255")
+    away = {"ansible_connection": "ssh", "ansible_ssh_executable": str(ssh)}
+    kubespray["kube_control_plane"]["hosts"] = {"cp1": away}
+    run = project.play(kubespray, [include("after_upgrade", admission_ready_report="after.md")])
+    assert set(run.failed_hosts) == {"cp1", "worker"}
+    assert "no route" in (project.home / "after.md").read_text()
+
+
+@pytest.mark.thorough
 def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespray, plane):
     project.install()
     commands = project.home / "commands"
@@ -41,6 +62,7 @@ def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespr
     minor = int(plane.version.split(".")[1])
     with kubelet_at(plane.client, "worker", f"v1.{minor - 1}.0"):
         run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"))
+        assert project.playbook(kubespray, project.shipped("kubeadm_upgrade"), "--check").ok
     assert run.failed_hosts == ["worker"]
     assert "blocker not_upgraded" in run.output
     assert "drain worker" in commands.read_text()

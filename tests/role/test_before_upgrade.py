@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import yaml
 from role_project import NO_PROGRAMS, include
 
@@ -53,6 +54,7 @@ def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
         assert f"{host} has (True, True)." in run.output.replace("[True, True]", "(True, True)")
 
 
+@pytest.mark.thorough
 def test_it_reports_everything_before_it_stops_every_host(project, kubespray, plane):
     project.install()
     ssh = write_program(project.bin / "ssh", "#!/bin/sh\necho 'no route' >&2\nexit 255")
@@ -79,6 +81,7 @@ def test_it_reports_everything_before_it_stops_every_host(project, kubespray, pl
     assert "the upgrade began" not in run.output
 
 
+@pytest.mark.thorough
 def test_the_job_is_judged_as_after_kubesprays_first_cordon(project, kubespray, plane):
     project.install()
     kubespray["all"]["vars"]["bin_dir"] = str(plane.program("kubectl").parent)

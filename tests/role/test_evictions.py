@@ -45,6 +45,7 @@ def test_not_by_the_kubespray_guard(project, kubespray, plane, asked):
     assert [warned(call) for call in run.calls] == [False, False, False, True]
 
 
+@pytest.mark.thorough
 def test_not_by_the_kubeadm_upgrade(project, kubespray, asked):
     commands = project.home / "commands"
     for name in ("kubeadm", "kubectl"):

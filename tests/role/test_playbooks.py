@@ -90,6 +90,7 @@ def names(text):
 
 
 @pytest.mark.parametrize(("how", "line_end"), [("checkout", "\r\n"), ("collection", "\n")])
+@pytest.mark.thorough
 def test_wiring_is_idempotent_and_reversible(project, how, line_end):
     project.install(how)
     tree = {name: text.replace("\n", line_end) for name, text in TREE.items()}
@@ -111,6 +112,7 @@ def test_wiring_is_idempotent_and_reversible(project, how, line_end):
     assert read(project) == tree
 
 
+@pytest.mark.thorough
 def test_a_wired_tree_gates_when_on_and_needs_nothing_when_off(project, kubespray):
     project.install("collection")
     plant(project, {name: text for name, text in TREE.items() if name != PLAYBOOK})
@@ -154,6 +156,7 @@ def test_wiring_refuses_and_changes_nothing(project, upgrade, complaint):
 
 
 @pytest.mark.parametrize("how", INSTALLS)
+@pytest.mark.thorough
 def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     project.install(how)
     hooks = {"include_tasks": "{{ item }}", "loop": "{{ post_upgrade_hooks }}"}

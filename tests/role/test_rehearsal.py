@@ -63,6 +63,7 @@ def test_any_other_error_fails_at_once(project, alone, kubeadm, error):
     assert (len(runs()), len(run.calls)) == (1, 1)
 
 
+@pytest.mark.thorough
 def test_giving_up_asks_the_module_for_the_cause(project, alone, kubeadm, plane):
     runs = kubeadm(*[CREATE_JOB] * 9)
     unexplained = project.play(alone, [include("main")])
@@ -83,6 +84,7 @@ def test_a_kubeadm_without_phases_plans_instead(project, alone, kubeadm, plane):
 
 
 @pytest.mark.usefixtures("kubeadm")
+@pytest.mark.thorough
 def test_a_missing_kubeadm_is_named_but_not_needed_in_check_mode(project, alone):
     by_flag = project.play(alone, [include("main")], "--check")
     by_keyword = project.play(alone, [include("main")], check_mode=True)

@@ -3,6 +3,7 @@
 import json
 from contextlib import ExitStack
 
+import pytest
 import yaml
 from junitparser import JUnitXml
 from role_project import NO_PROGRAMS, include
@@ -53,6 +54,7 @@ def test_a_failed_survey_shows_each_finding_once_and_leaves_a_report(project, ku
         assert words in report
 
 
+@pytest.mark.thorough
 def test_no_report_overwrites_another_and_none_needs_the_module(project, alone, plane):
     project.install()
     alone["all"]["hosts"][NO_PROGRAMS] = {}
@@ -92,11 +94,12 @@ def test_no_report_overwrites_another_and_none_needs_the_module(project, alone, 
         f"gate.main.{NO_PROGRAMS}.xml": (0, 1),
     }
 
-    refused = project.play(
-        alone, [include("main", admission_ready_report="report.txt")], hosts="box"
+    misnamed = include(
+        "before_upgrade", admission_ready_report="a.txt", admission_ready_checks="hazards"
     )
-    assert not refused.ok
-    assert "must end in .md, .xml or .json" in refused.output
+    warned = project.play(alone, [misnamed], hosts="box")
+    assert warned.ok
+    assert "No report was written: admission_ready_report must end in .md" in warned.output
 
 
 def test_many_clusters_give_a_report_each_and_one_table(project, plane):
@@ -110,23 +113,28 @@ def test_many_clusters_give_a_report_each_and_one_table(project, plane):
         {"name": "a/b", "context": context},
         {"name": "away", "context": context | {"cluster": "away"}},
     ]
-    write_program(project.home / ".kube/config", yaml.safe_dump(config))
+    write_program(project.home / "clusters.conf", yaml.safe_dump(config))
+    project.environment["KUBECONFIG"] = "clusters.conf"
     hosts = {
         "admin@good": {},
         "skipping": {"admission_ready_context": "a/b", "admission_ready_target_version": "1.37"},
         "away": {},
         "misspelt": {},
+        "unsaved": {
+            "admission_ready_context": "a/b",
+            "admission_ready_report": "clusters.conf/a.md",
+        },
     }
     inventory = {"all": {"hosts": hosts, "vars": {"admission_ready_retries": 0}}}
     run = project.playbook(inventory, project.shipped("survey"))
-    assert set(run.failed_hosts) == {"skipping", "away", "misspelt"}
+    assert set(run.failed_hosts) == {"skipping", "away", "misspelt", "unsaved"}
     table = run.output.partition("Show all the clusters")[2].partition("TASK")[0].splitlines()
     rows = {row[0]: " ".join(row[1:]) for line in table if (row := line.strip(' ",').split())}
     assert rows["admin@good"] == f"v{plane.version} - ready 0 -"
     assert "1.37 NOT READY" in rows["skipping"]
     assert "upgrade_skips_minor" in rows["skipping"]
     assert rows["away"].endswith("tls_untrusted")
-    assert rows["misspelt"] == "- - NOT CHECKED 0 -"
+    assert rows["misspelt"].startswith("- - NOT CHECKED 0 Cannot use")
     titles = {
         it.stem: it.read_text().splitlines()[0] for it in (project.home / "reports").iterdir()
     }

@@ -49,6 +49,9 @@ pub async fn run(context: Context<'_>) -> Outcome {
         None => (!settings.nodes.is_empty())
             .then(|| settings.nodes.iter().map(String::as_str).collect()),
     };
+    if of_nodes.is_skipped {
+        return of_nodes;
+    }
     let drain = [Drain {
         nodes: names.map(|names| names.into_iter().filter(|it| settings.drains(it)).collect()),
         flags: Flags::of(settings),

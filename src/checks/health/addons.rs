@@ -58,7 +58,9 @@ pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Find
     );
     let finding = Finding::warning(Code::AddonNotReady, workload.outlook(now), message)
         .seen("Its status says so.")
-        .remedy("Repair it first: afterwards its fault cannot be told from one of the upgrade's.");
+        .remedy(
+            "Repair it. Do so before an upgrade, so that its fault is not taken for the upgrade's.",
+        );
     Some(finding.command(object.kubectl("describe")).about(object))
 }
 

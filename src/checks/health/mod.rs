@@ -18,7 +18,7 @@ use k8s_openapi::{
 use kube::core::{Expression, Selector};
 
 use self::addons::ApiService;
-use super::{Stored, target};
+use super::{Check, Stored, target};
 use crate::{
     cluster::{Query, Snapshot},
     model::{
@@ -30,7 +30,7 @@ use crate::{
     report::Outcome,
 };
 
-pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
+pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     let tier = Selector::from(Expression::Equal("tier".into(), "control-plane".into()));
     let (nodes, pods, distribution, mut outcome) = join4(
         snapshot.nodes(),
@@ -44,7 +44,12 @@ pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
         .require(snapshot, "the Nodes", nodes)
         .unwrap_or_default();
     let unready = nodes.iter().filter_map(|node| nodes::not_ready(node, now));
-    outcome.findings.extend(unready);
+    let upgraded_says_it = settings.checks.contains(&Check::Upgraded)
+        && settings.nodes.is_empty()
+        && settings.node_selector.is_none();
+    outcome
+        .findings
+        .extend(unready.filter(|_| !upgraded_says_it));
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(control_plane::degraded(&nodes, &pods, distribution, now));
     }

@@ -59,6 +59,9 @@ pub async fn run(context: Context<'_>) -> Outcome {
         .map(|node| node.metadata.name.as_str())
         .collect();
     let mut names = super::nodes::chosen(settings, &nodes, &mut outcome);
+    if outcome.is_skipped {
+        return outcome;
+    }
     let missing = names
         .iter()
         .filter(|name| settings.drains(name) && !known.contains(*name));

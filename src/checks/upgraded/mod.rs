@@ -40,6 +40,11 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     };
     let mut names = BTreeSet::from_iter(nodes::chosen(settings, &all, &mut outcome));
     let is_chosen = names.clone();
+    if outcome.is_skipped {
+        outcome
+            .gaps
+            .insert("no kubelet was judged: nodes and node_selector have no node in common".into());
+    }
     for node in all
         .iter()
         .filter(|it| names.remove(it.metadata.name.as_str()))

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-const CONTROL_PLANE: [&str; 3] = [
+const COMPONENTS: [&str; 3] = [
     "kube-apiserver",
     "kube-controller-manager",
     "kube-scheduler",
@@ -33,7 +33,15 @@ fn off_target(goal: &Goal, subject: &str, running: &str, remedy: &str) -> Outcom
     let shown = excerpt(running);
     match goal.standing(running) {
         Some(Standing::There) => Outcome::default(),
-        Some(_) => straggler(format!("{subject} is at {shown}, not {goal}."), remedy).into(),
+        Some(standing) => {
+            let remedy = match standing {
+                Standing::Ahead => {
+                    "If that version is meant, give it as the target, or give the minor alone."
+                }
+                _ => remedy,
+            };
+            straggler(format!("{subject} is at {shown}, not {goal}."), remedy).into()
+        }
         None => Outcome::incomplete(format!(
             "a version is not understood: {subject} shows \"{shown}\""
         )),
@@ -123,15 +131,19 @@ pub fn of_control_plane(
     let mut outcome: Outcome = proxies
         .map(|it| of_pod(goal, it, "Finish the upgrade on that node."))
         .collect();
-    if CONTROL_PLANE.into_iter().flat_map(of).next().is_none() {
+    if COMPONENTS.into_iter().flat_map(of).next().is_none() {
         outcome
             .notes
             .insert("the control plane's Pods: there are none".into());
+        return outcome;
     }
-    for component in CONTROL_PLANE
-        .into_iter()
-        .filter(|it| of(it).next().is_some())
-    {
+    for component in COMPONENTS {
+        if of(component).next().is_none() {
+            outcome.gaps.insert(format!(
+                "the version of {component} is not known: no node shows a Pod of it"
+            ));
+            continue;
+        }
         outcome.absorb(of(component).map(|it| of_pod(goal, it, FINISH)).collect());
         let hosts = nodes
             .iter()
@@ -152,6 +164,9 @@ pub fn of_control_plane(
 /// `is_whole` is whether `pods` are those of every node.
 pub fn of_kube_proxy(goal: &Goal, set: &Workload, pods: &[Rc<Pod>], is_whole: bool) -> Outcome {
     let object = Object::within("DaemonSet", SYSTEM, "kube-proxy");
+    if set.is_parked() && pods.is_empty() {
+        return Outcome::noting("kube-proxy: its DaemonSet is for no node");
+    }
     let first = set.spec.template.spec.containers.first();
     let remedy = "Upgrade every control-plane node: kubeadm takes kube-proxy along with the last.";
     let mut of_set = off_target(
@@ -237,6 +252,7 @@ mod tests {
             ),
             ("kube-apiserver", &["v1.34.3"], "blocker b"),
             ("kube-apiserver", &["v1.34.3", "latest"], "gap"),
+            ("kube-scheduler", &[], "gap"),
             ("etcd", &["3.6.5-0"], ""),
             (
                 "kube-proxy",
@@ -249,8 +265,26 @@ mod tests {
                 .zip(tags)
                 .map(|(node, tag)| running(component, node, tag))
                 .collect();
-            let found = of_control_plane(&goal(), &nodes, &pods, &["a"].into());
+            let others = COMPONENTS.into_iter().filter(|it| *it != component);
+            let others = others.flat_map(|it| ["a", "b"].map(|node| running(it, node, "v1.34.3")));
+            let found = of_control_plane(
+                &goal(),
+                &nodes,
+                &Vec::from_iter(others.chain(pods)),
+                &["a"].into(),
+            );
             assert_eq!(verdict(found), expected, "{component} {tags:?}");
+        }
+    }
+
+    #[test]
+    fn a_kube_proxy_that_is_kept_off_every_node_may_stay_old() {
+        for (status, blocks) in [(json!({"observedGeneration": 1}), false), (json!({}), true)] {
+            let old = json!({"image": "kube-proxy:v1.20.0"});
+            let set = workload("DaemonSet", "kube-proxy")
+                .with_at("/spec/template/spec/containers/0", old);
+            let set = typed(set.with(json!({"status": status})));
+            assert_eq!(of_kube_proxy(&goal(), &set, &[], true).blocks(), blocks);
         }
     }
 

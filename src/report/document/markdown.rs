@@ -29,28 +29,33 @@ fn text(words: &str) -> String {
 }
 
 fn word(word: &str) -> String {
-    // Viewers make a link or a mention of these, but not in code.
-    let is_live = word.contains("://") || word.contains("www.") || word.contains('@');
-    let bare = word.trim_end_matches(['.', ',', ':', ';']);
-    if is_live
-        && bare
-            .chars()
-            .all(|it| it.is_alphanumeric() || "-._:/@+".contains(it))
-    {
-        return format!("`{bare}`{}", &word[bare.len()..]);
-    }
+    let is_plain = |it: char| it.is_alphanumeric() || "-._:/@+#?=%".contains(it);
+    let piece = |piece: &str| {
+        let (run, mark) = piece.split_at(piece.trim_end_matches(|it| !is_plain(it)).len());
+        let bare = run.trim_end_matches(['.', ':', '?']);
+        // Viewers make a link or a mention of these however they are escaped, but not in code.
+        match ["://", "www.", "@", "#"].iter().any(|it| bare.contains(it)) {
+            true => format!("`{bare}`{}{}", &run[bare.len()..], escaped(mark)),
+            false => escaped(piece),
+        }
+    };
+    word.split_inclusive(|it| !is_plain(it))
+        .map(piece)
+        .collect()
+}
+
+fn escaped(word: &str) -> String {
     let mut escaped = String::new();
     for (at, character) in word.char_indices() {
         let is_within = word[..at].ends_with(char::is_alphanumeric)
             && word[at + character.len_utf8()..].starts_with(char::is_alphanumeric);
         match character {
             '_' if is_within => escaped.push('_'),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' => escaped.extend(['\\', character]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' => escaped.extend(['\\', character]),
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),
-            ':' | '.' | '@' if !is_live => escaped.push(character),
-            ':' | '.' | '@' | '~' | '$' => escaped += &format!("&#{};", u32::from(character)),
+            '~' | '$' => escaped += &format!("&#{};", u32::from(character)),
             _ => escaped.push(character),
         }
     }

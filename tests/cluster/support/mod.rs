@@ -47,9 +47,9 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
-/// `make test-thorough` sets it.
+/// As by `make test THOROUGH=1`.
 pub fn is_thorough() -> bool {
-    std::env::var_os("THOROUGH").is_some()
+    std::env::var_os("THOROUGH").is_some_and(|it| !it.is_empty())
 }
 
 /// `stem` with a suffix that no other call gets.

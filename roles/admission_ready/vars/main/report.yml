@@ -7,7 +7,8 @@ _admission_ready_claim: _admission_ready_report_{{ _admission_ready_asked | hash
 _admission_ready_has_claim: "{{ hostvars.localhost[_admission_ready_claim] == _admission_ready_writer }}"
 _admission_ready_is_gate: "{{ _admission_ready_entry in ['before_drain', 'main', 'after_restart'] }}"
 _admission_ready_writer: >-
-  {{ _admission_ready_entry if _admission_ready_entry in ['before_upgrade', 'after_upgrade']
+  {{ _admission_ready_entry
+     if _admission_ready_entry == 'before_upgrade' or _admission_ready_entry == 'after_upgrade' and not admission_ready_nodes
      else _admission_ready_entry ~ '.' ~ inventory_hostname | replace('/', '_') }}
 _admission_ready_report: >-
   {{ _admission_ready_asked if _admission_ready_has_claim | bool
