@@ -8,6 +8,8 @@ use crate::report::{
     text::some_of,
 };
 
+/// Of more faults with one remedy, the first one's evidence stands for the others'.
+const MOST_WITH_EVIDENCE: usize = 4;
 const MOST_BATCHES: usize = 20;
 const MOST_IN_A_BATCH: usize = 6;
 
@@ -130,9 +132,19 @@ fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {
         let (shown, rest) = cure.shown();
         let grounds = |fault: &Fault| grounds(fault, names_servers, bullet.len(), screen);
         // What several have in common is said once, after them.
-        for alike in shown.chunk_by(|one, next| grounds(one) == grounds(next)) {
+        for (index, alike) in shown
+            .chunk_by(|one, next| grounds(one) == grounds(next))
+            .enumerate()
+        {
             text.extend(alike.iter().map(|it| screen.paragraph(bullet, &it.message)));
-            text += &grounds(&alike[0]);
+            let has_a_twin = shown
+                .iter()
+                .filter(|it| it.message == alike[0].message)
+                .count()
+                > 1;
+            if index == 0 || shown.len() <= MOST_WITH_EVIDENCE || has_a_twin {
+                text += &grounds(&alike[0]);
+            }
         }
         text.extend(rest.map(|it| screen.paragraph(bullet, &it)));
         text += &screen.paragraph("  fix:  ", cure.advice);

@@ -221,6 +221,18 @@ fn faults_that_differ_only_in_their_evidence_stay_two() {
 }
 
 #[test]
+fn of_many_blockers_alike_the_terminal_shows_the_evidence_of_one() {
+    for (count, shown) in [(4, 4), (5, 1)] {
+        let findings = (0..count).map(|it| budget(it).seen(format!("Refusal {it}.")));
+        let [text, _, markdown, _] = formats(&report(findings.collect(), vec![]));
+        assert_eq!(
+            [text, markdown].map(|it| it.matches("Refusal").count()),
+            [shown, count]
+        );
+    }
+}
+
+#[test]
 fn a_document_says_what_it_is_and_what_it_is_not() {
     let report = report(vec![], waived(budget(0), "the owner agreed"));
     let checked_at = report.checked_at.unwrap().to_string();
@@ -315,8 +327,9 @@ fn the_clusters_words_stay_words() {
         .command("kubectl get '````'")
         .about(Object::within("Pod", HOSTILE, HOSTILE));
     let [.., markdown, junit] = formats(&report(vec![finding.clone()], waived(finding, HOSTILE)));
-    let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| `#` &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J `www.a.b/`&lt;i&gt; `#` f"#;
+    let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| `#` &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J `www.a.b/`&lt;i&gt;"#;
     assert_eq!(markdown.matches(escaped).count(), 6, "{markdown}");
+    assert!(!markdown.contains("\n# f"), "{markdown}");
     assert!(
         markdown.contains("`````sh\nkubectl get '````'\n`````\n"),
         "{markdown}"

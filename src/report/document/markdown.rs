@@ -221,7 +221,10 @@ fn fault(fault: &Fault) -> String {
     } = fault.finding;
     let details = [
         ("On", some_of(&fault.servers, usize::MAX)),
-        ("Seen", fault.evidence.replace('\n', " ")),
+        (
+            "Seen",
+            fault.evidence.replace(".\n", ". ").replace('\n', ". "),
+        ),
         ("Fix", remedy.advice.clone()),
     ];
     let details = details.iter().filter(|(_, words)| !words.is_empty());
