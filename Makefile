@@ -21,7 +21,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
 export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 
-# With THOROUGH=1 the tests take three times as long: docs/testing.md says what that adds.
+# With THOROUGH=1 the tests take twice as long: docs/testing.md says what that adds.
 ifndef THOROUGH
 export ANSIBLE_CORES ?= oldest
 QUICK := -m "not thorough"
@@ -71,12 +71,12 @@ lint: tools
 # Installing waits for the network, and molecule for its stale windows, so each has company.
 test:
 	+$(MAKE) tools & installing=$$!; $(MAKE) debug; wait $$installing
-	$(MAKE) $(if $(THOROUGH),lint) test-rust test-ansible
-	+$(MAKE) test-molecule >"$(TARGET)/molecule.log" & molecule=$$!; $(MAKE) test-rolling || failed=1; \
+	$(MAKE) $(if $(THOROUGH),lint) test-rust
+	+$(MAKE) test-molecule >"$(TARGET)/molecule.log" & molecule=$$!; $(MAKE) test-rolling test-ansible || failed=1; \
 		wait $$molecule || failed=1; cat "$(TARGET)/molecule.log"; exit $${failed:-0}
 
 test-rust: tools
-	cargo test --locked -- --test-threads 6
+	cargo test --locked -- --test-threads 6 $(if $(THOROUGH),--include-ignored)
 
 test-ansible: tools debug
 	$(PYTEST) --numprocesses 2 --dist worksteal $(QUICK) tests/role tests/collection --ignore tests/collection/dist
@@ -92,7 +92,7 @@ test-rollouts: tools debug
 
 test-matrix: tools
 	for version in $(KUBERNETES_VERSIONS); do \
-		KUBERNETES_VERSION=$$version cargo test --locked --test cluster -- --test-threads 6; \
+		KUBERNETES_VERSION=$$version cargo test --locked --test cluster -- --test-threads 6 --include-ignored; \
 	done
 
 # Needs root and cgroup v1. The host is checked before anything is built.

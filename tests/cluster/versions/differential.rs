@@ -304,6 +304,7 @@ fn on_every_entry_of_the_tables(upgrade: Upgrade) {
 }
 
 #[test]
+#[ignore = "it installs a third minor, so it runs with THOROUGH=1"]
 fn no_flag_gets_kubeadm_over_a_minor() {
     let [_, between, new] = [32, 33, 34].map(|minor| Programs::install(Some(minor)));
     Stage::run(&["--version=1.32"], |stage| {
