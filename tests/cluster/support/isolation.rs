@@ -35,7 +35,11 @@ pub fn in_own_network(addresses: &[&str], body: impl FnOnce()) {
         .unwrap();
     assert!(installed.status.success(), "{installed:?}");
     let output = isolated(addresses, env::current_exe().unwrap())
-        .args(["--exact", thread::current().name().unwrap()])
+        .args([
+            "--include-ignored",
+            "--exact",
+            thread::current().name().unwrap(),
+        ])
         .env(INSIDE, "1")
         .output()
         .unwrap();
