@@ -504,6 +504,11 @@ RETURN:
       drain_seconds:
         description: C(low) and C(high) for the drains alone, without the upgrades between them.
         type: dict
+  server_warnings:
+    description: The API servers' C(Warning) headers.
+    returned: when there were any
+    type: list
+    elements: str
   skipped_checks:
     description: What could not be checked, for example because a read was forbidden.
     returned: always

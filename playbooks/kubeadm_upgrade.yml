@@ -28,6 +28,8 @@
         tasks_from: before_upgrade
       vars:
         drain_nodes: "{{ kubelet_tasks is defined }}"
+        # The name that is drained below, so one that is no Node's blocks.
+        admission_ready_nodes: ["{{ kube_override_hostname | default(inventory_hostname) }}"]
         admission_ready_drain_timeout: "{{ drain_timeout | default('6m') }}"
 
 - name: Upgrade the control plane
@@ -122,6 +124,11 @@
         # Its cordon is no finding yet.
         admission_ready_undrained: "{{ admission_ready_nodes }}"
         admission_ready_report: ""
+        # --limit can leave other control-plane nodes old, and with them kube-proxy.
+        admission_ready_waive:
+          - {code: not_upgraded, object: Pod/*, reason: &later It is judged at the end}
+          - {code: not_upgraded, object: DaemonSet/*, reason: *later}
+          - {code: not_upgraded, object: "*", mentions: The API server, reason: *later}
       when: not ansible_check_mode
 
     - name: Uncordon the node
@@ -140,18 +147,19 @@
   vars:
     admission_ready_enabled: true
     admission_ready_kubespray: false
+    leaves_some: "{{ kubelet_tasks is not defined or groups['kube_control_plane'] is not subset(ansible_play_hosts_all) }}"
   tasks:
     - name: Wait until everything is at the target
       ansible.builtin.include_role:
         name: "{{ _admission_ready_role }}"
         tasks_from: after_upgrade
-      when: kubelet_tasks is defined and not ansible_check_mode
+      when: not leaves_some | bool and not ansible_check_mode
 
-    - name: Name the kubelets that are left to you
+    - name: Name what is left to you, or to a run without this --limit
       ansible.builtin.include_role:
         name: "{{ _admission_ready_role }}"
         tasks_from: after_upgrade
       vars:
         admission_ready_on_failure: warn
         admission_ready_retries: 0
-      when: kubelet_tasks is not defined and not ansible_check_mode
+      when: leaves_some | bool and not ansible_check_mode

@@ -8,7 +8,7 @@ mod hazards;
 mod health;
 mod host;
 pub mod kubeadm;
-mod nodes;
+pub mod nodes;
 mod plans;
 mod probes;
 mod rollout;

@@ -10,6 +10,9 @@ use crate::{
     settings::Settings,
 };
 
+/// The gap that `node_missing` leaves where it does not fail the check.
+pub const SOME_MISSING: &str = "not every node that was asked for is a Node of this cluster";
+
 /// In their order, each once. A name that is no Node's stays, so that it can be reported.
 /// If the two options have no node in common, `outcome` is skipped.
 pub fn chosen<'a>(

@@ -64,7 +64,7 @@ fn opening(report: &Report, screen: Screen) -> String {
     let servers = report.servers.iter().map(|server| {
         let first = report.cluster.as_ref().and_then(|it| it.version.as_ref());
         let version = server.version.clone().filter(|it| Some(it) != first);
-        let state = (!server.ready).then(|| screen.paint(Style::Bad, "not ready"));
+        let state = (!server.ready).then(|| screen.paint(Style::Bad, "has a blocker"));
         let facts = [server.url.clone()].into_iter().chain(version).chain(state);
         format!("API server {}\n", some_of(facts, usize::MAX))
     });

@@ -72,6 +72,12 @@ pub fn faults<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Fault<
 }
 
 impl Fault<'_> {
+    /// As a waiver names it, unless the message shows that.
+    pub fn unnamed_object(&self) -> Option<String> {
+        let object = self.finding.object.as_ref()?;
+        (!self.message.contains(&object.to_string())).then(|| object.path())
+    }
+
     /// Only a blocker's matters.
     pub fn outlook(&self) -> &'static str {
         match self.finding.outlook {

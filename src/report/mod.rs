@@ -141,7 +141,7 @@ pub(crate) struct Report {
     /// The verdict alone, for output that shows the checks and the findings beside it.
     #[serde(skip)]
     pub conclusion: String,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub server_warnings: Vec<String>,
 }
 

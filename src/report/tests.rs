@@ -311,12 +311,25 @@ fn a_result_that_is_read_back_gives_the_same_documents() {
         budget(0),
         warning(Code::PdbOperatorHeld, "r").routine_if(true),
     ];
-    let report = report(
+    let mut report = report(
         findings.into_iter().chain(gap).collect(),
         waived(budget(1), "why"),
     );
+    report.server_warnings = vec!["it is deprecated".into()];
     let read_back = serde_json::from_value(report.to_json()).unwrap();
     assert_eq!(formats(&read_back)[2..], formats(&report)[2..]);
+    for document in &formats(&read_back)[2..] {
+        assert_eq!(document.matches("it is deprecated").count(), 1);
+    }
+}
+
+#[test]
+fn a_document_shows_the_object_to_waive_where_the_message_does_not() {
+    let unnamed = warning(Code::NodeNotReady, "n1");
+    for document in &formats(&report(vec![unnamed, budget(1)], vec![]))[2..] {
+        assert_eq!(document.matches("bject:").count(), 1, "{document}");
+        assert!(document.contains("bject: Node/n1"), "{document}");
+    }
 }
 
 #[test]
@@ -328,7 +341,7 @@ fn the_clusters_words_stay_words() {
         .about(Object::within("Pod", HOSTILE, HOSTILE));
     let [.., markdown, junit] = formats(&report(vec![finding.clone()], waived(finding, HOSTILE)));
     let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| `#` &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J `www.a.b/`&lt;i&gt;"#;
-    assert_eq!(markdown.matches(escaped).count(), 6, "{markdown}");
+    assert_eq!(markdown.matches(escaped).count(), 8, "{markdown}");
     assert!(!markdown.contains("\n# f"), "{markdown}");
     assert!(
         markdown.contains("`````sh\nkubectl get '````'\n`````\n"),

@@ -3,6 +3,7 @@
 use jiff::{Timestamp, civil::Date, tz::Offset};
 
 use crate::{
+    checks::nodes,
     report::{Code, Finding, Observation, Outcome, finding, waiver},
     settings::{IdleWaivers, Settings},
 };
@@ -51,6 +52,10 @@ pub fn apply(
     outcome
         .gaps
         .extend(let_off.map(|finding| format!("a request got no verdict: {}", finding.message)));
+    let is_let_missing = |it: &Finding| it.code == Code::NodeMissing && !it.blocks();
+    if outcome.findings.iter().any(is_let_missing) {
+        outcome.gaps.insert(nodes::SOME_MISSING.into());
+    }
     outcome.findings.extend(outcome.gaps_as_finding(check));
     for finding in &mut outcome.findings {
         finding.check = check;
@@ -127,6 +132,12 @@ mod tests {
                 found(Code::PolicyDenied),
                 false,
                 (Passed, false),
+            ),
+            (
+                ignoring(Code::NodeMissing),
+                found(Code::NodeMissing),
+                true,
+                (Incomplete, false),
             ),
             (
                 ignoring(Code::ApiTimeout),

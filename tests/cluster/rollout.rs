@@ -67,6 +67,8 @@ fn the_batches_follow_serial_and_the_order_of_nodes() {
             );
         }
         roll(json!({"nodes": "w1,w9"})).blocked_by("node_missing");
+        let none = roll(json!({"nodes": "w9", "ignore": "node_missing"}));
+        assert!(none.status("rollout", "incomplete")["rollout"].is_null());
         roll(json!({"serial": "many"})).failed_saying("a percentage such as 20%");
     });
 }

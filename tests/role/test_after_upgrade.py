@@ -17,15 +17,15 @@ def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubes
         by_fact = "{{ ansible_facts.system | regex_replace('Linux', 'cp1') }}"
         kubespray["kube_control_plane"]["hosts"]["cp1"] = {"kube_override_hostname": by_fact}
         limited = project.playbook(kubespray, playbook, "--limit=cp1")
-    serial = project.play(
-        kubespray, [include("after_upgrade", project.role)], serial=1, order="reverse_inventory"
-    )
+    task = include("after_upgrade", project.role)
+    serial = project.play(kubespray, [task], serial=1, order="reverse_inventory")
 
     assert set(behind.failed_hosts) == {"cp1", "worker"}
     assert behind.output.count("The kubelet of Node worker is at v1.30.0") == 1
     assert limited.ok
     assert "warning node_left_cordoned" in limited.output
     assert serial.ok
+    assert serial.output.count("NOT CHECKED YET") == 1
     assert (
         serial.output.count("PLAY [")
         == serial.output.partition("| Summary")[0].count("PLAY [")
@@ -35,6 +35,14 @@ def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubes
         [call] = run.calls
         assert (call.host, call.options["checks"]) == ("cp1", ["upgraded", "health"])
         assert call.options.get("nodes") == nodes
+
+
+def test_a_host_that_skips_it_still_counts_as_come(project, kubespray):
+    project.install()
+    task = include("after_upgrade", admission_ready_retries=0)
+    run = project.play(kubespray, [{**task, "run_once": True}], serial=2)
+    [call] = run.calls
+    assert call.options["checks"] == ["upgraded", "health"]
 
 
 def test_an_unreachable_control_plane_fails_it_and_is_in_the_report(project, kubespray):
@@ -68,3 +76,24 @@ def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespr
     assert "drain worker" in commands.read_text()
     assert "uncordon cp1" in commands.read_text()
     assert "uncordon worker" not in commands.read_text()
+
+
+@pytest.mark.thorough
+def test_the_example_can_take_one_control_plane_node_at_a_time(project, kubespray, plane):
+    project.install()
+    commands = project.home / "commands"
+    for program in ("kubeadm", "kubectl"):
+        write_program(project.bin / program, f'#!/bin/sh\necho "$*" >>"{commands}"')
+    # The API server, which stands for the other node's, stays a patch behind.
+    minor, _, patch = plane.version.rpartition(".")
+    target = f"{minor}.{int(patch) + 1}"
+    kubespray["all"]["vars"] |= {
+        "kube_version": target,
+        "kubelet_tasks": str(write_program(project.home / "kubelet.yml", "- debug:")),
+        "admission_ready_retries": 0,
+    }
+    with kubelet_at(plane.client, "cp1", f"v{target}"):
+        run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"), "--limit=cp1")
+    assert run.ok
+    assert "uncordon cp1" in commands.read_text()
+    assert "The API server" in run.output.partition("blocker not_upgraded")[2]

@@ -54,6 +54,32 @@ def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
         assert f"{host} has (True, True)." in run.output.replace("[True, True]", "(True, True)")
 
 
+def test_a_later_batch_has_its_own_inventory_and_not_the_leaders(project, kubespray):
+    project.install()
+
+    def own(code):
+        waiver = {"code": code, "object": "*", "reason": "only here"}
+        return {"admission_ready_waive": [waiver], "admission_ready_ignore": code}
+
+    kubespray["kube_control_plane"]["hosts"] = {
+        "cp1": {**own("disk_space_low"), "admission_ready_strict": False, "drain_nodes": False},
+        "cp2": own("flag_removed"),
+    }
+    del kubespray["all"]["vars"]["drain_nodes"]
+    run = project.play(kubespray, [include("before_upgrade")], serial=1)
+    assert run.ok
+    assert split(run)[0].options["undrained"] == ["cp1"]
+    given = {call.host: call.options for call in run.calls if call.options["checks"] == ["host"]}
+    assert {
+        host: (it["ignore"], [waiver["code"] for waiver in it.get("waive", [])], "strict" in it)
+        for host, it in given.items()
+    } == {
+        "cp1": (["disk_space_low"], ["disk_space_low"], True),
+        "cp2": (["flag_removed"], ["flag_removed"], False),
+        "worker": ([], [], False),
+    }
+
+
 @pytest.mark.thorough
 def test_it_reports_everything_before_it_stops_every_host(project, kubespray, plane):
     project.install()
@@ -176,6 +202,8 @@ def test_an_inventory_may_use_facts_that_are_not_gathered_yet(project, kubespray
     assert split(run)[0].options["nodes"] == ["cp1", "worker", "gone"]
     assert "warning node_missing" in run.output
     assert "Inventory names that are not Nodes: 1 of 3." in run.output
+    statuses = {it["name"]: it["status"] for it in split(run)[0].result["checks"]}
+    assert (statuses["drain"], statuses["rollout"]) == ("incomplete", "incomplete")
 
 
 def test_the_example_touches_nothing_while_a_drain_is_stuck(project, kubespray, plane):
@@ -184,8 +212,10 @@ def test_the_example_touches_nothing_while_a_drain_is_stuck(project, kubespray, 
     write_program(project.bin / "kubeadm", f'#!/bin/sh\necho "$*" >>"{commands}"')
     kubespray["all"]["vars"]["kubelet_tasks"] = "kubelet.yml"
     del kubespray["kube_control_plane"]["hosts"]["cp2"]
+    del kubespray["all"]["vars"]["kube_override_hostname"]
+    kubespray["kube_node"]["hosts"]["stranger"] = {}
     with drain_stuck(plane.client, "worker"):
         run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"))
     assert not run.ok
-    assert blockers(split(run)[0]) == {"pdb_unsatisfiable"}
+    assert blockers(split(run)[0]) == {"pdb_unsatisfiable", "node_missing"}
     assert not commands.exists()

@@ -3,27 +3,41 @@
 - name: Admission ready | Survey a node
   delegate_to: "{{ _admission_ready_host }}"
   vars:
-    # A host outside the batch has only its inventory, and shares the leader's other variables.
+    # A host outside the batch has only its inventory, and shares what the leader has from the play.
+    _admission_ready_its: >-
+      {%- set own, mine, its = hostvars[_admission_ready_host], hostvars[inventory_hostname], {} -%}
+      {%- for name in ['drain_nodes', 'upgrade_node_always_cordon', 'kubelet_fail_cgroup_v1', 'admission_ready_host_root',
+                       'admission_ready_waive', 'admission_ready_ignore', 'admission_ready_strict'] -%}
+      {%-   set here = query('ansible.builtin.vars', name, default='') | first -%}
+      {%-   set value = here if _admission_ready_host == inventory_hostname
+                        else own[name] | default(none if here == mine[name] | default(none) else here) -%}
+      {%-   set _ = its.update({} if value in [none, '', [], {}] else {name: value}) -%}
+      {%- endfor -%}
+      {{ its | to_json | from_json if ansible_version.full is version('2.19', '<') else its }}
     _admission_ready_own: >-
       {%- set own = {} if _admission_ready_host == inventory_hostname else hostvars[_admission_ready_host] -%}
       {%- set name = own.kube_override_hostname | default('') if own else kube_override_hostname | default('') -%}
       {%- set nodes = own.admission_ready_nodes | default([]) if own else admission_ready_nodes -%}
       {%- set nodes = [nodes or []] | flatten | join(',') | split(',') | map('trim') | select | list -%}
+      {%- set its = _admission_ready_its -%}
       {{ {'host': _admission_ready_host,
           'name': name or _admission_ready_host,
           'drained_as': nodes or [name or _admission_ready_host],
           'is_guessed': not (nodes or name),
-          'drains': own.drain_nodes | default(drain_nodes) | default(true) | bool,
-          'always_cordon': own.upgrade_node_always_cordon | default(upgrade_node_always_cordon) | default(false) | bool,
-          'keeps_cgroup_v1': not own.kubelet_fail_cgroup_v1 | default(kubelet_fail_cgroup_v1) | default(true) | bool,
-          'root': own.admission_ready_host_root | default(admission_ready_host_root) or ''} }}
+          'drains': its.drain_nodes | default(true) | bool,
+          'always_cordon': its.upgrade_node_always_cordon | default(false) | bool,
+          'keeps_cgroup_v1': not its.kubelet_fail_cgroup_v1 | default(true) | bool} }}
 
     _admission_ready_checks_host: "{{ admission_ready_checks in _admission_ready_unset or 'host' in _admission_ready_given.checks }}"
     _admission_ready_stage:
       checks: [host]
       ignore: "{{ ['cgroup_v1_refused'] if _admission_ready_allows_cgroup_v1 | bool else [] }}"
+      given_ignore: >-
+        {{ [_admission_ready_its.admission_ready_ignore | default([])] | flatten | join(',') | split(',') | map('trim') | select | list }}
       overrides:
-        host_root: "{{ _admission_ready_own.root or omit }}"
+        host_root: "{{ _admission_ready_its.admission_ready_host_root | default(omit) }}"
+        waive: "{{ _admission_ready_its.admission_ready_waive | default(omit) }}"
+        strict: "{{ _admission_ready_its.admission_ready_strict | default(omit) }}"
         # Files do not heal, and the cluster's credentials stay away from the workers.
         retries: 0
         successes: 1

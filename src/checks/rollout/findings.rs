@@ -296,9 +296,11 @@ impl Story<'_> {
         let is_for_good = all
             .iter()
             .any(|(_, down)| self.forecast.likeliest.left_pending.contains(&down.pod));
+        let pod = &self.world.pods[first.pod];
         let message = format!(
-            "{} will stay down while {} is drained{}: {}.",
-            self.world.pods[first.pod].object,
+            "Pod {} of {} will stay down while {} is drained{}: {}.",
+            pod.object.name,
+            owner(pod),
             self.names(&self.forecast.batches[batch]),
             if is_for_good {
                 ", and its kind may lack a place even after the last uncordon"

@@ -68,9 +68,11 @@ pub async fn run(context: Context<'_>) -> Outcome {
     outcome
         .findings
         .extend(missing.map(|name| super::nodes::missing(name)));
-    // The drain check says the same.
-    if settings.checks.contains(&Check::Drain) {
+    let lacks_nodes = !outcome.findings.is_empty();
+    // The drain check names them.
+    if lacks_nodes && settings.checks.contains(&Check::Drain) {
         outcome.findings.clear();
+        outcome.gaps.insert(super::nodes::SOME_MISSING.into());
     }
     let control_plane = nodes.iter().filter(|node| node.is_control_plane());
     let control_plane: BTreeSet<_> = control_plane.map(|it| it.metadata.name.as_str()).collect();
@@ -85,6 +87,10 @@ pub async fn run(context: Context<'_>) -> Outcome {
         plan: None,
     };
     outcome.absorb(play(context, &nodes, &[roll]).await);
+    // Any serial would seem safe.
+    outcome
+        .rollout
+        .take_if(|it| lacks_nodes && it.batches.is_empty());
     // No part of it can be asked again by itself.
     outcome
         .findings

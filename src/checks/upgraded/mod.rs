@@ -5,9 +5,10 @@ mod stragglers;
 
 use std::collections::BTreeSet;
 
-use futures_util::future::{join, join3};
+use futures_util::future::join3;
 use k8s_openapi::api::apps::v1::DaemonSet;
 use kube::core::{Expression, Selector};
+use serde_json::Value;
 
 use self::goal::Goal;
 use super::{Stored, kubeadm::cluster_configuration, nodes, target};
@@ -61,15 +62,23 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
             .notes
             .insert("the nodes that are not in nodes".into());
     }
+    let configuration = match distribution {
+        None => cluster_configuration(snapshot, &mut outcome).await,
+        Some(_) => Value::Null,
+    };
     // K3s is one process, which its kubelet's version speaks for.
     if distribution != Some("K3s")
         && let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods)
     {
-        outcome.absorb(stragglers::of_control_plane(&goal, &all, &pods, &is_chosen));
+        // kubeadm and RKE2 always run it as Pods.
+        let must_show = distribution.is_some() || !configuration.is_null();
+        outcome.absorb(stragglers::of_control_plane(
+            &goal, &all, &pods, &is_chosen, must_show,
+        ));
     }
     if distribution.is_none() {
         let is_whole = is_chosen.len() >= all.len();
-        outcome.absorb(kube_proxy(snapshot, &goal, &is_chosen, is_whole).await);
+        outcome.absorb(kube_proxy(snapshot, &goal, &configuration, &is_chosen, is_whole).await);
     }
     outcome
 }
@@ -81,16 +90,13 @@ fn labelled(key: &str, value: &str) -> Selector {
 async fn kube_proxy(
     snapshot: &Snapshot<'_>,
     goal: &Goal<'_>,
+    configuration: &Value,
     nodes: &BTreeSet<&str>,
     is_whole: bool,
 ) -> Outcome {
     let mut outcome = Outcome::default();
     let target = Target::of::<DaemonSet>().within(SYSTEM).named("kube-proxy");
-    let (configuration, set) = join(
-        cluster_configuration(snapshot, &mut outcome),
-        snapshot.get::<Workload>(&target),
-    )
-    .await;
+    let set = snapshot.get::<Workload>(&target).await;
     if configuration["proxy"]["disabled"] == true || matches!(set, Fact::Absent) {
         outcome
             .notes

@@ -122,6 +122,7 @@ pub fn of_control_plane(
     nodes: &[Rc<Node>],
     pods: &[Rc<Pod>],
     chosen: &BTreeSet<&str>,
+    must_show: bool,
 ) -> Outcome {
     let of = |component| {
         pods.iter()
@@ -131,7 +132,7 @@ pub fn of_control_plane(
     let mut outcome: Outcome = proxies
         .map(|it| of_pod(goal, it, "Finish the upgrade on that node."))
         .collect();
-    if COMPONENTS.into_iter().flat_map(of).next().is_none() {
+    if !must_show && COMPONENTS.into_iter().flat_map(of).next().is_none() {
         outcome
             .notes
             .insert("the control plane's Pods: there are none".into());
@@ -272,8 +273,13 @@ mod tests {
                 &nodes,
                 &Vec::from_iter(others.chain(pods)),
                 &["a"].into(),
+                true,
             );
             assert_eq!(verdict(found), expected, "{component} {tags:?}");
+        }
+        for (must_show, expected) in [(true, "gap, gap, gap"), (false, "")] {
+            let found = of_control_plane(&goal(), &nodes, &[], &[].into(), must_show);
+            assert_eq!(verdict(found), expected);
         }
     }
 

@@ -156,10 +156,16 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
     });
     let not_run = document.not_run().into_iter().filter(|_| node.is_none());
     let not_run = not_run.map(|name| plain(name, "skipped", "not run"));
+    let of_servers = (!report.server_warnings.is_empty()).then(|| Case {
+        name: "server warnings".into(),
+        result: None,
+        output: report.server_warnings.join("\n"),
+    });
     let ran = names.into_iter().map(|name| of_check(report, name));
     no_verdict
         .into_iter()
         .chain(ran)
+        .chain(of_servers)
         .chain(waived)
         .chain(not_run)
         .collect()
@@ -224,7 +230,9 @@ fn describe(fault: &Fault) -> String {
     if *routine {
         return format!("routine {code}: {}\n", fault.message);
     }
-    let lines = fault.servers.iter().map(|it| format!("on: {it}"));
+    let object = fault.unnamed_object().map(|it| format!("object: {it}"));
+    let servers = fault.servers.iter().map(|it| format!("on: {it}"));
+    let lines = object.into_iter().chain(servers);
     let lines = lines.chain(fault.evidence.lines().map(|it| format!("seen: {it}")));
     let details: String = lines.map(|it| format!("  {it}\n")).collect();
     format!(

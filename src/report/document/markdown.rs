@@ -15,6 +15,7 @@ pub fn render(document: &Document) -> String {
         opening(document),
         checks(document),
         findings(&places),
+        server_warnings(document),
         routine(document),
         waived(document),
         rollout(document),
@@ -220,6 +221,7 @@ fn fault(fault: &Fault) -> String {
         ..
     } = fault.finding;
     let details = [
+        ("Object", fault.unnamed_object().unwrap_or_default()),
         ("On", some_of(&fault.servers, usize::MAX)),
         (
             "Seen",
@@ -251,6 +253,15 @@ fn fault(fault: &Fault) -> String {
         "\n**{severity}** `{code}`{}: {}\n\n{details}{commands}",
         fault.outlook(),
         text(&fault.message)
+    )
+}
+
+fn server_warnings(document: &Document) -> String {
+    let all = document.reports().flat_map(|it| &it.1.server_warnings);
+    table(
+        "## From the API servers",
+        ["Warning"],
+        all.map(|it| [text(it)]),
     )
 }
 

@@ -22,7 +22,7 @@ _admission_ready_derived:
   checks: "{{ _admission_ready_stage.checks }}"
   cordoned_first: "{{ admission_ready_cordoned_first or _admission_ready_stage.cordoned_first | default([]) or omit }}"
   ignore: >-
-    {{ (_admission_ready_given.ignore + _admission_ready_stage.ignore | default([])
+    {{ (_admission_ready_stage.given_ignore | default(_admission_ready_given.ignore) + _admission_ready_stage.ignore | default([])
         + _admission_ready_also_ignored | default([])) | unique }}
   kubeadm_ignore_preflight_errors: >-
     {{ _admission_ready_given.kubeadm_ignore_preflight_errors
