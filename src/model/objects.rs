@@ -171,6 +171,7 @@ pub struct Pod {
 struct PodStatus {
     phase: String,
     ready: bool,
+    unschedulable: bool,
     ready_changed: Option<Timestamp>,
     started: Option<Timestamp>,
     /// Those of the container with the most, among the ones that are not ready.
@@ -204,6 +205,10 @@ impl From<WholePodStatus> for PodStatus {
         let ready = whole.conditions.get("Ready");
         Self {
             ready: ready.is_some_and(|ready| ready.status == "True"),
+            unschedulable: whole
+                .conditions
+                .get("PodScheduled")
+                .is_some_and(|it| it.status == "False"),
             ready_changed: ready
                 .or(whole.conditions.get("PodScheduled"))
                 .and_then(Condition::since),
@@ -269,6 +274,11 @@ impl Pod {
     /// As a disruption budget counts it.
     pub fn is_healthy(&self) -> bool {
         self.status.ready && self.metadata.deletion_timestamp.is_none()
+    }
+
+    /// The scheduler has tried it, and found no node.
+    pub fn is_unschedulable(&self) -> bool {
+        self.status.unschedulable
     }
 
     pub fn is_running(&self) -> bool {

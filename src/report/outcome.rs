@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Finding, Outlook, Rollout, Waived, finding::HAS_GAPS, text::some_of};
+use super::{Code, Finding, Object, Outlook, Rollout, Waived, finding::HAS_GAPS, text::some_of};
 use crate::model::part::Part;
 
 /// Ends every gap that the option `read_only` leaves.
@@ -31,6 +31,8 @@ pub struct Outcome {
     /// The whole check does not apply.
     pub is_skipped: bool,
     pub rollout: Option<Box<Rollout>>,
+    /// The budgets that are used up only until the rollout uncordons a node.
+    pub relieved: BTreeSet<Object>,
     pub waived: Vec<Waived>,
 }
 
@@ -65,12 +67,21 @@ impl Outcome {
         self.findings.extend(other.findings);
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
+        self.relieved.extend(other.relieved);
         self.rollout = other.rollout.or(self.rollout.take());
     }
 
     pub fn demote(&mut self, reason: &str, applies: impl Fn(&Finding) -> bool) {
         let demoted = self.findings.iter_mut().filter(|finding| applies(finding));
         demoted.for_each(|finding| finding.demote(reason));
+    }
+
+    pub fn relieve(&mut self, budgets: &BTreeSet<Object>) {
+        let reason = "the rollout uncordons a node for its pending Pod before a drain needs it";
+        self.demote(reason, |it| {
+            let is_listed = it.object.as_ref().is_some_and(|it| budgets.contains(it));
+            is_listed && it.code == Code::PdbExhausted && it.check != "plans"
+        });
     }
 
     /// Gives a part to the findings that have none.

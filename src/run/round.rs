@@ -151,6 +151,7 @@ impl<'a> Rounds<'a> {
             true
         }))
         .await;
+        self.relieve_budgets();
         let still_blocked = self
             .checks
             .iter()
@@ -169,6 +170,15 @@ impl<'a> Rounds<'a> {
                 .map(async |((row, latest), _)| *latest = run(*row, None).await.or(latest.take())),
         )
         .await;
+        self.relieve_budgets();
+    }
+
+    /// A drain is judged as things are now, and only the rollout knows what comes before it.
+    fn relieve_budgets(&mut self) {
+        let outcomes = self.checks.iter().flat_map(|it| &it.1);
+        let budgets = outcomes.flat_map(|it| it.relieved.clone()).collect();
+        let outcomes = self.checks.iter_mut().flat_map(|it| &mut it.1);
+        outcomes.for_each(|it| it.relieve(&budgets));
     }
 }
 

@@ -182,7 +182,9 @@ fn exhausted(budget: &Budget, Facts { peers, now, .. }: &Facts) -> Finding {
         ),
     };
     let outlook = Outlook::after(unready.first().and_then(|pod| pod.failing_for(*now)));
-    let advice = if outlook == Transient {
+    let advice = if unready.iter().any(|pod| pod.is_unschedulable()) {
+        "Give the pending ones a place, as by uncordoning a node that an earlier run has drained"
+    } else if outlook == Transient {
         "If it lasts, repair those Pods"
     } else {
         "Repair those Pods, which have long been failing"

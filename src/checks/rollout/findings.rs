@@ -28,7 +28,13 @@ pub struct Story<'a> {
 impl Story<'_> {
     /// What may keep the rollout from finishing.
     pub fn hangs(&self) -> Vec<Finding> {
-        let played = self.forecast.risks.iter().map(|risk| self.hang(risk));
+        let is_news = |risk: &&Risk| !self.world.budgets[risk.hang.budget].is_used_up;
+        let played = self
+            .forecast
+            .risks
+            .iter()
+            .filter(is_news)
+            .map(|risk| self.hang(risk));
         let is_unplayed = |id: &usize| {
             self.forecast
                 .risks
@@ -37,9 +43,20 @@ impl Story<'_> {
         };
         let drained = self.drained();
         let unplayed = (0..self.world.budgets.len()).filter(is_unplayed);
-        let all = played.chain(unplayed.filter_map(|budget| self.unmodelled(budget, &drained)));
+        let all = played.chain(unplayed.filter_map(|budget| {
+            self.past_its_limit(budget)
+                .or_else(|| self.unmodelled(budget, &drained))
+        }));
         all.map(|it| it.concerning(self.plan.map(Object::to_string).unwrap_or_default()))
             .collect()
+    }
+
+    /// The budgets that hold a Pod now, and that an uncordon mends before any drain waits for them.
+    pub fn relieved(&self) -> impl Iterator<Item = Object> {
+        let hangs = |id| self.forecast.risks.iter().any(|it| it.hang.budget == id);
+        let all = self.world.budgets.iter().enumerate();
+        all.filter(move |(id, it)| it.is_used_up && !hangs(*id))
+            .map(|(_, it)| it.object.clone())
     }
 
     /// What it costs even if it finishes.
@@ -200,6 +217,17 @@ impl Story<'_> {
                 "it may depend on the order in which the controller takes the nodes"
             }
             None if hung < all => "it depends on where the scheduler puts the Pods",
+            None if self.world.budgets[risk.hang.budget].slack > 0 => {
+                "its Pods that are not ready may come to be"
+            }
+            None if self
+                .world
+                .pods
+                .iter()
+                .any(|it| it.is_fleeting || it.home.is_none()) =>
+            {
+                "Pods may end or stay pending, and the scheduler has choices, more than could be tried"
+            }
             None => "the scheduler has more choices than could be tried",
         };
         format!("It hung in {hung} of {all} simulated rollouts.\nOnly a warning: {why}.")
@@ -231,6 +259,36 @@ impl Story<'_> {
             None if is_gone => format!("Give those Pods a controller, or {wider}."),
             None => format!("Give the replacement a place on another node, or {wider}."),
         }
+    }
+
+    /// For a batch that takes more of an operator's nodes at once than it can give way for.
+    fn past_its_limit(&self, id: usize) -> Option<Finding> {
+        let budget = &self.world.budgets[id];
+        let limit = budget.limit.as_ref().filter(|_| self.order.is_fixed)?;
+        let batches = &self.forecast.batches;
+        let number = batches.iter().position(|it| limit.is_broken_by(it))?;
+        let mut own = batches[number].clone();
+        own.retain(|it| limit.nodes.contains(it));
+        let message = format!(
+            "Batch {} of {} may hang: it takes {} at once, which is more than the operator of {} can give way for.",
+            number + 1,
+            batches.len(),
+            self.names(&own),
+            budget.object,
+        );
+        let finding = Finding::warning(Code::RolloutAtRisk, Unknown, message)
+            .seen(format!(
+                "By its source, it can spare {} of its Pods' {}.",
+                limit.most,
+                counted(limit.nodes.len(), "node")
+            ))
+            .remedy(match self.forecast.largest_safe_serial {
+                safe @ 1.. if safe < self.order.widest() => {
+                    format!("Lower serial to {safe}, or put those nodes into different batches.")
+                }
+                _ => "Keep its Pods on nodes of different batches.".into(),
+            });
+        Some(finding.about(budget.object.clone()))
     }
 
     /// For a budget that must get a replacement back before the rollout can end.

@@ -13,6 +13,7 @@ use super::{
     scheduler::{Filter, Refusal},
     state::State,
     survey::{self, Stored, volumes::Volume},
+    templates::Sequence,
     world::World,
 };
 use crate::{
@@ -66,6 +67,7 @@ pub struct Scene {
     volumes: Vec<Value>,
     refused: Vec<&'static str>,
     ordered: Vec<&'static str>,
+    pub min_ready: Duration,
     pub has_autoscaler: bool,
     pub is_a_plan: bool,
 }
@@ -182,7 +184,10 @@ impl Scene {
             );
             let replacement = Replacement {
                 refusal: self.refused.contains(app).then_some(refusal),
-                is_ordered: self.ordered.contains(app),
+                sequence: self.ordered.contains(app).then_some(Sequence {
+                    first: 0,
+                    min_ready: self.min_ready,
+                }),
                 ..Replacement::default()
             };
             (
@@ -198,6 +203,7 @@ impl Scene {
         survey::world(&Stored {
             nodes: &typed::<Vec<Rc<Node>>>(json!(self.nodes)),
             pods: &Vec::from_iter(&pods),
+            ended: &[],
             movable: &vec![true; pods.len()],
             budgets: &typed::<Vec<Rc<Budget>>>(json!(self.budgets))
                 .into_iter()

@@ -236,8 +236,13 @@ impl Forecaster<'_> {
                 _ => safe.midpoint(unsafe_),
             };
             let count = [Size::Count(next as i64)];
+            let drains = self.order.drains(workers, &count);
+            let mut limits = self.start.world.budgets.iter().flat_map(|it| &it.limit);
             let is_safe = match serial::batches(&count, workers) == serial::batches(serial, workers)
             {
+                _ if limits.any(|limit| drains.batches.iter().any(|it| limit.is_broken_by(it))) => {
+                    false
+                }
                 true => is_safe_as_given,
                 false => self.try_out(workers, &count)?.is_some(),
             };

@@ -106,7 +106,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         world,
         pods,
         replacements,
-        held,
+        mut held,
     }) = reads::survey(context, nodes, rolls, &mut outcome).await
     else {
         return outcome;
@@ -145,6 +145,8 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
             continue;
         }
         outcome.findings.extend(story.costs());
+        outcome.relieved.extend(story.relieved());
+        held.relieve(&outcome.relieved);
         let names = |batch: &Vec<usize>| {
             batch
                 .iter()

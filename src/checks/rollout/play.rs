@@ -3,13 +3,13 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use fastrand::Rng;
 
 use super::{
-    scheduler::{self, Filter, Refusal, preemption},
+    scheduler::{self, Filter, Others, Refusal, preemption},
     state::{Place, State},
     timing::{Range, Timing},
     world::{BudgetId, Drains, NodeId, PodId},
@@ -59,6 +59,8 @@ pub struct Play {
     /// Those that are down at the very end.
     pub left_pending: BTreeSet<PodId>,
     pub preempted: BTreeSet<PodId>,
+    /// The longest grace period among them.
+    victims_grace: Duration,
     pub seconds: Range,
 }
 
@@ -101,7 +103,7 @@ impl Player<'_> {
             let Some(waves) = self.drain(batch, leaving, &mut pending)? else {
                 break;
             };
-            self.play.seconds += batch_time.after(waves, number);
+            self.play.seconds += batch_time.after(waves, number, self.play.victims_grace);
             if self.is_thorough {
                 let new = pending.iter().filter(|pod| noted.insert(**pod));
                 let stranded: Vec<_> = new.map(|pod| (number, self.down(*pod))).collect();
@@ -219,10 +221,10 @@ impl Player<'_> {
                 queue.sort_by_key(|pod| Reverse(self.state.footprint(*pod).priority));
             }
             let (mut refused, mut is_moving) = (BTreeSet::new(), false);
-            if Instant::now() > self.deadline {
-                return Err(OutOfTime);
-            }
             for pod in queue {
+                if Instant::now() > self.deadline {
+                    return Err(OutOfTime);
+                }
                 let class = world.pods[pod].class;
                 if !refused.contains(&class) && self.schedule(pod, pending) {
                     is_moving = true;
@@ -277,11 +279,12 @@ impl Player<'_> {
             .needs(pod)
             .filter(|it| it.footprint.priority > world.lowest_priority)?;
         let nodes = from_anywhere(&world.sets[needs.selected].members, &mut self.rng);
+        let others = Others::new(&self.state, pod, needs);
         let options = nodes.filter_map(|node| {
             let mut outranked = preemption::outranked(&self.state, pod, node);
             outranked.first()?;
             self.rng.shuffle(&mut outranked);
-            let victims = preemption::victims(&mut self.state, pod, node, outranked)?;
+            let victims = preemption::victims(&mut self.state, pod, node, outranked, &others)?;
             let held = victims
                 .iter()
                 .filter(|it| self.state.is_held(**it, |_| 0))
@@ -298,6 +301,8 @@ impl Player<'_> {
         victims
             .iter()
             .for_each(|victim| self.evict(*victim, pending));
+        let graces = victims.iter().map(|it| world.pods[*it].grace_period);
+        self.play.victims_grace = graces.fold(self.play.victims_grace, Duration::max);
         self.play.preempted.extend(victims);
         self.shut_out.clear();
         Some(node)

@@ -248,7 +248,10 @@ impl<'a> Search<'a> {
             if self.is_whole && nodes.is_empty() && candidates.iter().any(may_preempt) {
                 return Err(Stop::Because(Verdict::NotKnown));
             }
-            is_restless |= !nodes.is_empty() && !self.state.awaits_its_turn(pod);
+            // What is not modelled may be what has kept a Pod pending all along.
+            is_restless |= !nodes.is_empty()
+                && !self.state.awaits_its_turn(pod)
+                && world.pods[pod].home.is_some();
             nodes.into_iter().for_each(|node| step(Place::New(node)));
             let work = candidates.len();
             self.spend(work)?;

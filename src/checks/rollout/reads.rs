@@ -64,6 +64,14 @@ pub async fn survey(
         .map(|node| node.metadata.name.as_str())
         .chain([""])
         .collect();
+    let has_ended = |pod: &&Rc<Pod>| {
+        pod.is_finished()
+            && pod
+                .metadata
+                .controller()
+                .is_none_or(|it| it.kind != "StatefulSet")
+    };
+    let ended: Vec<_> = pods.iter().filter(has_ended).cloned().collect();
     pods.retain(|pod| survey::takes_part(pod) && known.contains(pod.node()));
     let names = pods
         .iter()
@@ -114,6 +122,7 @@ pub async fn survey(
     let world = survey::world(&Stored {
         nodes,
         pods: &Vec::from_iter(pods.iter().map(Rc::as_ref)),
+        ended: &Vec::from_iter(ended.iter().map(Rc::as_ref)),
         movable: &Vec::from_iter(pods.iter().map(movable)),
         budgets: &budgets,
         namespaces: &namespaces,

@@ -6,7 +6,7 @@ use std::{cell::Cell, collections::BTreeMap, rc::Rc, time::Duration};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::templates::{self, Controller};
+use super::templates::{self, Controller, IDENTITY, REVISION, Sequence};
 use crate::{
     admission::{
         Attempt, Sender,
@@ -32,8 +32,26 @@ pub struct Replacement {
     pub doubt: Option<String>,
     /// If a quota refuses it: so many more Pods like it must go before one is admitted.
     pub overdraft: usize,
-    /// Its controller makes a Pod only when all before it are ready.
-    pub is_ordered: bool,
+    pub sequence: Option<Sequence>,
+    /// A StatefulSet's, which under `OnDelete` its Pods need not have.
+    pub revision: Option<String>,
+}
+
+impl Replacement {
+    /// As a clause.
+    pub fn doubt_about(&self, old: &Pod) -> Option<String> {
+        let is_unseen = self.admitted.is_none() && self.refusal.is_none();
+        let revisions = self
+            .revision
+            .as_ref()
+            .zip(old.metadata.labels.get(REVISION));
+        match is_unseen && revisions.is_some_and(|(new, old)| new != old) {
+            true => {
+                Some("its Pods' template has changed, and the new one could not be tried".into())
+            }
+            false => self.doubt.clone(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -106,7 +124,8 @@ async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacem
     let target = kind.target(object);
     let stored = snapshot.get::<Rc<Controller>>(&target).await;
     let stored = outcome.require(snapshot, &format!("the {}", target.resource), stored);
-    replacement.is_ordered = stored.as_ref().is_some_and(|it| it.is_ordered());
+    replacement.sequence = stored.as_ref().and_then(|it| it.sequence());
+    replacement.revision = stored.as_ref().and_then(|it| it.revision());
     let stored = stored.filter(|_| !sender.server.is_read_only);
     if let Some(write) = stored.and_then(|it| it.next_pod(kind, object, pod)) {
         let (attempt, of_attempt) = sender.impersonating(&write).await;
@@ -129,7 +148,11 @@ fn judge(
     }));
     let refused = match attempt {
         Ok(admitted) => {
-            replacement.admitted = PodSpec::deserialize(&admitted.object["spec"]).ok();
+            // With `matchLabelKeys`, the server has put the made-up ordinal into its selectors.
+            let is_of_all = |spec: &PodSpec| !IDENTITY.iter().any(|it| spec.rules.contains(it));
+            replacement.admitted = PodSpec::deserialize(&admitted.object["spec"])
+                .ok()
+                .filter(is_of_all);
             said.findings.clear();
             return said;
         }

@@ -1,5 +1,7 @@
 //! The Pod that each built-in controller makes of its template.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -13,6 +15,20 @@ use crate::{
     },
     report::Object,
 };
+
+pub const REVISION: &str = "controller-revision-hash";
+/// The labels that tell a StatefulSet's Pods apart.
+pub const IDENTITY: [&str; 2] = [
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+];
+
+/// Of a StatefulSet that makes a Pod only when all before it are ready.
+#[derive(Clone, Copy, Default)]
+pub struct Sequence {
+    pub first: u64,
+    pub min_ready: Duration,
+}
 
 #[derive(Clone, Copy)]
 pub struct Kind {
@@ -51,6 +67,14 @@ impl Kind {
 pub struct Controller {
     metadata: Meta,
     spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    update_revision: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,6 +82,7 @@ pub struct Controller {
 struct Spec {
     template: Option<Box<RawValue>>,
     replicas: u64,
+    min_ready_seconds: u64,
     // The rest is a StatefulSet's.
     service_name: String,
     pod_management_policy: String,
@@ -67,13 +92,32 @@ struct Spec {
 }
 
 impl Controller {
-    pub fn is_ordered(&self) -> bool {
-        self.spec.pod_management_policy == "OrderedReady"
+    pub fn sequence(&self) -> Option<Sequence> {
+        (self.spec.pod_management_policy == "OrderedReady").then(|| Sequence {
+            first: self.first_ordinal(),
+            min_ready: Duration::from_secs(self.spec.min_ready_seconds),
+        })
+    }
+
+    /// That of every Pod that a StatefulSet makes from now on.
+    pub fn revision(&self) -> Option<String> {
+        self.status
+            .update_revision
+            .clone()
+            .filter(|_| !self.is_partitioned())
+    }
+
+    fn first_ordinal(&self) -> u64 {
+        self.spec.ordinals["start"].as_u64().unwrap_or(0)
+    }
+
+    fn is_partitioned(&self) -> bool {
+        self.spec.update_strategy["rollingUpdate"]["partition"].as_u64() > Some(0)
     }
 
     /// `sibling` is one of its Pods. None if its template need not be what it makes a Pod of.
     pub fn next_pod(&self, kind: Kind, object: &Object, sibling: &Pod) -> Option<Write> {
-        if self.spec.update_strategy["rollingUpdate"]["partition"].as_u64() > Some(0) {
+        if self.is_partitioned() {
             return None;
         }
         let template: Value = serde_json::from_str(self.spec.template.as_ref()?.get()).ok()?;
@@ -112,12 +156,11 @@ impl Controller {
 
     /// That of the next ordinal: the evicted Pod still holds its own name.
     fn add_identity(&self, pod: &mut Value, sibling: &Pod) {
-        const REVISION: &str = "controller-revision-hash";
-        let ordinal = self.spec.replicas + self.spec.ordinals["start"].as_u64().unwrap_or(0);
+        let ordinal = self.spec.replicas + self.first_ordinal();
         let name = format!("{}-{ordinal}", self.metadata.name);
         let labels = &mut pod["metadata"]["labels"];
-        labels["statefulset.kubernetes.io/pod-name"] = json!(name);
-        labels["apps.kubernetes.io/pod-index"] = json!(ordinal.to_string());
+        labels[IDENTITY[0]] = json!(name);
+        labels[IDENTITY[1]] = json!(ordinal.to_string());
         labels[REVISION] = json!(
             sibling
                 .metadata

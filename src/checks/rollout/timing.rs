@@ -96,10 +96,9 @@ impl Timing {
                     .and(world.budgets[budget].spare)
                     .unwrap_or(1)
                     .max(1);
+                let ready = self.start_up[budget].high + pod.min_ready.as_secs_f64();
                 // A replacement may have to wait until the old Pod has stopped.
-                time.wait = time
-                    .wait
-                    .max((grace + self.start_up[budget].high) * in_a_row as f64 + RETRY);
+                time.wait = time.wait.max((grace + ready) * in_a_row as f64 + RETRY);
                 *surely.entry(budget).or_default() +=
                     isize::from(state.place(id) == Place::Old(node));
             }
@@ -115,11 +114,12 @@ impl Timing {
 
 impl BatchTime {
     /// `earlier` is the number of batches before, whose last replacements may still be starting.
-    pub fn after(self, waves: usize, earlier: usize) -> Range {
+    /// A replacement may also wait for Pods that it has preempted, which have `victims_grace` to stop.
+    pub fn after(self, waves: usize, earlier: usize, victims_grace: Duration) -> Range {
         let waits = waves.saturating_sub(1) + earlier.min(1);
         Range {
             low: self.least,
-            high: self.last_wave + waits as f64 * self.wait,
+            high: self.last_wave + waits as f64 * (self.wait + victims_grace.as_secs_f64()),
         }
     }
 }

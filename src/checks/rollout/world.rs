@@ -1,6 +1,6 @@
 //! The cluster as the simulation sees it: numbered, and with every selector matched beforehand.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use crate::{model::pod_spec::HostPort, report::Object};
 
@@ -66,6 +66,8 @@ pub struct Pod {
     pub is_mirror: bool,
     pub grace_period: Duration,
     pub start_up: Option<Duration>,
+    /// How long it must have been ready before its StatefulSet makes the next.
+    pub min_ready: Duration,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -130,6 +132,21 @@ pub struct Budget {
     pub doubt: Option<String>,
     /// Its controller may change it.
     pub is_managed: bool,
+    /// It holds a Pod now, and is played since an uncordon may mend that.
+    pub is_used_up: bool,
+    pub limit: Option<Limit>,
+}
+
+/// An operator gives way only while at most so many of these nodes are in one batch.
+pub struct Limit {
+    pub nodes: BTreeSet<NodeId>,
+    pub most: usize,
+}
+
+impl Limit {
+    pub fn is_broken_by(&self, batch: &[NodeId]) -> bool {
+        batch.iter().filter(|it| self.nodes.contains(it)).count() > self.most
+    }
 }
 
 impl Budget {

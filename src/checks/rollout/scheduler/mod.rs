@@ -31,12 +31,41 @@ pub enum Refusal {
     Lacks(usize),
 }
 
+/// The rules that look at the Pods of many nodes, and so are costly to work out.
+pub struct Others {
+    affinity: affinity::Domains,
+    spreads: Vec<spread::Counts>,
+}
+
+impl Others {
+    pub fn new(state: &State, pod: PodId, needs: &Needs) -> Self {
+        Self {
+            affinity: affinity::Domains::new(state, pod, needs),
+            spreads: spread::count(state, pod, needs),
+        }
+    }
+
+    /// Whether they change for the Pod when `other` comes or goes.
+    fn mind(state: &State, pod: PodId, needs: &Needs, other: PodId) -> bool {
+        let is_selected = |it: PodId, term| state.world.pods[it].traits.selected_by.contains(term);
+        let spreads = needs.spreads.iter().map(|it| &it.term);
+        let mut own = (needs.footprint.anti_affinity.iter())
+            .chain(&needs.affinity)
+            .chain(spreads);
+        let mut theirs = state.footprint(other).anti_affinity.iter();
+        own.any(|term| is_selected(other, term)) || theirs.any(|term| is_selected(pod, term))
+    }
+
+    fn refusal(&self, world: &World, node: NodeId) -> Option<Refusal> {
+        (self.affinity.refusal(world, node)).or_else(|| spread::refusal(&self.spreads, world, node))
+    }
+}
+
 /// What the nodes say to one pending Pod, while no Pod moves.
 pub struct Filter<'a> {
     state: &'a State<'a>,
     needs: &'a Needs,
-    affinity: affinity::Domains,
-    spreads: Vec<spread::Counts>,
+    others: Others,
 }
 
 impl<'a> Filter<'a> {
@@ -45,8 +74,7 @@ impl<'a> Filter<'a> {
         Some(Self {
             state,
             needs,
-            affinity: affinity::Domains::new(state, pod, needs),
-            spreads: spread::count(state, pod, needs),
+            others: Others::new(state, pod, needs),
         })
     }
 
@@ -62,8 +90,7 @@ impl<'a> Filter<'a> {
     pub fn refusal(&self, node: NodeId) -> Option<Refusal> {
         let Self { state, needs, .. } = *self;
         nodes::refusal(state, needs, node)
-            .or_else(|| self.affinity.refusal(state.world, node))
-            .or_else(|| spread::refusal(&self.spreads, state.world, node))
+            .or_else(|| self.others.refusal(state.world, node))
             .or_else(|| ports::refusal(state, needs, node))
             .or_else(|| resources::refusal(state, needs, node))
     }

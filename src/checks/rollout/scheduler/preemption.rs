@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Filter, nodes};
+use super::{Others, nodes, ports, resources};
 use crate::checks::rollout::{
     state::State,
     world::{NodeId, PodId},
@@ -32,14 +32,29 @@ pub fn outranked(state: &State, pod: PodId, node: NodeId) -> Vec<PodId> {
 }
 
 /// Those of `outranked` that must go for the Pod to fit; None if not even all would do. Among
-/// equals, the earlier ones are spared first. The state is left as it was.
+/// equals, the earlier ones are spared first. The state is left as it was. `others` are
+/// the Pod's in that state.
 pub fn victims(
     state: &mut State,
     pod: PodId,
     node: NodeId,
     outranked: Vec<PodId>,
+    others: &Others,
 ) -> Option<Vec<PodId>> {
-    let fits = |state: &State| Filter::new(state, pod).is_some_and(|it| it.takes(node));
+    let (world, needs) = (state.world, state.world.needs(pod)?);
+    let minded = outranked.iter().copied();
+    let minded = Vec::from_iter(minded.filter(|it| Others::mind(state, pod, needs, *it)));
+    if minded.is_empty() && others.refusal(world, node).is_some() {
+        return None;
+    }
+    let has_room = |state: &State| {
+        (ports::refusal(state, needs, node).or(resources::refusal(state, needs, node))).is_none()
+    };
+    let is_welcome = |state: &State| {
+        Others::new(state, pod, needs)
+            .refusal(world, node)
+            .is_none()
+    };
     let mut lifted: Vec<_> = outranked
         .into_iter()
         .map(|it| (it, state.place(it)))
@@ -48,11 +63,11 @@ pub fn victims(
         .sort_by_key(|(it, _)| Reverse((state.is_held(*it, |_| 0), state.footprint(*it).priority)));
     let lift = |state: &mut State, victim| state.put(victim, state.place_after_eviction(victim));
     lifted.iter().for_each(|(victim, _)| lift(state, *victim));
-    let helps = fits(state);
+    let helps = has_room(state) && (minded.is_empty() || is_welcome(state));
     if helps {
         lifted.retain(|&(victim, place)| {
             state.put(victim, place);
-            let must_go = !fits(state);
+            let must_go = !has_room(state) || (minded.contains(&victim) && !is_welcome(state));
             if must_go {
                 lift(state, victim);
             }
@@ -94,7 +109,8 @@ mod tests {
                 .world();
             let (mut state, pod) = (State::new(&world), world.pods.len() - 1);
             let outranked = outranked(&state, pod, 0);
-            let found = victims(&mut state, pod, 0, outranked);
+            let others = Others::new(&state, pod, world.needs(pod).unwrap());
+            let found = victims(&mut state, pod, 0, outranked, &others);
             let names = found.map(|all| {
                 Vec::from_iter(all.iter().map(|it| &*world.pods[*it].object.name)).join(" ")
             });

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod doubts;
+mod pending;
 mod rules;
 pub mod volumes;
 
@@ -28,6 +29,8 @@ pub struct Stored<'a> {
     pub nodes: &'a [Rc<Node>],
     /// Those that [take part](takes_part), in the world's order.
     pub pods: &'a [&'a Pod],
+    /// Finished Pods that nothing starts again. A budget may still count them.
+    pub ended: &'a [&'a Pod],
     /// By Pod: whether some drain would remove it, wherever it is.
     pub movable: &'a [bool],
     pub budgets: &'a Budgets,
@@ -84,7 +87,7 @@ pub fn world(stored: &Stored) -> World {
         .enumerate()
         .map(|(id, it)| (it.metadata.name.as_str(), id))
         .collect();
-    let (shared, follows) = (stored.volumes.shared(stored.pods), in_order(stored));
+    let (shared, (follows, gaps)) = (stored.volumes.shared(stored.pods), in_order(stored));
     let pod = |id: PodId| {
         let pod = stored.pods[id];
         let replacement = stored.replacements.of(pod);
@@ -100,18 +103,24 @@ pub fn world(stored: &Stored) -> World {
             controller: replacements::controller(pod),
             home,
             class: 0,
-            doubt: replacement.and_then(|it| it.doubt.clone()).or_else(|| {
-                doubts::about(
-                    pod,
-                    spec.unwrap_or(&pod.spec),
-                    home.map(|it| &*stored.nodes[it]),
-                    shared.contains(&id),
-                )
-            }),
-            is_fleeting: is_owned && pod.spec.may_end,
+            doubt: (replacement.and_then(|it| it.doubt_about(pod)))
+                .or_else(|| gaps.get(&replacements::controller(pod)?).cloned())
+                .or_else(|| {
+                    doubts::about(
+                        pod,
+                        spec.unwrap_or(&pod.spec),
+                        home.map(|it| &*stored.nodes[it]),
+                        shared.contains(&id),
+                    )
+                }),
+            is_fleeting: pod.spec.may_end,
             is_mirror: pod.is_mirror(),
             grace_period: pod.grace_period(),
             start_up: pod.start_up(),
+            min_ready: replacement
+                .and_then(|it| it.sequence)
+                .map(|it| it.min_ready)
+                .unwrap_or_default(),
             traits: Traits {
                 footprint: rules.footprint(id, &pod.spec),
                 needs: is_seen_again.then(|| rules.needs(id, spec)),
@@ -130,18 +139,13 @@ pub fn world(stored: &Stored) -> World {
             .iter()
             .for_each(|pod| pods[*pod].traits.selected_by.push(id));
     }
-    for stored_budget in index
-        .0
-        .keys()
-        .flat_map(|namespace| stored.budgets.within(namespace))
-    {
-        let budget = budgets::playable(
-            stored,
-            stored_budget,
-            world.budgets.len(),
-            &index,
-            &mut pods,
-        );
+    world.pods = pods;
+    pending::explain(stored, &mut world);
+    let ended = Index::of(stored.ended);
+    let namespaces = index.0.keys();
+    for budget in namespaces.flat_map(|namespace| stored.budgets.within(namespace)) {
+        let id = world.budgets.len();
+        let budget = budgets::playable(stored, budget, id, [&index, &ended], &mut world.pods);
         world.budgets.push(budget);
     }
     let mut known = HashMap::new();
@@ -149,23 +153,40 @@ pub fn world(stored: &Stored) -> World {
         let next = known.len();
         *known.entry(traits).or_insert(next)
     };
-    let classes: Vec<_> = pods.iter().map(|pod| &pod.traits).map(class).collect();
-    pods.iter_mut()
+    let classes: Vec<_> = world
+        .pods
+        .iter()
+        .map(|pod| &pod.traits)
+        .map(class)
+        .collect();
+    (world.pods.iter_mut())
         .zip(classes)
         .for_each(|(pod, class)| pod.class = class);
-    World { pods, ..world }
+    world
 }
 
-/// Each Pod of a StatefulSet that starts them in order, with the one before it.
-fn in_order(stored: &Stored) -> HashMap<PodId, PodId> {
+/// Each Pod of a StatefulSet that starts them in order, with the one before it. And the doubt about
+/// each such set that lacks a Pod before its last, as when one is stuck on a dead node.
+fn in_order(stored: &Stored) -> (HashMap<PodId, PodId>, BTreeMap<Object, String>) {
     let place = |(id, pod): (PodId, &&Pod)| {
-        stored.replacements.of(pod).filter(|it| it.is_ordered)?;
-        let ordinal: u32 = pod.metadata.name.rsplit_once('-')?.1.parse().ok()?;
-        Some((replacements::controller(pod)?, ordinal, id))
+        let first = stored.replacements.of(pod)?.sequence?.first;
+        let ordinal: u64 = pod.metadata.name.rsplit_once('-')?.1.parse().ok()?;
+        Some((replacements::controller(pod)?, first, ordinal, id))
     };
     let places = Vec::from_iter(BTreeSet::from_iter(
         stored.pods.iter().enumerate().filter_map(place),
     ));
-    let neighbours = places.windows(2).filter(|pair| pair[0].0 == pair[1].0);
-    neighbours.map(|pair| (pair[1].2, pair[0].2)).collect()
+    let (mut follows, mut gaps) = (HashMap::new(), BTreeMap::new());
+    for own in places.chunk_by(|one, next| one.0 == next.0) {
+        let (set, first, ..) = &own[0];
+        follows.extend(own.windows(2).map(|pair| (pair[1].3, pair[0].3)));
+        if let Some((lacking, _)) = (*first..).zip(own).find(|(wanted, it)| it.2 > *wanted) {
+            let name = format!("{}-{lacking}", set.name);
+            gaps.insert(
+                set.clone(),
+                format!("its StatefulSet makes no later Pod until {name} is back"),
+            );
+        }
+    }
+    (follows, gaps)
 }
