@@ -199,7 +199,8 @@ pub enum Code {
     PdbUnsatisfiable,
     /// The budget is used up by Pods that are not ready, which are named, or missing; or its status
     /// is out of date. Transient, but unknown once one of those Pods has failed to start for 15
-    /// minutes. Repair those Pods.
+    /// minutes. Repair those Pods. Only a warning if `rollout` finds that an [uncordon](rollout.md#a-resumed-upgrade)
+    /// mends it in time.
     #[strum(props(topic = "drain"))]
     PdbExhausted,
     /// Two budgets select one Pod, which can then never be evicted. Permanent. Narrow or delete

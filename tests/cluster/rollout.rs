@@ -6,6 +6,7 @@ use std::sync::{LazyLock, Mutex};
 use crate::support::*;
 
 const WORKERS: [&str; 3] = ["w1", "w2", "w3"];
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
     let cluster = Cluster::start();
@@ -194,5 +195,116 @@ fn a_plans_drain_is_played_unless_it_deletes() {
             .has("check", "plans")
             .mentions("agents");
         with(json!({"disableEviction": true})).clean();
+    });
+}
+
+#[test]
+fn a_budget_that_waits_for_an_uncordon_blocks_only_if_a_drain_comes_first() {
+    alone(|ns| {
+        let apart = json!({"affinity": {"podAntiAffinity": {REQUIRED: [
+            {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/hostname"},
+        ]}}});
+        let set = ns.apply(workload("ReplicaSet", "web").with_at("/spec/template/spec", &apart));
+        let own = |name, node| {
+            pod(name, node, "web")
+                .with(owned_by(&set))
+                .with_at("/spec", &apart)
+        };
+        let refused =
+            "status: {phase: Pending, conditions: [{type: PodScheduled, status: 'False'}]}";
+        ns.apply(own("web-0", "").with(refused));
+        ns.apply(own("web-1", "w2"));
+        ns.apply(own("web-2", "w3"));
+        ns.apply(counted_budget("web", "web", [2, 3, 2]));
+        let cordon = |on: bool| CLUSTER.patch(&node("w1"), json!({"spec": {"unschedulable": on}}));
+        cordon(true);
+        let [first, last] = ["w1,w2,w3", "w2,w3,w1"]
+            .map(|nodes| roll(json!({"checks": "drain,rollout", "nodes": nodes})));
+        cordon(false);
+        first.ready().finding("warning", "pdb_exhausted");
+        assert_eq!(first["rollout"]["largest_safe_serial"], 1);
+        last.blocked_by("pdb_exhausted").mentions("uncordoning");
+        assert_eq!(last["rollout"]["largest_safe_serial"], 0);
+    });
+}
+
+#[test]
+fn an_operator_gives_way_for_only_so_many_nodes_at_once() {
+    let instance = |role| json!({"cnpg.io/cluster": "db", "cnpg.io/instanceRole": role});
+    for (budget, counts, pods) in [
+        (
+            "rook-ceph-osd",
+            [1, 2, 2],
+            [("held", json!({})), ("held", json!({}))],
+        ),
+        (
+            "db-primary",
+            [1, 1, 1],
+            [("held", instance("primary")), ("free", instance("replica"))],
+        ),
+    ] {
+        alone(|ns| {
+            let set = ns.apply(workload("ReplicaSet", "held"));
+            for ((app, labels), node) in pods.into_iter().zip(WORKERS) {
+                ns.apply(
+                    pod(node, node, app)
+                        .with(labelled(labels))
+                        .with(owned_by(&set)),
+                );
+            }
+            ns.apply(counted_budget(budget, "held", counts));
+            let in_pairs =
+                |nodes| roll(json!({"checks": "drain,rollout", "serial": 2, "nodes": nodes}));
+            let together = in_pairs("w1,w2,w3");
+            together
+                .ready()
+                .finding("warning", "rollout_at_risk")
+                .mentions("it takes w1, w2 at once")
+                .mentions("Lower serial to 1");
+            let parted = in_pairs("w1,w3,w2");
+            assert_eq!(parted.ready()["rollout"]["largest_safe_serial"], 2);
+            assert!(!parted["findings"].to_string().contains("may hang"));
+        });
+    }
+}
+
+#[test]
+fn a_statefulsets_changed_template_is_doubted_until_it_is_tried() {
+    alone(|ns| {
+        let set = workload("StatefulSet", "web")
+            .with("{spec: {replicas: 3}, status: {replicas: 3, updateRevision: new}}");
+        spread_out(ns, set);
+        for (revision, doubts) in [("new", 0), ("old", 1)] {
+            let first = within(&ns.name, object("v1", "Pod", "web-0"));
+            ns.patch(
+                &first,
+                labelled(json!({"controller-revision-hash": revision})),
+            );
+            roll(json!({})).clean();
+            let untried = roll(json!({"read_only": true}));
+            assert_eq!(untried.findings("rollout_at_risk").len(), doubts);
+        }
+    });
+}
+
+#[test]
+fn the_ordinal_of_the_dry_run_is_in_no_pods_selector() {
+    alone(|ns| {
+        const INDEX: &str = "apps.kubernetes.io/pod-index";
+        let term = json!({"labelSelector": {"matchLabels": {"app": "cache"}}, "topologyKey": "kubernetes.io/os", "matchLabelKeys": [INDEX]});
+        let beside_its_cache = json!({"affinity": {"podAffinity": {REQUIRED: [term]}}});
+        for (app, spec) in [("cache", json!({})), ("web", beside_its_cache)] {
+            let set = workload("StatefulSet", app).with("spec: {replicas: 2}");
+            let set = ns.apply(set.with_at("/spec/template/spec", &spec));
+            for ordinal in ["0", "1"] {
+                let pod = pod(&format!("{app}-{ordinal}"), "w1", app).with(owned_by(&set));
+                ns.apply(
+                    pod.with(labelled(json!({INDEX: ordinal})))
+                        .with_at("/spec", &spec),
+                );
+            }
+        }
+        ns.apply(counted_budget("web", "web", [1, 2, 2]));
+        roll(json!({})).clean();
     });
 }

@@ -7,6 +7,7 @@ from testbed import TestbedError, wait_for
 from . import manifests, rest
 from .case import Case, Workload
 from .nodes import set_cordon
+from .roller import drain
 from .stage import Stage
 
 
@@ -27,10 +28,13 @@ def build(stage: Stage, case: Case) -> None:
 
 
 def await_start(stage: Stage, case: Case) -> None:
-    """Wait until all is ready. A budget that holds already is the `drain` check's business."""
+    """Wait until all is ready. Only an earlier run's drain may leave a budget used up."""
     rest.settle(stage, case)
     if not all(budget["status"]["disruptionsAllowed"] for budget in rest.budgets(stage.api, case)):
         raise TestbedError(f"a budget of {case.name} allows no disruption at the start")
+    if case.drained is not None:
+        drain(stage, case, [case.node_name(case.drained)])
+        rest.settle(stage, case)
 
 
 def _bind_new_pods(stage: Stage, case: Case, placed: dict[str, str]) -> bool:

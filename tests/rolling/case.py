@@ -62,6 +62,8 @@ class Case:
     #: Both of these come into force after the Pods have started.
     restricted: bool = False
     pod_quota: int | None = None
+    #: The node that an earlier run has drained, and left cordoned.
+    drained: int | None = None
 
     def node_name(self, index: int) -> str:
         return f"{self.name}-n{index}"

@@ -64,6 +64,7 @@ def _pair(
 DESIGNS = [
     *_pair("pinned", _case(PINNED), _case(PINNED, budgets=[])),
     *_pair("anti-affinity", _case(APART, serial=2), _case(APART)),
+    *_pair("resumed", replace(_case(APART), drained=2), replace(_case(APART), drained=0)),
     *_pair("preemption", _case(TWO, FILLER), _case(replace(TWO, rules=[rules.PREEMPTS]), FILLER)),
     *_pair(
         "restricted",

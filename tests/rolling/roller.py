@@ -45,8 +45,7 @@ def roll(stage: Stage, case: Case) -> Outcome:
     for number, batch in enumerate(batches(case), start=1):
         if number > 1:
             rest.settle(stage, case)
-        set_cordon(stage.api, case, batch, cordoned=True)
-        took = _drain(stage, case, batch)
+        took = drain(stage, case, batch)
         if took is None:
             return Outcome(seconds, hung_at=number)
         seconds += took
@@ -54,23 +53,24 @@ def roll(stage: Stage, case: Case) -> Outcome:
     return Outcome(seconds)
 
 
-def _drain(stage: Stage, case: Case, batch: Sequence[str]) -> float | None:
+def drain(stage: Stage, case: Case, batch: Sequence[str]) -> float | None:
     """The seconds until the whole batch is drained, or None if it never will be."""
+    set_cordon(stage.api, case, batch, cordoned=True)
     hang = _Hang(stage, case, batch)
     with ExitStack() as stack:
         with _STARTING:
             drains = [stack.enter_context(closing(Drain(stage.plane, node))) for node in batch]
-            for drain in drains:
-                drain.await_loading()
+            for one in drains:
+                one.await_loading()
 
         def ends() -> list[float]:
-            return [ended for drain in drains if (ended := drain.ended())]
+            return [ended for one in drains if (ended := one.ended())]
 
         # Running out of time here is the harness's failure, and no verdict.
         wait_for(f"{batch} to drain or hang", lambda: len(ends()) == len(batch) or hang.proven())
         if len(ends()) < len(batch):
             return None
-        return max(ends()) - min(drain.began for drain in drains)
+        return max(ends()) - min(one.began for one in drains)
 
 
 class _Hang:

@@ -58,6 +58,8 @@ def evidence(trial: Trial) -> str:
         lines.append(f"then the namespace gets {manifests.RESTRICTED}")
     if case.pod_quota is not None:
         lines.append(f"then comes {json.dumps(manifests.quota(case))}")
+    if case.drained is not None:
+        lines.append(f"then {case.node_name(case.drained)} is drained")
     lines.append(f"serial {case.serial} gives {batches(case)}")
     if trial.forecast:
         lines.append(f"findings: {json.dumps(trial.forecast.findings, indent=2)}")

@@ -28,12 +28,9 @@ pub struct Story<'a> {
 impl Story<'_> {
     /// What may keep the rollout from finishing.
     pub fn hangs(&self) -> Vec<Finding> {
-        let is_news = |risk: &&Risk| !self.world.budgets[risk.hang.budget].is_used_up;
-        let played = self
-            .forecast
-            .risks
-            .iter()
-            .filter(is_news)
+        let risks = self.forecast.risks.iter();
+        let played = risks
+            .filter(|risk| !self.stays_used_up(risk))
             .map(|risk| self.hang(risk));
         let is_unplayed = |id: &usize| {
             self.forecast
@@ -53,10 +50,18 @@ impl Story<'_> {
 
     /// The budgets that hold a Pod now, and that an uncordon mends before any drain waits for them.
     pub fn relieved(&self) -> impl Iterator<Item = Object> {
-        let hangs = |id| self.forecast.risks.iter().any(|it| it.hang.budget == id);
+        let holds = |id| {
+            let mut risks = self.forecast.risks.iter();
+            risks.any(|it| it.hang.budget == id && self.stays_used_up(it))
+        };
         let all = self.world.budgets.iter().enumerate();
-        all.filter(move |(id, it)| it.is_used_up && !hangs(*id))
+        all.filter(move |(id, it)| it.is_used_up && !holds(*id))
             .map(|(_, it)| it.object.clone())
+    }
+
+    /// Then the finding about the budget as it is now says all.
+    fn stays_used_up(&self, risk: &Risk) -> bool {
+        self.world.budgets[risk.hang.budget].is_used_up && risk.plays == self.forecast.plays
     }
 
     /// What it costs even if it finishes.

@@ -1,8 +1,12 @@
 //! Whole rollouts. tests/rolling holds the simulation to real ones.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::{fixtures::*, forecast::forecast, timing::Range};
+use super::{
+    fixtures::*,
+    forecast::{Order, forecast},
+    timing::Range,
+};
 use crate::{fixtures::*, report::Outlook};
 
 const HANGS: &str = "blocker rollout_deadlock";
@@ -225,6 +229,8 @@ fn a_volume_pins_its_pod_only_if_it_names_its_node() {
 fn room_that_may_come_by_itself_is_not_ruled_out() {
     let ending = crowded("a", "b c", "{}").pod("filler-0", "spec: {restartPolicy: Never}");
     assert!(gist(&ending, "1").0.starts_with(RISK));
+    let bare = ending.pod("filler-0", "metadata: {ownerReferences: null}");
+    assert!(gist(&bare, "1").0.starts_with(RISK));
     for (key, outlook) in [
         ("node.kubernetes.io/disk-pressure", Outlook::Unknown),
         ("dedicated", Outlook::Permanent),
@@ -352,4 +358,59 @@ fn the_time_grows_with_the_waves() {
 fn the_deadline_ends_the_simulation() {
     let scene = kept_apart();
     assert!(forecast(&scene.world(), &scene.order("1"), 1, Instant::now()).is_err());
+}
+
+#[test]
+fn a_pod_that_the_scheduler_refused_although_it_fits_is_not_counted_on() {
+    let refused = "status: {conditions: [{type: PodScheduled, status: 'False'}]}";
+    let pair = Scene::on(&[node("a"), node("b")]).app("web", "a a", cores(4));
+    let scene = pair.budget("web", 1).pending(cores(8));
+    // It would take all of b.
+    assert!(gist(&scene, "1").0.starts_with(RISK));
+    assert_eq!(gist(&scene.pod("new-0", refused), "1"), (String::new(), 1));
+}
+
+#[test]
+fn a_statefulset_that_lacks_a_pod_may_make_no_later_one() {
+    let set = || three().app("web", "a b c", "{}").budget("web", 1);
+    let with_a_gap = || set().pod("web-0", "metadata: {name: web-3}");
+    assert_eq!(gist(&set().ordering("web"), "1").0, "");
+    assert_eq!(gist(&with_a_gap(), "1").0, "");
+    let (_, findings) = with_a_gap().ordering("web").roll("1");
+    assert!(
+        findings[0].message.contains("until web-0 is back"),
+        "{findings:?}"
+    );
+}
+
+#[test]
+fn the_time_allows_for_victims_and_min_ready_seconds() {
+    let high = |scene: &Scene| scene.roll("1").0.seconds.high;
+    let preempting = |grace: u32| {
+        let victim = cores(8).with(json!({"terminationGracePeriodSeconds": grace}));
+        let pair =
+            Scene::on(&[node("a"), node("b")]).app("web", "a a", cores(4).with("priority: 9"));
+        pair.budget("web", 1).app("filler", "b", victim)
+    };
+    let first_batch = |scene: Scene| {
+        let order = Order {
+            workers: vec![Some(0)],
+            ..scene.order("1")
+        };
+        let deadline = Instant::now() + Duration::from_hours(1);
+        forecast(&scene.world(), &order, 1, deadline)
+            .ok()
+            .unwrap()
+            .seconds
+            .high
+    };
+    assert!(first_batch(preempting(900)) >= first_batch(preempting(0)) + 900.0);
+
+    let mut set = three()
+        .app("web", "a a", "{}")
+        .budget("web", 1)
+        .ordering("web");
+    let at_once = high(&set);
+    set.min_ready = Duration::from_mins(10);
+    assert!(high(&set) >= at_once + 600.0);
 }
