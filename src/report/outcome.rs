@@ -31,8 +31,6 @@ pub struct Outcome {
     /// The whole check does not apply.
     pub is_skipped: bool,
     pub rollout: Option<Box<Rollout>>,
-    /// The budgets that are used up only until the rollout uncordons a node.
-    pub relieved: BTreeSet<Object>,
     pub waived: Vec<Waived>,
 }
 
@@ -67,7 +65,6 @@ impl Outcome {
         self.findings.extend(other.findings);
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
-        self.relieved.extend(other.relieved);
         self.rollout = other.rollout.or(self.rollout.take());
     }
 

@@ -1,16 +1,22 @@
 //! The `rollout` key of a result.
 
-use std::{fmt, time::Duration};
+use std::{collections::BTreeSet, fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{printable_line, span};
+use super::{
+    Object,
+    text::{printable_line, span},
+};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Rollout {
     pub batches: Vec<Vec<String>>,
     largest_safe_serial: usize,
     drain_seconds: Seconds,
+    /// The budgets that are used up only until the rollout uncordons a node.
+    #[serde(skip)]
+    pub relieved: BTreeSet<Object>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -25,6 +31,7 @@ impl Rollout {
         largest_safe_serial: usize,
         low: f64,
         high: f64,
+        relieved: BTreeSet<Object>,
     ) -> Self {
         batches
             .iter_mut()
@@ -38,6 +45,7 @@ impl Rollout {
             batches,
             largest_safe_serial,
             drain_seconds,
+            relieved,
         }
     }
 }

@@ -75,6 +75,7 @@ fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
                 2,
                 1.0,
                 90.0,
+                [].into(),
             )
             .into(),
         ),

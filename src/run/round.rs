@@ -176,7 +176,8 @@ impl<'a> Rounds<'a> {
     /// A drain is judged as things are now, and only the rollout knows what comes before it.
     fn relieve_budgets(&mut self) {
         let outcomes = self.checks.iter().flat_map(|it| &it.1);
-        let budgets = outcomes.flat_map(|it| it.relieved.clone()).collect();
+        let rollouts = outcomes.flat_map(|it| &it.rollout);
+        let budgets = rollouts.flat_map(|it| it.relieved.clone()).collect();
         let outcomes = self.checks.iter_mut().flat_map(|it| &mut it.1);
         outcomes.for_each(|it| it.relieve(&budgets));
     }

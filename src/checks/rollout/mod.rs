@@ -145,8 +145,8 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
             continue;
         }
         outcome.findings.extend(story.costs());
-        outcome.relieved.extend(story.relieved());
-        held.relieve(&outcome.relieved);
+        let relieved = story.relieved().collect();
+        held.relieve(&relieved);
         let names = |batch: &Vec<usize>| {
             batch
                 .iter()
@@ -164,6 +164,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
             safe,
             seconds.low,
             seconds.high,
+            relieved,
         )));
         // The drain check says the same of those budgets, under its own codes.
         if !context.settings.checks.contains(&Check::Drain) {
