@@ -31,6 +31,15 @@ fn roll(args: Value) -> Outcome {
     CLUSTER.check(json!({"checks": "rollout", "retries": 0}).with(args))
 }
 
+fn with_w1_cordoned_first_and_last() -> [Outcome; 2] {
+    let cordon = |on: bool| CLUSTER.patch(&node("w1"), json!({"spec": {"unschedulable": on}}));
+    cordon(true);
+    let outcomes = ["w1,w2,w3", "w2,w3,w1"]
+        .map(|nodes| roll(json!({"checks": "drain,rollout", "nodes": nodes})));
+    cordon(false);
+    outcomes
+}
+
 /// One Pod on each worker, under a budget that spares one.
 fn spread_out(ns: &Namespace, set: Value) -> Value {
     let set = ns.apply(set);
@@ -216,11 +225,7 @@ fn a_budget_that_waits_for_an_uncordon_blocks_only_if_a_drain_comes_first() {
         ns.apply(own("web-1", "w2"));
         ns.apply(own("web-2", "w3"));
         ns.apply(counted_budget("web", "web", [2, 3, 2]));
-        let cordon = |on: bool| CLUSTER.patch(&node("w1"), json!({"spec": {"unschedulable": on}}));
-        cordon(true);
-        let [first, last] = ["w1,w2,w3", "w2,w3,w1"]
-            .map(|nodes| roll(json!({"checks": "drain,rollout", "nodes": nodes})));
-        cordon(false);
+        let [first, last] = with_w1_cordoned_first_and_last();
         first.ready().finding("warning", "pdb_exhausted");
         assert_eq!(first["rollout"]["largest_safe_serial"], 1);
         last.blocked_by("pdb_exhausted").mentions("uncordoning");
@@ -235,7 +240,7 @@ fn an_operator_gives_way_for_only_so_many_nodes_at_once() {
         (
             "rook-ceph-osd",
             [1, 2, 2],
-            [("held", json!({})), ("held", json!({}))],
+            [("rook-ceph-osd", json!({})), ("rook-ceph-osd", json!({}))],
         ),
         (
             "db-primary",
@@ -245,6 +250,7 @@ fn an_operator_gives_way_for_only_so_many_nodes_at_once() {
     ] {
         alone(|ns| {
             let set = ns.apply(workload("ReplicaSet", "held"));
+            ns.apply(counted_budget(budget, pods[0].0, counts));
             for ((app, labels), node) in pods.into_iter().zip(WORKERS) {
                 ns.apply(
                     pod(node, node, app)
@@ -252,14 +258,13 @@ fn an_operator_gives_way_for_only_so_many_nodes_at_once() {
                         .with(owned_by(&set)),
                 );
             }
-            ns.apply(counted_budget(budget, "held", counts));
             let in_pairs =
                 |nodes| roll(json!({"checks": "drain,rollout", "serial": 2, "nodes": nodes}));
             let together = in_pairs("w1,w2,w3");
             together
                 .ready()
                 .finding("warning", "rollout_at_risk")
-                .mentions("it takes w1, w2 at once")
+                .mentions("it has w1, w2 cordoned at once")
                 .mentions("Lower serial to 1");
             let parted = in_pairs("w1,w3,w2");
             assert_eq!(parted.ready()["rollout"]["largest_safe_serial"], 2);
@@ -306,5 +311,37 @@ fn the_ordinal_of_the_dry_run_is_in_no_pods_selector() {
         }
         ns.apply(counted_budget("web", "web", [1, 2, 2]));
         roll(json!({})).clean();
+    });
+}
+
+#[test]
+fn rooks_budgets_in_mid_drain_are_one_limit() {
+    alone(|ns| {
+        for node in WORKERS {
+            let set = ns.apply(workload("ReplicaSet", node));
+            let osd = pod(node, node, "rook-ceph-osd")
+                .with(owned_by(&set))
+                .with(labelled(json!({"host": node})));
+            if node == "w1" {
+                let waiting = "{spec: {nodeName: '', nodeSelector: {kubernetes.io/hostname: w1}}, status: {phase: Pending, conditions: []}}";
+                ns.apply(osd.with(waiting));
+                continue;
+            }
+            ns.apply(osd);
+            let budget = counted_budget(
+                &format!("rook-ceph-osd-host-{node}"),
+                "rook-ceph-osd",
+                [1, 1, 1],
+            );
+            ns.apply(budget.with_at("/spec/selector/matchLabels", json!({"host": node})));
+        }
+        let [first, last] = with_w1_cordoned_first_and_last();
+        assert_eq!(
+            first.ready().lacks("rollout_at_risk")["rollout"]["largest_safe_serial"],
+            1
+        );
+        assert_eq!(last.ready().findings("rollout_at_risk").len(), 1);
+        last.finding("warning", "rollout_at_risk")
+            .mentions("Take w1 first");
     });
 }

@@ -112,6 +112,13 @@ impl Sweep {
     }
 }
 
+fn control_plane_pod(component: &str, version: &str) -> Value {
+    let labels = labelled(json!({"tier": "control-plane", "component": component}));
+    let image = json!({"image": format!("{component}:v{version}")});
+    let pod = pod(&format!("{component}-{version}"), "first", "none").with(labels);
+    within("kube-system", pod.with_at("/spec/containers/0", image))
+}
+
 /// Each of a check's ways to be blocked: its code, the objects that cause it, and the options. Each
 /// blocks by itself, so that losing sight of it would show.
 fn blocked_states(cluster: &Cluster, check: &str) -> Vec<(&'static str, Vec<Value>, Value)> {
@@ -192,14 +199,7 @@ fn blocked_states(cluster: &Cluster, check: &str) -> Vec<(&'static str, Vec<Valu
         ],
         "upgraded" => {
             let target = json!({"target_version": cluster.version});
-            let old_pod = within("kube-system", pod("kube-scheduler-first", "first", "none"))
-                .with(labelled(
-                    json!({"tier": "control-plane", "component": "kube-scheduler"}),
-                ))
-                .with_at(
-                    "/spec/containers/0",
-                    json!({"image": "kube-scheduler:v1.20.0"}),
-                );
+            let old_pod = control_plane_pod("kube-scheduler", "1.20.0");
             let old_node = node("old").with("status: {nodeInfo: {kubeletVersion: v1.20.0}}");
             let states = [old_node, old_pod, kube_proxy("v1.20.0")];
             states
@@ -220,6 +220,12 @@ fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
         let mut args = asking(cluster).with(&chosen);
         if check == "upgraded" {
             args["target_version"] = json!(cluster.version);
+            let components = [
+                "kube-apiserver",
+                "kube-controller-manager",
+                "kube-scheduler",
+            ];
+            cluster.enforce(&components.map(|it| control_plane_pod(it, &cluster.version)));
         }
         let healthy = Sweep::new(args).run(1, 1, |outcome| outcome["ready"] == true);
         healthy.ready().status(check, "passed");

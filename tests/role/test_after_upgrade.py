@@ -97,3 +97,11 @@ def test_the_example_can_take_one_control_plane_node_at_a_time(project, kubespra
     assert run.ok
     assert "uncordon cp1" in commands.read_text()
     assert "The API server" in run.output.partition("blocker not_upgraded")[2]
+
+
+def test_the_first_host_may_be_the_one_that_skips_it(project, kubespray):
+    project.install()
+    kubespray["kube_control_plane"]["hosts"] = {"cp1": {"admission_ready_enabled": False}}
+    run = project.play(kubespray, [include("after_upgrade", admission_ready_retries=0)])
+    [call] = run.calls
+    assert call.options["checks"] == ["upgraded", "health"]

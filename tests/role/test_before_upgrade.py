@@ -80,6 +80,13 @@ def test_a_later_batch_has_its_own_inventory_and_not_the_leaders(project, kubesp
     }
 
 
+def test_a_value_of_the_play_beats_a_later_batchs_inventory_too(project, kubespray):
+    project.install()
+    kubespray["all"]["vars"]["drain_nodes"] = False
+    run = project.play(kubespray, [include("before_upgrade", drain_nodes=True)], serial=1)
+    assert not split(run)[0].options.get("undrained")
+
+
 @pytest.mark.thorough
 def test_it_reports_everything_before_it_stops_every_host(project, kubespray, plane):
     project.install()

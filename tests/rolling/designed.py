@@ -30,6 +30,7 @@ ON_SSD = replace(TWO, rules=[rules.needs_label("disk", "ssd")])
 FOLLOWER = replace(TWO, rules=[rules.beside("cache")])
 ON_PORT = replace(TWO, on=[0, 1], host_port=8080)
 STATEFUL = Workload("web", on=[0, 1], kind="StatefulSet", ready_seconds=1)
+LOCAL = replace(STATEFUL, on=[0, 2, 3], volumes="node")
 FILLER = Workload("filler", on=[1, 2], millicores=4000)
 LONER = Workload("loner", on=[1, 2], rules=[rules.apart_from("web")])
 WITH_STRAY = [Workload("stray", on=[0], kind="Pod", app="web"), replace(TWO, on=[1, 2])]
@@ -65,6 +66,12 @@ DESIGNS = [
     *_pair("pinned", _case(PINNED), _case(PINNED, budgets=[])),
     *_pair("anti-affinity", _case(APART, serial=2), _case(APART)),
     *_pair("resumed", replace(_case(APART), drained=2), replace(_case(APART), drained=0)),
+    *_pair(
+        "resumed-too-wide",
+        replace(_case(LOCAL, nodes=[NODE] * 4, serial=2), drained=0),
+        replace(_case(LOCAL, nodes=[NODE] * 4), drained=0),
+        at=2,
+    ),
     *_pair("preemption", _case(TWO, FILLER), _case(replace(TWO, rules=[rules.PREEMPTS]), FILLER)),
     *_pair(
         "restricted",

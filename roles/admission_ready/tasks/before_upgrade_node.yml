@@ -4,12 +4,13 @@
   delegate_to: "{{ _admission_ready_host }}"
   vars:
     # A host outside the batch has only its inventory, and shares what the leader has from the play.
+    # A value that has beaten the leader's inventory beats every host's.
     _admission_ready_its: >-
       {%- set own, mine, its = hostvars[_admission_ready_host], hostvars[inventory_hostname], {} -%}
       {%- for name in ['drain_nodes', 'upgrade_node_always_cordon', 'kubelet_fail_cgroup_v1', 'admission_ready_host_root',
                        'admission_ready_waive', 'admission_ready_ignore', 'admission_ready_strict'] -%}
       {%-   set here = query('ansible.builtin.vars', name, default='') | first -%}
-      {%-   set value = here if _admission_ready_host == inventory_hostname
+      {%-   set value = here if _admission_ready_host == inventory_hostname or here != mine[name] | default(here)
                         else own[name] | default(none if here == mine[name] | default(none) else here) -%}
       {%-   set _ = its.update({} if value in [none, '', [], {}] else {name: value}) -%}
       {%- endfor -%}

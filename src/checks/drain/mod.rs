@@ -17,7 +17,7 @@ use serde_json::json;
 
 pub use self::{
     flags::Flags,
-    operators::{Postgres, gives_way_node_by_node, operators_way},
+    operators::{Postgres, ROOK_OSD, is_rooks, operators_way},
     rehearsal::{Drain, explain_stored_hold, rehearse},
 };
 use super::{Context, nodes, target, writes};

@@ -7,7 +7,8 @@ use super::{longhorn::INSTANCE_MANAGER, safety::COUCHBASE};
 use crate::model::{admission::Webhook, budget::Budget, objects::Pod};
 
 const DRAIN_CLEANER: &str = "strimzi-drain-cleaner.strimzi.io";
-const ROOK: &str = "rook-ceph-osd";
+/// The `app` of Rook's OSDs, and the start of their budgets' names.
+pub const ROOK_OSD: &str = "rook-ceph-osd";
 
 /// How an operator's refusal is known.
 enum Mark {
@@ -46,7 +47,7 @@ const OPERATORS: &[Operator] = &[
     Operator {
         name: "Rook",
         gives_way: "for one failure domain at a time, once Ceph's placement groups are clean",
-        marks: &[Mark::BudgetPrefix(ROOK)],
+        marks: &[Mark::BudgetPrefix(ROOK_OSD)],
     },
     // pkg/specs/poddisruptionbudget.go
     Operator {
@@ -159,9 +160,8 @@ pub fn operators_way(budget: &Budget, pod: &Pod) -> Option<String> {
     Some(format!("{name} works it, and gives way {gives_way}"))
 }
 
-/// Rook's failure domain is a node unless it is set to more.
-pub fn gives_way_node_by_node(budget: &Budget) -> bool {
-    budget.metadata.name.starts_with(ROOK)
+pub fn is_rooks(budget: &Budget) -> bool {
+    budget.metadata.name.starts_with(ROOK_OSD)
 }
 
 pub fn denying(hook: &str, status: Option<u16>, words: &str) -> Option<&'static Operator> {

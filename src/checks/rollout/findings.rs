@@ -1,6 +1,6 @@
-//! A forecast in words. No I/O.
+//! What may hang, in words. No I/O.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
     forecast::{Forecast, Order, Risk},
@@ -59,53 +59,26 @@ impl Story<'_> {
             .map(|(_, it)| it.object.clone())
     }
 
-    /// Then the finding about the budget as it is now says all.
-    fn stays_used_up(&self, risk: &Risk) -> bool {
-        self.world.budgets[risk.hang.budget].is_used_up && risk.plays == self.forecast.plays
+    /// 0 if the drains wait for Pods that neither the simulation nor an operator answers for.
+    pub fn largest_safe_serial(&self) -> usize {
+        let (budgets, drained) = (&self.world.budgets, self.drained());
+        let is_unknown = |id: usize| {
+            let is_operators = budgets[id].is_managed || budgets[id].spare.is_none();
+            !is_operators && self.unmodelled(id, &drained).is_some()
+        };
+        match (0..budgets.len()).any(is_unknown) {
+            true => 0,
+            false => self.forecast.largest_safe_serial,
+        }
     }
 
-    /// What it costs even if it finishes.
-    pub fn costs(&self) -> Vec<Finding> {
-        let (world, drained) = (self.world, self.drained());
-        let hung: BTreeSet<_> = self
-            .forecast
-            .risks
-            .iter()
-            .filter_map(|risk| risk.hang.down.as_ref())
-            .map(|down| owner(&world.pods[down.pod]))
-            .collect();
-        let leaving = || drained.iter().map(|pod| &world.pods[*pod]);
-        let refused: BTreeSet<_> = leaving()
-            .filter_map(|pod| pod.controller.as_ref())
-            .filter(|it| !hung.contains(it))
-            .collect();
-        let refused = refused.into_iter().filter_map(|controller| {
-            let refusal = self.refusal(controller)?;
-            let message = format!(
-                "The evicted Pods of {controller} will not come back: {}",
-                refusal.message
-            );
-            let finding = Finding::warning(Code::ReplacementRefused, refusal.outlook, message);
-            Some(with_cure(finding.about(controller.clone()), refusal))
-        });
-        let mut stranded = BTreeMap::<_, Vec<_>>::new();
-        for (batch, down) in &self.forecast.likeliest.stranded {
-            let pod = &world.pods[down.pod];
-            if pod.doubt.is_none() && !down.refusals.is_empty() && !hung.contains(owner(pod)) {
-                stranded.entry(owner(pod)).or_default().push((*batch, down));
-            }
-        }
-        let stranded = stranded
-            .into_iter()
-            .map(|(owner, all)| self.stranded(&all).about(owner.clone()));
-        let destroyed = leaving()
-            .filter(|pod| pod.controller.is_none() && pod.doubt.is_none())
-            .map(|pod| self.destroyed(pod));
-        refused.chain(stranded).chain(destroyed).collect()
+    /// Then the finding about the budget as it is now says all.
+    fn stays_used_up(&self, risk: &Risk) -> bool {
+        risk.unmended == self.forecast.plays
     }
 
     /// The Pods that are evicted from where they are now.
-    fn drained(&self) -> BTreeSet<PodId> {
+    pub(super) fn drained(&self) -> BTreeSet<PodId> {
         let nodes: BTreeSet<_> = self.forecast.batches.iter().flatten().collect();
         let is_drained = |pod: &PodId| {
             self.order.removes[*pod]
@@ -116,11 +89,11 @@ impl Story<'_> {
         (0..self.world.pods.len()).filter(is_drained).collect()
     }
 
-    fn refusal(&self, controller: &Object) -> Option<&Finding> {
+    pub(super) fn refusal(&self, controller: &Object) -> Option<&Finding> {
         self.replacements.0.get(controller)?.refusal.as_ref()
     }
 
-    fn names(&self, nodes: &[NodeId]) -> String {
+    pub(super) fn names(&self, nodes: &[NodeId]) -> String {
         some_of(nodes.iter().map(|node| &self.world.nodes[*node].name), 4)
     }
 
@@ -271,23 +244,26 @@ impl Story<'_> {
         let budget = &self.world.budgets[id];
         let limit = budget.limit.as_ref().filter(|_| self.order.is_fixed)?;
         let batches = &self.forecast.batches;
-        let number = batches.iter().position(|it| limit.is_broken_by(it))?;
-        let mut own = batches[number].clone();
-        own.retain(|it| limit.nodes.contains(it));
+        let (number, cordoned) = limit.first_breach(batches)?;
         let message = format!(
-            "Batch {} of {} may hang: it takes {} at once, which is more than the operator of {} can give way for.",
+            "Batch {} of {} may hang: it has {} cordoned at once, which is more than the operator of {} can give way for.",
             number + 1,
             batches.len(),
-            self.names(&own),
+            self.names(&cordoned),
             budget.object,
         );
+        let is_left_cordoned = |it: &NodeId| !batches[number].contains(it);
+        let left = Vec::from_iter(cordoned.into_iter().filter(is_left_cordoned));
         let finding = Finding::warning(Code::RolloutAtRisk, Unknown, message)
             .seen(format!(
                 "By its source, it can spare {} of its Pods' {}.",
                 limit.most,
-                counted(limit.nodes.len(), "node")
+                counted(limit.homes.union(&limit.awaited).count(), "node")
             ))
             .remedy(match self.forecast.largest_safe_serial {
+                _ if !left.is_empty() => {
+                    format!("Take {} first, or uncordon it.", self.names(&left))
+                }
                 safe @ 1.. if safe < self.order.widest() => {
                     format!("Lower serial to {safe}, or put those nodes into different batches.")
                 }
@@ -325,7 +301,7 @@ impl Story<'_> {
     }
 
     /// Why each kind of node refuses it.
-    fn reasons(&self, down: &Down) -> String {
+    pub(super) fn reasons(&self, down: &Down) -> String {
         let reason = |(refusal, nodes): (&Refusal, &usize)| {
             let why = match refusal {
                 Refusal::Selector => "outside its node selector or affinity".into(),
@@ -350,53 +326,13 @@ impl Story<'_> {
             false => Vec::from_iter(down.refusals.iter().map(reason)).join(", "),
         }
     }
-
-    fn stranded(&self, all: &[(usize, &Down)]) -> Finding {
-        let pods = all
-            .iter()
-            .map(|(_, down)| &self.world.pods[down.pod].object);
-        let (batch, first) = all[0];
-        let is_for_good = all
-            .iter()
-            .any(|(_, down)| self.forecast.likeliest.left_pending.contains(&down.pod));
-        let pod = &self.world.pods[first.pod];
-        let message = format!(
-            "Pod {} of {} will stay down while {} is drained{}: {}.",
-            pod.object.name,
-            owner(pod),
-            self.names(&self.forecast.batches[batch]),
-            if is_for_good {
-                ", and its kind may lack a place even after the last uncordon"
-            } else {
-                ""
-            },
-            self.reasons(first),
-        );
-        Finding::warning(Code::PodFitsNowhere, Permanent, message)
-            .seen("So it went in the simulated rollout that leans as the default scheduler does.")
-            .remedy("Give it a place on another node, or waive this if it may be down until the uncordon.")
-            .affecting(pods.map(Object::to_string))
-    }
-
-    fn destroyed(&self, pod: &Pod) -> Finding {
-        let node = self.names(pod.home.as_slice());
-        let message = format!(
-            "{} on {node} has no controller, so the drain destroys it for good.",
-            pod.object
-        );
-        Finding::warning(Code::PodNotReplaced, Permanent, message)
-            .seen("kubectl drain --force evicts such a Pod, and nothing makes it again.")
-            .remedy("Give it a controller; or save it, delete it, and create it again after the upgrade.")
-            .command(format!("{} -o yaml", pod.object.kubectl("get")))
-            .about(pod.object.clone())
-    }
 }
 
-fn owner(pod: &Pod) -> &Object {
+pub(super) fn owner(pod: &Pod) -> &Object {
     pod.controller.as_ref().unwrap_or(&pod.object)
 }
 
-fn with_cure(finding: Finding, refusal: &Finding) -> Finding {
+pub(super) fn with_cure(finding: Finding, refusal: &Finding) -> Finding {
     Finding {
         remedy: refusal.remedy.clone(),
         server: refusal.server.clone(),

@@ -257,6 +257,13 @@ impl Scene {
             has_autoscaler: self.has_autoscaler,
         };
         let findings = [story.hangs(), story.costs()].concat();
-        (forecast, findings)
+        let largest_safe_serial = story.largest_safe_serial();
+        (
+            Forecast {
+                largest_safe_serial,
+                ..forecast
+            },
+            findings,
+        )
     }
 }

@@ -65,6 +65,8 @@ impl Order {
 pub struct Risk {
     pub hang: Hang,
     pub plays: usize,
+    /// In how many of those the budget was still used up as at the start.
+    pub unmended: usize,
     pub is_proven: bool,
     /// How many more Pods it must spare for no play to hang at it.
     pub lacks: isize,
@@ -166,11 +168,13 @@ fn risks(plays: &[Play]) -> Vec<Risk> {
         let risk = risks.entry(hang.budget).or_insert_with(|| Risk {
             hang: hang.clone(),
             plays: 0,
+            unmended: 0,
             is_proven: false,
             lacks: 0,
             cured_by_order: None,
         });
         risk.plays += 1;
+        risk.unmended += usize::from(hang.is_as_at_first);
         risk.lacks = risk.lacks.max(play.widened[&hang.budget]);
     }
     risks.into_values().collect()
@@ -240,9 +244,7 @@ impl Forecaster<'_> {
             let mut limits = self.start.world.budgets.iter().flat_map(|it| &it.limit);
             let is_safe = match serial::batches(&count, workers) == serial::batches(serial, workers)
             {
-                _ if limits.any(|limit| drains.batches.iter().any(|it| limit.is_broken_by(it))) => {
-                    false
-                }
+                _ if limits.any(|limit| limit.first_breach(&drains.batches).is_some()) => false,
                 true => is_safe_as_given,
                 false => self.try_out(workers, &count)?.is_some(),
             };

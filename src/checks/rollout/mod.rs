@@ -1,6 +1,7 @@
 //! Plays the whole rolling drain through: whether it finishes, how many nodes may go at once, and
 //! how long it takes. `reads` and `replacements` ask the cluster; all else is pure.
 
+mod costs;
 mod findings;
 #[cfg(test)]
 mod fixtures;
@@ -156,7 +157,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         let safe = if held.blocks() {
             0
         } else {
-            forecast.largest_safe_serial
+            story.largest_safe_serial()
         };
         let seconds = forecast.seconds;
         outcome.rollout = Some(Box::new(Rollout::new(

@@ -46,6 +46,8 @@ pub struct Hang {
     /// A Pod that the budget holds, and its node.
     pub held: (PodId, NodeId),
     pub down: Option<Down>,
+    /// The budget is still used up as it was at the start.
+    pub is_as_at_first: bool,
 }
 
 #[derive(Default)]
@@ -59,6 +61,8 @@ pub struct Play {
     /// Those that are down at the very end.
     pub left_pending: BTreeSet<PodId>,
     pub preempted: BTreeSet<PodId>,
+    /// The budgets that were used up at the start, and have come to spare a Pod.
+    mended: BTreeSet<BudgetId>,
     /// The longest grace period among them.
     victims_grace: Duration,
     pub seconds: Range,
@@ -188,6 +192,8 @@ impl Player<'_> {
                     batch,
                     held,
                     down,
+                    is_as_at_first: world.budgets[budget].is_used_up
+                        && !self.play.mended.contains(&budget),
                 });
             }
             *self.play.widened.entry(budget).or_default() += 1;
@@ -251,6 +257,9 @@ impl Player<'_> {
                 self.shut_out.insert(world.pods[pod].class);
             }
             None => {}
+        }
+        if node.is_some() && world.pods[pod].awaited.is_some() && !self.state.is_held(pod, |_| 0) {
+            self.play.mended.extend(world.pods[pod].traits.budget);
         }
         node.is_some()
     }

@@ -6,6 +6,7 @@ use super::{
     fixtures::*,
     forecast::{Order, forecast},
     timing::Range,
+    world::Limit,
 };
 use crate::{fixtures::*, report::Outlook};
 
@@ -172,7 +173,7 @@ fn what_is_not_modelled_warns_and_says_why() {
                 .all(&change)
                 .volume("data", json!({}))
                 .budget("web", 1);
-            assert_eq!(gist(&scene, "1").0, RISK, "{change}");
+            assert_eq!(gist(&scene, "1"), (RISK.into(), 0), "{change}");
             assert!(format!("{:?}", scene.roll("1").1).contains(why), "{change}");
         }
         let unneeded = three()
@@ -376,7 +377,8 @@ fn a_statefulset_that_lacks_a_pod_may_make_no_later_one() {
     let with_a_gap = || set().pod("web-0", "metadata: {name: web-3}");
     assert_eq!(gist(&set().ordering("web"), "1").0, "");
     assert_eq!(gist(&with_a_gap(), "1").0, "");
-    let (_, findings) = with_a_gap().ordering("web").roll("1");
+    let (forecast, findings) = with_a_gap().ordering("web").roll("1");
+    assert_eq!(forecast.largest_safe_serial, 0);
     assert!(
         findings[0].message.contains("until web-0 is back"),
         "{findings:?}"
@@ -413,4 +415,56 @@ fn the_time_allows_for_victims_and_min_ready_seconds() {
     let at_once = high(&set);
     set.min_ready = Duration::from_mins(10);
     assert!(high(&set) >= at_once + 600.0);
+}
+
+#[test]
+fn a_pending_pod_awaits_a_node_only_if_the_cordon_is_all_that_it_lacks() {
+    let cordoned = || three().node("a", "spec: {unschedulable: true}");
+    let claim = pinned("a").with("volumes: [{persistentVolumeClaim: {claimName: data}}]");
+    for (name, scene, expected) in [
+        ("pinned", cordoned().pending(pinned("a")), Some(0)),
+        ("too large", cordoned().pending(cores(9)), None),
+        (
+            "with its volume",
+            cordoned().volume("data", json!({})).pending(&claim),
+            Some(0),
+        ),
+        ("without", cordoned().pending(&claim), None),
+        (
+            "beside one that waits",
+            cordoned()
+                .app("cache", "", pinned("a"))
+                .pending(beside("cache", HOST)),
+            Some(0),
+        ),
+        (
+            "beside none",
+            cordoned().pending(beside("cache", HOST)),
+            None,
+        ),
+    ] {
+        assert_eq!(
+            scene.world().pods.pop().unwrap().awaited,
+            expected,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_node_that_is_left_cordoned_counts_against_an_operators_limit_until_its_batch_ends() {
+    let limit = Limit {
+        homes: [1, 2].into(),
+        awaited: [0].into(),
+        most: 1,
+    };
+    for (batches, expected) in [
+        (vec![vec![0], vec![1], vec![2]], None),
+        (vec![vec![3], vec![0, 4], vec![1]], None),
+        (vec![vec![0], vec![1, 2]], Some((1, vec![1, 2]))),
+        (vec![vec![0, 1]], Some((0, vec![0, 1]))),
+        (vec![vec![2], vec![0]], Some((0, vec![0, 2]))),
+    ] {
+        assert_eq!(limit.first_breach(&batches), expected, "{batches:?}");
+    }
 }

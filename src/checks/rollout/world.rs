@@ -56,6 +56,8 @@ pub struct Pod {
     pub controller: Option<Object>,
     /// None while it is pending.
     pub home: Option<NodeId>,
+    /// A node that would take it, if only a cordon keeps it pending.
+    pub awaited: Option<NodeId>,
     pub traits: Traits,
     /// Pods of one class have equal traits, and can stand for each other.
     pub class: usize,
@@ -137,15 +139,26 @@ pub struct Budget {
     pub limit: Option<Limit>,
 }
 
-/// An operator gives way only while at most so many of these nodes are in one batch.
+/// An operator gives way only while at most so many of its Pods' nodes are cordoned.
 pub struct Limit {
-    pub nodes: BTreeSet<NodeId>,
+    /// Where its Pods run.
+    pub homes: BTreeSet<NodeId>,
+    /// The cordoned nodes that its pending Pods wait for.
+    pub awaited: BTreeSet<NodeId>,
     pub most: usize,
 }
 
 impl Limit {
-    pub fn is_broken_by(&self, batch: &[NodeId]) -> bool {
-        batch.iter().filter(|it| self.nodes.contains(it)).count() > self.most
+    /// The number of the first batch that goes past it, and the nodes that are then cordoned.
+    pub fn first_breach(&self, batches: &[Vec<NodeId>]) -> Option<(usize, Vec<NodeId>)> {
+        let mut awaited = self.awaited.clone();
+        batches.iter().enumerate().find_map(|(number, batch)| {
+            let own = batch.iter().copied().filter(|it| self.homes.contains(it));
+            let own = BTreeSet::from_iter(own);
+            let cordoned = Vec::from_iter(own.union(&awaited).copied());
+            awaited.retain(|it| !batch.contains(it));
+            (!own.is_empty() && cordoned.len() > self.most).then_some((number, cordoned))
+        })
     }
 }
 

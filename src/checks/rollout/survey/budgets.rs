@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use kube::core::SelectorExt;
 
-use super::{Index, Stored};
+use super::{Index, Stored, limits};
 use crate::{
     checks::{
-        drain::{self, Postgres},
-        rollout::world::{self, BudgetId, Limit, PodId},
+        drain,
+        rollout::world::{self, BudgetId, PodId},
     },
     model::{budget::Budget, objects::Labels},
 };
@@ -60,8 +60,10 @@ pub fn playable(
         )
     };
     let unplayed = stored.unplayed.get(&budget.object());
-    let awaits_an_uncordon = |pod: &PodId| pods[*pod].home.is_none() && !pods[*pod].traits.is_sick;
-    let is_used_up = unplayed == Some(&None) && own.iter().any(awaits_an_uncordon);
+    let is_operators = |pod: &PodId| drain::operators_way(budget, stored.pods[*pod]).is_some();
+    let is_used_up = unplayed == Some(&None)
+        && own.iter().any(|pod| pods[*pod].awaited.is_some())
+        && !own.iter().any(is_operators);
     let spare = match is_used_up {
         true => Some(status.current_healthy as isize - status.desired_healthy as isize),
         false => unplayed
@@ -72,37 +74,11 @@ pub fn playable(
         object: budget.object(),
         spare,
         is_used_up,
-        limit: limit(stored, budget, &own, index, pods),
+        limit: limits::of(stored, budget, &own, index, pods),
         slack: slack as isize,
         holds_the_sick: status.desired_healthy == 0 && !budget.always_lets_unready_pods_go(),
         doubt: unplayed.cloned().unwrap_or(doubt.map(str::to_owned)),
         is_managed: budget.metadata.controller().is_some(),
         pods: own,
     }
-}
-
-fn limit(
-    stored: &Stored,
-    budget: &Budget,
-    own: &[PodId],
-    index: &Index,
-    pods: &[world::Pod],
-) -> Option<Limit> {
-    let homes = |all: &[PodId]| BTreeSet::from_iter(all.iter().filter_map(|it| pods[*it].home));
-    if drain::gives_way_node_by_node(budget) {
-        let nodes = homes(own);
-        return Some(Limit { nodes, most: 1 });
-    }
-    let &[id] = own else { return None };
-    let primary = stored.pods[id];
-    let postgres = Postgres::of_primary(primary).filter(|_| budget.allows_none())?;
-    let cluster = postgres.cluster(primary);
-    let peers = index.select(&budget.metadata.namespace, |it| cluster.matches(it));
-    let mut instances = Vec::from_iter(peers.filter(|it| postgres.is_replica(stored.pods[*it])));
-    // With no replica at all, the drain check blocks.
-    instances.first()?;
-    instances.push(id);
-    let nodes = homes(&instances);
-    let most = nodes.len().saturating_sub(1);
-    Some(Limit { nodes, most })
 }

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod doubts;
+mod limits;
 mod pending;
 mod rules;
 pub mod volumes;
@@ -102,6 +103,7 @@ pub fn world(stored: &Stored) -> World {
             object: pod.object(),
             controller: replacements::controller(pod),
             home,
+            awaited: None,
             class: 0,
             doubt: (replacement.and_then(|it| it.doubt_about(pod)))
                 .or_else(|| gaps.get(&replacements::controller(pod)?).cloned())

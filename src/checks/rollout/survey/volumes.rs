@@ -119,6 +119,10 @@ impl Volumes {
             .filter_map(|claim| self.bound_to(pod, claim))
     }
 
+    pub fn has_all_of(&self, pod: &Pod) -> bool {
+        self.of(pod).count() == pod.spec.claims.len()
+    }
+
     /// The Pods that share a volume which one node alone can mount. The scheduler does not mind
     /// that, and a replacement elsewhere then waits for the volume.
     pub fn shared(&self, pods: &[&Pod]) -> BTreeSet<PodId> {

@@ -1,0 +1,51 @@
+//! How many nodes at once an operator can give way for.
+
+use std::collections::BTreeSet;
+
+use kube::core::SelectorExt;
+
+use super::{Index, Stored};
+use crate::{
+    checks::{
+        drain::{self, Postgres},
+        rollout::world::{Limit, Pod, PodId},
+    },
+    model::{budget::Budget, objects::Labels},
+};
+
+/// `own` are the budget's Pods.
+pub fn of(
+    stored: &Stored,
+    budget: &Budget,
+    own: &[PodId],
+    index: &Index,
+    pods: &[Pod],
+) -> Option<Limit> {
+    let namespace = &budget.metadata.namespace;
+    let of_pods = |all: &[PodId]| Limit {
+        homes: BTreeSet::from_iter(all.iter().filter_map(|it| pods[*it].home)),
+        awaited: BTreeSet::from_iter(all.iter().filter_map(|it| pods[*it].awaited)),
+        most: 1,
+    };
+    if drain::is_rooks(budget) {
+        // In mid-drain Rook has a budget for each node but the drained one. The first stands for all.
+        let mut all = stored.budgets.within(namespace);
+        all.find(|it| drain::is_rooks(it))
+            .filter(|first| first.metadata.name == budget.metadata.name)?;
+        let is_osd = |labels: &Labels| labels.get("app").is_some_and(|it| it == drain::ROOK_OSD);
+        let osds = index.select(namespace, is_osd).chain(own.iter().copied());
+        return Some(of_pods(&Vec::from_iter(osds)));
+    }
+    let &[id] = own else { return None };
+    let primary = stored.pods[id];
+    let postgres = Postgres::of_primary(primary).filter(|_| budget.allows_none())?;
+    let cluster = postgres.cluster(primary);
+    let peers = index.select(namespace, |it| cluster.matches(it));
+    let mut instances = Vec::from_iter(peers.filter(|it| postgres.is_replica(stored.pods[*it])));
+    // With no replica at all, the drain check blocks.
+    instances.first()?;
+    instances.push(id);
+    let limit = of_pods(&instances);
+    let most = limit.homes.union(&limit.awaited).count().saturating_sub(1);
+    Some(Limit { most, ..limit })
+}
