@@ -29,12 +29,16 @@ pub fn of(
     };
     if drain::is_rooks(budget) {
         // In mid-drain Rook has a budget for each node but the drained one. The first stands for all.
-        let mut all = stored.budgets.within(namespace);
-        all.find(|it| drain::is_rooks(it))
-            .filter(|first| first.metadata.name == budget.metadata.name)?;
-        let is_osd = |labels: &Labels| labels.get("app").is_some_and(|it| it == drain::ROOK_OSD);
-        let osds = index.select(namespace, is_osd).chain(own.iter().copied());
-        return Some(of_pods(&Vec::from_iter(osds)));
+        let all = stored.budgets.within(namespace);
+        let all = Vec::from_iter(all.filter(|it| drain::is_rooks(it)));
+        all.first()
+            .filter(|it| it.metadata.name == budget.metadata.name)?;
+        let is_osd = |labels: &Labels| {
+            let mut selectors = all.iter().filter_map(|it| it.selector());
+            labels.get("app").is_some_and(|it| it == drain::ROOK_OSD)
+                || selectors.any(|it| it.matches(labels))
+        };
+        return Some(of_pods(&Vec::from_iter(index.select(namespace, is_osd))));
     }
     let &[id] = own else { return None };
     let primary = stored.pods[id];
