@@ -61,7 +61,9 @@ class User(Controller):
         self.play({"all": {"hosts": {"node": LOCAL}}}, tasks, vars=variables)
         before, after = (self.home / name for name in ("report.md", "report.after_upgrade.md"))
         assert "| host on node | passed |" in before.read_text()
-        assert "| upgraded | passed |" in after.read_text()
+        # No kubelet here shows the control plane's Pods.
+        assert "| upgraded | incomplete |" in after.read_text()
+        assert "no node shows a Pod of it" in after.read_text()
 
     def _results(self, task, flags, hosts, variable="result"):
         report = "RESULT {{ inventory_hostname }} {{ " + variable + " | to_json | b64encode }}"

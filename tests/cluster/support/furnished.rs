@@ -58,18 +58,22 @@ pub fn furnished() -> (Cluster, Webhook) {
     cluster.apply(namespaced_crd("upgrade.cattle.io", "v1", "Plan"));
     within(
         "system-upgrade",
-        object("upgrade.cattle.io/v1", "Plan", "k3s").with(
-            "
+        object("upgrade.cattle.io/v1", "Plan", "k3s")
+            .with(
+                "
         spec:
           nodeSelector: {matchLabels: {kubernetes.io/hostname: worker}}
           serviceAccountName: upgrader
-          version: v1.34.3+k3s1
           upgrade: {image: rancher/k3s-upgrade}
           concurrency: 1
           drain: {}
-        status: {latestHash: abc, latestVersion: v1.34.3-k3s1, applying: [worker]}
+        status: {latestHash: abc, applying: [worker]}
         ",
-        ),
+            )
+            .with(json!({
+                "spec": {"version": format!("v{}+k3s1", cluster.version)},
+                "status": {"latestVersion": format!("v{}-k3s1", cluster.version)},
+            })),
     );
     (cluster, webhook)
 }
