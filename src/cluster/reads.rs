@@ -78,11 +78,8 @@ impl Server {
         #[derive(Deserialize)]
         struct Page<T> {
             metadata: ListMeta,
-            // Named, so that another kind of object cannot pass for an empty list.
-            #[serde(
-                deserialize_with = "Option::deserialize",
-                bound = "T: DeserializeOwned"
-            )]
+            #[serde(default)]
+            kind: String,
             items: Option<Vec<T>>,
         }
         let mut restarts = 0;
@@ -95,6 +92,10 @@ impl Server {
                 }
                 answer => decode(&answer?)?,
             };
+            // 1.30 leaves the items out of some empty lists, so only the kind tells one from another object.
+            if page.items.is_none() && !page.kind.ends_with("List") {
+                return Err(unexpected(b"an object that is no list"));
+            }
             let next = page.metadata.continue_.filter(|token| !token.is_empty());
             if (next.is_some() && next == pages.next) || pages.items.len() > MOST_ITEMS {
                 return Err(unexpected(b"a list that does not end"));

@@ -251,3 +251,21 @@ fn readiness_is_asked_after_the_refusal_that_it_confirms() {
         .mentions("secrets")
         .mentions("/readyz is not 200");
 }
+
+#[test]
+fn an_answer_without_items_is_an_empty_list_only_by_its_kind() {
+    let site = used_up();
+    for (kind, is_read) in [("PodDisruptionBudgetList", true), ("Status", false)] {
+        let front = Front::start(move |mut call| {
+            if !call.request.path().ends_with("/poddisruptionbudgets") {
+                return call.relay();
+            }
+            let body = json!({"kind": kind, "metadata": {"resourceVersion": "1"}});
+            call.answer("200 OK\nContent-Type: application/json", &body.to_string())
+        });
+        let outcome = front.module(site.args(json!({"read_only": true}))).run();
+        let is_unread = outcome.to_string().contains("an object that is no list");
+        assert_eq!(is_unread, !is_read, "{outcome}");
+        assert!(!is_read || outcome["ready"] == true, "{outcome}");
+    }
+}
