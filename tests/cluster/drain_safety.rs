@@ -67,7 +67,8 @@ fn a_webhook_that_cannot_match_stops_no_eviction() {
     let named =
         |name: &str, resources| hook.validating(&format!("{}-{name}", site.name), resources);
     site.enforce(&[
-        named("pods", &["*"]),
+        // Unscoped, it would also get the Nodes of other tests.
+        named("pods", &["*"]).with_at("/webhooks/0/rules/0", "scope: Namespaced"),
         named("labelled", EVICTIONS).with_at(
             "/webhooks/0",
             json!({"objectSelector": {"matchLabels": {"app": "web"}}}),
