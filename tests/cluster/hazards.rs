@@ -36,7 +36,8 @@ fn hazards(objects: &[Value]) -> Outcome {
         .unwrap_or_else(|poisoned| poisoned.into_inner());
     let stored: Vec<_> = objects.iter().map(|object| cluster.apply(object)).collect();
     let outcome = cluster.check(json!({"checks": "hazards", "retries": 0}));
-    stored.iter().for_each(|object| cluster.delete(object));
+    // A policy that lingers could refuse the next objects.
+    cluster.lift(&stored);
     outcome.ready();
     outcome
 }
