@@ -174,7 +174,7 @@ fn risks(plays: &[Play]) -> Vec<Risk> {
             cured_by_order: None,
         });
         risk.plays += 1;
-        risk.unmended += usize::from(hang.is_as_at_first);
+        risk.unmended += usize::from(hang.is_unmended);
         risk.lacks = risk.lacks.max(play.widened[&hang.budget]);
     }
     risks.into_values().collect()
@@ -242,12 +242,12 @@ impl Forecaster<'_> {
             let count = [Size::Count(next as i64)];
             let drains = self.order.drains(workers, &count);
             let mut limits = self.start.world.budgets.iter().flat_map(|it| &it.limit);
-            let is_safe = match serial::batches(&count, workers) == serial::batches(serial, workers)
-            {
-                _ if limits.any(|limit| limit.first_breach(&drains.batches).is_some()) => false,
-                true => is_safe_as_given,
-                false => self.try_out(workers, &count)?.is_some(),
-            };
+            let is_within_limits = limits.all(|it| it.first_breach(&drains.batches).is_none());
+            let is_safe = is_within_limits
+                && match serial::batches(&count, workers) == serial::batches(serial, workers) {
+                    true => is_safe_as_given,
+                    false => self.try_out(workers, &count)?.is_some(),
+                };
             *(if is_safe { &mut safe } else { &mut unsafe_ }) = next;
         }
         Ok(safe)

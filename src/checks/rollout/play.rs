@@ -47,7 +47,7 @@ pub struct Hang {
     pub held: (PodId, NodeId),
     pub down: Option<Down>,
     /// The budget is still used up as it was at the start.
-    pub is_as_at_first: bool,
+    pub is_unmended: bool,
 }
 
 #[derive(Default)]
@@ -61,10 +61,10 @@ pub struct Play {
     /// Those that are down at the very end.
     pub left_pending: BTreeSet<PodId>,
     pub preempted: BTreeSet<PodId>,
-    /// The budgets that were used up at the start, and have come to spare a Pod.
-    mended: BTreeSet<BudgetId>,
     /// The longest grace period among them.
     victims_grace: Duration,
+    /// The budgets that were used up at the start, and have come to spare a Pod.
+    mended: BTreeSet<BudgetId>,
     pub seconds: Range,
 }
 
@@ -192,7 +192,7 @@ impl Player<'_> {
                     batch,
                     held,
                     down,
-                    is_as_at_first: world.budgets[budget].is_used_up
+                    is_unmended: world.budgets[budget].is_used_up
                         && !self.play.mended.contains(&budget),
                 });
             }
