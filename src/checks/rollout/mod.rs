@@ -6,6 +6,7 @@ mod findings;
 #[cfg(test)]
 mod fixtures;
 mod forecast;
+pub(super) mod placing;
 mod play;
 mod proof;
 mod reads;

@@ -1,0 +1,1 @@
+//! Where the scheduler would put one Pod that does not exist yet.
