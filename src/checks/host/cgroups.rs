@@ -17,7 +17,7 @@ pub const FOLDER: &str = "/sys/fs/cgroup";
 const FLAG: &str = "fail-cgroupv1";
 
 /// `entries` are those of [`FOLDER`]. `is_verified` is whether kubeadm's SystemVerification will
-/// surely meet the new kubelet, and stop at an error.
+/// run on this node, and stop at an error.
 pub fn judge(
     entries: &[PathBuf],
     kubelet: &Kubelet,
@@ -46,17 +46,18 @@ pub fn judge(
         return Outcome::noting(format!("the cgroup version: {FOLDER} shows none"));
     }
     if !fails && is_verified {
-        let message = "kubeadm's preflight will fail: this node runs cgroup v1, and kubespray installs the new kubelet first.";
+        let message =
+            "kubeadm's preflight check SystemVerification will fail: this node runs cgroup v1.";
         return Finding::blocker(Code::CgroupV1Refused, Permanent, message)
             .about(file(Path::new(FOLDER)))
-            .seen("failCgroupV1: false saves only the kubelet.")
-            .remedy("Add SystemVerification to kubeadm_ignore_preflight_errors, or boot the node with systemd.unified_cgroup_hierarchy=1.")
+            .seen("failCgroupV1: false saves only the kubelet. From 1.35, kubeadm refuses cgroup v1 in both `upgrade apply` and `upgrade node`.")
+            .remedy("Boot the node with systemd.unified_cgroup_hierarchy=1; or add SystemVerification to kubeadm's --ignore-preflight-errors and to kubeadm_ignore_preflight_errors.")
             .into();
     }
     if !fails {
         let place = chosen.map(|(_, path)| home(path)).unwrap_or_default();
         return Outcome::noting(format!(
-            "cgroup v1: failCgroupV1 must stay false in {place}, and once a kubelet of 1.35 or later is installed, kubeadm must also ignore the preflight error SystemVerification"
+            "cgroup v1: failCgroupV1 must stay false in {place}"
         ));
     }
     let (cause, place) = match chosen {

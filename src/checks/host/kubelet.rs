@@ -15,9 +15,20 @@ pub const KUBEADM_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 pub const KUBESPRAY_FLAGS: &str = "/etc/kubernetes/kubelet.env";
 pub const KUBESPRAY_CONFIG: &str = "/etc/kubernetes/kubelet-config.yaml";
 
+/// The flags that take a value only after `=`: the next word is never theirs.
+const SWITCHES: &str = "anonymous-auth authentication-token-webhook cgroups-per-qos \
+    contention-profiling cpu-cfs-quota enable-controller-attach-detach enable-debugging-handlers \
+    enable-load-reader enable-server exit-on-lock-contention experimental-allocatable-ignore-eviction \
+    fail-cgroupv1 fail-swap-on kernel-memcg-notification local-storage-capacity-isolation \
+    log-cadvisor-usage log-json-split-stream log-text-split-stream make-iptables-util-chains \
+    protect-kernel-defaults register-node register-schedulable rotate-certificates \
+    rotate-server-certificates runonce seccomp-default serialize-image-pulls storage-driver-secure";
+
 #[derive(Default)]
 pub struct Kubelet {
     pub flags: Vec<Flag>,
+    /// Where the words were written that are neither a flag nor a flag's value.
+    pub strays: Vec<Origin>,
     /// `--config`, then the files of `--config-dir`. A later one wins, and flags win over all.
     pub configs: Vec<(PathBuf, Config)>,
 }
@@ -54,24 +65,32 @@ pub fn parse_flags(words: Vec<Word>) -> (Vec<Flag>, Vec<Origin>) {
             strays.extend((!text.is_empty()).then_some(origin));
             continue;
         };
-        let (name, value) = match flag.split_once('=') {
-            Some((name, value)) => (name, Some(value.to_owned())),
-            None => {
-                let next = words.next_if(|next| !next.text.starts_with(['-', '#']));
-                (flag, next.map(|next| next.text))
-            }
-        };
+        let (name, value) = flag.split_once('=').unzip();
+        let name = name.unwrap_or(flag).replace('_', "-");
+        let is_a_switch = SWITCHES
+            .split(' ')
+            .any(|it| name.strip_prefix('-') == Some(it));
+        let value = value.map(str::to_owned).or_else(|| {
+            let next = words.next_if(|next| !is_a_switch && is_value(&next.text));
+            next.map(|next| next.text)
+        });
         match name.strip_prefix('-') {
             Some(name) if is_name(name) => flags.push(Flag {
-                name: name.replace('_', "-"),
+                name: name.into(),
                 value,
                 origin,
             }),
             None if name.starts_with('v') => {}
+            Some("") if text == "--" && value.is_none() => {}
             _ => strays.push(origin),
         }
     }
     (flags, strays)
+}
+
+fn is_value(word: &str) -> bool {
+    let rest = word.strip_prefix('-');
+    rest.is_none_or(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Anything else may be a value that has lost its `=`, and is never shown.

@@ -3,8 +3,10 @@
 
 mod certificates;
 mod cgroups;
+mod decoding;
 mod disk;
 mod identity;
+mod kubeadm_files;
 mod kubelet;
 mod read;
 mod refusals;
@@ -18,14 +20,15 @@ use jiff::Timestamp;
 use self::{
     certificates::{AUTHORITIES, ETCD_CA, LEAVES, Renewal},
     identity::{Client, NodeName},
-    kubelet::Kubelet,
-    read::{Root, pki, service},
+    kubeadm_files::{FlagsFile, INSTANCE_CONFIG},
+    kubelet::{KUBEADM_CONFIG, KUBEADM_FLAGS, Kubelet},
+    read::{Root, pki, service, units},
     static_pods::{KUBEADM_FOLDER, Manifest},
 };
 use super::target;
 use crate::{
     input::os_reason,
-    model::certificate::Certificate,
+    model::{certificate::Certificate, version::Version},
     report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
     settings::Settings,
 };
@@ -88,31 +91,32 @@ fn judge(root: &Root, settings: &Settings) -> Outcome {
         manifests,
         now: Timestamp::now(),
     };
+    let flags_file = settings.kubeadm_version.and_then(|it| node.flags_file(it));
     if let Some(release) = target::release(settings, &mut outcome) {
         let kubelet = &node.kubelet;
-        let kubeadm_minor = settings
-            .kubeadm_version
-            .map_or(release.minor, |it| it.minor);
-        outcome.absorb(refusals::flags(kubelet, release, kubeadm_minor));
+        let loses_pause = flags_file
+            .as_ref()
+            .is_some_and(FlagsFile::loses_the_pause_flag);
+        outcome.absorb(refusals::flags(kubelet, release, loses_pause));
         outcome.absorb(refusals::gates(kubelet, release));
         outcome.absorb(cgroups::judge(
             &root.list(cgroups::FOLDER),
             kubelet,
             release,
-            kubelet.is_kubesprays()
-                && node.meets_kubeadm()
-                && !settings.kubeadm_ignores("SystemVerification"),
+            node.meets_kubeadm() && !settings.kubeadm_ignores("SystemVerification"),
         ));
         let refused = |manifest| static_pods::references(manifest, kubelet, release);
         outcome
             .findings
             .extend(node.manifests.iter().filter_map(refused));
     }
-    if node.meets_kubeadm() && root.has(kubelet::KUBEADM_FLAGS) {
-        outcome
-            .findings
-            .extend(refusals::no_flags(&node.kubelet, settings.kubeadm_version));
+    outcome
+        .findings
+        .extend(flags_file.and_then(|it| it.judge()));
+    if node.has_joined_by_kubeadm() && !root.has(KUBEADM_CONFIG) {
+        outcome.findings.push(kubeadm_files::missing_config());
     }
+    outcome.findings.extend(refusals::strays(&node.kubelet));
     outcome
         .findings
         .extend(static_pods::duplicates(&node.manifests));
@@ -135,7 +139,7 @@ fn manifests(root: &Root, kubelet: &Kubelet, outcome: &mut Outcome) -> Vec<Manif
     };
     paths.retain(|path| !is_hidden(path) && !root.is_folder(path));
     let parse = |path: &PathBuf| {
-        let manifest = Manifest::parse(path, &root.text(path)?);
+        let manifest = Manifest::parse(path, &root.bytes(path)?);
         manifest
             .map_err(|refused| outcome.findings.push(*refused))
             .ok()
@@ -165,6 +169,28 @@ impl Node<'_> {
         self.runs("kube-apiserver") || !self.kubelet.is_kubesprays()
     }
 
+    /// Only then does kubeadm miss a file. A node that is set up by other means has none of its files.
+    fn has_joined_by_kubeadm(&self) -> bool {
+        let has_own_file = self.root.has(KUBEADM_FLAGS) || self.root.has(KUBEADM_CONFIG);
+        self.meets_kubeadm()
+            && self.root.has(KUBELET_CONF)
+            && (has_own_file || self.runs("kube-apiserver"))
+    }
+
+    /// None if kubeadm will not look for it, or if it cannot be read.
+    fn flags_file(&self, kubeadm: Version) -> Option<FlagsFile> {
+        let text = match self.root.has(KUBEADM_FLAGS) {
+            true if self.meets_kubeadm() => Some(systemd::text(&self.root.bytes(KUBEADM_FLAGS)?)),
+            false if self.has_joined_by_kubeadm() => None,
+            _ => return None,
+        };
+        Some(FlagsFile {
+            kubeadm,
+            text,
+            has_instance_config: self.root.has(INSTANCE_CONFIG),
+        })
+    }
+
     fn certificates_folder(&self) -> PathBuf {
         let mounted = self
             .manifest("kube-apiserver")
@@ -182,7 +208,7 @@ impl Node<'_> {
         let is_control_plane =
             self.runs("kube-apiserver") || root.has(folder.join("apiserver.crt"));
         // With external etcd, files of these names may be left over from a local one.
-        let etcd_flags = ["--etcd-cafile", "--etcd-certfile"]
+        let etcd_flags = ["etcd-cafile", "etcd-certfile"]
             .map(|flag| self.manifest("kube-apiserver")?.flag(flag));
         let is_used = |authority: &str, path: &Path| match authority {
             ETCD_CA if etcd_flags != [None; 2] && !self.runs("etcd") => {
@@ -236,20 +262,17 @@ impl Node<'_> {
     }
 
     fn name(&self) -> NodeName {
-        let read = |path| self.root.text(path).unwrap_or_default();
-        let (text, name): (_, fn(_) -> _) = match self.kubelet.value("hostname-override") {
-            Some(name) => (name.to_owned(), NodeName::Exactly),
-            None if self.root.is_this_host() => {
-                (read("/proc/sys/kernel/hostname"), NodeName::Exactly)
+        let host = units::host_name(self.root).map(|it| it.to_lowercase());
+        let given = self.kubelet.value("hostname-override");
+        // An override that is the host's name, as %H makes it, is known no better than that.
+        match given.map(|it| it.trim().to_lowercase()).or(host.clone()) {
+            Some(name) if name.contains(systemd::UNKNOWN) => NodeName::Unknown,
+            Some(name) if !self.root.is_this_host() && Some(&name) == host.as_ref() => {
+                NodeName::Roughly(name)
             }
-            // Under another root, /proc would still tell the name of the reader's own host.
-            None => (read("/etc/hostname"), NodeName::Roughly),
-        };
-        let line = text
-            .lines()
-            .map(str::trim)
-            .find(|line| !line.is_empty() && !line.starts_with('#'));
-        line.map_or(NodeName::Unknown, |line| name(line.to_lowercase()))
+            Some(name) => NodeName::Exactly(name),
+            None => NodeName::Unknown,
+        }
     }
 
     fn kubelet_conf(&self) -> Outcome {
@@ -292,7 +315,7 @@ impl Node<'_> {
         let etcd = self.runs("etcd").then(|| {
             let named = self
                 .manifest("etcd")
-                .and_then(|it| it.host_path("etcd-data").or(it.flag("--data-dir")));
+                .and_then(|it| it.host_path("etcd-data").or(it.flag("data-dir")));
             let folder = Path::new(named.unwrap_or("/var/lib/etcd"));
             let sizes = self.root.walk(folder).into_iter().map(|(_, bytes)| bytes);
             (folder, sizes.fold(0, u64::saturating_add))

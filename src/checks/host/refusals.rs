@@ -1,9 +1,10 @@
 //! The flags and gates that the target's kubelet refuses, and that the upgrade leaves in place.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use super::{
     file,
+    kubeadm_files::PAUSE_FLAG,
     kubelet::{
         Flag, Gate, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
     },
@@ -12,12 +13,12 @@ use super::{
 use crate::{
     checks::target,
     limits::HOST_ITEMS,
-    model::version::Version,
     releases::{Component, Refusal, Release, Verdict},
     report::{Code, Finding, Outcome, Outlook::Permanent, text::excerpt},
 };
 
-pub fn flags(kubelet: &Kubelet, release: &Release, kubeadm_minor: u32) -> Outcome {
+/// `loses_pause` is whether kubeadm will take [`PAUSE_FLAG`] out of its own file.
+pub fn flags(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome {
     let judge = |flag: &Flag| {
         let (setting, path) = (format!("--{}", flag.name), &flag.origin.file);
         let why = match release.flag(Component::Kubelet, &flag.name) {
@@ -25,7 +26,7 @@ pub fn flags(kubelet: &Kubelet, release: &Release, kubeadm_minor: u32) -> Outcom
             Verdict::NotKnown => return not_known(release, &setting, path),
             Verdict::Refused(why) => why,
         };
-        match dropped_by(flag, kubeadm_minor) {
+        match dropped_by(flag, loses_pause) {
             Some(tool) => Outcome::noting(format!(
                 "{setting} in {}: {tool} takes it out during the upgrade",
                 shown(path)
@@ -36,27 +37,25 @@ pub fn flags(kubelet: &Kubelet, release: &Release, kubeadm_minor: u32) -> Outcom
     kubelet.flags.iter().map(judge).collect()
 }
 
-/// kubeadm 1.35.0 takes a file with no flags for a malformed one.
-pub fn no_flags(kubelet: &Kubelet, kubeadm: Option<Version>) -> Option<Finding> {
-    let is_affected = kubeadm.is_some_and(|it| (it.minor, it.patch) == (35, Some(0)));
-    let is_empty = !kubelet
-        .flags
-        .iter()
-        .any(|flag| flag.origin.file == Path::new(KUBEADM_FLAGS));
-    let message = format!("kubeadm 1.35.0 will fail on {KUBEADM_FLAGS}, which holds no flag.");
-    let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
-        .about(file(Path::new(KUBEADM_FLAGS)))
-        .seen("Later patch releases take it.")
-        .remedy(
-            "Use a later kubeadm, or put a harmless flag such as --v=0 into KUBELET_KUBEADM_ARGS.",
+/// The words are never shown: one may be a secret that has lost its flag.
+pub fn strays(kubelet: &Kubelet) -> impl Iterator<Item = Finding> {
+    let files: BTreeSet<_> = kubelet.strays.iter().map(|it| &it.file).collect();
+    files.into_iter().map(|path| {
+        let message = format!(
+            "The kubelet will not start again: {} gives it a word that is neither a flag nor a flag's value.",
+            shown(path)
         );
-    (is_affected && is_empty).then_some(finding)
+        Finding::blocker(Code::FlagRemoved, Permanent, message)
+            .about(file(path))
+            .seen("A flag that is true or false takes its value only after =, and systemd knows no comment at the end of a line.")
+            .remedy(format!("Write each flag as --name=value, and each comment on a line of its own, in {}.", home(path)))
+    })
 }
 
-fn dropped_by(flag: &Flag, kubeadm_minor: u32) -> Option<&'static str> {
+fn dropped_by(flag: &Flag, loses_pause: bool) -> Option<&'static str> {
     let variable = flag.origin.variable.as_deref();
     match (flag.origin.file.to_str()?, flag.name.as_str()) {
-        (KUBEADM_FLAGS, "pod-infra-container-image") if kubeadm_minor == 35 => Some("kubeadm"),
+        (KUBEADM_FLAGS, PAUSE_FLAG) if loses_pause => Some("kubeadm"),
         // The template wrote it by itself until kubespray 2.26.
         (KUBESPRAY_FLAGS, "cloud-config") if variable == Some("KUBELET_CLOUDPROVIDER") => {
             Some("kubespray")
@@ -181,7 +180,7 @@ mod tests {
     /// The file of each blocker.
     fn blamed(minor: u32, files: &[(&str, &str)]) -> Vec<String> {
         let (kubelet, release) = (Kubelet::of(files), Release::of(minor).unwrap());
-        let mut outcome = flags(&kubelet, release, minor);
+        let mut outcome = flags(&kubelet, release, minor == 35);
         outcome.absorb(gates(&kubelet, release));
         assert!(outcome.gaps.is_empty(), "{outcome:?}");
         let name = |it: &Finding| it.object.clone().unwrap().name;

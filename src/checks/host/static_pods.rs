@@ -7,9 +7,13 @@ use std::{
 
 use serde_json::Value;
 
-use super::{file, kubelet::Kubelet, shown};
+use super::{
+    decoding, file,
+    kubelet::{self, Flag, Kubelet},
+    shown,
+    systemd::{Origin, Word},
+};
 use crate::{
-    input,
     model::SYSTEM,
     releases::{ApiReferences, Release},
     report::{
@@ -25,6 +29,8 @@ const GATE: &str = "PreventStaticPodAPIReferences";
 pub struct Manifest {
     pub path: PathBuf,
     pod: Value,
+    /// Those of the program that the file is named after.
+    flags: Vec<Flag>,
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -39,15 +45,47 @@ pub fn kubeadms_path(program: &str) -> PathBuf {
     Path::new(KUBEADM_FOLDER).join(format!("{program}.yaml"))
 }
 
+/// A sidecar may be listed before the program, and a shell may start it.
+fn flags(path: &Path, pod: &Value) -> Vec<Flag> {
+    let program = path.file_stem().unwrap_or_default();
+    let words = |container: &Value| -> Vec<String> {
+        let line = items(&container["command"]).chain(items(&container["args"]));
+        let split = |word: &str| {
+            let script = shlex::split(word).filter(|_| !word.starts_with('-'));
+            script.unwrap_or_else(|| vec![word.into()])
+        };
+        line.filter_map(Value::as_str).flat_map(split).collect()
+    };
+    let containers = || items(&pod["spec"]["containers"]);
+    let own = containers()
+        .find(|it| it["name"].as_str() == program.to_str())
+        .or_else(|| {
+            containers().find(|it| {
+                words(it)
+                    .iter()
+                    .any(|word| Path::new(word).ends_with(program))
+            })
+        })
+        .or_else(|| containers().next());
+    let word = |text| Word {
+        text,
+        origin: Origin {
+            file: path.into(),
+            variable: None,
+        },
+    };
+    kubelet::parse_flags(own.into_iter().flat_map(words).map(word).collect()).0
+}
+
 impl Manifest {
-    pub fn parse(path: &Path, text: &str) -> Result<Self, Box<Finding>> {
-        let why = match input::yaml_documents(text).map(|all| all.into_iter().next()) {
-            Ok(Some(pod)) if pod["kind"] == "Pod" && is_named(&pod["metadata"]["name"]) => {
-                let path = path.into();
-                return Ok(Self { path, pod });
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Box<Finding>> {
+        let why = match decoding::pod(bytes) {
+            Ok(pod) if is_named(&pod["metadata"]["name"]) => {
+                let (flags, path) = (flags(path, &pod), path.into());
+                return Ok(Self { path, pod, flags });
             }
-            Ok(_) => "it holds no Pod with a name".to_owned(),
-            Err(error) => error.to_string(),
+            Ok(_) => "its Pod has no name".to_owned(),
+            Err(why) => why,
         };
         let message = format!("The kubelet can run no static Pod from {}.", shown(path));
         let mut finding = Finding::warning(Code::StaticPodRefused, Permanent, message)
@@ -92,12 +130,12 @@ impl Manifest {
         self.path == kubeadms_path(program)
     }
 
-    /// The value of a flag of its first container.
     pub fn flag(&self, name: &str) -> Option<&str> {
-        let container = &self.pod["spec"]["containers"][0];
-        let words = items(&container["command"]).chain(items(&container["args"]));
-        let values = words.filter_map(|word| word.as_str()?.strip_prefix(name)?.strip_prefix('='));
-        values.last()
+        self.flags
+            .iter()
+            .rfind(|it| it.name == name)?
+            .value
+            .as_deref()
     }
 
     pub fn host_path(&self, volume: &str) -> Option<&str> {
@@ -238,9 +276,25 @@ mod tests {
     fn manifest(file: &str, name: &str, spec: &str) -> Manifest {
         let (namespace, name) = name.split_once('/').unwrap_or((SYSTEM, name));
         let pod = format!(
-            "kind: Pod\nmetadata: {{name: {name}, namespace: '{namespace}'}}\nspec: {{{spec}}}"
+            "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}, namespace: '{namespace}'}}\nspec: {{{spec}}}"
         );
-        Manifest::parse(&Path::new(KUBEADM_FOLDER).join(file), &pod).unwrap()
+        Manifest::parse(&Path::new(KUBEADM_FOLDER).join(file), pod.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn flags_are_the_programs_own_however_it_is_started() {
+        let sidecar = "{name: proxy, args: [--a=other]}";
+        for containers in [
+            "{name: etcd, command: [etcd, --a=other, '--a=b c']}".into(),
+            "{name: any, args: [--a, b, '--a=b c']}".into(),
+            format!("{sidecar}, {{name: etcd, args: ['--a=b c']}}"),
+            format!(
+                r#"{sidecar}, {{name: main, command: [sh, -c, "exec /bin/etcd \\\n --a 'b c'"]}}"#
+            ),
+        ] {
+            let manifest = manifest("etcd.yaml", "etcd", &format!("containers: [{containers}]"));
+            assert_eq!(manifest.flag("a"), Some("b c"), "{containers}");
+        }
     }
 
     #[test]

@@ -4,9 +4,70 @@ use std::{
     collections::BTreeMap,
     mem,
     path::{Path, PathBuf},
+    str::Chars,
 };
 
 use crate::limits::{HOST_FILE_BYTES, HOST_ITEMS};
+
+/// Stands for bytes that are not UTF-8. systemd refuses this character as it does those.
+const NOT_TEXT: char = '\u{FFFF}';
+/// Stands for a specifier whose value only the running systemd knows.
+pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+
+/// A file need not be UTF-8 as a whole: what matters is where the other bytes are.
+pub fn text(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().first().map(|_| NOT_TEXT));
+    }
+    text
+}
+
+/// What a unit's specifiers stand for.
+pub struct Machine {
+    /// Without `.service`.
+    pub unit: String,
+    pub host: Option<String>,
+}
+
+impl Machine {
+    /// None if systemd knows no such specifier, and so passes over the setting.
+    fn resolve(&self, text: &str) -> Option<String> {
+        let unknown = UNKNOWN.to_string();
+        let host = self.host.as_deref().unwrap_or(&unknown);
+        let (mut resolved, mut characters) = (String::new(), text.chars().peekable());
+        while let Some(character) = characters.next() {
+            let is_specifier =
+                |next: &char| character == '%' && (*next == '%' || next.is_ascii_alphanumeric());
+            let Some(letter) = characters.next_if(is_specifier) else {
+                resolved.push(character);
+                continue;
+            };
+            resolved += match letter {
+                '%' => "%",
+                'H' => host,
+                'l' => host.split('.').next()?,
+                'n' | 'N' | 'p' => &self.unit,
+                'i' | 'I' => "",
+                'u' | 'g' => "root",
+                'h' => "/root",
+                't' => "/run",
+                'C' => "/var/cache",
+                'E' => "/etc",
+                'L' => "/var/log",
+                'S' => "/var/lib",
+                _ if "aAbBcdDfGjJmMoPqrRsTUvVwWyY".contains(letter) => &unknown,
+                _ => return None,
+            };
+            resolved.extend((letter == 'n').then_some(".service"));
+            if resolved.len() > HOST_FILE_BYTES {
+                return None;
+            }
+        }
+        Some(resolved)
+    }
+}
 
 /// Where a word of the command line was written.
 #[derive(Clone, Debug)]
@@ -29,16 +90,22 @@ pub struct Service {
     pub environment: Environment,
     /// As written: with a `-` in front, one may be missing.
     pub environment_files: Vec<String>,
+    /// Each is a name, or a name with the one value that is unset.
+    unset: Vec<String>,
     pub exec_start: Option<Word>,
 }
 
 impl Service {
     /// Adds a unit or a drop-in. Gives the number of its first line that makes no sense.
-    pub fn add(&mut self, file: &Path, text: &str) -> Option<usize> {
+    pub fn add(&mut self, file: &Path, text: &str, machine: &Machine) -> Option<usize> {
         let (mut in_service, mut joined, mut malformed) = (false, String::new(), None);
-        let text = with_line_feeds(text);
+        let text = with_line_feeds(text.trim_start_matches('\u{FEFF}'));
         let lines = text.lines().map(str::trim).chain([""]).zip(1..);
         for (line, number) in lines.filter(|(line, _)| !line.starts_with(['#', ';'])) {
+            // systemd reads no further.
+            if line.contains(NOT_TEXT) {
+                return malformed.or(Some(number));
+            }
             if let Some(start) = line.strip_suffix('\\') {
                 joined.extend([start, " "]);
                 continue;
@@ -48,7 +115,7 @@ impl Service {
                 in_service = line == "[Service]";
             } else if let Some((key, value)) = line.split_once('=') {
                 if in_service {
-                    self.set(file, key.trim(), value.trim());
+                    self.set(file, key.trim(), value.trim(), machine);
                 }
             } else if !line.trim().is_empty() {
                 malformed.get_or_insert(number);
@@ -57,19 +124,35 @@ impl Service {
         malformed
     }
 
-    fn set(&mut self, file: &Path, key: &str, value: &str) {
+    pub fn unsets(&self, name: &str, value: &Word) -> bool {
+        let pair = format!("{name}={}", value.text);
+        self.unset.iter().any(|it| it == name || *it == pair)
+    }
+
+    fn set(&mut self, file: &Path, key: &str, value: &str, machine: &Machine) {
+        let words = || {
+            split(value, true)
+                .into_iter()
+                .filter_map(|it| machine.resolve(&it))
+        };
         match (key, value) {
             ("Environment", "") => self.environment.clear(),
-            ("Environment", _) => {
-                let words = split(value);
-                let pairs = words.iter().filter_map(|word| word.split_once('='));
-                let pairs = pairs.map(|(name, value)| variable(file, name, value));
-                self.environment.extend(pairs);
-            }
+            ("Environment", _) => self.environment.extend(words().filter_map(|word| {
+                let (name, value) = word.split_once('=')?;
+                Some(variable(file, name, value))
+            })),
+            ("UnsetEnvironment", "") => self.unset.clear(),
+            ("UnsetEnvironment", _) => self.unset.extend(words()),
             ("EnvironmentFile", "") => self.environment_files.clear(),
-            ("EnvironmentFile", _) => self.environment_files.push(value.into()),
+            ("EnvironmentFile", _) => {
+                let is_absolute = |path: &String| path.starts_with('/') || path.starts_with("-/");
+                self.environment_files
+                    .extend(machine.resolve(value).filter(is_absolute));
+            }
             ("ExecStart", "") => self.exec_start = None,
-            ("ExecStart", _) => self.exec_start = Some(word(file, None, value)),
+            ("ExecStart", _) => {
+                self.exec_start = machine.resolve(value).map(|it| word(file, None, &it))
+            }
             _ => {}
         }
     }
@@ -92,9 +175,17 @@ fn variable(file: &Path, name: &str, value: &str) -> (String, Word) {
     (name.into(), word(file, Some(name), value))
 }
 
-/// A file's variables, and the number of its first line that makes no sense.
-pub fn environment_file(file: &Path, text: &str) -> (Environment, Option<usize>) {
+/// A file's variables, and its first line that makes no sense, by number and with what is wrong.
+pub fn environment_file(file: &Path, text: &str) -> (Environment, Option<(usize, &'static str)>) {
     let text = with_line_feeds(text);
+    let line_at = |at: usize| 1 + text[..at].matches('\n').count();
+    let ignored = |at| {
+        let why = "is not UTF-8 text, so systemd loads nothing from the file";
+        (Environment::new(), Some((line_at(at), why)))
+    };
+    if let Some(at) = text.find('\0') {
+        return ignored(at);
+    }
     let (mut environment, mut malformed_at) = (Environment::new(), None);
     let mut rest = text.trim_start();
     while !rest.is_empty() {
@@ -107,6 +198,9 @@ pub fn environment_file(file: &Path, text: &str) -> (Environment, Option<usize>)
             }
             Some((name, _)) => {
                 let (value, after) = value(&rest[name.len() + 1..]);
+                if name.contains(NOT_TEXT) || value.contains(NOT_TEXT) {
+                    return ignored(start);
+                }
                 let name = name.trim_end();
                 let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
                 environment.extend(is_name.then(|| variable(file, name, &value)));
@@ -123,8 +217,8 @@ pub fn environment_file(file: &Path, text: &str) -> (Environment, Option<usize>)
         }
         rest = rest.trim_start();
     }
-    let line = malformed_at.map(|at| 1 + text[..at].matches('\n').count());
-    (environment, line)
+    let why = "is not NAME=value with its quotes closed";
+    (environment, malformed_at.map(|at| (line_at(at), why)))
 }
 
 /// The value that `text` starts with, and what follows it: None if a quote is never closed.
@@ -155,12 +249,16 @@ fn value(text: &str) -> (String, Option<&str>) {
 }
 
 /// Splits at white space outside quotes. Unlike in a shell, `#` starts no comment.
-fn split(text: &str) -> Vec<String> {
+/// `has_escapes` is true in a unit, where a backslash and a letter may stand for a space.
+fn split(text: &str, has_escapes: bool) -> Vec<String> {
     let (mut words, mut word, mut quote) = (vec![], None::<String>, None);
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match (character, quote) {
             _ if Some(character) == quote => quote = None,
+            ('\\', _) if has_escapes => word
+                .get_or_insert_default()
+                .extend(unescape(&mut characters)),
             ('\\', _) => word.get_or_insert_default().extend(characters.next()),
             ('"' | '\'', None) => {
                 quote = Some(character);
@@ -174,12 +272,28 @@ fn split(text: &str) -> Vec<String> {
     words
 }
 
+fn unescape(characters: &mut Chars) -> Option<char> {
+    match characters.next()? {
+        's' => Some(' '),
+        't' => Some('\t'),
+        'n' => Some('\n'),
+        'x' => {
+            let digits: String = characters.take(2).collect();
+            u8::from_str_radix(&digits, 16).ok().map(char::from)
+        }
+        other => Some(other),
+    }
+}
+
 impl Word {
     pub fn split(&self) -> impl Iterator<Item = Self> {
-        split(&self.text).into_iter().map(|text| Self {
-            text,
-            origin: self.origin.clone(),
-        })
+        let is_a_command = self.origin.variable.is_none();
+        split(&self.text, is_a_command)
+            .into_iter()
+            .map(|text| Self {
+                text,
+                origin: self.origin.clone(),
+            })
     }
 
     /// Puts in the value of each `${NAME}`. None if that passes the limit.
@@ -246,20 +360,29 @@ mod tests {
             ("A=--a # b", &["--a", "#", "b"], None),
             ("# a\rA=--a\r", &["--a"], None),
             ("A=", &[], None),
+            ("# caf\u{FFFF}\nA=--a", &["--a"], None),
+            ("A=--a\nB=caf\u{FFFF}", &[], Some(2)),
+            ("A=--a\n\0", &[], Some(2)),
+            ("\u{FEFF}A=--a", &[], Some(1)),
+            ("A=--a=%H", &["--a=%H"], None),
             ("\nexport A=--a", &[], Some(2)),
             ("A=--a\n--b\n", &["--a"], Some(2)),
             ("B=1\n\nA=\"--a\n", &["--a"], Some(3)),
         ] {
             let (environment, line) = environment_file(Path::new("/f"), text);
-            let found = environment.get("A").map(|it| split(&it.text));
+            let found = environment.get("A").map(|it| split(&it.text, false));
             assert_eq!(found.unwrap_or_default(), words, "{text}");
-            assert_eq!(line, malformed, "{text}");
+            assert_eq!(line.map(|it| it.0), malformed, "{text}");
         }
     }
 
     fn command(unit: &str) -> Option<String> {
         let mut service = Service::default();
-        assert_eq!(service.add(Path::new("/u"), unit), None, "{unit}");
+        let machine = Machine {
+            unit: "kubelet".into(),
+            host: Some("a.lan".into()),
+        };
+        assert_eq!(service.add(Path::new("/u"), unit, &machine), None, "{unit}");
         let words = expand(&service.exec_start?, &service.environment)?;
         let words: Vec<_> = words.into_iter().map(|it| it.text).collect();
         Some(words.join("|"))
@@ -272,6 +395,16 @@ mod tests {
             ("ExecStart=k --a\nExecStart=\nExecStart=k", Some("k")),
             ("ExecStart=k\nExecStart=", None),
             ("[Unit]\nExecStart=k", None),
+            ("# caf\u{FFFF}\nExecStart=k", Some("k")),
+            (
+                "ExecStart=k %H %l %n %E/%p 1%% 2%,3%",
+                Some("k|a.lan|a|kubelet.service|/etc/kubelet|1%|2%,3%"),
+            ),
+            (
+                "Environment=A=%H B=%z C=%%H\nExecStart=k $A $B $C",
+                Some("k|a.lan|%H"),
+            ),
+            ("Environment=A=a\\x20b\\sc\nExecStart=k $A", Some("k|a|b|c")),
             (
                 "Environment=\"A=--a b\" B=--c\nExecStart=k $A $B $C",
                 Some("k|--a|b|--c"),

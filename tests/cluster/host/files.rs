@@ -79,7 +79,8 @@ fn a_flag_counts_where_the_unit_reads_it() {
         assert!(!outcome.stdout.contains("hunter2"), "{outcome}");
     }
     for path in [EXTRA, rpm, FLAGS, "/etc/kubernetes/kubelet.env"] {
-        let outcome = Node::empty().write(path, REMOVED).check(34);
+        let flags = REMOVED.replace("EXTRA", "KUBEADM");
+        let outcome = Node::empty().write(path, flags).check(34);
         outcome.blocked_by("flag_removed").culprit(path);
     }
     let node = Node::empty().worker();
@@ -263,7 +264,7 @@ fn external_etcds_certificate_is_where_the_api_server_says() {
 }
 
 #[test]
-fn only_one_kubeadm_needs_a_flag_in_its_file() {
+fn only_the_first_kubeadm_1_35_needs_a_flag_in_its_file() {
     let node = Node::empty().worker();
     let to = |version| {
         Module::new(json!({"checks": "host", "host_root": node.root, "target_version": version}))
@@ -275,4 +276,37 @@ fn only_one_kubeadm_needs_a_flag_in_its_file() {
     to("1.35.0")
         .blocked_by("kubeadm_config_refused")
         .culprit(FLAGS);
+}
+
+#[test]
+fn kubeadms_demands_hold_only_where_kubeadm_runs() {
+    let (env, lenient) = (
+        "/etc/kubernetes/kubelet.env",
+        "KUBELET_EXTRA_ARGS=--fail-cgroupv1=false",
+    );
+    for (node, flags, meets_kubeadm) in [
+        (Node::empty().worker(), EXTRA, true),
+        (Node::empty().control_plane(PKI, 300), EXTRA, true),
+        (Node::empty().worker(), env, false),
+        (Node::empty().control_plane(PKI, 300), env, true),
+    ] {
+        let blockers = |version: &str, ignored: &str| {
+            let args = json!({"checks": "host", "host_root": node.root, "target_version": version, "kubeadm_ignore_preflight_errors": ignored});
+            Module::new(args).run().codes("blocker").join(" ")
+        };
+        let expected = |code| if meets_kubeadm { code } else { "" };
+        node.vacate("/sys/fs/cgroup/cgroup.controllers");
+        node.write("/sys/fs/cgroup/memory/tasks", "")
+            .write(flags, lenient)
+            .write(
+                "/etc/systemd/system/kubelet.service.d/20.conf",
+                format!("[Service]\nEnvironmentFile={flags}"),
+            )
+            .write(FLAGS, "KUBELET_KUBEADM_ARGS=--v=2");
+        assert_eq!(blockers("1.34", "Swap"), "");
+        assert_eq!(blockers("1.35", "Swap"), expected("cgroup_v1_refused"));
+        assert_eq!(blockers("1.35", "SystemVerification"), "");
+        node.vacate(FLAGS);
+        assert_eq!(blockers("1.35", "all"), expected("kubeadm_config_refused"));
+    }
 }

@@ -18,7 +18,10 @@ fn kubeadm_agrees_on_identity_and_on_what_it_rewrites_and_renews() {
         let node = Node::at(&stage.root).control_plane(PKI, 300);
         identity(stage, &node);
         rewriting(stage, &node);
-        renewal(stage, &node.control_plane(PKI, 10));
+        kubelets_files(stage, &node);
+        let node = node.control_plane(PKI, 10);
+        renewal(stage, &node);
+        manifests(stage, &node);
     });
 }
 
@@ -65,6 +68,88 @@ fn rewriting(stage: &Stage, node: &Node) {
             .contains("MadeUp")
     });
     assert_eq!(blamed, kept);
+}
+
+/// It blocks where kubeadm fails or garbles a value, and warns where kubeadm drops a flag.
+fn kubelets_files(stage: &Stage, node: &Node) {
+    let minor = stage.cluster.minor();
+    let of = |flags: &str| format!("KUBELET_KUBEADM_ARGS={flags}\n");
+    let with = |flags: &str| {
+        of(&format!(
+            "\"--container-runtime-endpoint=unix:///a {flags}\""
+        ))
+    };
+    let sound = with("--max-pods=9");
+    let judge = |case: &str| {
+        // kubeadm takes it off the Node each time that it succeeds.
+        let socket = json!({"kubeadm.alpha.kubernetes.io/cri-socket": "unix:///a"});
+        let annotated = json!({"metadata": {"annotations": socket}});
+        stage.cluster.apply(
+            crate::support::node(Stage::NODE)
+                .with(control_plane())
+                .with(annotated),
+        );
+        let (outcome, before) = (node.check(minor), fs::read_to_string(node.path(FLAGS)));
+        let real = phase(stage, "kubelet-config").output().unwrap();
+        let after = fs::read_to_string(node.path(FLAGS)).unwrap_or_default();
+        let is_rewritten = before.is_ok_and(|it| it != after);
+        let is_garbled = is_rewritten && (after.contains("=--") || after.contains("\\\""));
+        let severity = match () {
+            () if !real.status.success() || is_garbled => Some("blocker"),
+            () if is_rewritten && !after.contains("--max-pods=9") => Some("warning"),
+            () if case.contains("--runonce") && !after.contains("--runonce") => Some("warning"),
+            () => None,
+        };
+        let found = outcome.findings("kubeadm_config_refused");
+        let found = found.first().map(|it| text(&it["severity"]));
+        assert_eq!(found, severity, "{case}: {after} {real:?} {outcome}");
+        node.write(CONFIG, configuration(json!({})));
+    };
+    for flags in [
+        sound.clone(),
+        format!("# Ansible managed\n{sound}"),
+        format!("\u{FEFF}{sound}"),
+        format!("\n  {}", sound.replace('\n', "\r\n")),
+        format!("{sound}# A comment\n"),
+        String::new(),
+        of("\"\""),
+        of("--max-pods=9"),
+        with("--max-pods 9"),
+        with("--runonce --max-pods=9"),
+        with("--runonce=true --max-pods=9"),
+        with("--max-pods=9 --runonce"),
+    ] {
+        node.write(FLAGS, &flags).vacate(INSTANCE);
+        judge(&flags);
+    }
+    node.vacate(FLAGS);
+    node.write(INSTANCE, "containerRuntimeEndpoint: unix:///a\n");
+    judge("no flags, once they are not needed");
+    node.vacate(INSTANCE);
+    judge("no flags");
+    node.write(FLAGS, &sound).vacate(CONFIG);
+    judge("no configuration");
+    node.write(FLAGS, &sound).write(CONFIG, "");
+    judge("an empty configuration");
+}
+
+/// kubeadm renews the certificate right after it has read the manifest. A spoilt one stops it there,
+/// before it waits for a kubelet.
+fn manifests(stage: &Stage, node: &Node) {
+    let path = format!("{MANIFESTS}/kube-apiserver.yaml");
+    node.write(&format!("{PKI}/apiserver.crt"), "");
+    for bytes in spellings("kube-apiserver") {
+        let outcome = node.write_bytes(&path, &bytes).check(None);
+        let real = phase(stage, "control-plane").output().unwrap();
+        let said = String::from_utf8_lossy(&real.stderr);
+        let case = format!("{}: {said} {outcome}", bytes.escape_ascii());
+        let is_refused = ["unmarshal manifest", "parse Pod object"]
+            .iter()
+            .any(|it| said.contains(it));
+        assert_ne!(said.contains("failed to renew"), is_refused, "{case}");
+        let expected = is_refused.then_some("static_pod_refused");
+        assert_eq!(outcome.codes("blocker"), expected.as_slice(), "{case}");
+    }
 }
 
 /// Every certificate is about to expire, and the front proxy's CA is external.
@@ -141,13 +226,4 @@ fn renewal(stage: &Stage, node: &Node) {
     let mut unchanged: Vec<_> = unchanged.map(|(path, _)| path).collect();
     unchanged.sort();
     assert_eq!(warned, unchanged, "{said}");
-
-    node.write(&format!("{MANIFESTS}/kube-apiserver.yaml"), "kind: [");
-    let real = phase(stage, "control-plane").output().unwrap();
-    assert!(
-        !real.status.success()
-            && String::from_utf8_lossy(&real.stderr).contains("kube-apiserver.yaml"),
-        "{real:?}"
-    );
-    node.check(None).blocked_by("static_pod_refused");
 }

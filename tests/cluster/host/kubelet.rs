@@ -99,6 +99,45 @@ fn each_flag_of_two_releases_gets_the_new_kubelets_verdict() {
 }
 
 #[test]
+fn a_word_after_a_flag_is_its_value_unless_the_kubelet_exits_over_it() {
+    Kubelet::judge(|kubelet| {
+        let node = Node::empty().worker();
+        let said = kubelet.run(&node, CGROUP_V2, &["-v=1", "--event-qps=-1"]);
+        let flags = said
+            .lines()
+            .filter_map(|line| line.split_once("FLAG: ")?.1.split_once('='));
+        let switches = flags.filter(|(name, value)| {
+            ["\"true\"", "\"false\""].contains(value) && !["--help", "--version"].contains(name)
+        });
+        let others = [
+            "--fail-swap-on=false --rotate-certificates",
+            "--max-pods 9 --oom-score-adj -999 -v 2 --",
+            "--max-pods=9 # hunter2",
+            "--max-pods = 9",
+        ];
+        for line in switches
+            .map(|(name, _)| format!("{name} false"))
+            .chain(others.map(Into::into))
+        {
+            let words: Vec<_> = ["--event-qps=-1"]
+                .into_iter()
+                .chain(line.split(' '))
+                .collect();
+            let said = kubelet.run(&node, CGROUP_V2, &words);
+            let outcome = node
+                .write(EXTRA, format!("KUBELET_EXTRA_ARGS={line}"))
+                .check(kubelet.minor);
+            if said.contains("unknown command") || said.contains("failed to parse kubelet flag") {
+                outcome.blocked_by("flag_removed").culprit(EXTRA);
+            } else {
+                outcome.clean();
+            }
+            assert!(!outcome.stdout.contains("hunter2"), "{outcome}");
+        }
+    });
+}
+
+#[test]
 fn cgroup_v1_blocks_where_the_kubelet_exits() {
     Kubelet::judge(|kubelet| {
         for (cgroups, shown, fails) in [
@@ -202,6 +241,12 @@ fn the_static_pods_that_block_are_those_that_the_kubelet_refuses() {
             node.write(&path, static_pod(&format!("p{index}"), spec));
             paths.push(path);
         }
+        let count = spellings("").len();
+        for index in 0..count {
+            let path = format!("{MANIFESTS}/a{index:02}.yaml");
+            node.write_bytes(&path, &spellings(&format!("a{index}"))[index]);
+            paths.push(path);
+        }
         // It is read last, and the complaint about it ends the wait.
         let last = format!("{MANIFESTS}/last");
         node.write(&last, "no Pod");
@@ -232,12 +277,14 @@ fn the_static_pods_that_block_are_those_that_the_kubelet_refuses() {
             said.lines()
                 .any(|line| line.contains("Could not process") && line.contains(path))
         });
-        assert_eq!(paths.is_empty(), kubelet.minor < 34, "{said}");
-        paths.push(last);
         assert_eq!(
-            blamed(&node.check(kubelet.minor), "static_pod_refused"),
-            paths,
+            paths[0].ends_with("/01.yaml"),
+            kubelet.minor >= 34,
             "{said}"
         );
+        paths.push(last);
+        let mut found = blamed(&node.check(kubelet.minor), "static_pod_refused");
+        found.sort();
+        assert_eq!(found, paths, "{said}");
     });
 }

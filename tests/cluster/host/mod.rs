@@ -5,3 +5,4 @@ mod kubeadm;
 mod kubelet;
 mod node;
 mod runtime;
+mod units;

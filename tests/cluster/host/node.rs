@@ -17,6 +17,7 @@ use crate::support::*;
 
 pub const EXTRA: &str = "/etc/default/kubelet";
 pub const FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
+pub const INSTANCE: &str = "/var/lib/kubelet/instance-config.yaml";
 pub const CONFIG: &str = "/var/lib/kubelet/config.yaml";
 pub const DROP_IN: &str = "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf";
 pub const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
@@ -42,6 +43,54 @@ pub fn static_pod(name: &str, spec: Value) -> Value {
     let containers = json!({"containers": [{"name": name, "image": "image"}]});
     object("v1", "Pod", name)
         .with(json!({"metadata": {"namespace": "kube-system"}, "spec": containers.with(spec)}))
+}
+
+/// Ways to write a static Pod's manifest, of which some can be decoded.
+pub fn spellings(name: &str) -> Vec<Vec<u8>> {
+    let sound = format!(
+        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\n  namespace: kube-system\n\
+         spec:\n  containers:\n  - name: {name}\n    image: image\n    command:\n    - {name}\n"
+    );
+    let endings = [
+        "    - --oidc-username-prefix=oidc:",
+        "    - '--oidc-username-prefix=oidc:'",
+        "    - 5",
+        "    -",
+        "    env: [{name: A, value: 1}]",
+        "    env: [{name: A, value: yes}]",
+        "    env: [{name: A, value: '1'}, {name: B, value: 2001-01-01}]",
+        "    resources: {requests: {cpu: 0.5, memory: 1Gi}}",
+        "    resources: {requests: {memory: 1GB}}",
+        "    ports: [{containerPort: '80'}]",
+        "  hostNetwork: 'true'",
+        "  hostNetwork: yes\n  hostNetwork: on\n  madeUp: [1]\n  HostPID: a\n  volumes:",
+        "---\nkind: [",
+        "...\n\t[",
+        "# caf\u{E9}",
+    ];
+    let json = static_pod(name, json!({})).to_string();
+    let others = [
+        "kind: [".into(),
+        format!("# A comment\n---\n{sound}"),
+        format!("---\n---\n{sound}"),
+        format!("\u{FEFF}{}", sound.replace('\n', "\r\n")),
+        sound.replace("apiVersion: v1\n", ""),
+        sound.replace("v1", "apps/v1"),
+        format!("{json}\n# A comment"),
+        json.replace('"', "'"),
+        json,
+    ];
+    let texts = endings
+        .map(|it| format!("{sound}{it}\n"))
+        .into_iter()
+        .chain(others);
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let encoded = [
+        [sound.as_bytes(), b"# caf\xE9\n"].concat(),
+        utf16(&sound),
+        utf16(&format!("\u{FEFF}{sound}")),
+    ];
+    texts.map(String::into_bytes).chain(encoded).collect()
 }
 
 fn lasting(name: &str, days: i64) -> CertificateParams {
@@ -202,6 +251,11 @@ impl Node {
         self
     }
 
+    pub fn write_bytes(&self, path: &str, content: &[u8]) -> &Self {
+        fs::write(self.vacate(path), content).unwrap();
+        self
+    }
+
     pub fn link(&self, path: &str, target: &str) -> &Self {
         symlink(target, self.vacate(path)).unwrap();
         self
@@ -211,7 +265,8 @@ impl Node {
     #[track_caller]
     pub fn check(&self, minor: impl Into<Option<u32>>) -> Outcome {
         let target = minor.into().map(|minor| format!("1.{minor}"));
-        let args = json!({"checks": "host", "host_root": self.root, "timeout": "90s"});
+        let args =
+            json!({"checks": "host", "host_root": self.root, "timeout": "90s", "retries": 0});
         Module::new(args.with(json!({"target_version": target}))).run()
     }
 }

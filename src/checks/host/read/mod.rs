@@ -3,5 +3,6 @@
 pub mod pki;
 mod root;
 pub mod service;
+pub mod units;
 
 pub use self::root::Root;

@@ -5,14 +5,16 @@ use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
     fmt::Display,
-    fs, io,
+    fs,
+    io::{self, Read},
     path::{Component, Path, PathBuf},
 };
 
 use serde_json::Value;
+use wildmatch::WildMatch;
 
 use crate::{
-    checks::host::{disk::Room, shown},
+    checks::host::{decoding, disk::Room, shown},
     input::{self, os_reason},
     limits::{HOST_BYTES, HOST_FILE_BYTES, HOST_ITEMS, Size},
 };
@@ -65,16 +67,18 @@ impl Root {
         matches!(self.resolve(path.as_ref()), Ok(Some(real)) if real.is_dir())
     }
 
-    /// Whether it is a link to /dev/null, which is how systemd is told to pass over a file.
-    pub fn is_masked(&self, path: &Path) -> bool {
-        let target = || {
-            let folder = self.resolve(path.parent()?).ok()??;
-            folder.join(path.file_name()?).read_link().ok()
-        };
-        target().is_some_and(|target| target == Path::new("/dev/null"))
+    /// What it points at, if it is a link.
+    pub fn link(&self, path: &Path) -> Option<PathBuf> {
+        let folder = self.resolve(path.parent()?).ok()??;
+        folder.join(path.file_name()?).read_link().ok()
     }
 
     pub fn text(&self, path: impl AsRef<Path>) -> Option<String> {
+        let text = input::read_text(&self.bytes(&path)?[..], HOST_FILE_BYTES);
+        text.map_err(|error| self.gap(path, error)).ok()
+    }
+
+    pub fn bytes(&self, path: impl AsRef<Path>) -> Option<Vec<u8>> {
         self.read(path.as_ref(), |real| {
             // Opening a FIFO would wait, and opening a device may act on it.
             if !real.metadata()?.is_file() {
@@ -85,17 +89,45 @@ impl Root {
                 let why = format!("the node's files together pass the limit of {limit}");
                 return Err(io::Error::other(why));
             }
-            let text = input::read_file(real, HOST_FILE_BYTES).map_err(io::Error::other)?;
-            self.bytes_read.update(|bytes| bytes + text.len());
-            Ok(text)
+            let mut bytes = vec![];
+            let mut file = fs::File::open(real)?.take(HOST_FILE_BYTES as u64 + 1);
+            if file.read_to_end(&mut bytes)? > HOST_FILE_BYTES {
+                return Err(io::Error::other(input::Error::TooLarge(Size(
+                    HOST_FILE_BYTES,
+                ))));
+            }
+            self.bytes_read.update(|sum| sum + bytes.len());
+            Ok(bytes)
         })
     }
 
-    /// The first document, which is all that Kubernetes' programs read of such a file.
     pub fn yaml(&self, path: &Path) -> Option<Value> {
-        let documents = input::yaml_documents(&self.text(path)?);
-        let documents = documents.map_err(|error| self.gap(path, error)).ok()?;
-        Some(documents.into_iter().next().unwrap_or_default())
+        let document = decoding::first_document(&self.bytes(path)?);
+        document.map_err(|error| self.gap(path, error)).ok()
+    }
+
+    /// What is there of a path with `*` or `?` in it, sorted.
+    pub fn matches(&self, pattern: &Path) -> Vec<PathBuf> {
+        let mut found = vec![PathBuf::new()];
+        for part in pattern.iter().map(|it| it.to_string_lossy()) {
+            if !part.contains(['*', '?']) {
+                found.iter_mut().for_each(|path| path.push(&*part));
+                continue;
+            }
+            let wanted = WildMatch::new(&part);
+            let fits = |path: &PathBuf| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                wanted.matches(&name) && (part.starts_with('.') || !name.starts_with('.'))
+            };
+            let folders = found.iter().filter(|it| self.is_folder(it));
+            let entries = folders.flat_map(|it| self.list(it)).filter(fits);
+            let entries = few_enough(entries.take(HOST_ITEMS + 1).collect());
+            found = entries
+                .map_err(|error| self.gap(pattern, error))
+                .unwrap_or_default();
+        }
+        found.retain(|path| self.has(path));
+        found
     }
 
     /// A folder's entries, sorted.

@@ -1,30 +1,22 @@
 //! Follows the kubelet's unit to its flags and its configuration.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use super::Root;
+use super::{
+    Root,
+    units::{self, environment, variables},
+};
 use crate::{
     checks::host::{
         kubelet::{
             self, Config, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
         },
-        systemd::{self, Environment, Service, Word},
+        systemd::{self, Service, Word},
     },
     limits::HOST_ITEMS,
     report::{Outcome, text::excerpt},
 };
 
-/// Of two files with one name, that in the earlier folder counts.
-const UNIT_FOLDERS: [&str; 5] = [
-    "/etc/systemd/system",
-    "/run/systemd/system",
-    "/usr/local/lib/systemd/system",
-    "/usr/lib/systemd/system",
-    "/lib/systemd/system",
-];
 const KUBEADM_FLAG_FILES: [&str; 3] = [
     KUBEADM_FLAGS,
     "/etc/default/kubelet",
@@ -33,24 +25,21 @@ const KUBEADM_FLAG_FILES: [&str; 3] = [
 
 pub fn exists(root: &Root) -> bool {
     let mut files = KUBEADM_FLAG_FILES.into_iter().chain([KUBEADM_CONFIG]);
-    files.any(|path| root.has(path)) || !unit_files(root).is_empty()
+    files.any(|path| root.has(path)) || units::exist(root)
 }
 
 pub fn kubelet(root: &Root, outcome: &mut Outcome) -> Kubelet {
-    let mut service = Service::default();
-    for path in unit_files(root).iter().filter(|it| !root.is_masked(it)) {
-        if let Some(line) = root.text(path).and_then(|text| service.add(path, &text)) {
-            root.gap(path, format!("line {line} is no setting of a unit"));
-        }
-    }
+    let service = units::service(root);
     let told = command_line(root, &service, outcome);
     let is_guessed = told.is_none();
-    let (flags, strays) = kubelet::parse_flags(told.unwrap_or_else(|| usual_flags(root, &service)));
-    for origin in strays {
+    let (words, is_exact) = told.unwrap_or_else(|| (usual_flags(root, &service), false));
+    let (flags, mut strays) = kubelet::parse_flags(words);
+    for origin in strays.extract_if(.., |_| !is_exact) {
         root.gap(origin.file, "among its flags is a word that is none");
     }
     let mut kubelet = Kubelet {
         flags,
+        strays,
         configs: vec![],
     };
     let main = kubelet
@@ -83,51 +72,12 @@ fn is_conf(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "conf")
 }
 
-/// The unit, then its drop-ins in their order.
-fn unit_files(root: &Root) -> Vec<PathBuf> {
-    let folders = UNIT_FOLDERS.map(Path::new);
-    let mut units = folders.iter().map(|folder| folder.join("kubelet.service"));
-    let drop_ins: BTreeMap<_, _> = folders
-        .iter()
-        .rev()
-        .flat_map(|folder| root.list(folder.join("kubelet.service.d")))
-        .filter(|path| is_conf(path))
-        .filter_map(|path| Some((path.file_name()?.to_owned(), path)))
-        .filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"."))
-        .collect();
-    let unit = units.find(|path| root.has(path));
-    unit.into_iter().chain(drop_ins.into_values()).collect()
-}
-
-fn variables(root: &Root, path: &Path) -> Environment {
-    let text = root.text(path).unwrap_or_default();
-    let (variables, malformed) = systemd::environment_file(path, &text);
-    if let Some(line) = malformed {
-        root.gap(
-            path,
-            format!("line {line} is not NAME=value with its quotes closed"),
-        );
-    }
-    variables
-}
-
-/// Those of the unit itself, and over them those of the files that it names.
-fn environment(root: &Root, service: &Service) -> Environment {
-    let mut environment = service.environment.clone();
-    for entry in &service.environment_files {
-        let path = Path::new(entry.trim_start_matches('-'));
-        if entry.contains(['*', '?', '[', '%']) {
-            root.gap(path, "wildcards and specifiers are not followed");
-        } else if !entry.starts_with('-') {
-            root.require(path, "the kubelet's unit");
-        }
-        environment.extend(variables(root, path));
-    }
-    environment
-}
-
-/// The kubelet's arguments, if the unit tells them.
-fn command_line(root: &Root, service: &Service, outcome: &mut Outcome) -> Option<Vec<Word>> {
+/// The kubelet's arguments, if the unit tells them, and whether they reach it through no wrapper.
+fn command_line(
+    root: &Root,
+    service: &Service,
+    outcome: &mut Outcome,
+) -> Option<(Vec<Word>, bool)> {
     let command = service.exec_start.as_ref()?;
     let unit = &command.origin.file;
     let Some(mut words) = systemd::expand(command, &environment(root, service)) else {
@@ -143,15 +93,16 @@ fn command_line(root: &Root, service: &Service, outcome: &mut Outcome) -> Option
         );
         return None;
     };
+    let named = units::environment_files(root, service);
     for path in KUBEADM_FLAG_FILES.into_iter().chain([KUBESPRAY_FLAGS]) {
-        let mut named = service.environment_files.iter();
-        if root.has(path) && !named.any(|entry| entry.trim_start_matches('-') == path) {
+        if root.has(path) && !named.contains(&path.into()) {
             outcome
                 .notes
                 .insert(format!("{path}: the kubelet's unit does not read it"));
         }
     }
-    Some(words.split_off(program + 1))
+    let is_direct = program == 0 && !words[0].text.starts_with('@');
+    Some((words.split_off(program + 1), is_direct))
 }
 
 /// What the stock unit of kubespray, or else that of the packages, would pass.
