@@ -46,6 +46,9 @@ impl Server {
         target: &Target,
         metadata_only: bool,
     ) -> Fact<T> {
+        if !request::can_exist(target) {
+            return Fact::Absent;
+        }
         match self
             .read(|| request::get(target, metadata_only), READ_TIMEOUT)
             .await
@@ -82,6 +85,9 @@ impl Server {
             kind: String,
             items: Option<Vec<T>>,
         }
+        if !request::can_exist(target) {
+            return Ok(pages);
+        }
         let mut restarts = 0;
         loop {
             let request = || request::list(target, query, pages.next.as_deref());
@@ -89,6 +95,14 @@ impl Server {
                 Err(expired) if expired.status() == Some(410) && restarts < MOST_RESTARTS => {
                     (pages, restarts) = (Pages::default(), restarts + 1);
                     continue;
+                }
+                // No object has a label that the server refuses even to look for.
+                Err(refusal)
+                    if refusal.is_status(400, "BadRequest")
+                        && query.labels.is_some()
+                        && pages.next.is_none() =>
+                {
+                    return Ok(pages);
                 }
                 answer => decode(&answer?)?,
             };
@@ -140,6 +154,9 @@ impl Server {
         api_version: &str,
         wanted: impl Fn(&APIResource) -> bool,
     ) -> Fact<APIResource> {
+        if !request::can_exist(&Target::new(api_version, "any")) {
+            return Fact::Absent;
+        }
         let root = if api_version.contains('/') {
             "apis"
         } else {

@@ -39,6 +39,8 @@ impl Query {
     }
 
     pub fn field(path: &str, value: &str) -> Self {
+        let value = value.replace('\\', r"\\");
+        let value = value.replace(',', r"\,").replace('=', r"\=");
         Self {
             fields: Some(format!("{path}={value}")),
             ..Self::default()
@@ -51,6 +53,26 @@ impl Query {
             ..self
         }
     }
+}
+
+/// Whether a server could store anything there. Nothing validates the names by which objects refer
+/// to each other, such as an owner's, so they may be any text.
+pub fn can_exist(target: &Target) -> bool {
+    const LONGEST: usize = 4096;
+    let is_segment = |name: &String| {
+        !["", ".", ".."].contains(&name.as_str())
+            && !name.contains(['/', '%', '\0'])
+            && name.len() <= LONGEST
+    };
+    // kube escapes a name and a namespace, but none of these.
+    let is_plain = |part: &String| {
+        part.chars()
+            .all(|it| it.is_ascii_alphanumeric() || "-._".contains(it))
+    };
+    let group = Some(&target.group).filter(|it| !it.is_empty());
+    let mut kind = [&target.version, &target.resource].into_iter().chain(group);
+    kind.all(|it| is_segment(it) && is_plain(it))
+        && target.namespace.iter().chain(&target.name).all(is_segment)
 }
 
 fn collection(target: &Target) -> kube::core::Request {
@@ -127,6 +149,10 @@ pub struct WantsWarnings;
 
 pub fn dry_run(write: &Write) -> Built {
     let (target, collection) = (&write.target, collection(&write.target));
+    // Such a name could lead to another path, or displace the mark of a dry run.
+    if !can_exist(target) {
+        return Err(Error::Validation("nothing can have that name".into()));
+    }
     let name = target.name.as_deref().unwrap_or_default();
     let mut body = write.body.clone();
     // Webhooks have acted on evictions that carried only one of the two marks.
@@ -146,11 +172,6 @@ pub fn dry_run(write: &Write) -> Built {
         (Verb::Patch, _) => collection.patch(name, &patch, &Patch::Merge(body)),
         (Verb::Apply, _) => collection.patch(name, &patch.force(), &Patch::Apply(body)),
     }?;
-    // kube does not escape a group or a resource, so make sure that none has displaced the mark.
-    let query = request.uri().query().unwrap_or_default();
-    if !query.trim_start_matches('&').starts_with("dryRun=All&") {
-        return Err(Error::Validation("its resource has no valid name".into()));
-    }
     if write.wants_warnings {
         request.extensions_mut().insert(WantsWarnings);
     }
@@ -186,6 +207,34 @@ mod tests {
                 prop_assert_eq!(pairs.find(|pair| !pair.is_empty()), Some("dryRun=All"));
             }
         }
+    }
+
+    #[test]
+    fn a_name_stays_in_its_place_or_names_nothing() {
+        for (name, escaped) in [
+            ("a.b:c", Some("a.b:c")),
+            ("a?b#c d", Some("a%3Fb%23c%20d")),
+            ("...", Some("...")),
+            ("a%zz", None),
+            ("a/b", None),
+            ("..", None),
+            ("", None),
+        ] {
+            let pods = || Target::new("v1", "pods");
+            for (target, path) in [
+                (pods().within("n").named(name), "n/pods/{}"),
+                (pods().within(name).named("p"), "{}/pods/p"),
+            ] {
+                let asked =
+                    can_exist(&target).then(|| get(&target, false).unwrap().uri().to_string());
+                let path =
+                    escaped.map(|it| format!("/api/v1/namespaces/{}", path.replace("{}", it)));
+                assert_eq!(asked, path);
+            }
+        }
+        assert!(!can_exist(&Target::new("a?b/v1", "pods")));
+        let query = Query::field("metadata.name", r"a,b=c\");
+        assert_eq!(query.fields.unwrap(), r"metadata.name=a\,b\=c\\");
     }
 
     #[test]
