@@ -124,7 +124,7 @@ for block in MarkdownIt('gfm-like', {'linkify': False}).parse(open(sys.argv[1]).
     assert block.type != 'html_block'
     parts = block.children or []
     assert not {'html_inline', 'link_open', 'image', 'em_open', 's_open'} & {it.type for it in parts}
-    assert not any('@' in it.content or '://' in it.content for it in parts if it.type == 'text')
+    assert not any(mark in it.content.lower() for mark in ('@', '://', 'www.') for it in parts if it.type == 'text')
     print(''.join(it.content for it in parts))",
     ),
     (
@@ -139,7 +139,7 @@ for case in next(iter(suites)):
 
 #[test]
 fn common_readers_find_the_clusters_words_as_they_were() {
-    const WORDS: &str = "<img src=x> [a](https://b.example) ![c](d) *e* _f_ ~~g~~ `h` | &amp; ]]> \\ # (me@b.example) `@c`";
+    const WORDS: &str = "<img src=x> [a](https://b.example) ![c](d) *e* _f_ ~~g~~ `h` | &amp; ]]> \\ # (me@b.example) `@c` www. WWW.b.example";
     let (ns, _) = stuck(&["db"]);
     let hook = Webhook::start(|_| Reply::Deny(403, WORDS.into()));
     ns.enforce(&[hook.validating(&ns.name, &["jobs"])]);

@@ -30,12 +30,11 @@ fn text(words: &str) -> String {
 }
 
 fn word(word: &str) -> String {
-    let is_plain = |it: char| it.is_alphanumeric() || "-._:/@+#?=%".contains(it);
+    let is_plain = |it: char| it.is_alphanumeric() || "-._:/@+#?=%!&$~".contains(it);
     let piece = |piece: &str| {
         let (run, mark) = piece.split_at(piece.trim_end_matches(|it| !is_plain(it)).len());
-        let bare = run.trim_end_matches(['.', ':', '?']);
-        // Viewers make a link or a mention of these however they are escaped, but not in code.
-        match ["://", "www.", "@", "#"].iter().any(|it| bare.contains(it)) {
+        let bare = run.trim_end_matches(['.', ':', '?', '!']);
+        match would_link(run) {
             true => format!("`{bare}`{}{}", &run[bare.len()..], escaped(mark)),
             false => escaped(piece),
         }
@@ -43,6 +42,19 @@ fn word(word: &str) -> String {
     word.split_inclusive(|it| !is_plain(it))
         .map(piece)
         .collect()
+}
+
+/// Whether some viewer makes a link or a mention of it however it is escaped. None does in code.
+fn would_link(run: &str) -> bool {
+    let run = run.to_lowercase();
+    let after = |marks: &'static [char]| run.split(marks).skip(1);
+    let is_domain = |rest: &str| rest.chars().take(2).filter(|it| it.is_alphabetic()).count() == 2;
+    let is_named = |rest: &str| rest.starts_with(char::is_alphanumeric);
+    ["//", "www.", "mailto:", "@", "#"].iter().any(|it| run.contains(it))
+        || after(&['.']).any(is_domain)
+        // GitLab's merge requests, epics, snippets, milestones and labels.
+        || after(&['!', '&', '$']).any(|rest| rest.starts_with(char::is_numeric))
+        || run.strip_prefix(['%', '~']).is_some_and(is_named)
 }
 
 fn escaped(word: &str) -> String {
@@ -310,8 +322,24 @@ fn rollout(document: &Document) -> String {
     let rows =
         rows.map(|(batch, number): (_, usize)| [number.to_string(), text(&batch.join(", "))]);
     table(
-        &format!("## Rollout\n\n{rollout}"),
+        &format!("## Rollout\n\n{}", text(&rollout.to_string())),
         ["Batch", "Nodes"],
         rows,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn what_a_viewer_would_link_is_code() {
+        for expected in [
+            "see `www`. or `WWW.A.B`, (`www`.\\*a)",
+            "`example.com/a?b=1&c=2`. `bücher.de` `//host` `HTTP://a`",
+            "`me@a.b`! `mailto:me` `@team/all`, `#12` `!12` `&12` `$12` `%12` `~bug`",
+            "v1.34.3, e.g. 20% of 10.0.0.1 &amp; CHG-1234. Done!",
+        ] {
+            let words = expected.replace(['`', '\\'], "").replace("&amp;", "&");
+            assert_eq!(super::text(&words), expected);
+        }
+    }
 }
