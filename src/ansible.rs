@@ -1,18 +1,18 @@
 //! Ansible's protocol for binary modules: a file of arguments in, one JSON object out.
 
-use std::{collections::BTreeMap, io::Write, path::Path, process::ExitCode};
+use std::{collections::BTreeMap, path::Path, process::ExitCode};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    input, limits,
+    input, limits, output,
     report::{
         Report, Waived, digest,
         document::{Document, Format},
     },
-    run,
+    run, secrets,
     settings::{IdleWaivers, Settings},
 };
 
@@ -37,14 +37,15 @@ struct Results {
 }
 
 pub fn main(arguments: &Path) -> ExitCode {
-    run::answer_panics(|report| print(&report.to_json()));
+    run::answer_panics(|report| {
+        output::print(format!("{}\n", report.to_json()), report.exit_code())
+    });
     let start = Instant::now();
     let (result, status) = answer(arguments, start).unwrap_or_else(|reason| {
         let report = Report::bad_input(reason);
         (report.to_json(), report.exit_code())
     });
-    print(&result);
-    status
+    output::print(format!("{result}\n"), status)
 }
 
 fn answer(arguments: &Path, start: Instant) -> Result<(Value, ExitCode), String> {
@@ -57,9 +58,9 @@ fn answer(arguments: &Path, start: Instant) -> Result<(Value, ExitCode), String>
         role.map_err(|error| format!("The role is not of this module's release: {error}."))?;
     let is_for_the_role = role.is_some();
     let idle_waivers = match role {
-        None => IdleWaivers::Reported(vec![]),
-        Some(Role::Part) => IdleWaivers::Unreported,
-        Some(Role::Rest(waived)) => IdleWaivers::Reported(waived),
+        None => None,
+        Some(Role::Part) => Some(IdleWaivers::Unreported),
+        Some(Role::Rest(waived)) => Some(IdleWaivers::Reported(waived)),
         Some(Role::Document(it)) => {
             let document = Document {
                 ready: it.ready,
@@ -73,9 +74,9 @@ fn answer(arguments: &Path, start: Instant) -> Result<(Value, ExitCode), String>
         }
     };
     let timeout = Settings::timeout(&options).map_err(|error| error.to_string())?;
-    let settings = move || match Settings::new(&options) {
-        Ok(settings) => Ok(settings.with_idle_waivers(idle_waivers)),
-        Err(error) => Err(error.to_string()),
+    let settings = move || match (Settings::new(&options), idle_waivers) {
+        (Ok(settings), Some(idle_waivers)) => Ok(settings.for_the_role(idle_waivers)),
+        (settings, _) => settings.map_err(|error| error.to_string()),
     };
     let report = run::supervise(start, timeout, settings, |_, _| ());
     Ok((result(&report, is_for_the_role), report.exit_code()))
@@ -100,17 +101,11 @@ fn result(report: &Report, is_for_the_role: bool) -> Value {
     result
 }
 
-fn print(result: &Value) {
-    // With standard output closed there is nobody left to tell.
-    let _ = writeln!(std::io::stdout(), "{result}");
-}
-
 fn options(arguments: &Path) -> Result<Map<String, Value>, String> {
     let unusable = |reason: &dyn std::fmt::Display| {
-        format!(
-            "The arguments file {} cannot be used: {reason}.",
-            arguments.display()
-        )
+        let path = secrets::shown_path(Path::new(""), arguments);
+        let path = path.unwrap_or("that was named".into());
+        format!("The arguments file {path} cannot be used: {reason}.")
     };
     let text = input::read_file(arguments, limits::ARGS_BYTES).map_err(|error| unusable(&error))?;
     input::limit_json(&text).map_err(|error| unusable(&error))?;

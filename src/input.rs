@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{DuplicateKeyPolicy, Error as YamlError};
 
@@ -89,6 +89,32 @@ pub fn yaml_documents(text: &str) -> Result<Vec<Value>, Error> {
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(make_whole_numbers_integers);
     Ok(documents)
+}
+
+/// As [`yaml_documents`], for a format of our own, which need not guess as kubectl does: two equal
+/// keys are refused, and `no`, `0644` and `1_0` are text.
+pub fn own_documents(text: &str) -> Result<Vec<Value>, Error> {
+    let text = text.trim_start_matches('\u{FEFF}');
+    let strictly = |text| {
+        let mut options = yaml_options();
+        options.duplicate_keys = DuplicateKeyPolicy::Error;
+        options.strict_booleans = true;
+        options.legacy_octal_numbers = false;
+        options.leading_zero_numbers_as_strings = true;
+        options.underscored_numbers_as_strings = true;
+        serde_saphyr::from_multiple_with_options::<Value>(text, options)
+    };
+    let Some(objects) = json_stream(text)? else {
+        return strictly(text).map_err(|error| yaml_error(&error, text));
+    };
+    // serde_json lets the last key win, but each of the objects is YAML too.
+    let sources = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    for source in sources.flatten().map(RawValue::get) {
+        if let Err(error @ YamlError::DuplicateMappingKey { .. }) = strictly(source) {
+            return Err(yaml_error(&error, source));
+        }
+    }
+    Ok(objects)
 }
 
 /// kubectl sends `2.0` as `2`, which is all that the server takes for an integer.
@@ -202,6 +228,9 @@ fn yaml_reason(error: &YamlError) -> String {
         } => too_deep(),
         YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
             Error::TooMuch.to_string()
+        }
+        YamlError::DuplicateMappingKey { .. } => {
+            "a key comes a second time, as when an item lacks its `-`,".into()
         }
         YamlError::UnknownAnchor { .. } => "an alias names no anchor".into(),
         YamlError::RecursiveReferencesRequireWeakTypes { .. } => "an alias contains itself".into(),

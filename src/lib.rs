@@ -12,6 +12,7 @@ mod fixtures;
 pub mod input;
 pub mod limits;
 mod model;
+mod output;
 mod releases;
 pub mod report;
 mod run;

@@ -112,7 +112,7 @@ fn go_escaped(text: &str) -> String {
 
 /// Whether `text` is made as people make names, of short words and numbers. What a machine makes
 /// to be secret is not: it has a long run, or digits and capitals amid its letters.
-pub fn reads_as_words(text: &str) -> bool {
+fn reads_as_words(text: &str) -> bool {
     let is_word = |word: &str| {
         let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
         let is_spelt = letters.chars().skip(1).all(char::is_lowercase);
@@ -123,14 +123,46 @@ pub fn reads_as_words(text: &str) -> bool {
     text.split(['/', '.', '-', '_', '@', '~']).all(is_word)
 }
 
-/// Whether an error may quote `name`, which names nothing and so may be a misplaced secret.
-/// A long row of words with no mark of a file or an account could be a passphrase.
-pub fn is_plain_name(name: &str) -> bool {
-    reads_as_words(name) && (name.len() <= 12 || name.contains(['/', '.', '@']))
+/// For a value that names nothing. A short word, or words joined as in `kube-system`, is no password.
+pub fn could_be_a_password(value: &str) -> bool {
+    let is_one_word = value.chars().all(char::is_alphanumeric);
+    let is_short_word = value.len() < 8 && value.chars().all(char::is_lowercase);
+    value.len() >= SHORTEST && !is_short_word && (is_one_word || !reads_as_words(value))
+}
+
+/// Whether `given` is `known` but for its case or a slip of the finger. An error may quote such a
+/// word. Any other that names nothing may be a secret in the wrong place.
+pub fn is_slip(given: &str, known: &str) -> bool {
+    let most = (known.len() / 3).min(2);
+    given.len() <= known.len() + most
+        && strsim::osa_distance(&given.to_lowercase(), &known.to_lowercase()) <= most
+}
+
+/// Whether `path`, of which nothing exists, is still plainly a path.
+fn reads_as_a_path(path: &Path) -> bool {
+    const ENDINGS: [&str; 13] = [
+        "cert",
+        "cfg",
+        "conf",
+        "config",
+        "crt",
+        "json",
+        "key",
+        "kubeconfig",
+        "pem",
+        "sh",
+        "txt",
+        "yaml",
+        "yml",
+    ];
+    let text = path.to_string_lossy();
+    let is_anchored = text.starts_with(['/', '.', '~']) && path.iter().count() > 2;
+    let ending = text.rsplit(['/', '.']).next().unwrap_or_default();
+    reads_as_words(&text) && (is_anchored || text.starts_with("./") || ENDINGS.contains(&ending))
 }
 
 /// What an error may show of `path`, which starts at `folder`: as much as is on the disk, and the
-/// rest if it is a plain name. `None` if that leaves nothing.
+/// rest if it reads as a path. `None` if that leaves nothing.
 pub fn shown_path(folder: &Path, path: &Path) -> Option<String> {
     let on_disk = path
         .ancestors()
@@ -138,7 +170,7 @@ pub fn shown_path(folder: &Path, path: &Path) -> Option<String> {
     let rest = on_disk.and_then(|start| path.strip_prefix(start).ok());
     let is_plain = match rest {
         Some(rest) => reads_as_words(&rest.to_string_lossy()),
-        None => is_plain_name(&path.to_string_lossy()),
+        None => reads_as_a_path(path),
     };
     let shown = if is_plain {
         path
@@ -172,11 +204,27 @@ mod tests {
             ("abcdef.abcdefabcdefabcd", None),
             ("/aB3d/Xy9Qk/z+w=", None),
             ("123456789", None),
+            ("hunter2", None),
+            ("p@ss.word", None),
+            ("open/sesame", None),
+            ("hunter2.yaml", Some("hunter2.yaml")),
+            ("/no/such/file", Some("/no/such/file")),
             ("token: abc", None),
         ] {
             let expected = expected.map(|it| folder.path().join(it).display().to_string());
             assert_eq!(shown_path(folder.path(), path.as_ref()), expected, "{path}");
         }
+    }
+
+    #[test]
+    fn a_name_is_told_from_a_password() {
+        for password in ["hunter2", "swordfish", "abcdef.0123456789abcdef"] {
+            assert!(could_be_a_password(password) && !is_slip(password, "kubeadm"));
+        }
+        for name in ["cp1", "master", "kube-sytem", "node7.example.com"] {
+            assert!(!could_be_a_password(name), "{name}");
+        }
+        assert!(is_slip("Kubadm", "kubeadm") && is_slip("tset", "test") && !is_slip("ab", "cd"));
     }
 
     #[test]

@@ -3,7 +3,10 @@
 use std::{io, path::Path};
 
 use clap::{
-    Arg, ArgAction, ArgMatches, Command, ValueHint, builder::PossibleValuesParser, value_parser,
+    Arg, ArgAction, ArgMatches, Command, ValueHint,
+    builder::PossibleValuesParser,
+    error::{ContextKind, ContextValue, ErrorKind},
+    value_parser,
 };
 use clap_complete::Shell;
 use serde_json::{Map, Value};
@@ -23,7 +26,7 @@ pub fn command(name: &str) -> Command {
     let check = Command::new("check")
         .about("Wait until the cluster would accept its upgrade, or say why it will not")
         .after_help(
-            "Exit status: 0 ready, 1 not ready, 2 bad input. Nothing is stored in the cluster.",
+            "Exit status: 0 ready, 1 not ready, 2 bad input or a report that could not be written. Nothing is stored in the cluster.",
         )
         .args(OPTIONS.iter().map(flag))
         .arg(output.default_value("text").help("How to print the result"));
@@ -68,6 +71,26 @@ fn flag(option: &OptionSpec) -> Arg {
         _ if option.value == "BOOL" => flag.num_args(0..=1).default_missing_value("true"),
         _ => flag,
     }
+}
+
+/// clap quotes a word that it cannot place, which may be a secret. A flag's name is none.
+pub fn without_values(mut error: clap::Error) -> clap::Error {
+    let quoted = match error.kind() {
+        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
+        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
+        _ => ContextKind::InvalidValue,
+    };
+    let word = error
+        .get(quoted)
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    let is_flag =
+        quoted == ContextKind::InvalidArg && word.starts_with('-') && !word.contains(['=', ' ']);
+    if !word.is_empty() && !is_flag {
+        error.insert(quoted, ContextValue::String("...".into()));
+        error.remove(ContextKind::Suggested);
+    }
+    error
 }
 
 /// With the paths of the probes and the waivers, which are yet to be read.

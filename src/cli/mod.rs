@@ -18,6 +18,7 @@ use tokio::time::Instant;
 
 use self::{progress::Display, screen::Screen};
 use crate::{
+    output,
     report::{
         Report, Verdict,
         document::{Document, Format},
@@ -46,19 +47,22 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     } else {
         PROGRAM
     };
-    let matches = flags::command(name).get_matches_from(&arguments);
+    let matches = match flags::command(name).try_get_matches_from(&arguments) {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() => flags::without_values(error).exit(),
+        Err(help) => return output::print(help.to_string(), ExitCode::SUCCESS),
+    };
+    let mut script = Vec::new();
     match matches.subcommand() {
         Some(("check", flags)) => return check(flags),
         Some((_, flags)) => {
             if let Some(shell) = flags.get_one::<Shell>("shell") {
-                let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut flags::command(PROGRAM), PROGRAM, &mut script);
-                let _ = io::stdout().write_all(&script);
             }
         }
         None => {}
     }
-    ExitCode::SUCCESS
+    output::print(script, ExitCode::SUCCESS)
 }
 
 #[derive(Clone, Copy, Default, PartialEq, strum::EnumString, strum::VariantNames)]
@@ -75,12 +79,10 @@ fn check(flags: &ArgMatches) -> ExitCode {
     let chosen = flags.get_one::<String>("output");
     let output: Output = chosen.and_then(|it| it.parse().ok()).unwrap_or_default();
     run::answer_panics(move |report| print(report, output));
-    let report = wait(flags, output);
-    print(&report, output);
-    report.exit_code()
+    print(&wait(flags, output), output)
 }
 
-fn print(report: &Report, output: Output) {
+fn print(report: &Report, output: Output) -> ExitCode {
     let is_bad_input = matches!(report.verdict, Verdict::BadInput(_));
     let text = match output {
         Output::Text if is_bad_input => String::new(),
@@ -89,11 +91,11 @@ fn print(report: &Report, output: Output) {
         Output::Markdown => Document::of(report).render(Format::Markdown),
         Output::Junit => Document::of(report).render(Format::Junit),
     };
-    // A reader that has gone away, such as `head`, does not change the verdict.
-    let _ = io::stdout().write_all(text.as_bytes());
+    let status = output::print(text, report.exit_code());
     if is_bad_input && output != Output::Json {
         let _ = writeln!(io::stderr(), "error: {}", report.msg);
     }
+    status
 }
 
 fn wait(flags: &ArgMatches, output: Output) -> Report {

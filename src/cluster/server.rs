@@ -76,6 +76,11 @@ impl Server {
         }
     }
 
+    /// It is sent nothing: the user did not name it, and it cannot be verified.
+    pub fn is_stranger(&self) -> bool {
+        self.connection.is_to_a_stranger()
+    }
+
     pub fn traffic(&self) -> Ref<'_, Traffic> {
         self.traffic.borrow()
     }
@@ -155,9 +160,13 @@ impl Server {
             self.send(&self.connection, request(), self.read_limit(timeout))
                 .await
         };
-        Ok(Box::pin(self.past_start_up(send, Failure::is_forbidden))
-            .await?
-            .into_body())
+        let answer = Box::pin(self.past_start_up(send, Failure::is_forbidden)).await;
+        // A check may do without a read, and then no finding tells of the outage.
+        self.traffic.borrow_mut().dropped_out |= answer.as_ref().is_err_and(|failure| {
+            matches!(failure, Failure::Unreachable(_) | Failure::NotReady(_))
+                || matches!(failure.status(), Some(502 | 503))
+        });
+        Ok(answer?.into_body())
     }
 
     /// The only way to send anything but a GET.
@@ -216,7 +225,9 @@ impl Server {
         request: Built,
         limit: Instant,
     ) -> Answer<(Response<Bytes>, Duration)> {
-        let request = request.map_err(|error| Failure::Unreachable(error.to_string()))?;
+        // The server would say the same of it, and is not to blame.
+        let request = request
+            .map_err(|error| Failure::Refused(Refusal::new(400, error.to_string().as_bytes())))?;
         let (mut earlier, mut resends) = (None, 0);
         loop {
             let started = Instant::now();

@@ -22,6 +22,8 @@ pub struct Traffic {
     pub served: bool,
     /// Whether it forbade any of those.
     pub forbade: bool,
+    /// Whether a read found it gone or starting.
+    pub dropped_out: bool,
     pub(super) slowest: Duration,
     clock: Option<Timestamp>,
 }

@@ -99,7 +99,7 @@ fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
 
 fn waived(finding: Finding, reason: &str) -> Vec<Waived> {
     let waiver = Waiver::new(finding.code, "*".into(), reason.into(), None);
-    waiver::take(&[waiver], &mut vec![finding], jiff::civil::Date::MIN)
+    waiver::take(&[waiver], &mut vec![finding], jiff::Timestamp::MIN)
 }
 
 fn terminal(report: &Report) -> String {

@@ -1,8 +1,12 @@
 //! Findings that the user accepts, one object at a time and for a reason.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use jiff::civil::Date;
+use jiff::{
+    Timestamp,
+    civil::{Date, DateTime, Time},
+    tz::Offset,
+};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
@@ -25,8 +29,42 @@ pub struct Terms {
     /// Its `object`, as it was given.
     pub waiver: String,
     pub reason: String,
-    /// Its last day, in UTC.
-    pub until: Option<Date>,
+    pub until: Option<Until>,
+}
+
+/// A waiver's last moment, or its last day in UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(untagged)]
+pub enum Until {
+    Time(Timestamp),
+    Day(Date),
+}
+
+impl FromStr for Until {
+    type Err = jiff::Error;
+
+    fn from_str(text: &str) -> Result<Self, jiff::Error> {
+        let in_utc = |_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?);
+        // The last day of 9999 is a date, and yet has no timestamp.
+        let Ok(time) = text.parse().or_else(in_utc) else {
+            return text.parse().map(Self::Day);
+        };
+        // Midnight is what programs make of a bare date.
+        let utc = Offset::UTC.to_datetime(time);
+        Ok(match utc.time() == Time::midnight() {
+            true => Self::Day(utc.date()),
+            false => Self::Time(time),
+        })
+    }
+}
+
+impl fmt::Display for Until {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Time(time) => time.fmt(f),
+            Self::Day(day) => day.fmt(f),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -38,7 +76,7 @@ pub struct Waived {
 }
 
 impl Waiver {
-    pub fn new(code: Code, object: String, reason: String, until: Option<Date>) -> Self {
+    pub fn new(code: Code, object: String, reason: String, until: Option<Until>) -> Self {
         Self {
             code,
             // Reports print a space after the kind.
@@ -66,18 +104,29 @@ impl Waiver {
         finding.code == self.code
             && !finding.is_unanswered()
             && self.pattern.matches(&path())
-            && finding.message.contains(&self.mentions)
+            && holds_whole(&finding.message, &self.mentions)
     }
 
-    fn ended(&self, today: Date) -> Option<Date> {
-        self.terms.until.filter(|until| *until < today)
+    fn ended(&self, now: Timestamp) -> Option<Until> {
+        self.terms.until.filter(|until| match *until {
+            Until::Time(time) => time < now,
+            Until::Day(day) => day < Offset::UTC.to_datetime(now).date(),
+        })
     }
 
     /// Its warning, unless it has covered one of `waived`. `left` are the other findings.
-    pub fn idle(&self, waived: &[Waived], left: &[Finding], today: Date) -> Option<Finding> {
-        let name = format!("{} for {} {}", self.code, self.terms.waiver, self.mentions);
-        let name = excerpt(&name);
-        let finding = match self.ended(today) {
+    pub fn idle(&self, waived: &[Waived], left: &[Finding], now: Timestamp) -> Option<Finding> {
+        // Words that are in no finding may be a secret in the wrong place.
+        let narrowed = if self.mentions.is_empty() {
+            ""
+        } else {
+            " with mentions"
+        };
+        let name = excerpt(&format!(
+            "{} for {}{narrowed}",
+            self.code, self.terms.waiver
+        ));
+        let finding = match self.ended(now) {
             Some(day) => {
                 let message = format!("The waiver of {name} ran out after {day}.");
                 Finding::warning(Code::WaiverExpired, Permanent, message)
@@ -103,16 +152,39 @@ impl Waiver {
                 ..finding
             }
             .seen(format!("Its reason: {reason}."))
-            .concerning(name),
+            .concerning(format!("{name} {}", self.mentions)),
         )
     }
 }
 
-/// Takes out of `findings` those that a waiver covers today.
-pub fn take(waivers: &[Waiver], findings: &mut Vec<Finding>, today: Date) -> Vec<Waived> {
+/// Whether `words` stand in `text` other than as a piece of a longer name or number: `1.3` is not
+/// in `1.34`, nor `--cloud` in `--cloud-config`, but `1.34` is in `v1.34.3`.
+fn holds_whole(text: &str, words: &str) -> bool {
+    fn goes_on(mut beyond: impl Iterator<Item = char>) -> bool {
+        let next = match beyond.next() {
+            Some('-' | '_') => beyond.next(),
+            next => next,
+        };
+        next.is_some_and(char::is_alphanumeric)
+    }
+    let is_whole = |(at, _): (usize, &str)| {
+        let (mut before, after) = (&text[..at], &text[at + words.len()..]);
+        if words.starts_with(char::is_numeric) {
+            before = before.strip_suffix(['v', '.']).unwrap_or(before);
+        }
+        let starts_within =
+            words.starts_with(char::is_alphanumeric) && goes_on(before.chars().rev());
+        let ends_within = words.ends_with(char::is_alphanumeric) && goes_on(after.chars());
+        !starts_within && !ends_within
+    };
+    text.match_indices(words).any(is_whole)
+}
+
+/// Takes out of `findings` those that a waiver covers now.
+pub fn take(waivers: &[Waiver], findings: &mut Vec<Finding>, now: Timestamp) -> Vec<Waived> {
     let mut waived = vec![];
     findings.retain(|finding| {
-        let covers = |it: &&Waiver| it.ended(today).is_none() && it.matches(finding);
+        let covers = |it: &&Waiver| it.ended(now).is_none() && it.matches(finding);
         let terms = waivers.iter().find(covers).map(|it| it.terms.clone());
         let is_kept = terms.is_none();
         waived.extend(terms.map(|terms| Waived {
@@ -150,20 +222,19 @@ impl Waived {
 
 #[cfg(test)]
 mod tests {
-    use jiff::civil::date;
-
     use super::*;
 
-    const TODAY: Date = date(2027, 1, 15);
+    /// 2027-01-15T08:00:00Z
+    const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
     /// Whether the finding was waived, and what is said of the waiver.
     fn judge(waiver: Waiver, finding: Finding) -> (bool, Option<Code>) {
         let (waivers, mut findings) = ([waiver], vec![finding]);
-        let waived = take(&waivers, &mut findings, TODAY);
+        let waived = take(&waivers, &mut findings, NOW);
         assert_eq!(waived.len() + findings.len(), 1);
         (
             findings.is_empty(),
-            waivers[0].idle(&waived, &findings, TODAY).map(|it| it.code),
+            waivers[0].idle(&waived, &findings, NOW).map(|it| it.code),
         )
     }
 
@@ -203,28 +274,49 @@ mod tests {
     }
 
     #[test]
-    fn it_holds_through_its_last_day() {
-        for (day, expected) in [(15, (true, None)), (14, (false, Some(Code::WaiverExpired)))] {
-            let waiver = Waiver::new(
-                Code::PdbOverlap,
-                "*".into(),
-                "why".into(),
-                Some(date(2027, 1, day)),
-            );
+    fn it_holds_through_its_last_day_or_moment() {
+        for (until, holds) in [
+            ("2027-01-15", true),
+            ("2027-01-14", false),
+            ("9999-12-31", true),
+            ("2027-01-15T00:00:00Z", true),
+            ("2027-01-15T08:00:01Z", true),
+            ("2027-01-15t07:59:59.5z", false),
+            ("2027-01-15 07:00:00", false),
+            ("2027-01-15T09:00:00+02:00", false),
+            ("2027-01-14T23:59:00-09:00", true),
+        ] {
+            let end: Until = until.parse().unwrap();
+            assert_eq!(Until::deserialize(serde_json::json!(end)).unwrap(), end);
+            let waiver = Waiver::new(Code::PdbOverlap, "*".into(), "why".into(), Some(end));
             assert_eq!(
                 judge(waiver, Finding::blocker(Code::PdbOverlap, Permanent, "")),
-                expected
+                (holds, (!holds).then_some(Code::WaiverExpired)),
+                "{until}"
             );
         }
     }
 
     #[test]
     fn it_can_tell_two_faults_of_one_object_apart() {
-        for (mentions, is_covered) in [("OldGate", true), ("OtherGate", false)] {
-            let mut waiver = Waiver::new(Code::FeatureGateRefused, "*".into(), "why".into(), None);
-            waiver.mentions = mentions.into();
-            let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, "OldGate is gone.");
-            assert_eq!(judge(waiver, finding).0, is_covered);
+        let message = "OldGateTwo and --cloud-config of node-10 are gone in v1.34.3.";
+        for (all, is_covered) in [
+            (
+                "OldGateTwo|--cloud-config|cloud-config|node-10 are|1.34|v1.34.3|",
+                true,
+            ),
+            (
+                "OtherGate|OldGate|GateTwo|--cloud|config|node-1|1.3|34|4.3",
+                false,
+            ),
+        ] {
+            for mentions in all.split('|') {
+                let mut waiver =
+                    Waiver::new(Code::FeatureGateRefused, "*".into(), "why".into(), None);
+                waiver.mentions = mentions.into();
+                let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, message);
+                assert_eq!(judge(waiver, finding).0, is_covered, "{mentions}");
+            }
         }
     }
 

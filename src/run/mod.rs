@@ -1,5 +1,6 @@
 //! Rounds and the clock.
 
+mod misplaced;
 mod recheck;
 mod round;
 mod servers;
@@ -75,6 +76,7 @@ async fn run(
                 .retry_after
                 .filter(|_| met(Code::ApiThrottled) || met(Code::ApiNotReady)),
             requests: load.requests,
+            met_an_outage: load.met_an_outage,
         };
         // What a round met when the deadline cut it off must not hide the last real cause.
         let says_little = ended - started < Duration::from_secs(1)

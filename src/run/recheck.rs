@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     model::part::Part,
-    report::{Finding, Outcome},
+    report::{Code, Finding, Outcome},
 };
 
 /// The parts that show the blockers again. None if some blocker takes the whole check.
@@ -13,6 +13,16 @@ pub fn parts(earlier: &Outcome) -> Option<BTreeSet<Part>> {
         .blockers()
         .map(|finding| finding.part.clone())
         .collect()
+}
+
+/// Unlike a missing right or another gap, this passes when the server recovers.
+pub fn is_a_failed_request(finding: &Finding) -> bool {
+    finding.is_unanswered() && !matches!(finding.code, Code::CheckIncomplete | Code::RbacDenied)
+}
+
+/// Whether the check saw less than there is to see.
+pub fn was_cut_short(outcome: &Outcome) -> bool {
+    outcome.findings.iter().any(is_a_failed_request)
 }
 
 /// Its part is one of several that it holds up, and can get through while the others do not.
@@ -48,7 +58,7 @@ pub fn updated(earlier: &Outcome, partial: Outcome) -> Option<Outcome> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::{Code, Outlook};
+    use crate::report::Outlook;
 
     /// A blocker of this subject, shown by `part`, that holds up one thing for each letter.
     fn blocker(subject: &str, part: Part, affected: &str) -> Finding {

@@ -5,14 +5,14 @@ use std::{collections::BTreeSet, time::Duration};
 use futures_util::future::join_all;
 
 use super::{
-    recheck, servers,
+    misplaced, recheck, servers,
     severity::{self, SERVER},
 };
 use crate::{
     checks::{Check, Context, Needs, Row, Stored},
-    cluster::{ServerPool, ServerStatus, Snapshot},
+    cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
     model::{answer::Fact, part::Part},
-    report::{CheckState, Observation, Outcome, Skipped, finding},
+    report::{CheckState, Code, Finding, Observation, Outcome, Skipped, finding},
     settings::Settings,
 };
 
@@ -21,14 +21,35 @@ use crate::{
 pub struct Load {
     pub requests: u32,
     pub retry_after: Option<Duration>,
+    /// A server that has answered in this run was gone or starting, for all or part of the round.
+    pub met_an_outage: bool,
 }
 
 pub struct Rounds<'a> {
     settings: &'a Settings,
     /// None if no check needs a server.
     pool: Option<ServerPool>,
-    /// Each check with its latest outcome.
-    checks: Vec<(Row, Option<Outcome>)>,
+    checks: Vec<Latest>,
+    /// The servers that were up at the start of the last round, and of any.
+    last_up: BTreeSet<ServerUrl>,
+    ever_up: BTreeSet<ServerUrl>,
+}
+
+/// A check, and what it last found.
+struct Latest {
+    row: Row,
+    outcome: Option<Outcome>,
+    /// False while it has to be run in full, whatever else blocks: it has not run, or has missed
+    /// some of a server's answers.
+    is_whole: bool,
+}
+
+impl Latest {
+    /// None if it could not be run.
+    fn replace(&mut self, whole: Option<Outcome>) {
+        self.is_whole = whole.as_ref().is_some_and(|it| !recheck::was_cut_short(it));
+        self.outcome = whole.or(self.outcome.take());
+    }
 }
 
 /// The cluster as a round finds it, or why it cannot be asked.
@@ -36,10 +57,17 @@ type Reach<'a> = Result<Context<'a>, &'static str>;
 
 impl<'a> Rounds<'a> {
     pub fn new(settings: &'a Settings, rows: &[Row], pool: Option<ServerPool>) -> Self {
+        let not_run = |row: &Row| Latest {
+            row: *row,
+            outcome: None,
+            is_whole: false,
+        };
         Self {
             settings,
             pool,
-            checks: rows.iter().map(|row| (*row, None)).collect(),
+            checks: rows.iter().map(not_run).collect(),
+            last_up: BTreeSet::new(),
+            ever_up: BTreeSet::new(),
         }
     }
 
@@ -81,10 +109,20 @@ impl<'a> Rounds<'a> {
                 parts: None,
             }),
         };
+        let now_up: BTreeSet<_> = servers.iter().map(|it| it.url.clone()).collect();
+        if !now_up.is_subset(&self.last_up) {
+            self.ask_all_again();
+        }
+        self.ever_up.extend(now_up.clone());
+        self.last_up = now_up;
         self.check(reach, a_server_blocks).await;
+        let dropped_out = servers.iter().any(|it| it.traffic().dropped_out);
+        if dropped_out {
+            self.ask_all_again();
+        }
 
         let mut seen = Observation::default();
-        for (row, outcome) in &self.checks {
+        for Latest { row, outcome, .. } in &self.checks {
             let unasked = reach
                 .err()
                 .filter(|_| row.needs_a_server())
@@ -110,12 +148,22 @@ impl<'a> Rounds<'a> {
         seen.findings
             .extend(severity::idle_waivers(settings, &seen));
         seen.findings = finding::merge(seen.findings);
-        let load = add_servers(&mut seen, &statuses, reach.is_ok());
+        misplaced::hide(settings, snapshot.as_ref(), &mut seen.findings).await;
+        let mut load = add_servers(&mut seen, &statuses, reach.is_ok());
+        let is_outage = |it: &Finding| {
+            it.check != SERVER && matches!(it.code, Code::ApiUnreachable | Code::ApiNotReady)
+        };
+        load.met_an_outage =
+            dropped_out || self.last_up != self.ever_up || seen.findings.iter().any(is_outage);
         (seen, load)
     }
 
-    /// While what blocked the last round still blocks, the round has failed and nothing else is
-    /// asked. A round that passes has always run everything.
+    fn ask_all_again(&mut self) {
+        self.checks.iter_mut().for_each(|it| it.is_whole = false);
+    }
+
+    /// While what blocked the last round still blocks, the round has failed, and nothing else is
+    /// asked but what a server's absence left out. A round that passes has always run everything.
     async fn check(&mut self, reach: Reach<'_>, a_server_blocks: bool) {
         let settings = self.settings;
         let run = async |row: Row, parts: Option<&BTreeSet<Part>>| {
@@ -134,51 +182,43 @@ impl<'a> Rounds<'a> {
                 was_served(reach),
             ))
         };
-        let is_first = self.checks.iter().any(|(_, outcome)| outcome.is_none());
-        let ran_whole = join_all(self.checks.iter_mut().map(async |(row, latest)| {
-            let Some(earlier) = latest.as_ref().filter(|outcome| outcome.blocks()) else {
+        let ran_whole = join_all(self.checks.iter_mut().map(async |latest| {
+            let Some(earlier) = latest.outcome.as_ref().filter(|it| it.blocks()) else {
                 return false;
             };
             if let Some(parts) = recheck::parts(earlier)
-                && let Some(updated) = run(*row, Some(&parts))
+                && let Some(updated) = run(latest.row, Some(&parts))
                     .await
                     .and_then(|it| recheck::updated(earlier, it))
             {
-                *latest = Some(updated);
+                latest.is_whole &= !recheck::was_cut_short(&updated);
+                latest.outcome = Some(updated);
                 return false;
             }
-            *latest = run(*row, None).await.or(latest.take());
+            latest.replace(run(latest.row, None).await);
             true
         }))
         .await;
         self.relieve_budgets();
-        let still_blocked = self
-            .checks
-            .iter()
-            .flat_map(|(_, outcome)| outcome)
-            .any(Outcome::blocks);
-        if !is_first && (a_server_blocks || still_blocked) {
-            return;
-        }
-        let others = self
-            .checks
-            .iter_mut()
-            .zip(ran_whole)
-            .filter(|(_, ran_whole)| !ran_whole);
-        join_all(
-            others
-                .map(async |((row, latest), _)| *latest = run(*row, None).await.or(latest.take())),
-        )
-        .await;
+        let mut outcomes = self.checks.iter().flat_map(|it| &it.outcome);
+        let has_failed = a_server_blocks || outcomes.any(Outcome::blocks);
+        // A server that is still failing requests is spared the rest.
+        let is_due = |latest: &Latest| {
+            let mut blockers = latest.outcome.iter().flat_map(Outcome::blockers);
+            !has_failed || (!latest.is_whole && !blockers.any(recheck::is_a_failed_request))
+        };
+        let checks = self.checks.iter_mut().zip(ran_whole);
+        let due = checks.filter(|(latest, ran_whole)| !ran_whole && is_due(latest));
+        join_all(due.map(async |(latest, _)| latest.replace(run(latest.row, None).await))).await;
         self.relieve_budgets();
     }
 
     /// A drain is judged as things are now, and only the rollout knows what comes before it.
     fn relieve_budgets(&mut self) {
-        let outcomes = self.checks.iter().flat_map(|it| &it.1);
+        let outcomes = self.checks.iter().flat_map(|it| &it.outcome);
         let rollouts = outcomes.flat_map(|it| &it.rollout);
         let budgets = rollouts.flat_map(|it| it.relieved.clone()).collect();
-        let outcomes = self.checks.iter_mut().flat_map(|it| &mut it.1);
+        let outcomes = self.checks.iter_mut().flat_map(|it| &mut it.outcome);
         outcomes.for_each(|it| it.relieve(&budgets));
     }
 }

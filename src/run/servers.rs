@@ -7,7 +7,7 @@ use crate::{
     checks::kubeadm::control_plane,
     cluster::ServerStatus,
     model::answer::Failure,
-    report::{Finding, Observation, Outcome, ServerState},
+    report::{Code, Finding, Observation, Outcome, Outlook, ServerState},
 };
 
 pub async fn down(statuses: &[ServerStatus]) -> Outcome {
@@ -19,6 +19,9 @@ pub async fn down(statuses: &[ServerStatus]) -> Outcome {
 
 async fn unready(status: &ServerStatus, failure: Failure) -> Finding {
     let (server, refused) = (&status.server, Refused::from(failure));
+    if server.is_stranger() {
+        return not_asked(&server.url.to_string());
+    }
     let finding =
         admission::server::finding(&refused, &server.url.to_string(), "GET /readyz", None);
     let finding = admission::confirm(server, finding, &refused).await;
@@ -27,6 +30,16 @@ async fn unready(status: &ServerStatus, failure: Failure) -> Finding {
     } else {
         finding
     }
+}
+
+fn not_asked(url: &str) -> Finding {
+    let message = format!(
+        "The cluster lists the API server {url}, which was not checked because it cannot be verified."
+    );
+    Finding::warning(Code::CheckIncomplete, Outlook::Permanent, message)
+        .on(&url)
+        .seen("The kubeconfig sets insecure-skip-tls-verify, so whatever answers at that address would get the credentials.")
+        .remedy("Give the kubeconfig the cluster's certificate-authority, or name the servers that you trust in api_servers.")
 }
 
 pub fn version_skew(statuses: &[ServerStatus]) -> Option<Finding> {

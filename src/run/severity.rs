@@ -1,6 +1,6 @@
 //! What `waive`, `ignore` and `strict` make of a check's outcome. No I/O.
 
-use jiff::{Timestamp, civil::Date, tz::Offset};
+use jiff::Timestamp;
 
 use crate::{
     checks::nodes,
@@ -22,7 +22,7 @@ pub fn apply(
     outcome.findings.iter_mut().for_each(|it| it.check = check);
     if !settings.waivers.is_empty() {
         outcome.findings = finding::merge(outcome.findings);
-        outcome.waived = waiver::take(&settings.waivers, &mut outcome.findings, today());
+        outcome.waived = waiver::take(&settings.waivers, &mut outcome.findings, Timestamp::now());
     }
     let is_ignored = |finding: &Finding| settings.ignore.contains(&finding.code);
     outcome.demote("its code is in ignore", |finding| {
@@ -81,15 +81,11 @@ pub fn idle_waivers(settings: &Settings, seen: &Observation) -> Vec<Finding> {
     let idle = settings
         .waivers
         .iter()
-        .filter_map(|it| it.idle(&waived, &seen.findings, today()));
+        .filter_map(|it| it.idle(&waived, &seen.findings, Timestamp::now()));
     // One that has run out may be why this run is blocked.
     let is_worth_saying =
         |it: &Finding| is_whole || (it.code == Code::WaiverExpired && !seen.passed());
     idle.filter(is_worth_saying).collect()
-}
-
-fn today() -> Date {
-    Offset::UTC.to_datetime(Timestamp::now()).date()
 }
 
 #[cfg(test)]

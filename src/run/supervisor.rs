@@ -1,7 +1,8 @@
 //! Makes sure that there is an answer: whatever the run does, it does on another thread.
 
 use std::{
-    panic, process,
+    panic,
+    process::{self, ExitCode},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -113,7 +114,7 @@ fn work(
 
 /// From now on a panic on any thread is printed as a report, and ends the process. A hook, since
 /// the release binary does not unwind: the tables for that would be a fifth of its size.
-pub fn answer_panics(print: impl Fn(&Report) + Send + Sync + 'static) {
+pub fn answer_panics(print: impl Fn(&Report) -> ExitCode + Send + Sync + 'static) {
     panic::set_hook(Box::new(move |panic| {
         print(&Report::new(
             Verdict::Crashed(panic.to_string()),
@@ -135,7 +136,10 @@ mod tests {
         // The hook ends the process, so the test runs itself again to panic there.
         if env::var_os("PANIC_HERE").is_some() {
             crate::secrets::register("token-in-a-panic");
-            answer_panics(|report| eprintln!("{}", report.to_json()));
+            answer_panics(|report| {
+                eprintln!("{}", report.to_json());
+                report.exit_code()
+            });
             thread::spawn(|| panic!("bad header token-in-a-panic"))
                 .join()
                 .unwrap();

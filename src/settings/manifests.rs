@@ -113,6 +113,7 @@ fn manifest(mut body: Value) -> Parsed<Manifest> {
     if kind == "Secret" {
         register_secret_data(&body);
     }
+    register_passwords(&body);
     // An exported object carries these, and the server refuses them on a create.
     if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata
@@ -125,6 +126,21 @@ fn manifest(mut body: Value) -> Parsed<Manifest> {
         namespace,
         body,
     })
+}
+
+/// Those in a container's `env`, wherever it is. A server may quote a whole template as it refuses it.
+fn register_passwords(value: &Value) {
+    const ENDINGS: [&str; 6] = ["PASS", "PASSWD", "PASSWORD", "SECRET", "TOKEN", "_KEY"];
+    if let (Some(name), Some(text)) = (value["name"].as_str(), value["value"].as_str())
+        && ENDINGS.iter().any(|it| name.to_uppercase().ends_with(it))
+    {
+        secrets::register(text);
+    }
+    match value {
+        Value::Array(items) => items.iter().for_each(register_passwords),
+        Value::Object(fields) => fields.values().for_each(register_passwords),
+        _ => {}
+    }
 }
 
 /// A policy or webhook may quote the data in its denial, encoded or not.

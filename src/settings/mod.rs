@@ -93,6 +93,7 @@ pub(crate) struct Settings {
     pub read_only: bool,
     pub waivers: Vec<Waiver>,
     pub idle_waivers: IdleWaivers,
+    pub is_for_the_role: bool,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -253,6 +254,7 @@ impl Settings {
                 .unwrap_or_default(),
             waivers: given.read("waive", waivers::parse)?.unwrap_or_default(),
             idle_waivers: IdleWaivers::Reported(vec![]),
+            is_for_the_role: false,
         };
         if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {
             return Err(Error::NoTarget);
@@ -263,9 +265,10 @@ impl Settings {
         Ok(settings)
     }
 
-    pub fn with_idle_waivers(self, idle_waivers: IdleWaivers) -> Self {
+    pub fn for_the_role(self, idle_waivers: IdleWaivers) -> Self {
         Self {
             idle_waivers,
+            is_for_the_role: true,
             ..self
         }
     }

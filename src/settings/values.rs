@@ -5,6 +5,8 @@ use std::{str::FromStr, time::Duration};
 use serde_json::Value;
 use strum::VariantNames;
 
+use crate::secrets;
+
 pub type Parsed<T> = Result<T, String>;
 
 const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -17,15 +19,15 @@ pub fn is_unset(value: &Value) -> bool {
             .is_some_and(|text| text.starts_with("__omit_place_holder__"))
 }
 
-/// Never shows a dict or a long text: a misplaced kubeconfig or Secret would be one.
+/// Never quotes the value, which may be a secret in the wrong place.
 pub fn expected(what: &str, value: &Value) -> String {
     let found = match value {
-        Value::Array(_) => "a list".into(),
-        Value::Object(_) => "a dict".into(),
-        Value::String(text) if text.len() > 64 => "a long text".into(),
-        scalar => scalar.to_string(),
+        Value::Array(_) => ", not a list",
+        Value::Object(_) => ", not a dict",
+        Value::Bool(_) => ", not true or false",
+        _ => "",
     };
-    format!("expected {what}, not {found}")
+    format!("expected {what}{found}")
 }
 
 pub fn text(value: &Value) -> Parsed<String> {
@@ -100,14 +102,32 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 pub fn list<T>(value: &Value, parse: impl Fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
     let texts = items(value).map(text).collect::<Parsed<Vec<_>>>()?;
     let words = texts.iter().flat_map(|text| text.split(',')).map(str::trim);
-    words.filter(|word| !word.is_empty()).map(parse).collect()
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let placed = |(word, number): (&&str, usize)| {
+        parse(word).map_err(|why| match words.len() {
+            1 => why,
+            _ => format!("item {number}: {why}"),
+        })
+    };
+    words.iter().zip(1..).map(placed).collect()
 }
 
 pub fn choice<T: FromStr + VariantNames>(word: &str) -> Parsed<T> {
     word.parse().map_err(|_| {
         let nearest = nearest(word, T::VARIANTS.iter().copied());
-        expected(&format!("a known name such as \"{nearest}\""), &word.into())
+        format!(
+            "expected a known name such as \"{nearest}\"{}",
+            not_this(word, nearest)
+        )
     })
+}
+
+/// The end of a complaint, which quotes `word` only if it is a slip for `nearest`.
+pub fn not_this(word: &str, nearest: &str) -> String {
+    match secrets::is_slip(word, nearest) {
+        true => format!(", not \"{word}\""),
+        false => String::new(),
+    }
 }
 
 pub fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
@@ -124,10 +144,6 @@ pub fn object_name(name: &str) -> Parsed<String> {
     let valid = name.len() <= 253
         && name.starts_with(alphanumeric)
         && name.chars().all(|c| alphanumeric(c) || "-.".contains(c));
-    valid.then(|| name.to_owned()).ok_or_else(|| {
-        expected(
-            "a name of lower-case letters, digits, '-' and '.'",
-            &name.into(),
-        )
-    })
+    let complaint = "expected a name of lower-case letters, digits, '-' and '.'";
+    valid.then(|| name.to_owned()).ok_or(complaint.into())
 }

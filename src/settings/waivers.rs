@@ -6,19 +6,26 @@ use super::values::{self, Parsed};
 use crate::{
     input, limits,
     report::{Code, Waiver},
+    secrets,
 };
 
 const KEYS: [&str; 5] = ["code", "object", "reason", "until", "mentions"];
+/// The role's variable, so that one file can serve the flag and the inventory.
+const VARIABLE: &str = "admission_ready_waive";
+/// The keys under which a file may have its list.
+const LISTS: [&str; 3] = [VARIABLE, "waive", "waivers"];
 
 pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
     let mut entries = vec![];
     for item in values::items(value) {
         match item {
             Value::String(text) => {
-                let documents = input::yaml_documents(text).map_err(|error| error.to_string())?;
-                entries.extend(documents.iter().flat_map(listed).cloned());
+                let documents = input::own_documents(text).map_err(|error| error.to_string())?;
+                for document in &documents {
+                    entries.extend(values::items(listed(document)?).cloned());
+                }
             }
-            entry => entries.push(entry.clone()),
+            entry => entries.extend(values::items(listed(entry)?).cloned()),
         }
     }
     if entries.len() > limits::WAIVERS {
@@ -33,12 +40,40 @@ pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
         .collect()
 }
 
-/// One file can serve as the flag's and as the role's variables.
-fn listed(document: &Value) -> impl Iterator<Item = &Value> {
-    let named = ["admission_ready_waive", "waive", "waivers"]
-        .into_iter()
-        .find_map(|key| document.get(key));
-    values::items(named.unwrap_or(document))
+/// A key beside the list would have no effect, though it may look as if it held for every waiver.
+fn listed(document: &Value) -> Parsed<&Value> {
+    let Some(list) = LISTS.into_iter().find(|key| document.get(key).is_some()) else {
+        return Ok(document);
+    };
+    let keys = document.as_object().into_iter().flat_map(|it| it.keys());
+    for key in keys.filter(|key| *key != list) {
+        let known = KEYS
+            .iter()
+            .chain(&LISTS)
+            .find(|it| secrets::is_slip(key, it));
+        let key = match known {
+            Some(_) => format!("\"{key}\""),
+            None if list == VARIABLE => continue,
+            None => "another key".into(),
+        };
+        return Err(format!(
+            "{key} stands beside \"{list}\", where it has no effect; put it into each waiver, or take it out"
+        ));
+    }
+    Ok(&document[list])
+}
+
+/// YAML, and so Ansible, has made 1.3 of `1.30` and 420 of `0644` before we see them.
+fn as_written(key: &str, value: &Value) -> Parsed<String> {
+    let text = values::text(value)?;
+    let is_intact = match text.split_once('.') {
+        Some((_, decimals)) => decimals.len() == 2,
+        None => key != "mentions",
+    };
+    if value.is_number() && !is_intact {
+        return Err("put it in quotes, since YAML changes numbers, such as 1.30 to 1.3".into());
+    }
+    Ok(text)
 }
 
 fn waiver(entry: &Value) -> Parsed<Waiver> {
@@ -47,15 +82,16 @@ fn waiver(entry: &Value) -> Parsed<Waiver> {
     )?;
     // A mistyped `until` would make it last for ever.
     if let Some(key) = fields.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        let keys = KEYS.join(", ");
-        return Err(values::expected(
-            &format!("a key among {keys}"),
-            &key.as_str().into(),
-        ));
+        let slip = values::not_this(key, values::nearest(key, KEYS.into_iter()));
+        return Err(format!("expected only the keys {}{slip}", KEYS.join(", ")));
+    }
+    // Without it the waiver would take more than was meant.
+    if fields.get("mentions").is_some_and(Value::is_null) {
+        return Err("its mentions is empty; put words that start with # in quotes".into());
     }
     let field = |key: &str| -> Parsed<Option<String>> {
         let given = fields.get(key).filter(|value| !values::is_unset(value));
-        let text = given.map(values::text).transpose();
+        let text = given.map(|value| as_written(key, value)).transpose();
         Ok(text
             .map_err(|why| format!("its {key}: {why}"))?
             .filter(|text| !text.is_empty()))
@@ -73,9 +109,9 @@ fn waiver(entry: &Value) -> Parsed<Waiver> {
         return Err("its object is neither Kind/namespace/name nor Kind/name".into());
     }
     let until = field("until")?.map(|date| date.parse());
-    let until = until
-        .transpose()
-        .map_err(|_| "its until is not a date such as 2027-01-31")?;
+    let until = until.transpose().map_err(
+        |_| "its until is not a date such as 2027-01-31, or a time such as 2027-01-31T18:00:00Z",
+    )?;
     let mut waiver = Waiver::new(code, object, required("reason")?, until);
     waiver.mentions = field("mentions")?.unwrap_or_default();
     Ok(waiver)
@@ -117,6 +153,65 @@ mod tests {
     }
 
     #[test]
+    fn a_file_means_what_it_says_or_is_refused() {
+        let one = "- code: pdb_overlap\n  object: Node/a\n  reason: why\n";
+        let with = |line: &str| format!("{one}  {line}\n");
+        let twice = r#"{"code": "pdb_overlap", "object": "Node/a", "reason": "a", "object": "*"}"#;
+        for (text, expected) in [
+            (one.repeat(2), Ok("")),
+            (
+                format!("{one} {}", &one[1..]),
+                Err("lacks its `-`, at line 4"),
+            ),
+            (
+                format!("waivers:\n{one}waivers:\n{one}"),
+                Err("a second time"),
+            ),
+            (twice.into(), Err("a second time")),
+            (format!("[{twice}]"), Err("a second time")),
+            (
+                format!("- &a {}\n- {{<<: *a, reason: b}}", &YAML[2..]),
+                Ok(""),
+            ),
+            (
+                format!("until: 2027-01-31\nwaivers:\n{one}"),
+                Err("\"until\" stands beside"),
+            ),
+            (
+                format!("expires: 2027-01-31\nwaive:\n{one}"),
+                Err("another key stands beside"),
+            ),
+            (
+                format!("waivers: []\nwaive:\n{one}"),
+                Err("\"waivers\" stands beside"),
+            ),
+            (
+                format!("until: 2027-01-31\n{VARIABLE}:\n{one}"),
+                Err("\"until\" stands beside"),
+            ),
+            (format!("kube_version: 1.35.1\n{VARIABLE}:\n{one}"), Ok("")),
+            (
+                with("mentions: 1.30"),
+                Err("its mentions: put it in quotes"),
+            ),
+            (with("mentions: 2.0"), Err("put it in quotes")),
+            (with("mentions: 0x10"), Err("put it in quotes")),
+            (with("mentions: #12"), Err("its mentions is empty")),
+            (with("mentions: '1.30'"), Ok("1.30")),
+            (with("mentions: 1.34"), Ok("1.34")),
+            (with("mentions: 1.30.2"), Ok("1.30.2")),
+            (with("mentions: 0644"), Ok("0644")),
+            (with("mentions: off"), Ok("off")),
+        ] {
+            match (parse(&json!(text)), expected) {
+                (Ok(waivers), Ok(mentions)) => assert_eq!(waivers[0].mentions, mentions),
+                (Err(refusal), Err(words)) => assert!(refusal.contains(words), "{refusal}"),
+                (parsed, _) => panic!("{text}: {:?}", parsed.err()),
+            }
+        }
+    }
+
+    #[test]
     fn a_slip_is_refused_by_name() {
         let entry = json!({"code": "pdb_overlap", "object": "Node/a", "reason": "why"});
         for (change, complaint) in [
@@ -131,6 +226,9 @@ mod tests {
             (json!({"code": "api_unreachable"}), "cannot be waived"),
             (json!({"code": "check_incomplete"}), "cannot be waived"),
             (json!({"untill": "2027-01-31"}), "not \"untill\""),
+            (json!({"mentions": 1.30}), "put it in quotes"),
+            (json!({"mentions": 420}), "put it in quotes"),
+            (json!({"reason": 1.10}), "put it in quotes"),
             (json!({"until": "31/01/2027"}), "not a date"),
             (json!({"until": "2027-02-30"}), "not a date"),
             (json!("waivers.yml"), "lookup('file', PATH)"),

@@ -182,3 +182,43 @@ fn works_as_a_kubectl_plugin_and_prints_completions() {
     assert!(plugin(&["check", "--help"]).contains("Usage: kubectl admission-ready check"));
     assert!(plugin(&["completions", "bash"]).contains("--drain-pod-selector"));
 }
+
+#[test]
+fn output_that_cannot_be_written_is_a_failure() {
+    let ns = Cluster::shared().namespace("cli");
+    let file = ns.folder.join(format!("{}.json", ns.name));
+    std::fs::write(&file, json!({"namespace": ns.name}).to_string()).unwrap();
+    let formats =
+        ["text", "json", "markdown", "junit"].map(|it| vec!["check", "-n", &ns.name, "-o", it]);
+    let others = [
+        vec![file.to_str().unwrap()],
+        vec!["completions", "bash"],
+        vec!["--help"],
+    ];
+    for arguments in formats.into_iter().chain(others) {
+        let run = |stdout: Stdio| {
+            let mut command = Command::new(PRODUCT);
+            command
+                .args(&arguments)
+                .env_clear()
+                .env("KUBECONFIG", &ns.kubeconfig);
+            finish(
+                command
+                    .stdout(stdout)
+                    .stderr(Stdio::piped())
+                    .spawn()
+                    .unwrap(),
+            )
+        };
+        let full = std::fs::File::create("/dev/full").unwrap();
+        let (status, _, stderr) = run(full.into());
+        assert!(
+            status == 2 && stderr.contains("no space left"),
+            "{arguments:?}: {stderr}"
+        );
+        // As under `| head`.
+        let (reader, unread) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(run(unread.into()).0, 0, "{arguments:?}");
+    }
+}

@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
+use admission_ready::settings::OPTIONS;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::support::*;
@@ -143,7 +144,7 @@ fn none_from_a_faulty_kubeconfig() {
         ),
         user(
             json!({"auth-provider": {"name": "gcp", "config": {"access-token": SECRET}}}),
-            "gcp",
+            "auth-provider",
         ),
         keyed(json!({"client-key-data": key}), "not base64"),
         keyed(json!({"client-key-data": key_data}), "does not belong"),
@@ -371,6 +372,15 @@ fn none_from_a_probed_secret() {
         probing(secret(json!({"stringData": {"a": [SECRET]}})), "stringData"),
         probing(secret(json!({"stringData": SECRET})), "stringData"),
         probing(secret(docker), "dockerconfigjson"),
+        probing(
+            job("env")
+                .with_at(
+                    "/spec/template/spec/containers/0",
+                    json!({"env": [{"name": "DB_PASSWORD", "value": SECRET}]}),
+                )
+                .with(labelled(json!({"quoted-as-invalid": format!("{SECRET}!")}))),
+            "redacted",
+        ),
     ]);
 
     let echo = |request: &Value| {
@@ -432,4 +442,87 @@ fn none_from_arguments_in_the_wrong_place() {
     }
     let cut = Module::with_args_file(format!("{{\"kubeconfig\": {{\"token\": \"{SECRET}")).run();
     assert_clean(&(cut.stdout + &cut.stderr), "line 1");
+}
+
+#[test]
+fn none_from_a_word_in_any_option_or_field() {
+    const WORD: &str = "hunter2";
+    let site = crate::drain::Site::new();
+    let waiver = json!({"code": "pdb_overlap", "object": "*", "reason": "why"});
+    let of_options = OPTIONS.iter().map(|it| json!({it.name: WORD}));
+    let of_waiver = ["code", "object", "until", "mentions", WORD]
+        .map(|key| json!({"waive": waiver.clone().with(json!({key: WORD}))}));
+    let config = site.kubeconfig_with(json!({}));
+    let fields = [
+        ("", "current-context kind users"),
+        ("/contexts/0/context", "cluster user namespace"),
+        (
+            "/clusters/0/cluster",
+            "server proxy-url tls-server-name insecure-skip-tls-verify",
+        ),
+        (
+            "/users/0/user",
+            "tokenFile client-certificate client-certificate-data exec as-groups",
+        ),
+    ];
+    let of_kubeconfig = fields.into_iter().flat_map(|(place, keys)| {
+        let config = &config;
+        keys.split(' ')
+            .map(move |key| config.clone().with_at(place, json!({key: WORD})))
+    });
+    let of_users = [
+        plugin("").with_at("/exec", json!({"command": WORD})),
+        plugin("").with_at("/exec", json!({"interactiveMode": WORD})),
+        json!({"auth-provider": {"name": WORD}}),
+    ];
+    let kubeconfigs = of_kubeconfig.chain(of_users.map(|it| site.kubeconfig_with(it)));
+    let all = of_options
+        .chain(of_waiver)
+        .chain(kubeconfigs.map(|it| json!({"kubeconfig": it})))
+        .chain([json!({"checks": "host", "host_root": WORD})]);
+    for args in all {
+        let outcome = site.drain(json!({"checks": "kubeadm,drain"}).with(&args));
+        assert!(!outcome.to_string().contains(WORD), "{args}: {outcome}");
+    }
+
+    // It is still plain what to mend, and a slip in a name is still shown.
+    let nodes = |second: &str| site.drain(json!({"nodes": [&site.name, second]}));
+    nodes(WORD)
+        .blocked_by("node_missing")
+        .mentions("item 2 of nodes");
+    nodes("worker-7")
+        .blocked_by("node_missing")
+        .culprit("worker-7");
+    site.drain(json!({"ignore": ["pdb_overlap", WORD]}))
+        .failed_saying("\"ignore\": item 2: expected a known name");
+
+    for arguments in [
+        "WORD",
+        "WORD.x",
+        "check WORD",
+        "check -- WORD",
+        "check --token WORD",
+        "check --token=WORD",
+        "check -pWORD",
+        "check -o WORD",
+        "check --help=WORD",
+        "check --strict WORD",
+        "check -f WORD",
+        "check --waive WORD",
+        "completions WORD",
+        "help WORD",
+    ] {
+        let arguments = arguments.replace("WORD", WORD);
+        let mut command = Command::new(PRODUCT);
+        let output = command
+            .args(arguments.split(' '))
+            .env_clear()
+            .output()
+            .unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(
+            output.status.code() == Some(2) && !said.contains(WORD),
+            "{arguments}: {said}"
+        );
+    }
 }

@@ -269,3 +269,112 @@ fn an_answer_without_items_is_an_empty_list_only_by_its_kind() {
         assert!(!is_read || outcome["ready"] == true, "{outcome}");
     }
 }
+
+/// What a survey says of the cluster.
+fn substance(outcome: &Outcome) -> Value {
+    let said = |it: &Value| json!([it["code"], it["severity"], it["object"]]);
+    let findings: Vec<_> = items(&outcome["findings"]).iter().map(said).collect();
+    json!([findings, outcome["checks"], outcome["skipped_checks"]])
+}
+
+#[test]
+fn a_survey_is_whole_wherever_an_outage_cuts_it() {
+    let site = Site::new();
+    for name in ["db", "queue"] {
+        site.pod(name, name, json!({}));
+        site.budget(name, name, [1, 1, 1]);
+    }
+    site.pod(
+        "lone",
+        "lone",
+        json!({"metadata": {"ownerReferences": null}}),
+    );
+    let args =
+        site.args(json!({"checks": "kubeadm,drain", "namespace": site.name, "retries": 100, "delay": "250ms"}));
+    let undisturbed = Front::start(|mut call| call.relay());
+    let expected = undisturbed.module(args.clone()).run();
+    expected.blocked_by("pdb_unsatisfiable");
+    let step = if is_thorough() { 1 } else { 3 };
+    let runs = (0..undisturbed.requests().len())
+        .step_by(step)
+        .map(|begin| {
+            let (is_up, is_down) = (first(begin), first(4));
+            // As a load balancer with nothing behind it.
+            let front = Front::start(move |mut call| match is_up() || !is_down() {
+                true => call.relay(),
+                false => call.answer("502 Bad Gateway", ""),
+            });
+            (begin, front.module(args.clone()).spawn())
+        });
+    for (begin, running) in Vec::from_iter(runs) {
+        let outcome = running.wait();
+        assert_eq!(
+            substance(&outcome),
+            substance(&expected),
+            "from request {begin}: {outcome}"
+        );
+    }
+}
+
+#[test]
+fn a_survey_is_whole_after_its_server_has_restarted() {
+    let cluster = Cluster::start();
+    let ns = cluster.namespace("restart");
+    ns.apply(node("w1"));
+    ns.apply(pod("db", "w1", "db"));
+    ns.apply(counted_budget("db", "db", [1, 1, 1]));
+    let args = json!({"checks": "all", "timeout": "5m"});
+    let expected = ns.check(args.clone());
+
+    let is_first = first(1);
+    let webhook = Webhook::start(move |_| {
+        if is_first() {
+            Reply::Hang
+        } else {
+            Reply::Allow
+        }
+    });
+    let hook = webhook.validating(&ns.name, &["jobs"]);
+    ns.enforce(&[hook.with_at("/webhooks/0", json!({"timeoutSeconds": 30}))]);
+    let running = ns.module(args).spawn();
+    eventually("the Job to be under way", || !webhook.requests().is_empty());
+    cluster.kill_server(0);
+    cluster.start_server(0);
+    let outcome = running.wait();
+    assert!(
+        outcome["timeline"].to_string().contains("api_unreachable"),
+        "{outcome}"
+    );
+    assert_eq!(substance(&outcome), substance(&expected), "{outcome}");
+}
+
+#[test]
+fn a_name_that_nothing_can_have_is_no_fault_of_the_server() {
+    let long = "a".repeat(70_000);
+    let codes = ["gone", "a%zz", "a/b", "a?b#c", "..", "a b,c=é", "a\0", &long].map(|name| {
+        let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": "1", "controller": true});
+        let site = Site::new();
+        site.pod("a", "web", json!({"metadata": {"ownerReferences": [owner]}}));
+        let outcome = site.drain(json!({"checks": "drain,rollout"}));
+        site.budget("web", "web", [1, 1, 1]);
+        site.drain(json!({})).blocked_by("pdb_unsatisfiable");
+        (outcome.codes("blocker").join(","), outcome.is_complete())
+    });
+    assert!(codes.iter().all(|it| *it == codes[0]), "{codes:?}");
+
+    for (namespace, name) in [
+        ("default", "gone"),
+        ("..", "a"),
+        ("a/b", "a%zz"),
+        ("default", "a b("),
+    ] {
+        let ns = Cluster::shared().namespace("named");
+        ns.enforce(&[webhook_configuration(
+            &ns.name,
+            &["jobs"],
+            service_reference(namespace, name),
+        )]);
+        let outcome = ns.check(json!({"read_only": true, "retries": 0}));
+        outcome.blocked_by("webhook_service_missing");
+    }
+}

@@ -149,12 +149,14 @@ fn find<T: DeserializeOwned>(
             Err(reason) => Err(Error::Unusable { subject, reason }),
         };
     }
-    let name = if secrets::is_plain_name(name) {
-        name
-    } else {
-        "..."
+    let kinds = ["context", "cluster", "user"];
+    let is_slip = |kind| names(documents, kind).any(|known| secrets::is_slip(name, known));
+    let name = match kind {
+        _ if kinds.into_iter().any(is_slip) => format!("\"{name}\""),
+        "context" => "of the name in the context option, or else in current-context".into(),
+        _ => "of the name that the context gives".into(),
     };
-    let reason = format!("it has no {kind} \"{name}\" ({})", known(documents, kind));
+    let reason = format!("it has no {kind} {name} ({})", known(documents, kind));
     Err(unusable(documents, reason))
 }
 
@@ -188,13 +190,16 @@ fn drop_unset(fields: &mut Map<String, Value>) {
     }
 }
 
-fn known(documents: &[Document], kind: &str) -> String {
-    const SHOWN: usize = 10;
+fn names<'a>(documents: &'a [Document], kind: &'a str) -> impl Iterator<Item = &'a str> {
     let entries = documents.iter().flat_map(|document| listed(document, kind));
-    let names: Vec<_> = entries
+    entries
         .filter_map(|entry| entry["name"].as_str())
         .map(shown)
-        .collect();
+}
+
+fn known(documents: &[Document], kind: &str) -> String {
+    const SHOWN: usize = 10;
+    let names: Vec<_> = names(documents, kind).collect();
     match names.len() {
         0 => format!("it lists no {kind}s"),
         1..=SHOWN => format!("it lists {}", names.join(", ")),
@@ -207,7 +212,7 @@ fn known(documents: &[Document], kind: &str) -> String {
 }
 
 /// YAML folds a line that is indented too far into the value above, and with it perhaps a token.
-pub(super) fn shown(name: &str) -> &str {
+fn shown(name: &str) -> &str {
     name.split(char::is_whitespace).next().unwrap_or_default()
 }
 

@@ -2,9 +2,9 @@
 //!
 //! Nothing that a plugin prints is ever shown.
 
-use std::io;
 use std::path::Path;
 use std::process::Stdio;
+use std::{env, io};
 
 use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
@@ -19,6 +19,20 @@ use crate::{input, limits, secrets};
 const API_VERSIONS: [&str; 2] = [
     "client.authentication.k8s.io/v1",
     "client.authentication.k8s.io/v1beta1",
+];
+
+/// Plugins that an error may name even where they are not installed.
+const COMMON: [&str; 10] = [
+    "aws",
+    "aws-iam-authenticator",
+    "doctl",
+    "gcloud",
+    "gke-gcloud-auth-plugin",
+    "kubectl",
+    "kubelogin",
+    "oci",
+    "rancher",
+    "tsh",
 ];
 
 /// The cluster extension that holds a plugin's own settings.
@@ -62,10 +76,13 @@ pub(super) async fn run(
 /// Arguments that were written into `command` may be secret, and so may all of it.
 fn shown(command: &str, folder: &Path) -> String {
     let name = command.split_whitespace().next().unwrap_or_default();
-    if secrets::reads_as_words(name) {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let is_installed = env::split_paths(&path).any(|folder| folder.join(name).is_file());
+    if is_installed || COMMON.iter().any(|known| secrets::is_slip(name, known)) {
         return name.into();
     }
-    secrets::shown_path(folder, name.as_ref()).unwrap_or("...".into())
+    let hidden = "(its command is not shown, as it may be a misplaced secret)";
+    secrets::shown_path(folder, name.as_ref()).unwrap_or(hidden.into())
 }
 
 fn command(plugin: &ExecConfig, name: &str, folder: &Path) -> Result<Command, String> {

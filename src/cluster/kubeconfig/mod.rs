@@ -12,7 +12,9 @@ use tokio::time::Instant;
 
 pub use source::Source;
 
-use super::transport::{Caller, Connection, Login, Origin, Route, ServerUrl, Trust, detached};
+use super::transport::{
+    Caller, Connection, InvalidUrl, Login, Origin, Route, ServerUrl, Trust, detached,
+};
 use crate::input;
 use entries::Entry;
 use source::Document;
@@ -116,6 +118,17 @@ fn route(cluster: &Entry<Cluster>) -> Result<(Route, Option<Login>, Option<Strin
     let url = fields.server.as_deref().ok_or("it has no server")?;
     let (server, login) =
         ServerUrl::with_login(url).map_err(|fault| format!("server is not a URL: {fault}"))?;
+    // As in kubectl. A bare word would be looked up, and shown, as the proxy's host.
+    if fields
+        .proxy_url
+        .as_ref()
+        .is_some_and(|url| !url.contains("://"))
+    {
+        return Err(format!(
+            "proxy-url is not a URL: {}",
+            InvalidUrl::ProxyScheme
+        ));
+    }
     let proxy = fields.proxy_url.as_deref().map(str::parse).transpose();
     let insecure = fields.insecure_skip_tls_verify == Some(true);
     let route = Route {

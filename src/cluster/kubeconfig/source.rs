@@ -102,7 +102,7 @@ fn shown(paths: &[PathBuf]) -> String {
     let show = |path: &PathBuf| secrets::shown_path(Path::new(""), &expand_home(path));
     match paths.iter().map(show).collect::<Option<Vec<_>>>() {
         Some(paths) => paths.join(", "),
-        None => "the path given (not shown: it may be a token or a file's content)".into(),
+        None => "the path in the kubeconfig option, K8S_AUTH_KUBECONFIG or KUBECONFIG (not shown, as it may be a misplaced secret)".into(),
     }
 }
 

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 
-use super::entries::{Entry, shown};
+use super::entries::Entry;
 use super::{Error, exec};
 use crate::cluster::transport::{Caller, Credential, IMPERSONATE_USER, Issuer, Login, detached};
 use crate::input;
@@ -137,10 +137,7 @@ fn token(user: &Entry<AuthInfo>) -> Result<Option<String>, String> {
         (None, None, None) => Ok(None),
         (None, None, Some(provider)) => match provider.config.get("id-token") {
             Some(token) if provider.name == "oidc" => Ok(Some(token.clone())),
-            _ => Err(format!(
-                "its auth-provider \"{}\" holds no OIDC id-token; use an exec plugin",
-                shown(&provider.name)
-            )),
+            _ => Err("its auth-provider holds no OIDC id-token; use an exec plugin".into()),
         },
     }
 }

@@ -62,10 +62,19 @@ pub(super) struct Dialer {
 }
 
 impl Dialer {
+    /// Nobody vouches for it: the user did not name it, and its certificate would not be verified.
+    pub fn is_stranger(&self) -> bool {
+        self.origin == Origin::Discovered && self.route.trust.skips_verification
+    }
+
     pub async fn dial(
         self: Arc<Self>,
         identity: Option<Identity>,
     ) -> Result<TokioIo<Box<dyn Link>>, Error> {
+        // Not even without credentials: a dry run's body may be a Secret.
+        if self.is_stranger() {
+            return Err(Error::Untrusted("it cannot be verified".into()));
+        }
         let patience = match self.origin {
             Origin::Discovered => limits::CONNECT_DISCOVERED,
             Origin::Kubeconfig | Origin::Listed => limits::CONNECT,

@@ -28,8 +28,8 @@ use tower_http::set_header::SetRequestHeaderLayer;
 pub(super) use credentials::{Caller, Credential, Issuer};
 pub(super) use dial::detached;
 pub(super) use tls::{Identity, Trust};
-pub(super) use url::Login;
 pub use url::ServerUrl;
+pub(super) use url::{InvalidUrl, Login};
 
 use crate::{input, limits};
 use dial::Dialer;
@@ -107,6 +107,11 @@ impl Connection {
             caller,
             pool: Arc::default(),
         }
+    }
+
+    /// Whether it refuses to connect at all, since nobody vouches for the server.
+    pub fn is_to_a_stranger(&self) -> bool {
+        self.dialer.is_stranger()
     }
 
     /// Sends a request whose URI is a path and query. Only connecting and renewing are bounded in

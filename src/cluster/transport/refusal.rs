@@ -7,6 +7,7 @@ use rustls::pki_types::UnixTime;
 use rustls::{AlertDescription, CertificateError};
 
 use super::{Error, root_cause};
+use crate::secrets;
 
 pub(super) const KEY_TYPES: &str = "RSA of 2048 to 4096 bits, ECDSA P-256 or P-384, or Ed25519";
 
@@ -72,7 +73,10 @@ fn certificate_fault(fault: &CertificateError) -> String {
             presented,
         } => {
             let names: Vec<_> = presented.iter().map(|name| bare_name(name)).collect();
-            let expected = expected.to_str();
+            let mut expected = expected.to_str();
+            if secrets::could_be_a_password(&expected) && !expected.contains(':') {
+                expected = "the kubeconfig's tls-server-name or host".into();
+            }
             format!(
                 "is not valid for {expected}, only for [{}]",
                 names.join(", ")

@@ -27,7 +27,7 @@ pub(in crate::cluster) struct Trust {
     roots: RootCertStore,
     pub is_the_hosts: bool,
     /// The kubeconfig's `insecure-skip-tls-verify`.
-    skips_verification: bool,
+    pub skips_verification: bool,
 }
 
 impl Trust {

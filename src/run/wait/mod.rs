@@ -9,6 +9,8 @@ use crate::report::{Verdict, finding::Identity};
 
 /// A change to a policy takes up to a second to apply, so one sighting proves nothing.
 const CONFIRMATION: Duration = Duration::from_secs(1);
+/// How long a server that went away is waited for when the verdict is certain without it.
+const RESTART: Duration = Duration::from_secs(60);
 /// Leaves room under 20 a second for the bursts that rounds come in.
 const REQUESTS_A_SECOND: u32 = 17;
 /// A first failing round ran everything; the next ones send far less.
@@ -39,6 +41,8 @@ pub struct Round {
     pub retry_after: Option<Duration>,
     /// The most requests that it sent to one server.
     pub requests: u32,
+    /// A server that had been up was away, so the round's report is not whole.
+    pub met_an_outage: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -54,6 +58,7 @@ pub struct Waiter {
     backoff: Duration,
     /// Kept until a round passes: the server reports one denial at a time, and which one varies.
     first_seen: BTreeMap<Identity, Duration>,
+    outage_since: Option<Duration>,
 }
 
 impl Waiter {
@@ -64,10 +69,13 @@ impl Waiter {
             failures: 0,
             backoff: Duration::ZERO,
             first_seen: BTreeMap::new(),
+            outage_since: None,
         }
     }
 
     pub fn after(&mut self, round: &Round) -> Next {
+        let since = self.outage_since.unwrap_or(round.ended);
+        self.outage_since = round.met_an_outage.then_some(since);
         let next = if round.passed {
             self.after_pass(round)
         } else {
@@ -101,7 +109,11 @@ impl Waiter {
         let confirmable = sightings
             .min()
             .filter(|_| self.schedule.fail_fast)
-            .map(|first| first + CONFIRMATION);
+            .map(|first| first + CONFIRMATION)
+            .map(|at| {
+                self.outage_since
+                    .map_or(at, |since| at.max(since + RESTART))
+            });
         if confirmable.is_some_and(|at| round.started >= at) {
             return Next::StopAt(round.ended, Verdict::Permanent);
         }

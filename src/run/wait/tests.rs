@@ -212,3 +212,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_certain_verdict_waits_a_minute_for_a_server_that_went_away() {
+    let outage = Round {
+        met_an_outage: true,
+        ..Round::default()
+    };
+    let (_, end, verdict) = play(DEFAULTS, "a", outage);
+    assert_eq!((end / 1000, verdict), (60, Verdict::Permanent));
+    assert_eq!(plain(DEFAULTS, "a").1 / 1000, 1);
+}

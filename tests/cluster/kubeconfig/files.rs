@@ -124,11 +124,11 @@ fn the_option_then_the_variables_then_the_home_folder_are_tried() {
     let both = |args| {
         in_home(args)
             .env("KUBECONFIG", "second")
-            .env("K8S_AUTH_KUBECONFIG", "first")
+            .env("K8S_AUTH_KUBECONFIG", "first.conf")
     };
     both(json!({}))
         .run()
-        .failed_saying("No kubeconfig was found at first.");
+        .failed_saying("No kubeconfig was found at first.conf.");
     both(json!({"kubeconfig": "~/.kube/config"})).run().ready();
 }
 
@@ -222,6 +222,10 @@ fn what_kubectl_refuses_is_refused_with_the_cause() {
             "certificate-authority-data is not",
         ),
         (in_cluster(data("aGVsbG8=")), "is not a PEM certificate"),
+        (
+            in_cluster(json!({"proxy-url": "127.0.0.1"})),
+            "proxy-url is not a URL",
+        ),
         (
             in_cluster(json!({"proxy-url": "ftp://127.0.0.1"})),
             "proxy-url is not a URL",

@@ -34,14 +34,18 @@ fn spellings_of_the_server() {
 
 #[test]
 fn ipv6() {
-    if TcpListener::bind("[::1]:0").is_err() {
-        return eprintln!("skipped: this host has no IPv6 loopback");
+    let test = || {
+        let front = Front::relaying(&Serving {
+            ip: "::1",
+            ..Serving::named("::1")
+        });
+        at(&front, json!({})).works();
+    };
+    // A new network has that address even where the host's has been stripped of it.
+    match TcpListener::bind("[::1]:0") {
+        Ok(_) => test(),
+        Err(_) => in_own_network(&[], test),
     }
-    let front = Front::relaying(&Serving {
-        ip: "::1",
-        ..Serving::named("::1")
-    });
-    at(&front, json!({})).works();
 }
 
 #[test]
@@ -215,14 +219,32 @@ fn a_discovered_server_gets_a_request_only_if_it_bears_one_of_three_names() {
 }
 
 #[test]
-fn without_verification_api_servers_keeps_a_token_from_discovered_servers() {
+fn without_verification_only_a_named_server_is_sent_anything() {
     let discovered = Front::relaying(&Serving::named("other.example"));
     let cluster = json!({"server": listing(&discovered).url(), "insecure-skip-tls-verify": true});
-    Trial::of(cluster, json!({"token": "for-one-server"}))
-        .args(json!({"api_servers": "kubeconfig"}))
-        .module()
-        .ready();
+    let with = |args| {
+        let trial = Trial::of(cluster.clone(), json!({"token": "for-named-servers"}));
+        trial.args(args).module()
+    };
+    let outcome = with(json!({}));
+    outcome
+        .warned_of("check_incomplete")
+        .has("server", discovered.url())
+        .mentions("insecure-skip-tls-verify");
+    assert!(
+        text(&outcome["msg"]).contains("on 1 API server"),
+        "{outcome}"
+    );
+    with(json!({"strict": true})).blocked_by("check_incomplete");
+    with(json!({"api_servers": "kubeconfig"})).clean();
     assert!(discovered.requests().is_empty());
+
+    with(json!({"api_servers": ["all", discovered.url()]})).clean();
+    let sent = discovered.requests();
+    assert_eq!(
+        sent[0].header("authorization"),
+        Some("Bearer for-named-servers")
+    );
 }
 
 #[test]

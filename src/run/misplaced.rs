@@ -1,0 +1,65 @@
+//! A password can be a valid name. One that turns out to name nothing is kept out of the report.
+
+use crate::{
+    cluster::Snapshot,
+    model::{answer::Fact, request::Target},
+    report::{Code, Finding},
+    secrets,
+    settings::Settings,
+};
+
+/// Masks each such value, and says in its finding where it was given.
+pub async fn hide(settings: &Settings, snapshot: Option<&Snapshot<'_>>, findings: &mut [Finding]) {
+    for finding in findings {
+        if let Some((value, place)) = unknown_value(settings, snapshot, finding).await
+            && secrets::could_be_a_password(&value)
+        {
+            secrets::register(&value);
+            let why =
+                format!("The value of {place} is not shown, as it may be a misplaced secret.");
+            *finding = finding.clone().seen(why);
+        }
+    }
+}
+
+/// The option's value that `finding` says is nothing's name, and where it stands.
+async fn unknown_value(
+    settings: &Settings,
+    snapshot: Option<&Snapshot<'_>>,
+    finding: &Finding,
+) -> Option<(String, String)> {
+    match (finding.code, finding.object.as_ref().map(|it| &it.name)) {
+        (Code::NodeMissing, None) => {
+            let selector = settings.node_selector.as_ref()?.to_string();
+            (!selector.contains(['=', '(', '!', ','])).then(|| (selector, "node_selector".into()))
+        }
+        // The role's are its inventory's names, which Ansible prints anyway.
+        (Code::NodeMissing, Some(name)) if !settings.is_for_the_role => {
+            let index = settings.nodes.iter().position(|it| it == name)?;
+            let nodes = snapshot?
+                .first_nodes()
+                .await
+                .into_found()
+                .unwrap_or_default();
+            let mut known = nodes.iter().map(|it| it.metadata.name.as_str());
+            let is_alike =
+                |known| first_word(known) == first_word(name) || secrets::is_slip(name, known);
+            (!known.any(is_alike)).then(|| (name.clone(), format!("item {} of nodes", index + 1)))
+        }
+        (Code::NamespaceUnavailable, Some(name)) if *name == settings.namespace => {
+            let target = Target::new("v1", "namespaces").named(name);
+            let exists = matches!(snapshot?.metadata(&target).await, Fact::Found(_));
+            (!exists).then(|| (name.clone(), "namespace".into()))
+        }
+        (Code::CheckIncomplete, Some(_)) if finding.check == "host" => {
+            let root = &settings.host_root;
+            let is_hidden = secrets::shown_path("".as_ref(), root).is_none();
+            is_hidden.then(|| (root.display().to_string(), "host_root".into()))
+        }
+        _ => None,
+    }
+}
+
+fn first_word(name: &str) -> Option<&str> {
+    name.split(|it: char| !it.is_alphabetic()).next()
+}
