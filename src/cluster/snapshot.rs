@@ -220,6 +220,16 @@ impl<'a> Snapshot<'a> {
             .map(|all| kept(&all, |node| selector.matches(&node.metadata.labels)))
     }
 
+    pub async fn cordoned_nodes(&self) -> Fact<Vec<Rc<Node>>> {
+        if self.lists_all_nodes.get() {
+            let all = self.nodes().await;
+            return all.map(|all| kept(&all, |node| node.spec.unschedulable));
+        }
+        let query = Query::field("spec.unschedulable", "true");
+        let listed = self.list(&Target::of::<core::Node>(), &query).await;
+        listed.map(Rc::unwrap_or_clone)
+    }
+
     pub async fn node(&self, name: &str) -> Fact<Meta> {
         if self.lists_all_nodes.get()
             && let Fact::Found(all) = self.nodes().await
@@ -287,6 +297,13 @@ impl<'a> Snapshot<'a> {
         let wanted = |pod: &Pod| selector.matches(&pod.metadata.labels);
         self.pods(Some(namespace), Query::labelled(selector), wanted)
             .await
+    }
+
+    pub async fn pods_anywhere(&self, key: &str, value: &str) -> Fact<Vec<Rc<Pod>>> {
+        let label = format!("{key}={value}");
+        let read = self.pods(None, Query::labelled(&label), |it| it.has_label(key, value));
+        // Each of an operator's budgets asks, and the list of all Pods is long.
+        self.memo.once(label, read).await
     }
 
     /// As a list, which needs no other right than the rest of a drain.

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{part::Part, pod_spec::PodSpec, quantity::Amounts};
+use super::{part::Part, pod_spec::PodSpec, quantity::Amounts, scheduling::CORDON};
 use crate::report::Object;
 
 pub type Labels = BTreeMap<String, String>;
@@ -138,6 +138,12 @@ impl Node {
         Some(age(now, troubles.filter_map(Condition::since).min()?))
     }
 
+    /// The node controller notes the time in the taint that it adds for a cordon.
+    pub fn cordoned_for(&self, now: Timestamp) -> Option<Duration> {
+        let taint = self.spec.taints.iter().find(|it| it.key == CORDON)?;
+        Some(age(now, taint.time_added.as_ref()?.0))
+    }
+
     pub fn is_control_plane(&self) -> bool {
         self.metadata.labels.contains_key(CONTROL_PLANE_LABEL)
     }
@@ -176,6 +182,17 @@ struct PodStatus {
     started: Option<Timestamp>,
     /// Those of the container with the most, among the ones that are not ready.
     restarts: u32,
+    fault: Option<Box<Fault>>,
+}
+
+/// Why a container does not run. The kubelet's message is left out: a runtime may quote the
+/// container's environment in it.
+#[derive(Clone, Debug)]
+struct Fault {
+    container: String,
+    image: String,
+    reason: String,
+    is_crash: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -193,6 +210,40 @@ struct WholePodStatus {
 struct ContainerStatus {
     ready: bool,
     restart_count: u32,
+    name: String,
+    image: String,
+    state: ContainerState,
+}
+
+#[derive(Default, Deserialize)]
+struct ContainerState {
+    waiting: Option<Halt>,
+    terminated: Option<Halt>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Halt {
+    reason: String,
+}
+
+impl ContainerStatus {
+    fn fault(&self) -> Option<Box<Fault>> {
+        const USUAL: [&str; 4] = ["", "ContainerCreating", "PodInitializing", "Completed"];
+        let ContainerState {
+            waiting,
+            terminated,
+        } = &self.state;
+        let Halt { reason } = waiting.as_ref().or(terminated.as_ref())?;
+        (!self.ready && !USUAL.contains(&reason.as_str())).then(|| {
+            Box::new(Fault {
+                container: self.name.clone(),
+                image: self.image.clone(),
+                reason: reason.clone(),
+                is_crash: terminated.is_some() || reason == "CrashLoopBackOff",
+            })
+        })
+    }
 }
 
 impl From<WholePodStatus> for PodStatus {
@@ -201,6 +252,7 @@ impl From<WholePodStatus> for PodStatus {
             .init_container_statuses
             .iter()
             .chain(&whole.container_statuses);
+        let fault = containers.clone().find_map(ContainerStatus::fault);
         let restarts = containers.filter(|it| !it.ready).map(|it| it.restart_count);
         let ready = whole.conditions.get("Ready");
         Self {
@@ -216,6 +268,7 @@ impl From<WholePodStatus> for PodStatus {
                 .start_time
                 .or_else(|| whole.conditions.get("PodScheduled")?.since()),
             restarts: restarts.max().unwrap_or_default(),
+            fault,
             phase: whole.phase,
         }
     }
@@ -251,13 +304,34 @@ impl Pod {
     }
 
     /// For how long it has failed to become ready. A crash loop turns ready for moments, so there
-    /// each restart past the first few stands for the kubelet's longest back-off.
+    /// each restart past the first few stands for the kubelet's longest back-off. One with a
+    /// [fault](Self::fault) is no slow starter, however young it is.
     pub fn failing_for(&self, now: Timestamp) -> Option<Duration> {
         const QUICK_RESTARTS: u32 = 5;
         let looping = Duration::from_mins(5) * self.status.restarts.saturating_sub(QUICK_RESTARTS);
         let unready = self.status.ready_changed.map(|since| age(now, since));
-        self.is_starting()
-            .then(|| looping.max(unready.unwrap_or_default()))
+        self.is_starting().then(|| match self.status.fault {
+            Some(_) => Duration::MAX,
+            None => looping.max(unready.unwrap_or_default()),
+        })
+    }
+
+    /// A line of evidence, if the kubelet says why one of its containers does not run.
+    pub fn fault(&self) -> Option<String> {
+        let fault = self.status.fault.as_ref().filter(|_| self.is_starting())?;
+        Some(format!(
+            "Pod {} has {} in its container {}, of the image {}.",
+            self.id(),
+            fault.reason,
+            fault.container,
+            fault.image
+        ))
+    }
+
+    /// The kubelet's reason, if it cannot even start a container, as for want of an image or a Secret.
+    pub fn cannot_start(&self) -> Option<&str> {
+        let fault = self.status.fault.as_ref().filter(|_| self.is_starting())?;
+        (!fault.is_crash).then_some(&fault.reason)
     }
 
     /// How long it took to become ready. A later change of its readiness hides that.

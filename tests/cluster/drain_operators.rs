@@ -179,3 +179,68 @@ fn longhorns_and_the_autoscalers_own_objects_decide() {
         2
     );
 }
+
+/// On a cluster of its own, since an operator is looked for in every namespace.
+#[test]
+fn an_operator_that_is_down_or_has_long_had_its_cue_does_not_give_way() {
+    let cluster = Cluster::start();
+    let ns = cluster.namespace("operators");
+    let drain = || ns.check(json!({"checks": "drain", "nodes": "here", "retries": 0}));
+    let cordon = |since: &str| {
+        let taint = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": since});
+        cluster.patch(
+            &node("here"),
+            json!({"spec": {"unschedulable": true, "taints": [taint]}}),
+        );
+    };
+    let stopped = |labels: Value| {
+        let set = workload("Deployment", "operator").with("spec: {replicas: 0}");
+        ns.apply(set.with_at("/spec/template", labelled(labels)))
+    };
+    cluster.apply(node("here"));
+    let role = |role| labelled(json!({"cnpg.io/cluster": "db", "cnpg.io/instanceRole": role}));
+    ns.apply(pod("db-1", "here", "primary").with(role("primary")));
+    ns.apply(pod("db-2", "there", "replica").with(role("replica")));
+    let budget = ns.apply(counted_budget("db", "primary", [1, 1, 1]));
+    drain().warned_of("pdb_operator_held").mentions("not found");
+    let cnpg = json!({"app.kubernetes.io/name": "cloudnative-pg"});
+    stopped(cnpg.clone());
+    drain()
+        .blocked_by("pdb_unsatisfiable")
+        .outlook("permanent")
+        .mentions("scaled to zero");
+    ns.apply(pod("operator", "there", "operator").with(labelled(cnpg)));
+    assert_eq!(
+        drain().ready().findings("pdb_operator_held")[0]["routine"],
+        true
+    );
+    ns.delete(&budget);
+
+    let manager = labelled(json!({"longhorn.io/component": "instance-manager"}));
+    ns.apply(pod("longhorn", "there", "longhorn-manager"));
+    ns.apply(pod("manager", "here", "manager").with(manager));
+    let budget = ns.apply(counted_budget("manager", "manager", [1, 1, 1]));
+    cordon(&jiff::Timestamp::now().to_string());
+    drain().warned_of("pdb_operator_held");
+    cordon("2020-01-01T00:00:00Z");
+    drain()
+        .blocked_by("pdb_unsatisfiable")
+        .mentions("since here was cordoned");
+    let claim = "spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}";
+    ns.apply(pod("user", "here", "user").with(claim));
+    drain().warned_of("pdb_operator_held");
+    ns.delete(&budget);
+
+    let hook = Webhook::start(|_| Reply::Deny(429, "Eviction triggered evacuation of VMI".into()));
+    let name = json!({"name": "virt-launcher-eviction-interceptor.kubevirt.io"});
+    ns.enforce(&[hook
+        .validating("virt", &["pods/eviction"])
+        .with_at("/webhooks/0", name)]);
+    let controller = json!({"kubevirt.io": "virt-controller"});
+    stopped(controller.clone());
+    drain()
+        .blocked_by("eviction_denied")
+        .mentions("scaled to zero");
+    ns.apply(pod("virt", "there", "virt").with(labelled(controller)));
+    drain().warned_of("eviction_denied");
+}

@@ -228,7 +228,7 @@ fn a_budget_that_waits_for_an_uncordon_blocks_only_if_a_drain_comes_first() {
         let [first, last] = with_w1_cordoned_first_and_last();
         first.ready().finding("warning", "pdb_exhausted");
         assert_eq!(first["rollout"]["largest_safe_serial"], 1);
-        last.blocked_by("pdb_exhausted").mentions("uncordoning");
+        last.blocked_by("pdb_exhausted").mentions("uncordoning w1");
         assert_eq!(last["rollout"]["largest_safe_serial"], 0);
     });
 }
@@ -343,5 +343,95 @@ fn rooks_budgets_in_mid_drain_are_one_limit() {
         assert_eq!(last.ready().findings("rollout_at_risk").len(), 1);
         last.finding("warning", "rollout_at_risk")
             .mentions("Take w1 first");
+    });
+}
+
+#[test]
+fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
+    let in_pairs = |nodes| roll(json!({"serial": 2, "nodes": nodes}));
+    let pair = |namespace: &str, app: &str| {
+        let set = CLUSTER.apply(within(namespace, workload("ReplicaSet", app)));
+        ["w1", "w2"].map(|node| {
+            let own = pod(&format!("{app}-{node}"), node, app).with(owned_by(&set));
+            CLUSTER.apply(within(
+                namespace,
+                own.with(labelled(json!({"k8s-app": app}))),
+            ))
+        })
+    };
+    let is_cured_by_order_or_budget = |namespace: &str, app: &str| {
+        assert_eq!(in_pairs("w1,w2,w3")["rollout"]["largest_safe_serial"], 1);
+        assert_eq!(
+            in_pairs("w1,w3,w2").clean()["rollout"]["largest_safe_serial"],
+            2
+        );
+        let budget = CLUSTER.apply(within(namespace, counted_budget(app, app, [1, 2, 2])));
+        in_pairs("w1,w2,w3").clean();
+        CLUSTER.delete(&budget);
+    };
+    alone(|ns| {
+        let hook = Webhook::behind_service(ns, "hook", |_| Reply::Allow);
+        ns.apply(endpoint_slice("hook", &pair(&ns.name, "hook")));
+        let configuration = hook.validating(&ns.name, &["pods"]);
+        ns.enforce(std::slice::from_ref(&configuration));
+        in_pairs("w1,w2,w3")
+            .blocked_by("drain_removes_webhook")
+            .mentions("Draining w1, w2 removes")
+            .mentions("different batches");
+        is_cured_by_order_or_budget(&ns.name, "hook");
+        ns.enforce(&[configuration.with_at("/webhooks/0", "failurePolicy: Ignore")]);
+        in_pairs("w1,w2,w3").clean();
+    });
+    alone(|_| {
+        pair("kube-system", "kube-dns");
+        in_pairs("w1,w2,w3")
+            .warned_of("rollout_at_risk")
+            .mentions("CoreDNS");
+        is_cured_by_order_or_budget("kube-system", "kube-dns");
+    });
+}
+
+#[test]
+fn the_first_cure_for_a_refused_replacement_is_to_mend_its_workload() {
+    alone(|ns| {
+        let deployment = ns.apply(workload("Deployment", "shop"));
+        let set = |image: &str| {
+            (workload("ReplicaSet", "web").with(owned_by(&deployment)))
+                .with_at("/spec/template/spec/containers/0", json!({"image": image}))
+        };
+        spread_out(ns, set("web:latest"));
+        let hook =
+            Webhook::start(
+                |review| match review["object"].to_string().contains(":latest") {
+                    true => Reply::Deny(400, "the tag latest is not allowed".into()),
+                    false => Reply::Allow,
+                },
+            );
+        ns.enforce(&[hook.validating(&ns.name, &["pods"])]);
+        let outcome = roll(json!({}));
+        outcome.blocked_by("replacement_refused");
+        let remedy = text(&outcome["findings"][0]["remedy"]);
+        assert!(remedy.starts_with("Change Deployment"), "{remedy}");
+        assert!(remedy.ends_with("edit deployment shop"), "{remedy}");
+        ns.apply(set("web:1"));
+        roll(json!({})).clean();
+    });
+}
+
+#[test]
+fn no_batch_may_hold_every_replica_of_a_longhorn_volume() {
+    alone(|ns| {
+        CLUSTER.apply(namespaced_crd("longhorn.io", "v1beta2", "Replica"));
+        let manager = labelled(json!({"longhorn.io/component": "instance-manager"}));
+        for node in ["w1", "w2"] {
+            let spec = json!({"spec": {"nodeID": node, "volumeName": "data", "healthyAt": "then"}});
+            ns.apply(object("longhorn.io/v1beta2", "Replica", node).with(spec));
+            ns.apply(pod(node, node, "manager").with(&manager));
+        }
+        for (nodes, risks, safe) in [("w1,w2,w3", 1, 1), ("w1,w3,w2", 0, 2)] {
+            let outcome = roll(json!({"serial": 2, "nodes": nodes}));
+            assert_eq!(outcome.findings("rollout_at_risk").len(), risks);
+            assert_eq!(outcome["rollout"]["largest_safe_serial"], safe);
+        }
     });
 }

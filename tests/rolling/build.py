@@ -35,6 +35,12 @@ def await_start(stage: Stage, case: Case) -> None:
     if case.drained is not None:
         drain(stage, case, [case.node_name(case.drained)])
         rest.settle(stage, case)
+        if any(workload.kind == "StatefulSet" for workload in case.workloads):
+            # Which of an ordered set's Pods were made again depends on the order of the evictions.
+            for pod in rest.read_pods(stage.api, case):
+                if not pod.node:
+                    stage.api.send("DELETE", pod.path, {})
+            rest.settle(stage, case)
 
 
 def _bind_new_pods(stage: Stage, case: Case, placed: dict[str, str]) -> bool:

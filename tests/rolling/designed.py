@@ -33,6 +33,18 @@ STATEFUL = Workload("web", on=[0, 1], kind="StatefulSet", ready_seconds=1)
 LOCAL = replace(STATEFUL, on=[0, 2, 3], volumes="node")
 FILLER = Workload("filler", on=[1, 2], millicores=4000)
 LONER = Workload("loner", on=[1, 2], rules=[rules.apart_from("web")])
+BIG_APART = replace(APART, millicores=3000)
+# It comes back to its cordoned node, and takes the room of the Pod that waits for the uncordon.
+SQUATTER = Workload(
+    "squatter", on=[0], millicores=2000, pinned=[0], rules=[rules.tolerates(rules.CORDON)]
+)
+RIVALS = [
+    Workload(name, on=[0, 1, 2], millicores=1500, rules=[rules.apart_from(name)])
+    for name in ("web", "api")
+]
+HALVES = Workload("web", on=[0, 0, 1, 1], millicores=2000)
+IN_ORDER = replace(LOCAL, on=[0, 0, 1, 1])
+SPARES_TWO = [Budget("web", value=2)]
 WITH_STRAY = [Workload("stray", on=[0], kind="Pod", app="web"), replace(TWO, on=[1, 2])]
 
 
@@ -42,6 +54,8 @@ class Design:
     #: The batch that hangs, counted from 1, and the blocker that must foretell it.
     hangs_at: int | None = None
     code: str | None = None
+    #: Words of that blocker's remedy.
+    cure: str = ""
 
 
 def _case(
@@ -51,6 +65,12 @@ def _case(
     budgets: Sequence[Budget] = (Budget("web"),),
 ) -> Case:
     return Case("", nodes, workloads, budgets, serial)
+
+
+def _resumed(*workloads: Workload, first: Node = NODE, budgets: Sequence[Budget]) -> Case:
+    """An earlier run has drained the first node. There are just the nodes that hold Pods."""
+    others = [NODE] * max(max(workload.on) for workload in workloads)
+    return replace(_case(*workloads, nodes=[first, *others], budgets=budgets), drained=0)
 
 
 def _pair(
@@ -72,6 +92,47 @@ DESIGNS = [
         replace(_case(LOCAL, nodes=[NODE] * 4), drained=0),
         at=2,
     ),
+    *_pair(
+        "resumed-by-preemption",
+        _resumed(BIG_APART, SQUATTER, budgets=[Budget("web")]),
+        _resumed(
+            replace(BIG_APART, rules=[*APART.rules, rules.PREEMPTS]),
+            SQUATTER,
+            budgets=[Budget("web")],
+        ),
+        at=2,
+    ),
+    *_pair(
+        "resumed-rivals",
+        _resumed(*RIVALS, first=Node(millicores=2000), budgets=[Budget("web"), Budget("api")]),
+        _resumed(*RIVALS, first=Node(millicores=3000), budgets=[Budget("web"), Budget("api")]),
+        at=2,
+    ),
+    *_pair(
+        "resumed-siblings",
+        _resumed(HALVES, first=Node(millicores=2000), budgets=SPARES_TWO),
+        _resumed(HALVES, budgets=SPARES_TWO),
+        at=2,
+    ),
+    *_pair(
+        "resumed-in-order",
+        _resumed(replace(IN_ORDER, on=[0, 0, 1, 1, 1]), budgets=SPARES_TWO),
+        _resumed(IN_ORDER, budgets=SPARES_TWO),
+        at=2,
+    ),
+    Design(
+        replace(
+            _resumed(replace(IN_ORDER, on=[1, 1, 0, 0]), budgets=SPARES_TWO),
+            name="resumed-last-finishes",
+        )
+    ),
+    Design(
+        replace(_case(replace(TWO, pinned=[0, 1])), name="left-cordoned-hangs", drained=1),
+        hangs_at=1,
+        code=DEADLOCK,
+        cure="kubectl uncordon left-cordoned-hangs-n1",
+    ),
+    Design(replace(_case(replace(TWO, pinned=[0, 1])), name="left-cordoned-finishes")),
     *_pair("preemption", _case(TWO, FILLER), _case(replace(TWO, rules=[rules.PREEMPTS]), FILLER)),
     *_pair(
         "restricted",

@@ -6,7 +6,7 @@ from testbed.fixtures import binary
 
 from .designed import DESIGNS
 from .trial import run_trials
-from .verdict import evidence, faults
+from .verdict import AT_RISK, evidence, faults
 
 __all__ = ["binary"]
 
@@ -29,4 +29,7 @@ def test_the_forecast_comes_true(trials, design):
     assert trial.outcome.hung_at == design.hangs_at, "the design is wrong, not the product"
     if design.code:
         assert design.code in trial.forecast.codes("blocker")
+        assert any(design.cure in finding["remedy"] for finding in trial.forecast.findings)
+    elif design.case.drained is not None:
+        assert AT_RISK not in trial.forecast.codes("warning")
     assert list(faults(trial)) == []

@@ -1,6 +1,6 @@
 //! Disruption budgets that hold up a drain.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use jiff::Timestamp;
 
@@ -14,7 +14,8 @@ use crate::{
         admission::Webhook,
         answer::Fact,
         budget::{Budget, Budgets},
-        objects::Pod,
+        objects::{Node, Pod},
+        scheduling,
     },
     report::{
         Code, Finding, Object,
@@ -33,6 +34,10 @@ pub struct Facts<'a> {
     pub longhorn: Storage,
     pub is_autoscaled: bool,
     pub webhooks: &'a [Webhook],
+    /// What speaks against its operator's giving way.
+    pub standstill: Option<Finding>,
+    /// Empty unless an operator holds the budget, or one of the peers has found no node.
+    pub cordoned: Vec<Rc<Node>>,
     pub now: Timestamp,
 }
 
@@ -53,6 +58,15 @@ pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
             .found()
             .is_some_and(|peers| !peers.iter().any(|peer| postgres.is_replica(peer)))
     };
+    // One that is pending may only be waiting for an uncordon.
+    let broken_replicas = || {
+        let postgres = Postgres::of_primary(pod)?;
+        let mut replicas = (peers.found()?.iter()).filter(|it| postgres.is_replica(it));
+        let is_broken = |it: &Rc<Pod>| {
+            !it.node().is_empty() && Outlook::after(it.failing_for(facts.now)) != Transient
+        };
+        (replicas.clone().all(is_broken)).then(|| replicas.next())?
+    };
     let failure = status
         .conditions
         .get("DisruptionAllowed")
@@ -68,7 +82,10 @@ pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
     } else if let Some(operator) =
         operators::holding(budget, pod, facts.webhooks, facts.is_autoscaled)
     {
-        held(&object, operator)
+        (broken_replicas().map(|it| no_working_replica(&object, it)))
+            .or_else(|| facts.standstill.clone())
+            .or_else(|| behind_a_cordon(&object, operator, pod, facts))
+            .unwrap_or_else(|| held(&object, operator))
     } else if budget.is_stale() {
         Finding::blocker(
             Code::PdbExhausted,
@@ -149,6 +166,43 @@ fn unsatisfiable(budget: &Budget, pod: &Pod, replicas: &Fact<usize>) -> Finding 
     }
 }
 
+fn no_working_replica(budget: &Object, replica: &Pod) -> Finding {
+    let message =
+        format!("{budget} guards a primary that has no working replica to switch over to.");
+    Finding::blocker(Code::PdbUnsatisfiable, Unknown, message)
+        .seen((replica.fault()).unwrap_or(format!("Pod {} has long been unready.", replica.id())))
+        .remedy("Repair a replica.")
+        .command(replica.object().kubectl("describe"))
+}
+
+/// Only a warning, since the rollout may take those nodes first, and so uncordon them in time.
+fn behind_a_cordon(
+    budget: &Object,
+    operator: &Operator,
+    pod: &Pod,
+    facts: &Facts,
+) -> Option<Finding> {
+    let of_postgres = Postgres::of_primary(pod).zip(facts.peers.found());
+    let of_postgres = of_postgres.map(|(postgres, peers)| {
+        let replicas = peers.iter().filter(|it| postgres.is_replica(it));
+        BTreeSet::from_iter(replicas.map(|it| it.node()))
+    });
+    let of_volumes = facts.longhorn.homes().into_values();
+    let of_volumes = of_volumes.filter_map(|mut homes| homes.remove(pod.node()).then_some(homes));
+    let is_cordoned = |name: &&str| facts.cordoned.iter().any(|it| it.metadata.name == *name);
+    let others = (of_volumes.chain(of_postgres))
+        .find(|others| !others.is_empty() && others.iter().all(is_cordoned))?;
+    let (name, others) = (operator.name, some_of(others, 4));
+    let message = format!(
+        "{name} will not release {budget} while a cordon lies on {others}, where the other replicas are."
+    );
+    let finding = Finding::warning(Code::PdbOperatorHeld, Unknown, message);
+    Some(finding.remedy(format!(
+        "Uncordon {others} before {} is drained.",
+        pod.node()
+    )))
+}
+
 fn held(budget: &Object, operator: &Operator) -> Finding {
     let message = format!(
         "{} holds {budget} at zero, and gives way {}.",
@@ -162,7 +216,8 @@ fn held(budget: &Object, operator: &Operator) -> Finding {
         .routine_if(true)
 }
 
-fn exhausted(budget: &Budget, Facts { peers, now, .. }: &Facts) -> Finding {
+fn exhausted(budget: &Budget, facts: &Facts) -> Finding {
+    let Facts { peers, now, .. } = facts;
     let peers = peers.found().into_iter().flatten();
     let mut unready: Vec<_> = peers
         .filter(|pod| !pod.is_healthy() && !pod.is_finished())
@@ -182,8 +237,22 @@ fn exhausted(budget: &Budget, Facts { peers, now, .. }: &Facts) -> Finding {
         ),
     };
     let outlook = Outlook::after(unready.first().and_then(|pod| pod.failing_for(*now)));
-    let advice = if unready.iter().any(|pod| pod.is_unschedulable()) {
-        "Give the pending ones a place, as by uncordoning a node that an earlier run has drained"
+    let faults = Vec::from_iter(unready.iter().filter_map(|pod| pod.fault()).take(3));
+    let is_wanted = |node: &&Rc<Node>| {
+        let mut pending = unready.iter().filter(|pod| pod.is_unschedulable());
+        pending.any(|pod| scheduling::selects(&pod.spec.placement(), node))
+    };
+    let cordoned = facts.cordoned.iter().filter(is_wanted);
+    let cordoned = Vec::from_iter(cordoned.map(|it| &it.metadata.name));
+    let advice = if !cordoned.is_empty() {
+        &format!(
+            "Give the pending ones a place, as by uncordoning {}",
+            some_of(&cordoned, 4)
+        )
+    } else if unready.iter().any(|pod| pod.is_unschedulable()) {
+        "Give the pending ones a place"
+    } else if !faults.is_empty() {
+        "Mend what keeps their containers from running"
     } else if outlook == Transient {
         "If it lasts, repair those Pods"
     } else {
@@ -194,13 +263,19 @@ fn exhausted(budget: &Budget, Facts { peers, now, .. }: &Facts) -> Finding {
     } else {
         "; unhealthyPodEvictionPolicy: AlwaysAllow lets the unready ones go"
     };
-    Finding::blocker(
+    let finding = Finding::blocker(
         Code::PdbExhausted,
         outlook,
         format!("{} is used up by {cause}.", budget.object()),
     )
+    .seen(faults.join("\n"))
     .remedy(format!("{advice}{way_round}."))
-    .command(command)
+    .command(command);
+    // Of several, some may be cordoned on purpose.
+    match &cordoned[..] {
+        [node] => finding.command(format!("kubectl uncordon {}", quote(node))),
+        _ => finding,
+    }
 }
 
 /// None unless more than one of the stored budgets selects the Pod.

@@ -1,12 +1,15 @@
 //! When Longhorn keeps the budget of a node's instance manager for good, by the rules of
 //! longhorn-manager's controller/instance_manager_controller.go.
 
-use std::rc::Rc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use serde::Deserialize;
 
 use crate::{
-    model::objects::Meta,
+    model::objects::{Meta, Pod},
     report::{
         Code, Finding, Object,
         Outlook::{Permanent, Unknown},
@@ -16,7 +19,12 @@ use crate::{
 
 pub const API_VERSION: &str = "longhorn.io/v1beta2";
 pub const INSTANCE_MANAGER: (&str, &str) = ("longhorn.io/component", "instance-manager");
+pub const SHARE_MANAGER: (&str, &str) = (INSTANCE_MANAGER.0, "share-manager");
 pub const DRAIN_POLICY: &str = "node-drain-policy";
+
+pub fn is_instance_manager(pod: &Pod) -> bool {
+    pod.has_label(INSTANCE_MANAGER.0, INSTANCE_MANAGER.1)
+}
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -50,7 +58,28 @@ pub struct Storage {
     pub replicas: Rc<Vec<Resource>>,
 }
 
+impl Spec {
+    fn is_healthy(&self) -> bool {
+        !self.healthy_at.is_empty() && self.failed_at.is_empty()
+    }
+}
+
 impl Storage {
+    /// By volume, the nodes of its healthy replicas, of which one must stay uncordoned. The other
+    /// policies let a last replica go, or copy it away.
+    pub fn homes(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+        let mut homes = BTreeMap::<_, BTreeSet<_>>::new();
+        if ["", "block-if-contains-last-replica"].contains(&self.drain_policy.value.as_str()) {
+            for Resource { spec, .. } in self.replicas.iter().filter(|it| it.spec.is_healthy()) {
+                homes
+                    .entry(&*spec.volume_name)
+                    .or_default()
+                    .insert(&*spec.node);
+            }
+        }
+        homes
+    }
+
     fn replicas_of(&self, volume: &str) -> impl Iterator<Item = &Spec> {
         self.replicas
             .iter()
@@ -80,9 +109,7 @@ impl Storage {
             .map(|replica| &replica.spec)
             .filter(|spec| spec.node == node);
         let used = here.filter(|spec| !(spec.healthy_at.is_empty() && spec.failed_at.is_empty()));
-        let covers = |other: &Spec| {
-            other.node != node && !other.healthy_at.is_empty() && other.failed_at.is_empty()
-        };
+        let covers = |other: &Spec| other.node != node && other.is_healthy();
         let volumes = used.map(|spec| spec.volume_name.as_str());
         volumes
             .filter(|volume| !self.replicas_of(volume).any(covers))

@@ -8,6 +8,7 @@ mod operators;
 mod pods;
 mod rehearsal;
 mod safety;
+mod standstill;
 #[cfg(test)]
 mod tests;
 mod webhooks;
@@ -17,8 +18,9 @@ use serde_json::json;
 
 pub use self::{
     flags::Flags,
+    longhorn::is_instance_manager,
     operators::{Postgres, ROOK_OSD, is_rooks, operators_way},
-    rehearsal::{Drain, explain_stored_hold, rehearse},
+    rehearsal::{Drain, explain_loss, explain_stored_hold, lost_webhooks, rehearse, storage},
 };
 use super::{Context, nodes, target, writes};
 use crate::{

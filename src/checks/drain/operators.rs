@@ -4,11 +4,28 @@
 use kube::core::{Expression, Selector};
 
 use super::{longhorn::INSTANCE_MANAGER, safety::COUCHBASE};
-use crate::model::{admission::Webhook, budget::Budget, objects::Pod};
+use crate::model::{
+    admission::Webhook,
+    budget::Budget,
+    objects::{Labels, Pod},
+};
 
 const DRAIN_CLEANER: &str = "strimzi-drain-cleaner.strimzi.io";
 /// The `app` of Rook's OSDs, and the start of their budgets' names.
 pub const ROOK_OSD: &str = "rook-ceph-osd";
+
+const NAME: &str = "app.kubernetes.io/name";
+
+/// What an operator needs of a drain before it can give way.
+#[derive(PartialEq)]
+pub enum Cue {
+    /// At most the cordon.
+    Cordon,
+    /// The cordon, and that the Pods with volumes have left.
+    Detachment,
+    /// A real eviction, which leaves no trace here.
+    Eviction,
+}
 
 /// How an operator's refusal is known.
 enum Mark {
@@ -31,14 +48,26 @@ pub struct Operator {
     pub name: &'static str,
     /// Completes "It gives way ...".
     pub gives_way: &'static str,
+    /// The Pods that do the giving way have one of these, by its manifests or its chart.
+    pub labels: &'static [(&'static str, &'static str)],
+    pub cue: Cue,
     marks: &'static [Mark],
 }
 
+impl Operator {
+    pub fn runs_as(&self, labels: &Labels) -> bool {
+        let mut own = self.labels.iter();
+        own.any(|(key, value)| labels.get(*key).is_some_and(|it| it == value))
+    }
+}
+
 /// The comments name the file that each row rests on, in that operator's source.
-const OPERATORS: &[Operator] = &[
+pub const OPERATORS: &[Operator] = &[
     // longhorn-manager: controller/instance_manager_controller.go
     Operator {
         name: "Longhorn",
+        labels: &[("app", "longhorn-manager")],
+        cue: Cue::Detachment,
         gives_way: "after the cordon, once the node's volumes are detached and have a \
                     replica elsewhere",
         marks: &[Mark::PodLabel(INSTANCE_MANAGER.0, INSTANCE_MANAGER.1)],
@@ -46,18 +75,24 @@ const OPERATORS: &[Operator] = &[
     // pkg/operator/ceph/disruption/clusterdisruption/osd.go
     Operator {
         name: "Rook",
+        labels: &[("app", "rook-ceph-operator")],
+        cue: Cue::Cordon,
         gives_way: "for one failure domain at a time, once Ceph's placement groups are clean",
         marks: &[Mark::BudgetPrefix(ROOK_OSD)],
     },
     // pkg/specs/poddisruptionbudget.go
     Operator {
         name: "CloudNativePG",
+        labels: &[(NAME, "cloudnative-pg")],
+        cue: Cue::Cordon,
         gives_way: "after the cordon, by switching over to a replica",
         marks: &[Mark::PodLabel("cnpg.io/instanceRole", "primary")],
     },
     // pkg/virt-api/webhooks/validating-webhook/admitters/pod-eviction-admitter.go
     Operator {
         name: "KubeVirt",
+        labels: &[("kubevirt.io", "virt-controller")],
+        cue: Cue::Eviction,
         gives_way: "by migrating the virtual machine",
         marks: &[
             Mark::BudgetPrefix("kubevirt-disruption-budget-"),
@@ -69,6 +104,8 @@ const OPERATORS: &[Operator] = &[
     // drain-cleaner: src/main/java/io/strimzi/ValidatingWebhook.java
     Operator {
         name: "Strimzi",
+        labels: &[("strimzi.io/kind", "cluster-operator")],
+        cue: Cue::Eviction,
         gives_way: "by rolling the Pod itself",
         marks: &[
             Mark::Denial(DRAIN_CLEANER, ""),
@@ -78,36 +115,48 @@ const OPERATORS: &[Operator] = &[
     // postgres-operator: pkg/controller/node.go
     Operator {
         name: "Zalando's postgres-operator",
+        labels: &[(NAME, "postgres-operator"), ("name", "postgres-operator")],
+        cue: Cue::Cordon,
         gives_way: "after the cordon, by switching over to a replica",
         marks: &[Mark::Primary(&SPILO)],
     },
     // internal/controller/node_reconciler.go
     Operator {
         name: "Azure's eviction-autoscaler",
+        labels: &[(NAME, "eviction-autoscaler")],
+        cue: Cue::Cordon,
         gives_way: "after the cordon, by adding replicas",
         marks: &[Mark::Autoscaled],
     },
     // slurm-operator: internal/controller/nodeset/nodeset_sync_status.go
     Operator {
         name: "Slinky",
+        labels: &[(NAME, "slurm-operator")],
+        cue: Cue::Cordon,
         gives_way: "when the node's Slurm jobs have ended",
         marks: &[Mark::BudgetPrefix("slurm-workers-pdb-")],
     },
     // install/helm/agones/templates/pdb.yaml
     Operator {
         name: "Agones",
+        labels: &[("agones.dev/role", "controller")],
+        cue: Cue::Cordon,
         gives_way: "when the game server ends, which an idle one may never do",
         marks: &[Mark::BudgetPrefix("agones-gameserver-safe-to-evict-false")],
     },
     // eviction-reschedule-hook: pkg/reschedule/reschedule.go
     Operator {
         name: "Couchbase",
+        labels: &[(NAME, "couchbase-operator"), ("app", "couchbase-operator")],
+        cue: Cue::Eviction,
         gives_way: "by rescheduling the Pod itself",
         marks: &[Mark::Postponement(COUCHBASE)],
     },
     // FoundationDBEvictionHandler
     Operator {
         name: "simplyblock",
+        labels: &[("app", "fdb-kubernetes-operator-controller-manager")],
+        cue: Cue::Eviction,
         gives_way: "by replacing the FoundationDB process",
         marks: &[Mark::Postponement("foundationdb-eviction.simplyblock.io")],
     },

@@ -7,6 +7,7 @@ use super::{
     classes::{self, Obstacles},
     longhorn::Storage,
     operators, pods,
+    standstill::{self, Signs},
     webhooks::{self, Removal},
 };
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
         budget::{Budget, Budgets},
         matching::Namespaces,
         objects::Pod,
+        scheduling::CORDON,
     },
     report::{Code::*, Finding, Outlook::*},
 };
@@ -42,6 +44,8 @@ fn facts(peers: Vec<Rc<Pod>>) -> budgets::Facts<'static> {
         longhorn: Storage::default(),
         is_autoscaled: false,
         webhooks: &[],
+        standstill: None,
+        cordoned: vec![],
         now: now(),
     }
 }
@@ -454,4 +458,119 @@ fn pods_share_a_dry_run_only_if_nothing_can_tell_them_apart() {
         );
     }
     assert_eq!(classes(None, none(), true), "-abcdef");
+}
+
+fn halted(list: &str, state: &str, reason: &str) -> Value {
+    let container =
+        json!({"name": "main", "state": {state: {"reason": reason, "message": "PASSWORD=x"}}});
+    json!({"status": unready_since(0).with(json!({list: [container]}))})
+}
+
+#[test]
+fn a_container_that_cannot_run_is_named_and_does_not_heal_by_itself() {
+    let (main, init) = ("containerStatuses", "initContainerStatuses");
+    for (list, state, reason, expected) in [
+        (main, "waiting", "ImagePullBackOff", Unknown),
+        (main, "waiting", "ErrImagePull", Unknown),
+        (main, "waiting", "InvalidImageName", Unknown),
+        (main, "waiting", "CreateContainerConfigError", Unknown),
+        (main, "waiting", "CrashLoopBackOff", Unknown),
+        (main, "terminated", "OOMKilled", Unknown),
+        (init, "waiting", "ImagePullBackOff", Unknown),
+        (main, "waiting", "ContainerCreating", Transient),
+        (main, "waiting", "PodInitializing", Transient),
+        (init, "terminated", "Completed", Transient),
+    ] {
+        let peers = facts(vec![elsewhere(halted(list, state, reason))]);
+        let finding = refusing(counted_budget("web", "web", [2, 3, 2]), json!({}), &peers);
+        assert_eq!(finding.outlook, expected, "{reason}");
+        assert_eq!(finding.evidence.contains(reason), expected == Unknown);
+        assert!(!finding.evidence.contains("PASSWORD"));
+    }
+}
+
+#[test]
+fn a_primary_needs_a_replica_that_works_or_may_come_to() {
+    let role = |role| labelled(json!({"cnpg.io/instanceRole": role}));
+    let looping = halted("containerStatuses", "waiting", "CrashLoopBackOff");
+    let long_unready = json!({"status": unready_since(WEEKS)});
+    for (replicas, blocks) in [
+        (vec![looping.clone()], true),
+        (vec![long_unready.clone()], true),
+        (vec![looping, json!({})], false),
+        (vec![json!({"status": unready_since(1)})], false),
+        (vec![long_unready.with("spec: {nodeName: ''}")], false),
+    ] {
+        let peers = replicas
+            .iter()
+            .map(|it| elsewhere(role("replica").with(it)));
+        let finding = refusing(full("db"), role("primary"), &facts(peers.collect()));
+        assert_eq!(finding.blocks(), blocks, "{replicas:?}");
+    }
+}
+
+#[test]
+fn no_operator_gives_way_while_it_is_down_or_long_after_its_cue() {
+    let (ready, unready) = (|| json!({}), |it| json!({"status": unready_since(it)}));
+    for operator in operators::OPERATORS {
+        let own = labelled(Value::from_iter([operator.labels[0]]));
+        for (pods, replicas, cordoned_for, expected) in [
+            (vec![ready()], None, None, None),
+            (vec![unready(WEEKS), ready()], None, None, None),
+            (vec![unready(1)], None, None, Some((true, Transient))),
+            (vec![unready(WEEKS)], None, None, Some((true, Unknown))),
+            (vec![], Some(0), None, Some((true, Permanent))),
+            (vec![], Some(1), None, Some((true, Unknown))),
+            (vec![], None, None, Some((false, Unknown))),
+            (vec![ready()], None, Some(2), None),
+            (vec![ready()], None, Some(90), Some((true, Unknown))),
+        ] {
+            let its = replicas.map(|it| {
+                (workload("Deployment", "operator").with_at("/spec/template", &own))
+                    .with(json!({"spec": {"replicas": it}}))
+            });
+            let other = workload("Deployment", "other").with("spec: {replicas: 0}");
+            let cordon = |minutes| {
+                let taint = json!({"key": CORDON, "effect": "NoSchedule", "timeAdded": minutes_ago(minutes)});
+                typed(node("here").with(json!({"spec": {"taints": [taint]}})))
+            };
+            let signs = Signs {
+                pods: pods.iter().cloned().map(elsewhere).collect(),
+                deployments: typed(its.into_iter().chain([other]).collect()),
+                cordoned: cordoned_for.map(cordon).into_iter().collect(),
+                now: now(),
+            };
+            let found = standstill::judge(operator, "it", &signs);
+            assert_eq!(
+                found.map(|it| (it.blocks(), it.outlook)),
+                expected,
+                "{} {pods:?} {replicas:?} {cordoned_for:?}",
+                operator.name
+            );
+        }
+    }
+}
+
+#[test]
+fn a_replica_on_a_cordoned_node_is_none_to_fall_back_on() {
+    let role = |role| labelled(json!({"cnpg.io/instanceRole": role}));
+    let manager = labelled(json!({"longhorn.io/component": "instance-manager"}));
+    let replica = |node| json!({"spec": {"nodeID": node, "volumeName": "v", "healthyAt": "then"}});
+    for (held, replicas) in [
+        (role("primary"), json!([])),
+        (manager, json!(["here", "there"].map(replica))),
+    ] {
+        for (cordoned, is_routine) in [("there", false), ("here", true), ("far", true)] {
+            let facts = budgets::Facts {
+                cordoned: vec![typed(node(cordoned))],
+                longhorn: Storage {
+                    replicas: typed(replicas.clone()),
+                    ..Storage::default()
+                },
+                ..facts(vec![elsewhere(role("replica"))])
+            };
+            let finding = refusing(full("b"), held.clone(), &facts);
+            assert_eq!((finding.blocks(), finding.routine), (false, is_routine));
+        }
+    }
 }

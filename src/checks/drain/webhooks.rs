@@ -1,11 +1,14 @@
 //! Webhooks and policies that stand in a drain's way, or that it takes away.
 
-use std::{rc::Rc, time::Duration};
+use std::{collections::BTreeSet, rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::discovery::v1::Endpoint;
 
-use super::{flags::located, operators};
+use super::{
+    flags::located,
+    operators::{self, Operator},
+};
 use crate::{
     admission::cause::{Cause, Refused},
     checks::hazards::webhooks::gates_own_pod,
@@ -24,16 +27,29 @@ use crate::{
     },
 };
 
-/// Recasts the finding for a plain denial, when what it denied is an eviction.
-pub fn as_eviction(finding: Finding, refused: &Refused) -> Finding {
+pub fn denied_on_purpose(refused: &Refused) -> Option<&'static Operator> {
+    let Cause::WebhookDenied { hook, words } = &refused.cause else {
+        return None;
+    };
+    operators::denying(hook, refused.failure.status(), words)
+}
+
+/// Recasts the finding for a plain denial, when what it denied is an eviction. `standstill` is what
+/// speaks against its operator's giving way.
+pub fn as_eviction(finding: Finding, refused: &Refused, standstill: Option<&Finding>) -> Finding {
     if !finding.code.is_plain_denial() {
         return finding;
     }
     let mut finding = finding.recoded(Code::EvictionDenied);
-    let Cause::WebhookDenied { hook, words } = &refused.cause else {
-        return finding;
-    };
-    if let Some(operator) = operators::denying(hook, refused.failure.status(), words) {
+    if let Some(standstill) = standstill {
+        return Finding {
+            severity: standstill.severity,
+            outlook: standstill.outlook,
+            remedy: standstill.remedy.clone(),
+            ..finding.seen(&standstill.message).seen(&standstill.evidence)
+        };
+    }
+    if let Some(operator) = denied_on_purpose(refused) {
         finding.demote(&format!(
             "{} denies evictions on purpose, and gives way {}",
             operator.name, operator.gives_way
@@ -50,7 +66,8 @@ pub fn as_eviction(finding: Finding, refused: &Refused) -> Finding {
         .remedy(remedy);
     }
     // With 429 a webhook asks kubectl to try again, and kubectl does.
-    if refused.failure.status() == Some(429) {
+    if matches!(refused.cause, Cause::WebhookDenied { .. }) && refused.failure.status() == Some(429)
+    {
         finding.outlook = Unknown;
     }
     finding
@@ -83,7 +100,7 @@ pub fn lost_backends<'a>(backends: &Backends, leaving: &[&'a Pod]) -> Option<Vec
         .filter(|pods| !pods.is_empty())
 }
 
-/// A webhook whose every ready Pod is on one node.
+/// A webhook whose every ready Pod is on one node, or on those of one batch.
 pub struct Removal<'a> {
     pub webhook: &'a Webhook,
     pub backends: &'a Backends,
@@ -96,13 +113,13 @@ pub struct Removal<'a> {
 
 impl Removal<'_> {
     /// Waiting helps while another replica is on its way, as after the drain of the last node.
-    fn outlook(&self, node: &str, now: Timestamp) -> Outlook {
+    fn outlook(&self, nodes: &BTreeSet<&str>, now: Timestamp) -> Outlook {
         let all = self.pods.found().map_or(&[][..], Vec::as_slice);
         let living = || {
             all.iter()
                 .filter(|pod| pod.is_healthy() || pod.is_starting())
         };
-        let others = living().filter(|pod| pod.node() != node);
+        let others = living().filter(|pod| !nodes.contains(pod.node()));
         let newest = others
             .map(|pod| pod.failing_for(now).unwrap_or(Duration::ZERO))
             .min();
@@ -113,7 +130,7 @@ impl Removal<'_> {
                 && endpoint
                     .node_name
                     .as_deref()
-                    .is_some_and(|other| other != node)
+                    .is_some_and(|other| !nodes.contains(other))
         };
         match (&self.pods, &self.replicas) {
             _ if newest.is_some() => Outlook::after(newest),
@@ -154,9 +171,13 @@ pub fn removed(
         .chain(webhook.scope.covered(later_writes, namespaces))
         .collect();
     let node = lost.first().map(|pod| pod.node()).unwrap_or_default();
-    let outlook = removal.outlook(node, now);
+    let nodes = lost.iter().map(|pod| pod.node()).collect();
+    let outlook = removal.outlook(&nodes, now);
+    let others = removal.pods.found().into_iter().flatten();
+    let fault = others.filter_map(|pod| pod.fault()).next();
     let start = format!(
-        "Draining {node} removes every ready Pod of webhook {}, which fails closed",
+        "Draining {} removes every ready Pod of webhook {}, which fails closed",
+        some_of(&nodes, 4),
         webhook.name
     );
     let mut finding = if gated.is_empty() {
@@ -192,6 +213,7 @@ pub fn removed(
     };
     finding
         .seen(backends.describe())
+        .seen(fault.unwrap_or_default())
         .about(webhook.object())
         .concerning(&webhook.name)
         .affecting(lost.iter().map(|pod| located(pod)))

@@ -12,7 +12,7 @@ use super::{
 use crate::report::{
     Code, Finding, Object,
     Outlook::{Permanent, Unknown},
-    text::{counted, excerpt, some_of},
+    text::{counted, excerpt, quote, some_of},
 };
 
 pub struct Story<'a> {
@@ -72,9 +72,10 @@ impl Story<'_> {
         }
     }
 
-    /// Then the finding about the budget as it is now says all.
+    /// Then the finding about the budget as it is now says all. Where pending Pods race for the same
+    /// room, it differs from play to play whose budget that is.
     fn stays_used_up(&self, risk: &Risk) -> bool {
-        risk.unmended == self.forecast.plays
+        risk.unmended > 0 && self.forecast.leaves_one_unmended
     }
 
     /// The Pods that are evicted from where they are now.
@@ -143,8 +144,14 @@ impl Story<'_> {
                 self.reasons(down)
             ),
         };
+        let cordons = &risk.cured_by_uncordon;
+        let condition = match cordons.len() {
+            0 => String::new(),
+            1 => format!(" while {} is left cordoned", self.names(cordons)),
+            _ => format!(" while {} are left cordoned", self.names(cordons)),
+        };
         let message = format!(
-            "{stage} {} hang: {} holds a Pod of {} on {}, and waits {wait}.",
+            "{stage} {} hang{condition}: {} holds a Pod of {} on {}, and waits {wait}.",
             if is_certain { "will" } else { "may" },
             budget.object,
             owner(&world.pods[held]).name,
@@ -177,10 +184,39 @@ impl Story<'_> {
         let finding = finding.about(budget.object.clone());
         match refusal {
             Some(refusal) => with_cure(finding.seen(&refusal.message), refusal),
+            None if !cordons.is_empty() => {
+                let names = cordons.iter().map(|it| quote(&world.nodes[*it].name));
+                finding
+                    .remedy(or_else(
+                        &format!(
+                            "Uncordon {}, which a stopped upgrade may have left so",
+                            self.names(cordons)
+                        ),
+                        &self.cure(risk),
+                    ))
+                    .command(format!(
+                        "kubectl uncordon {}",
+                        Vec::from_iter(names).join(" ")
+                    ))
+            }
             None => finding
+                .seen(self.other_cordons(risk).unwrap_or_default())
                 .remedy(self.cure(risk))
                 .command(budget.object.kubectl("edit")),
         }
+    }
+
+    /// A line of evidence, if nodes outside the batch are among those that refuse for a cordon.
+    fn other_cordons(&self, Risk { hang, .. }: &Risk) -> Option<String> {
+        hang.down.as_ref()?.refusals.get(&Refusal::Cordoned)?;
+        let nodes = 0..self.world.nodes.len();
+        let nodes =
+            nodes.filter(|it| self.world.nodes[*it].is_cordoned && !hang.batch.contains(it));
+        let nodes = Some(Vec::from_iter(nodes)).filter(|it| !it.is_empty())?;
+        Some(format!(
+            "Uncordoning {} before the rollout would not be enough.",
+            self.names(&nodes)
+        ))
     }
 
     fn uncertainty(&self, risk: &Risk) -> String {
@@ -279,14 +315,17 @@ impl Story<'_> {
         let spare = budget.spare.or(budget.doubt.as_ref().map(|_| 1))?;
         let spent: Vec<_> = budget.pods.iter().filter(spends).collect();
         let lacks = usize::try_from(spent.len() as isize - spare).ok();
-        let (doubt, lacks) = self.doubt(id).zip(lacks.filter(|it| *it > 0))?;
+        let doubt = self.doubt(id).or(budget.omen.as_ref());
+        let (doubt, lacks) = doubt.zip(lacks.filter(|it| *it > 0))?;
         let fits = |batch: &Vec<NodeId>| {
             let homes = spent.iter().filter_map(|pod| self.world.pods[**pod].home);
             homes.filter(|it| batch.contains(it)).count() as isize <= spare
         };
         // No drain waits for an operator's Pod before its node is uncordoned again.
-        let is_routine =
-            budget.is_managed && self.order.is_fixed && self.forecast.batches.iter().all(fits);
+        let is_routine = budget.is_managed
+            && budget.omen.is_none()
+            && self.order.is_fixed
+            && self.forecast.batches.iter().all(fits);
         let message = format!(
             "The drains will wait for {}, and how that ends is not known: {doubt}.",
             budget.object
@@ -326,6 +365,12 @@ impl Story<'_> {
             false => Vec::from_iter(down.refusals.iter().map(reason)).join(", "),
         }
     }
+}
+
+/// One sentence of two remedies, the better first.
+pub(super) fn or_else(better: &str, sentence: &str) -> String {
+    let (initial, rest) = sentence.split_at_checked(1).unwrap_or(("", sentence));
+    format!("{better}; otherwise {}{rest}", initial.to_lowercase())
 }
 
 pub(super) fn owner(pod: &Pod) -> &Object {

@@ -1,7 +1,6 @@
 //! Small clusters for the table tests.
 
 use std::{
-    collections::BTreeMap,
     rc::Rc,
     time::{Duration, Instant},
 };
@@ -19,7 +18,7 @@ use super::{
 use crate::{
     fixtures::*,
     model::{
-        budget::Budget,
+        budget::{Budget, Budgets},
         matching::Namespaces,
         objects::{Node, Pod},
     },
@@ -186,6 +185,7 @@ impl Scene {
                 refusal: self.refused.contains(app).then_some(refusal),
                 sequence: self.ordered.contains(app).then_some(Sequence {
                     first: 0,
+                    end: 0,
                     min_ready: self.min_ready,
                 }),
                 ..Replacement::default()
@@ -200,18 +200,19 @@ impl Scene {
 
     pub fn world(&self) -> World {
         let pods: Vec<Pod> = typed(json!(self.pods));
+        let budgets = Budgets::from_iter(typed::<Vec<Rc<Budget>>>(json!(self.budgets)));
+        let holding = pods.iter().filter(|pod| budgets.hold(pod).is_some());
+        let holding = holding.flat_map(|pod| budgets.covering(pod));
         survey::world(&Stored {
             nodes: &typed::<Vec<Rc<Node>>>(json!(self.nodes)),
             pods: &Vec::from_iter(&pods),
             ended: &[],
             movable: &vec![true; pods.len()],
-            budgets: &typed::<Vec<Rc<Budget>>>(json!(self.budgets))
-                .into_iter()
-                .collect(),
+            budgets: &budgets,
             namespaces: &Namespaces(typed(json!({NAMESPACE: {"team": NAMESPACE}}))),
             volumes: &typed::<Vec<Volume>>(json!(self.volumes)).iter().collect(),
             replacements: &self.replacements(),
-            unplayed: &BTreeMap::new(),
+            unplayed: &holding.map(|it| (it.object(), None)).collect(),
         })
     }
 
@@ -234,6 +235,7 @@ impl Scene {
             workers: (0..self.nodes.len()).map(Some).collect(),
             serial: vec![serial.parse().unwrap()],
             is_fixed: !self.is_a_plan,
+            apart: [].into(),
             removes: vec![true; self.pods.len()],
             grace_period: None,
         }

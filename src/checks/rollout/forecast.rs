@@ -19,6 +19,8 @@ use crate::model::serial::{self, Size};
 /// The plays of one `serial` move about this many Pods together, within the bounds below.
 const PODS_IN_ALL_PLAYS: usize = 20_000;
 const PLAYS: (usize, usize) = (2, 240);
+/// So many of the cordoned nodes are tried one by one as the cause of a hang.
+const MOST_SUSPECTS: usize = 4;
 const FEW_WORKERS: usize = 12;
 const STYLES: [Style; 6] = {
     use Style::*;
@@ -36,6 +38,8 @@ pub struct Order {
     pub serial: Vec<Size>,
     /// Otherwise the workers may come in any order, and a batch does not wait for all of its nodes.
     pub is_fixed: bool,
+    /// No batch should hold all the nodes of one of these.
+    pub apart: BTreeSet<BTreeSet<NodeId>>,
     /// By Pod.
     pub removes: Vec<bool>,
     pub grace_period: Option<Duration>,
@@ -52,6 +56,10 @@ impl Order {
             batches: batches.filter(|batch| !batch.is_empty()).collect(),
             removes: &self.removes,
         }
+    }
+
+    pub fn batches(&self) -> Vec<Vec<NodeId>> {
+        self.drains(&self.workers, &self.serial).batches
     }
 
     /// The size of its largest batch of workers.
@@ -72,22 +80,27 @@ pub struct Risk {
     pub lacks: isize,
     /// The held Pod's node can go first (true) or last (false), and then no play hangs.
     pub cured_by_order: Option<bool>,
+    /// Nodes that are cordoned at the start, and without whose cordons it can finish.
+    pub cured_by_uncordon: Vec<NodeId>,
 }
 
 pub struct Forecast {
     pub batches: Vec<Vec<NodeId>>,
     pub plays: usize,
     pub risks: Vec<Risk>,
+    /// In every play some budget or other was still used up as at the start.
+    pub leaves_one_unmended: bool,
     /// The one in the default scheduler's style.
     pub likeliest: Play,
     pub largest_safe_serial: usize,
     pub seconds: Range,
 }
 
+#[derive(Clone)]
 struct Forecaster<'a> {
     start: State<'a>,
     order: &'a Order,
-    timing: Timing,
+    timing: &'a Timing,
     plays: usize,
     deadline: Instant,
 }
@@ -110,7 +123,7 @@ pub fn forecast(
     let forecaster = Forecaster {
         start,
         order,
-        timing: Timing::new(world, order.grace_period),
+        timing: &Timing::new(world, order.grace_period),
         plays: (PODS_IN_ALL_PLAYS / rivals / moved.max(1)).clamp(PLAYS.0, PLAYS.1),
         deadline,
     };
@@ -124,6 +137,7 @@ pub fn forecast(
     if let [risk] = &mut risks[..] {
         risk.cured_by_order = forecaster.cure_by_order(risk.hang.held.1)?;
     }
+    forecaster.cure_by_uncordon(&mut risks)?;
     // A rollout that hangs has no time, so then it is that of the serial to use instead.
     let seconds = match risks.iter().any(|risk| risk.is_proven) && largest_safe_serial > 0 {
         true => forecaster.try_out(&order.workers, &[Size::Count(largest_safe_serial as i64)])?,
@@ -131,6 +145,7 @@ pub fn forecast(
     };
     Ok(Forecast {
         plays: plays.len(),
+        leaves_one_unmended: (plays.iter()).all(|it| it.hangs.iter().any(|it| it.is_unmended)),
         seconds: seconds.unwrap_or_else(|| span(&plays)),
         likeliest: plays.swap_remove(0),
         batches: drains.batches,
@@ -172,6 +187,7 @@ fn risks(plays: &[Play]) -> Vec<Risk> {
             is_proven: false,
             lacks: 0,
             cured_by_order: None,
+            cured_by_uncordon: vec![],
         });
         risk.plays += 1;
         risk.unmended += usize::from(hang.is_unmended);
@@ -194,7 +210,7 @@ impl Forecaster<'_> {
         }
         let player = Player {
             state: self.start.clone(),
-            timing: &self.timing,
+            timing: self.timing,
             style: style(number),
             rng,
             deadline: self.deadline,
@@ -243,7 +259,14 @@ impl Forecaster<'_> {
             let drains = self.order.drains(workers, &count);
             let mut limits = self.start.world.budgets.iter().flat_map(|it| &it.limit);
             let is_within_limits = limits.all(|it| it.first_breach(&drains.batches).is_none());
+            let batches = drains.batches.iter().enumerate();
+            let numbers = batches.flat_map(|(number, all)| all.iter().map(move |it| (it, number)));
+            let numbers = BTreeMap::from_iter(numbers);
+            let is_parted = |nodes: &BTreeSet<NodeId>| {
+                BTreeSet::from_iter(nodes.iter().map(|it| numbers.get(it))).len() > 1
+            };
             let is_safe = is_within_limits
+                && self.order.apart.iter().all(is_parted)
                 && match serial::batches(&count, workers) == serial::batches(serial, workers) {
                     true => is_safe_as_given,
                     false => self.try_out(workers, &count)?.is_some(),
@@ -268,6 +291,35 @@ impl Forecaster<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// One node if that is enough, since another may be cordoned on purpose; otherwise all.
+    fn cure_by_uncordon(&self, found: &mut [Risk]) -> Result<(), OutOfTime> {
+        let Order {
+            workers, serial, ..
+        } = self.order;
+        let all = (0..self.start.cordoned.len()).filter(|it| self.start.cordoned[*it]);
+        let all = Vec::from_iter(all);
+        let singles = all.chunks(1).take(MOST_SUSPECTS);
+        for nodes in singles.chain((all.len() > 1).then_some(&all[..])) {
+            if found.iter().all(|it| !it.cured_by_uncordon.is_empty()) {
+                break;
+            }
+            let mut freed = self.clone();
+            freed.start.cordon(nodes, false);
+            let plays = (0..self.plays).map(|number| freed.play(number, workers, serial, true));
+            let left = risks(&plays.collect::<Result<Vec<_>, _>>()?);
+            for risk in found
+                .iter_mut()
+                .filter(|it| it.cured_by_uncordon.is_empty())
+            {
+                let after = left.iter().find(|it| it.hang.budget == risk.hang.budget);
+                if after.is_none_or(|it| risk.plays == self.plays && it.plays < self.plays) {
+                    risk.cured_by_uncordon = nodes.into();
+                }
+            }
+        }
+        Ok(())
     }
 
     fn prove(&self, drains: &Drains, plays: &[Play], risks: &mut [Risk]) -> Result<(), OutOfTime> {

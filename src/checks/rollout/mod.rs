@@ -6,6 +6,7 @@ mod findings;
 #[cfg(test)]
 mod fixtures;
 mod forecast;
+mod outages;
 pub(super) mod placing;
 mod play;
 mod proof;
@@ -104,16 +105,20 @@ pub async fn run(context: Context<'_>) -> Outcome {
 /// Either the user's one rollout, or those of Plans. Of a Plan's, only what can hang is told.
 pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) -> Outcome {
     let mut outcome = Outcome::default();
-    let Some(Survey {
+    let Some(survey) = reads::survey(context, nodes, rolls, &mut outcome).await else {
+        return outcome;
+    };
+    let mut orders = Vec::from_iter(rolls.iter().map(|roll| order(roll, nodes, &survey.pods)));
+    for order in orders.iter_mut().filter(|it| it.is_fixed) {
+        outcome.absorb(outages::foresee(context.snapshot, &survey, order).await);
+    }
+    let Survey {
         world,
         pods,
         replacements,
         mut held,
-    }) = reads::survey(context, nodes, rolls, &mut outcome).await
-    else {
-        return outcome;
-    };
-    let orders: Vec<_> = rolls.iter().map(|roll| order(roll, nodes, &pods)).collect();
+        ..
+    } = survey;
     let deadline = context.servers[0].deadline.into_std();
     // On this thread it would hold up the other checks' requests, and they would seem slow.
     let played = tokio::task::spawn_blocking(move || {
@@ -170,17 +175,12 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         )));
         // The drain check says the same of those budgets, under its own codes.
         if !context.settings.checks.contains(&Check::Drain) {
-            let code = |blocks| {
-                if blocks {
-                    Code::RolloutDeadlock
-                } else {
-                    Code::RolloutAtRisk
-                }
-            };
-            let findings = held
-                .findings
-                .iter()
-                .map(|it| it.clone().recoded(code(it.blocks())));
+            let findings = held.findings.iter().cloned().map(|it| match it.code {
+                _ if it.blocks() => it.recoded(Code::RolloutDeadlock),
+                // An uncordon mends it in time, so nothing is at risk.
+                Code::PdbExhausted => it,
+                _ => it.recoded(Code::RolloutAtRisk),
+            });
             outcome.findings.extend(findings);
         }
     }
@@ -203,6 +203,7 @@ fn order(roll: &Roll, nodes: &[Rc<Node>], pods: &[Rc<Pod>]) -> Order {
         workers,
         serial: roll.serial.clone(),
         is_fixed: roll.plan.is_none(),
+        apart: [].into(),
         removes: pods.iter().map(|pod| roll.flags.removes(pod)).collect(),
         grace_period: roll.flags.grace_period,
     }

@@ -32,6 +32,7 @@ pub struct Survey {
     /// In the world's order.
     pub pods: Vec<Rc<Pod>>,
     pub replacements: Replacements,
+    pub budgets: Budgets,
     /// What is to be said of the budgets that hold a Pod before anything has moved.
     pub held: Outcome,
 }
@@ -58,7 +59,7 @@ pub async fn survey(
     if is_for_plans && !may_meet_a_budget(snapshot, &drained, is_leaving).await {
         return None;
     }
-    let mut pods = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
+    let all = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
     let known: BTreeSet<_> = nodes
         .iter()
         .map(|node| node.metadata.name.as_str())
@@ -71,7 +72,8 @@ pub async fn survey(
                 .controller()
                 .is_none_or(|it| it.kind != "StatefulSet")
     };
-    let ended: Vec<_> = pods.iter().filter(has_ended).cloned().collect();
+    let ended: Vec<_> = all.iter().filter(has_ended).cloned().collect();
+    let mut pods = all.clone();
     pods.retain(|pod| survey::takes_part(pod) && known.contains(pod.node()));
     let names = pods
         .iter()
@@ -118,6 +120,8 @@ pub async fn survey(
     let volumes = outcome
         .require(snapshot, "the PersistentVolumes", volumes)
         .unwrap_or_default();
+    let unmade = survey::unmade(&all, &replacements).into_iter();
+    pods.extend(unmade.filter(|pod| survey::takes_part(pod)));
     let movable = |pod: &Rc<Pod>| drain::Flags::kubespray().removes(pod);
     let world = survey::world(&Stored {
         nodes,
@@ -134,6 +138,7 @@ pub async fn survey(
         world,
         pods,
         replacements,
+        budgets,
         held,
     })
 }
@@ -163,22 +168,22 @@ async fn unplayed(
     budgets: &Budgets,
     outcome: &mut Outcome,
 ) -> (BTreeMap<Object, Option<String>>, Outcome) {
-    let (mut unplayed, mut held) = (BTreeMap::new(), BTreeMap::new());
+    let (mut unplayed, mut held) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for &pod in guarded {
         for budget in budgets.covering(pod) {
             if budgets.hold(pod).is_some() {
                 unplayed.insert(budget.object(), None);
-                held.entry(budget.object()).or_insert(pod);
+                held.entry(budget.object()).or_default().push(pod);
             } else if let Some(doubt) = drain::operators_way(budget, pod) {
                 unplayed.entry(budget.object()).or_insert(Some(doubt));
             }
         }
     }
     let mut findings = Outcome::default();
-    for pod in held.into_values() {
+    for pods in held.into_values() {
         findings
             .findings
-            .extend(drain::explain_stored_hold(snapshot, pod, budgets, outcome).await);
+            .extend(drain::explain_stored_hold(snapshot, &pods, budgets, outcome).await);
     }
     (unplayed, findings)
 }

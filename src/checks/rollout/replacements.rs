@@ -6,11 +6,14 @@ use std::{cell::Cell, collections::BTreeMap, rc::Rc, time::Duration};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::templates::{self, Controller, IDENTITY, REVISION, Sequence};
+use super::{
+    findings::or_else,
+    templates::{self, Controller, IDENTITY, REVISION, Sequence},
+};
 use crate::{
     admission::{
         Attempt, Sender,
-        cause::{BuiltInFault, Cause},
+        cause::{BuiltInFault, Cause, PolicyFault, Refused},
     },
     cluster::each,
     model::{
@@ -127,11 +130,41 @@ async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacem
     replacement.sequence = stored.as_ref().and_then(|it| it.sequence());
     replacement.revision = stored.as_ref().and_then(|it| it.revision());
     let stored = stored.filter(|_| !sender.server.is_read_only);
-    if let Some(write) = stored.and_then(|it| it.next_pod(kind, object, pod)) {
+    if let Some(stored) = stored
+        && let Some(write) = stored.next_pod(kind, object, pod)
+    {
         let (attempt, of_attempt) = sender.impersonating(&write).await;
         outcome.absorb(judge(&attempt, of_attempt, pod, &mut replacement));
+        if let Some((refusal, refused)) = replacement.refusal.as_mut().zip(attempt.err()) {
+            offer_to_mend(refusal, &refused, &stored.source(object));
+        }
     }
     (replacement.into(), outcome)
+}
+
+/// A rule that works as meant is better met than weakened, so the workload comes first.
+fn offer_to_mend(refusal: &mut Finding, refused: &Refused, workload: &Object) {
+    let is_for_its_template = match &refused.cause {
+        Cause::WebhookDenied { .. } => {
+            // A policy engine restores its webhook configuration.
+            refusal.remedy =
+                String::from("Exempt it in the policy that the webhook enforces.").into();
+            true
+        }
+        Cause::Policy(it) => it.fault == PolicyFault::Denied,
+        Cause::BuiltIn(fault) => !matches!(
+            fault,
+            BuiltInFault::QuotaExceeded { .. } | BuiltInFault::QuotaUncounted { .. }
+        ),
+        Cause::Invalid { .. } => true,
+        _ => refused.is_by_unknown_plugin(),
+    };
+    if is_for_its_template {
+        let remedy = &mut refusal.remedy;
+        let mend = format!("Change {workload} so that its Pods are admitted");
+        remedy.advice = or_else(&mend, &remedy.advice);
+        remedy.commands.insert(0, workload.kubectl("edit"));
+    }
 }
 
 /// Takes a refusal out of what was said of the attempt, and gives back what leaves it unjudged.

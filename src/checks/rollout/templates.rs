@@ -27,6 +27,8 @@ pub const IDENTITY: [&str; 2] = [
 #[derive(Clone, Copy, Default)]
 pub struct Sequence {
     pub first: u64,
+    /// The ordinal after its last.
+    pub end: u64,
     pub min_ready: Duration,
 }
 
@@ -95,6 +97,7 @@ impl Controller {
     pub fn sequence(&self) -> Option<Sequence> {
         (self.spec.pod_management_policy == "OrderedReady").then(|| Sequence {
             first: self.first_ordinal(),
+            end: self.first_ordinal() + self.spec.replicas,
             min_ready: Duration::from_secs(self.spec.min_ready_seconds),
         })
     }
@@ -105,6 +108,14 @@ impl Controller {
             .update_revision
             .clone()
             .filter(|_| !self.is_partitioned())
+    }
+
+    /// Where a change to its template lasts: a Deployment, a CronJob or an operator overwrites it.
+    pub fn source(&self, itself: &Object) -> Object {
+        let owner = self.metadata.controller();
+        owner.map_or(itself.clone(), |it| {
+            Object::within(&it.kind, &self.metadata.namespace, &it.name)
+        })
     }
 
     fn first_ordinal(&self) -> u64 {

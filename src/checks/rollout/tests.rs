@@ -322,7 +322,7 @@ fn the_story_names_the_batch_the_budget_the_pod_the_reasons_and_the_cure() {
     );
     let (_, findings) = early.node("c", "spec: {unschedulable: true}").roll("1");
     assert!(
-        findings[0].remedy.advice.starts_with("Drain a last"),
+        findings[0].remedy.advice.contains("otherwise drain a last"),
         "{findings:?}"
     );
 }
@@ -466,5 +466,60 @@ fn a_node_that_is_left_cordoned_counts_against_an_operators_limit_until_its_batc
         (vec![vec![2], vec![0]], Some((0, vec![0, 2]))),
     ] {
         assert_eq!(limit.first_breach(&batches), expected, "{batches:?}");
+    }
+}
+
+#[test]
+fn a_hang_that_an_uncordon_cures_names_just_that_cordon() {
+    let cordon = "spec: {unschedulable: true}";
+    let pair = |spec: Value| three().app("web", "a a", spec).budget("web", 1);
+    let in_the_east = || pair(json!({"nodeSelector": {ZONE: "east"}}));
+    let apart = three().app("web", "a a a", "{}").budget("web", 1);
+    for (scene, cordoned, expected) in [
+        (in_the_east(), "b", Some("b")),
+        (in_the_east(), "b c", Some("b")),
+        (
+            apart.all(json!({"spec": apart_from("web", HOST)})),
+            "b c",
+            Some("b c"),
+        ),
+        (pair(pinned("a")), "b", None),
+    ] {
+        let scene = (cordoned.split(' ')).fold(scene, |scene, it| scene.node(it, cordon));
+        let finding = scene.roll("1").1.remove(0);
+        let uncordoned = finding.remedy.commands[0].strip_prefix("kubectl uncordon ");
+        assert_eq!(uncordoned, expected, "{finding:?}");
+        assert_eq!(
+            finding.message.contains("left cordoned"),
+            expected.is_some()
+        );
+    }
+}
+
+#[test]
+fn a_pending_pod_may_get_the_room_that_the_drain_frees() {
+    let cordoned = |spec| {
+        let scene = three().node("a", "spec: {unschedulable: true}");
+        scene.app("filler", "a", cores(8)).pending(spec)
+    };
+    for (spec, expected) in [(cores(8), Some(0)), (cores(9), None)] {
+        let world = cordoned(spec.with(pinned("a"))).world();
+        assert_eq!(world.pods[1].awaited, expected);
+    }
+}
+
+#[test]
+fn a_pod_that_cannot_start_bodes_ill_for_its_siblings_replacements() {
+    for (reason, expected) in [
+        ("ImagePullBackOff", RISK),
+        ("CreateContainerConfigError", RISK),
+        ("ContainerCreating", ""),
+    ] {
+        let waiting = json!({"containerStatuses": [{"state": {"waiting": {"reason": reason}}}]});
+        let scene = three()
+            .app("web", "a b c c", "{}")
+            .pod("web-3", json!({"status": readiness(false).with(waiting)}))
+            .budget("web", 2);
+        assert_eq!(gist(&scene, "1").0, expected, "{reason}");
     }
 }

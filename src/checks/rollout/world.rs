@@ -56,7 +56,7 @@ pub struct Pod {
     pub controller: Option<Object>,
     /// None while it is pending.
     pub home: Option<NodeId>,
-    /// A node that would take it, if only a cordon keeps it pending.
+    /// The node whose uncordon may end its wait, if it is pending.
     pub awaited: Option<NodeId>,
     pub traits: Traits,
     /// Pods of one class have equal traits, and can stand for each other.
@@ -128,10 +128,14 @@ pub struct Budget {
     pub spare: Option<isize>,
     /// How many more it would let go if its sick and missing Pods came to be ready.
     pub slack: isize,
+    /// Its pending Pods that wait for an uncordon. They are played, and so are no part of the slack.
+    pub returning: isize,
     /// One that wants no Pod healthy lets an unready one go only while it could spare a ready one.
     pub holds_the_sick: bool,
     /// Why it may not behave as simulated, as a clause.
     pub doubt: Option<String>,
+    /// Why its replacements may get a place and still not start, as a clause.
+    pub omen: Option<String>,
     /// Its controller may change it.
     pub is_managed: bool,
     /// It holds a Pod now, and is played since an uncordon may mend that.
@@ -165,7 +169,8 @@ impl Limit {
 impl Budget {
     /// How many Pods it lets be down at the very best.
     pub fn most_down(&self) -> isize {
-        self.spare.map_or(isize::MAX, |spare| spare + self.slack)
+        self.spare
+            .map_or(isize::MAX, |spare| spare + self.slack + self.returning)
     }
 }
 

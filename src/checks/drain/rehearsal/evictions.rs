@@ -206,7 +206,7 @@ async fn unasked(
             admission::webhook::down("evictions", &facts).map(|it| affecting(it, &certain)),
         );
         if let Some(backends) = facts.backends {
-            follow_up::require_backends(sender.snapshot, backends, &mut outcome);
+            follow_up::require_backends(sender.snapshot, &backends, &mut outcome);
         }
     }
     outcome
@@ -345,7 +345,7 @@ impl<'a> Evictor<'a> {
         };
         let by_budgets = match hold {
             Some(Hold::Budget(budget)) => {
-                Some(follow_up::budget(snapshot, budget, pod, self.webhooks, &mut outcome).await)
+                Some(follow_up::budget(snapshot, budget, pods, self.webhooks, &mut outcome).await)
             }
             Some(Hold::Overlap) => budgets::overlap(pod, self.budgets),
             None => None,
@@ -360,10 +360,16 @@ impl<'a> Evictor<'a> {
             (None, Some(refused)) => {
                 let write = eviction(&pod.metadata.namespace, &pod.metadata.name);
                 outcome = self.sender.conclude(&write, &Err(refused.clone())).await;
+                let standstill = match webhooks::denied_on_purpose(refused) {
+                    Some(it) => {
+                        follow_up::standstill(snapshot, it, "these Pods", pods, &mut outcome).await
+                    }
+                    None => None,
+                };
                 outcome.findings = outcome
                     .findings
                     .into_iter()
-                    .map(|it| webhooks::as_eviction(it, refused))
+                    .map(|it| webhooks::as_eviction(it, refused, standstill.as_ref()))
                     .collect();
             }
         }

@@ -1,39 +1,36 @@
-//! The reads that tell whether a budget will give way, and whether a webhook will be missed.
+//! The reads that tell whether a budget or an operator will give way.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use futures_util::future::{join, join3};
-use k8s_openapi::api::autoscaling::v1::Scale;
+use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v1::Scale};
 
-use super::Drain;
 use crate::{
-    checks::{
-        drain::{
-            budgets,
-            longhorn::{self, Storage},
-            operators::Postgres,
-            webhooks::{self, Removal},
-        },
-        writes,
+    checks::drain::{
+        Flags, budgets,
+        longhorn::{self, Storage},
+        operators::{self, Cue, Operator, Postgres},
+        standstill::{self, Signs},
     },
     cluster::{Query, Snapshot, each},
     model::{
         admission::{Backends, Webhook},
         answer::Fact,
         budget::{Budget, Budgets, Hold},
-        objects::{Partial, Pod},
+        objects::{Node, Partial, Pod},
         request::Target,
     },
     report::{Finding, Outcome},
 };
 
-/// None unless the stored budgets hold `pod`.
+/// For Pods of one budget. None unless the stored budgets hold them.
 pub async fn explain_stored_hold(
     snapshot: &Snapshot<'_>,
-    pod: &Pod,
+    pods: &[&Pod],
     all: &Budgets,
     outcome: &mut Outcome,
 ) -> Option<Finding> {
+    let pod = pods.first()?;
     let Hold::Budget(holding) = all.hold(pod)? else {
         return budgets::overlap(pod, all);
     };
@@ -46,7 +43,7 @@ pub async fn explain_stored_hold(
         budget(
             snapshot,
             holding,
-            pod,
+            pods,
             &webhooks.unwrap_or_default(),
             outcome,
         )
@@ -54,14 +51,15 @@ pub async fn explain_stored_hold(
     )
 }
 
-/// For a budget that holds `pod`. A read that the verdict rests on is required of `outcome`.
+/// For a budget that holds `pods`, at least one. A read that the verdict rests on is required of `outcome`.
 pub async fn budget(
     snapshot: &Snapshot<'_>,
     budget: &Budget,
-    pod: &Pod,
+    pods: &[&Pod],
     webhooks: &[Webhook],
     outcome: &mut Outcome,
 ) -> Finding {
+    let pod = pods[0];
     let (namespace, postgres) = (&pod.metadata.namespace, Postgres::of_primary(pod));
     let peers = async {
         match postgres
@@ -84,7 +82,23 @@ pub async fn budget(
     if postgres.is_some() {
         outcome.require(snapshot, "the Pods of a Postgres cluster", peers.clone());
     }
+    let operator = operators::holding(budget, pod, webhooks, is_autoscaled);
+    let standstill = match operator {
+        Some(it) => standstill(snapshot, it, &budget.object().to_string(), pods, outcome).await,
+        None => None,
+    };
+    let is_waiting = peers
+        .found()
+        .into_iter()
+        .flatten()
+        .any(|it| it.is_unschedulable());
+    let cordoned = match is_waiting || operator.is_some_and(|it| it.cue != Cue::Eviction) {
+        true => snapshot.cordoned_nodes().await.into_found(),
+        false => None,
+    };
     let facts = budgets::Facts {
+        standstill,
+        cordoned: cordoned.unwrap_or_default(),
         peers,
         replicas,
         longhorn,
@@ -95,8 +109,67 @@ pub async fn budget(
     budgets::refusing(budget, pod, &facts)
 }
 
+/// What speaks against the operator's letting go of `held`, and so of `pods`.
+pub async fn standstill(
+    snapshot: &Snapshot<'_>,
+    operator: &Operator,
+    held: &str,
+    pods: &[&Pod],
+    outcome: &mut Outcome,
+) -> Option<Finding> {
+    let lists = (operator.labels.iter()).map(|(key, value)| snapshot.pods_anywhere(key, value));
+    let own = Fact::from_iter(each(lists).await).map(|lists| lists.concat());
+    let mut own = outcome.require(snapshot, "an operator's Pods", own)?;
+    own.retain(|pod| pod.is_healthy() || pod.is_starting());
+    let deployments = match own.is_empty() {
+        true => {
+            let all = Target::of::<Deployment>();
+            let all = snapshot.list(&all, &Query::default()).await;
+            outcome.require(snapshot, "the Deployments", all)
+        }
+        false => None,
+    };
+    let signs = Signs {
+        pods: own,
+        deployments: deployments.unwrap_or_default(),
+        cordoned: cued(snapshot, &operator.cue, pods, outcome).await,
+        now: snapshot.now(),
+    };
+    standstill::judge(operator, held, &signs)
+}
+
+/// The Pods' nodes on which an operator has had its cue.
+async fn cued(
+    snapshot: &Snapshot<'_>,
+    cue: &Cue,
+    pods: &[&Pod],
+    outcome: &mut Outcome,
+) -> Vec<Rc<Node>> {
+    if *cue == Cue::Eviction {
+        return vec![];
+    }
+    let nodes = snapshot.cordoned_nodes().await;
+    let nodes = outcome.require(snapshot, "the cordoned Nodes", nodes);
+    let mut nodes = nodes.unwrap_or_default();
+    nodes.retain(|node| pods.iter().any(|pod| pod.node() == node.metadata.name));
+    if *cue == Cue::Detachment && !nodes.is_empty() {
+        let names = nodes.iter().map(|it| &*it.metadata.name).collect();
+        let residents = snapshot.pods_on(&names).await;
+        let Some(mut users) = outcome.require(snapshot, "the Pods", residents) else {
+            return vec![];
+        };
+        let (key, value) = longhorn::SHARE_MANAGER;
+        users.retain(|pod| {
+            let has_volume = !pod.spec.claims.is_empty() || pod.has_label(key, value);
+            has_volume && !pod.is_finished() && Flags::kubespray().removes(pod)
+        });
+        nodes.retain(|node| users.iter().all(|pod| pod.node() != node.metadata.name));
+    }
+    nodes
+}
+
 /// How many Pods the Pod's controller wants.
-async fn replicas(snapshot: &Snapshot<'_>, pod: &Pod) -> Fact<usize> {
+pub async fn replicas(snapshot: &Snapshot<'_>, pod: &Pod) -> Fact<usize> {
     let owner = pod
         .metadata
         .controller()
@@ -130,8 +203,8 @@ async fn is_autoscaled(snapshot: &Snapshot<'_>, budget: &Budget) -> bool {
 }
 
 /// Empty unless the Pod is one of Longhorn's instance managers.
-async fn storage(snapshot: &Snapshot<'_>, pod: &Pod, outcome: &mut Outcome) -> Storage {
-    if !pod.has_label(longhorn::INSTANCE_MANAGER.0, longhorn::INSTANCE_MANAGER.1) {
+pub async fn storage(snapshot: &Snapshot<'_>, pod: &Pod, outcome: &mut Outcome) -> Storage {
+    if !longhorn::is_instance_manager(pod) {
         return Storage::default();
     }
     let target =
@@ -158,87 +231,12 @@ async fn storage(snapshot: &Snapshot<'_>, pod: &Pod, outcome: &mut Outcome) -> S
     }
 }
 
-pub fn require_backends(snapshot: &Snapshot<'_>, backends: Backends, outcome: &mut Outcome) {
+pub fn require_backends(snapshot: &Snapshot<'_>, backends: &Backends, outcome: &mut Outcome) {
     let service = backends.name.object();
-    outcome.require(snapshot, &service.to_string(), backends.service);
+    outcome.require(snapshot, &service.to_string(), backends.service.clone());
     outcome.require(
         snapshot,
         &format!("the endpoints of {service}"),
-        backends.slices,
+        backends.slices.clone(),
     );
-}
-
-/// `leaving` has the Pods that the drain removes, by node.
-pub async fn removed_webhooks(
-    snapshot: &Snapshot<'_>,
-    all: &[Webhook],
-    leaving: &BTreeMap<&str, Vec<&Pod>>,
-    drain: &Drain<'_>,
-) -> Outcome {
-    let namespaces: BTreeSet<_> = leaving
-        .values()
-        .flatten()
-        .map(|pod| &pod.metadata.namespace)
-        .collect();
-    let closed = all.iter().filter(|webhook| webhook.fails_closed());
-    let served =
-        closed.filter_map(|webhook| Some((webhook, webhook.client_config.service.as_ref()?)));
-    let at_risk = served.filter(|(_, service)| namespaces.contains(&service.namespace));
-    let outcomes = each(at_risk.map(async |(webhook, service)| {
-        let (backends, mut outcome) = (snapshot.backends(service).await, Outcome::default());
-        if let Some(lost) = leaving
-            .values()
-            .find_map(|pods| webhooks::lost_backends(&backends, pods))
-        {
-            outcome = removed(snapshot, webhook, &backends, &lost, drain).await;
-        }
-        require_backends(snapshot, backends, &mut outcome);
-        outcome
-    }));
-    outcomes.await.into_iter().collect()
-}
-
-async fn removed(
-    snapshot: &Snapshot<'_>,
-    webhook: &Webhook,
-    backends: &Backends,
-    lost: &[&Pod],
-    drain: &Drain<'_>,
-) -> Outcome {
-    let mut outcome = Outcome::default();
-    let written = drain
-        .later_writes
-        .iter()
-        .filter_map(|write| write.target.namespace.as_deref());
-    let names = written.chain([backends.name.namespace.as_str()]).collect();
-    let ((namespaces, node), (pods, replicas)) = join(
-        join(snapshot.namespaces(&names), snapshot.node(lost[0].node())),
-        join(snapshot.pods_behind(backends), replicas(snapshot, lost[0])),
-    )
-    .await;
-    let namespaces = outcome.require(snapshot, "the Namespaces' labels", namespaces);
-    let uncordon = writes::node::update(
-        &outcome
-            .require(snapshot, "a Node's labels", node)
-            .unwrap_or_default(),
-    );
-    let later_writes = [&[(&uncordon).into()], &drain.later_writes[..]].concat();
-    let removal = Removal {
-        webhook,
-        backends,
-        lost,
-        pods,
-        replicas,
-    };
-    let mut finding = webhooks::removed(
-        &removal,
-        &later_writes,
-        &namespaces.clone().unwrap_or_default(),
-        snapshot.now(),
-    );
-    if namespaces.is_none() {
-        finding.demote("the Namespaces' labels, which may exempt these requests, are unknown");
-    }
-    outcome.findings.push(finding);
-    outcome
 }

@@ -2,6 +2,7 @@
 
 mod evictions;
 mod follow_up;
+mod losses;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +13,10 @@ use std::{
 use futures_util::future::{join, join_all, join3};
 use k8s_openapi::api::core::v1 as core;
 
-pub use self::follow_up::explain_stored_hold;
+pub use self::{
+    follow_up::{explain_stored_hold, storage},
+    losses::{explain_loss, lost_webhooks},
+};
 use super::{Flags, budgets, pods};
 use crate::{
     checks::Context,
@@ -90,14 +94,16 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         for pod in listed.iter().filter(|pod| drain.removes(pod)) {
             leaving.entry(pod.node()).or_default().push(pod);
         }
-        let mut outcome =
-            follow_up::removed_webhooks(snapshot, webhooks.unwrap_or_default(), &leaving, drain)
-                .await;
+        let (leaving, mut outcome) = (Vec::from_iter(leaving.into_values()), Outcome::default());
+        let all = webhooks.unwrap_or_default();
+        let losses = lost_webhooks(snapshot, all, &leaving, &mut outcome).await;
+        let explained = (losses.iter()).map(|it| explain_loss(snapshot, it, &drain.later_writes));
+        outcome.absorb(each(explained).await.into_iter().collect());
         let reached = listed.iter().filter(|pod| drain.reaches(pod));
         outcome
             .findings
             .extend(reached.filter_map(|pod| pods::refused(pod, &drain.flags)));
-        for pods in leaving.values() {
+        for pods in &leaving {
             outcome
                 .findings
                 .extend(pods::outlasting(pods, &drain.flags));

@@ -70,12 +70,24 @@ pub fn playable(
             .is_none()
             .then_some(status.disruptions_allowed as isize),
     };
+    let returning = own.iter().filter(|it| pods[**it].awaited.is_some()).count();
+    let omen = own.iter().find_map(|&pod| {
+        let reason = stored.pods[pod].cannot_start()?;
+        let is_alike = |it: &PodId| pods[*it].controller == pods[pod].controller;
+        let has_sibling = own
+            .iter()
+            .any(|it| is_alike(it) && !pods[*it].traits.is_sick);
+        let name = &pods[pod].object.name;
+        has_sibling.then(|| format!("its Pod {name} has {reason}, and so may the next replacement"))
+    });
     world::Budget {
+        omen,
+        returning: returning as isize,
         object: budget.object(),
         spare,
         is_used_up,
         limit: limits::of(stored, budget, &own, index, pods),
-        slack: slack as isize,
+        slack: slack.saturating_sub(returning) as isize,
         holds_the_sick: status.desired_healthy == 0 && !budget.always_lets_unready_pods_go(),
         doubt: unplayed.cloned().unwrap_or(doubt.map(str::to_owned)),
         is_managed: budget.metadata.controller().is_some(),

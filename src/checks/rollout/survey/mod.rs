@@ -5,6 +5,7 @@ mod doubts;
 mod limits;
 mod pending;
 mod rules;
+mod unmade;
 pub mod volumes;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
     rc::Rc,
 };
 
+pub use self::unmade::unmade;
 use self::{rules::Rules, volumes::Volumes};
 use super::{
     replacements::{self, Replacements},
@@ -167,13 +169,16 @@ pub fn world(stored: &Stored) -> World {
     world
 }
 
+fn ordinal(pod: &Pod) -> Option<u64> {
+    pod.metadata.name.rsplit_once('-')?.1.parse().ok()
+}
+
 /// Each Pod of a StatefulSet that starts them in order, with the one before it. And the doubt about
 /// each such set that lacks a Pod before its last, as when one is stuck on a dead node.
 fn in_order(stored: &Stored) -> (HashMap<PodId, PodId>, BTreeMap<Object, String>) {
     let place = |(id, pod): (PodId, &&Pod)| {
         let first = stored.replacements.of(pod)?.sequence?.first;
-        let ordinal: u64 = pod.metadata.name.rsplit_once('-')?.1.parse().ok()?;
-        Some((replacements::controller(pod)?, first, ordinal, id))
+        Some((replacements::controller(pod)?, first, ordinal(pod)?, id))
     };
     let places = Vec::from_iter(BTreeSet::from_iter(
         stored.pods.iter().enumerate().filter_map(place),
