@@ -112,6 +112,22 @@ def judge_gates(programs: Programs, component: str, names: set[str]) -> dict[str
     return states
 
 
+def date_gates(programs: Programs, known: dict[str, str]) -> dict[str, int]:
+    """The first minor under whose emulation each of the newer gates is taken."""
+    newest = int(programs.minor.split(".")[1])
+    oldest = max(newest - 3, 31)
+    if oldest >= newest:
+        return {}
+    old = json.loads((TABLES / f"1.{oldest}.json").read_text())["gates"]["known"]
+    since = {name: oldest for name in known if name not in old}
+    entries = ",".join(f"{name}={state == 'locked_true'}" for name, state in known.items())
+    for minor in range(oldest, newest):
+        flags = [f"--emulated-version=1.{minor}", f"--feature-gates={entries}"]
+        said = programs.validate("kube-apiserver", *flags)
+        since |= dict.fromkeys(matches(r"gate (\w+) to \w+, feature is PreAlpha", said), minor + 1)
+    return dict(sorted(since.items()))
+
+
 def measure_gates(programs: Programs, names: set[str]) -> Json:
     """The metrics name the API server's gates; `--help` adds any that only another program has."""
     for component in STOPS:
@@ -131,6 +147,7 @@ def measure_gates(programs: Programs, names: set[str]) -> Json:
         ],
         "only_in": {name: some for name, some in holders.items() if len(some) < len(STOPS)},
         "known": dict(sorted(known.items())),
+        "emulated_since": date_gates(programs, known),
     }
 
 

@@ -13,6 +13,9 @@ pub(super) struct Gates {
     /// The gates that some components lack.
     only_in: BTreeMap<String, Vec<Component>>,
     pub(super) known: BTreeMap<String, State>,
+    /// For each newer gate, the first minor under whose emulation it is taken. The earlier tables do
+    /// not show that: some gates are dated before the release that brought them.
+    emulated_since: BTreeMap<String, u32>,
     /// Every gate that needs another or is needed.
     pub(super) dependencies: BTreeMap<String, Dependency>,
 }
@@ -70,6 +73,37 @@ impl Release {
             _ => self.judge_presence(self.gates.complete, &|release| {
                 release.gates.state(component, name).is_some()
             }),
+        }
+    }
+
+    /// Judges one gate under an `--emulated-version` of the earlier 1.`minor`.
+    pub fn emulated_gate(
+        &self,
+        component: Component,
+        name: &str,
+        value: bool,
+        minor: u32,
+    ) -> Verdict {
+        let verdict = self.gate(component, name, value);
+        let is_known = matches!(
+            verdict,
+            Verdict::Accepted | Verdict::Refused(Refusal::Locked { .. })
+        );
+        // The gates of 1.31 take no notice of the flag.
+        let Some(then) = Self::of(minor).filter(|_| is_known && self.minor > 31) else {
+            return verdict;
+        };
+        let name = name.trim_start_matches("kube:");
+        match (
+            self.gates.emulated_since.get(name),
+            then.gate(component, name, value),
+        ) {
+            (Some(&since), _) if since > minor => {
+                Verdict::Refused(Refusal::NewerThanEmulated { since })
+            }
+            (_, Verdict::Refused(Refusal::Locked { .. })) => verdict,
+            (Some(_), _) | (_, Verdict::Accepted) => Verdict::Accepted,
+            _ => Verdict::NotKnown,
         }
     }
 

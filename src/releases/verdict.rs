@@ -16,6 +16,8 @@ pub enum Refusal {
     Removed { since: u32 },
     #[error("is locked to {to}")]
     Locked { to: bool },
+    #[error("came with 1.{since}, after the emulated version")]
+    NewerThanEmulated { since: u32 },
     /// Absent from a complete list.
     #[error("is not recognized")]
     Unrecognized,
