@@ -116,6 +116,7 @@ fn it_sends_all_that_kubeadm_does_and_is_refused_where_kubeadm_is() {
         init(stage).unwrap();
         same_writes(stage);
         same_verdicts(stage);
+        same_room(stage);
     });
 }
 
@@ -164,15 +165,54 @@ fn same_verdicts(stage: &Stage) {
         &[dead],
         Some(("webhook_unreachable", "bootstrap-signer-clusterinfo")),
     );
+}
 
-    let full = json!({"hard": {"configmaps": "4"}, "used": {"configmaps": "4"}});
-    let quota = object("v1", "ResourceQuota", "full")
-        .with(json!({"spec": {"hard": full["hard"]}, "status": full}));
-    cluster.apply(within("kube-system", quota));
-    eventually("the quota", || {
-        !cluster
-            .dry_run(&within("kube-system", object("v1", "ConfigMap", "a")))
-            .is_ok()
+/// No controller runs here, so what kubeadm is charged stays in the quota's status.
+fn same_room(stage: &Stage) {
+    let cluster = &stage.cluster;
+    let quota = within("kube-system", object("v1", "ResourceQuota", "counts"));
+    let probe = within("kube-system", object("v1", "ConfigMap", "a"));
+    cluster.apply(&quota);
+    let agree = |room: &Value| {
+        cluster.delete(&quota);
+        eventually("no quota", || cluster.dry_run(&probe).is_ok());
+        let each =
+            |count: &str| Value::from_iter(room.as_object().unwrap().keys().map(|it| (it, count)));
+        cluster.apply(
+            quota.clone().with(
+                json!({"spec": {"hard": room}, "status": {"hard": room, "used": each("99")}}),
+            ),
+        );
+        eventually("the full quota", || !cluster.dry_run(&probe).is_ok());
+        cluster.patch_status(&quota, json!({"used": each("0")}));
+        eventually("the quota's room", || cluster.dry_run(&probe).is_ok());
+        let (outcome, upgraded) = (check(stage), upgrade(stage));
+        assert_eq!(outcome["ready"], upgraded.is_ok(), "{upgraded:?} {outcome}");
+        (outcome, cluster.reload(&quota)["status"]["used"].take())
+    };
+    let enough = json!({
+        "configmaps": "4",
+        "count/serviceaccounts": "2",
+        "count/roles.rbac.authorization.k8s.io": "3",
+        "count/rolebindings.rbac.authorization.k8s.io": "3",
+        "count/deployments.apps": "1",
+        "count/daemonsets.apps": "1",
     });
-    agree(Some(("quota_denied", "ConfigMap kubeadm-config")));
+    // kubeadm writes a Corefile that it finds empty, and leaves one alone that is the user's.
+    cluster.apply(corefile("").with("data: {Corefile: ''}"));
+    let (outcome, used) = agree(&enough);
+    outcome.clean();
+    assert_eq!(used, enough);
+    cluster.apply(corefile("log"));
+    agree(&json!({"count/configmaps": "3"}))
+        .0
+        .warned_of("quota_denied");
+    let (outcome, _) = agree(&json!({"configmaps": "2"}));
+    outcome
+        .blocked_by("quota_denied")
+        .culprit("counts")
+        .mentions("ConfigMap kubeadm-config");
+
+    cluster.patch_status(&quota, json!({"used": {"configmaps": "2"}}));
+    assert_eq!(check(stage).findings("quota_denied").len(), 1);
 }

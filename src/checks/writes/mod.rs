@@ -2,13 +2,18 @@
 
 pub mod node;
 mod objects;
+mod quotas;
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
-use futures_util::future::join;
+use futures_util::future::{join, join3};
+use k8s_openapi::api::core::v1::ResourceQuota;
 use serde_json::Value;
 
-use self::objects::{How, OBJECTS, Object};
+use self::{
+    objects::{How, OBJECTS, Object},
+    quotas::{Create, Quota},
+};
 use super::{Check, Context, drain, kubeadm, target};
 use crate::{
     admission::{
@@ -16,8 +21,14 @@ use crate::{
         cause::{Cause, ServerFault},
         cause_of, job_pod,
     },
-    cluster::each,
-    model::{SYSTEM, matching::Attributes, objects::Node, part::Part, request::Write},
+    cluster::{Query, each},
+    model::{
+        SYSTEM,
+        matching::Attributes,
+        objects::Node,
+        part::Part,
+        request::{Target, Write},
+    },
     report::{self, Code, Finding, Outcome},
 };
 
@@ -35,12 +46,16 @@ pub async fn run(context: Context<'_>) -> Outcome {
     if context.settings.read_only {
         return Outcome::untried("the upgrade's writes were");
     }
-    let (mut of_nodes, mut outcome) = (Outcome::default(), Outcome::default());
-    let (nodes, configuration) = join(
+    let [mut of_nodes, mut of_quotas, mut outcome] = <[Outcome; 3]>::default();
+    let (nodes, quotas, configuration) = join3(
         nodes(context, &mut of_nodes),
+        quotas(context, &mut of_quotas),
         kubeadm::cluster_configuration(context.snapshot, &mut outcome),
     )
     .await;
+    let control_plane = nodes.iter().flatten().filter(|it| it.is_control_plane());
+    let has_several_nodes =
+        BTreeSet::from_iter(control_plane.map(|it| &it.metadata.name)).len() > 1;
     let on_each = context.on_each_server(async |sender| {
         let parts = OBJECTS
             .iter()
@@ -48,9 +63,10 @@ pub async fn run(context: Context<'_>) -> Outcome {
             .map(|(index, object)| (Part::Write(index), object));
         let objects = each(parts.filter(|(part, _)| context.wants(part)).map(
             async |(part, object)| {
-                stored_object(sender, object, object.is_disabled(&configuration))
-                    .await
-                    .in_part(&part)
+                let is_disabled = object.is_disabled(&configuration);
+                let (exists, outcome) = stored_object(sender, object, is_disabled).await;
+                let create = (!is_disabled).then_some(Create { object, exists });
+                (create, outcome.in_part(&part))
             },
         ));
         let node = async {
@@ -60,11 +76,36 @@ pub async fn run(context: Context<'_>) -> Outcome {
             }
         };
         let (objects, node) = join(objects, node).await;
-        [allow_for_a_limited_caller(objects), node]
-            .into_iter()
-            .collect()
+        let (creates, objects): (Vec<_>, _) = objects.into_iter().unzip();
+        let creates = Vec::from_iter(creates.into_iter().flatten());
+        let too_small = |quota| quotas::too_small(quota, &creates, has_several_nodes);
+        let of_quotas = Outcome::from_iter(quotas.iter().flat_map(too_small));
+        let mut objects = allow_for_a_limited_caller(objects);
+        // A dry run's refusal says less of the same quota.
+        objects.findings.retain(|it| {
+            it.code != Code::QuotaDenied || of_quotas.blockers().all(|own| own.object != it.object)
+        });
+        [objects, of_quotas, node].into_iter().collect()
     });
-    [outcome, of_nodes, on_each.await].into_iter().collect()
+    [outcome, of_nodes, of_quotas, on_each.await]
+        .into_iter()
+        .collect()
+}
+
+/// None in a round that leaves some objects out.
+async fn quotas(context: Context<'_>, outcome: &mut Outcome) -> Rc<Vec<Quota>> {
+    if context.parts.is_some() {
+        return Rc::default();
+    }
+    let target = Target::of::<ResourceQuota>().within(SYSTEM);
+    let quotas = context.snapshot.list(&target, &Query::default()).await;
+    outcome
+        .require(
+            context.snapshot,
+            "the ResourceQuotas of kube-system",
+            quotas,
+        )
+        .unwrap_or_default()
 }
 
 /// The control plane's where there are any. None if this round does not ask about them.
@@ -108,15 +149,18 @@ fn allow_for_a_limited_caller(objects: Vec<Outcome>) -> Outcome {
     outcome
 }
 
-async fn stored_object(sender: Sender<'_>, object: &Object, is_disabled: bool) -> Outcome {
+/// With whether the object is known to exist.
+async fn stored_object(sender: Sender<'_>, object: &Object, is_disabled: bool) -> (bool, Outcome) {
     if object.how == How::Unseen {
-        return stand_in(sender, object).await;
+        return (false, stand_in(sender, object).await);
     }
     let update = object.update();
     let attempt = sender.send(&update).await;
     let mut outcome = match &attempt {
         Err(refused) if refused.cause == Cause::NotFound && is_disabled => Outcome::default(),
-        Err(refused) if refused.cause == Cause::NotFound => return stand_in(sender, object).await,
+        Err(refused) if refused.cause == Cause::NotFound => {
+            return (false, stand_in(sender, object).await);
+        }
         _ => sender.conclude(&update, &attempt).await,
     };
     match &attempt {
@@ -130,7 +174,7 @@ async fn stored_object(sender: Sender<'_>, object: &Object, is_disabled: bool) -
     if let How::Perhaps(reason) = object.how {
         outcome.demote(reason, |finding| finding.code.is_about_the_object());
     }
-    outcome
+    (attempt.is_ok(), outcome)
 }
 
 async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {

@@ -132,6 +132,24 @@ impl Object {
             .is_some_and(|addon| cluster_configuration[addon]["disabled"] == true)
     }
 
+    pub fn is_of_addon(&self) -> bool {
+        self.addon.is_some()
+    }
+
+    /// Whether kubeadm's create of it may count for that resource of a quota in kube-system.
+    pub fn is_charged_to(&self, resource: &str) -> bool {
+        let target = self.target();
+        let own = format!("{}.{}", target.resource, target.group);
+        let is_kubeadms = self.how == How::CreateFirst || self.kind == "ConfigMap";
+        is_kubeadms
+            && self.namespace == Some(SYSTEM)
+            && resource.trim_start_matches("count/") == own.trim_end_matches('.')
+    }
+
+    pub fn label(&self) -> String {
+        format!("{} {}", self.kind, self.name)
+    }
+
     fn api_version(&self) -> &'static str {
         match self.kind {
             "Deployment" | "DaemonSet" => "apps/v1",
@@ -155,13 +173,16 @@ impl Object {
         }
     }
 
-    fn write(&self, verb: Verb, body: Value) -> Write {
+    fn target(&self) -> Target {
         let resource = format!("{}s", self.kind.to_lowercase());
-        let target = Target {
+        Target {
             namespace: self.namespace.map(str::to_owned),
             ..Target::new(self.api_version(), &resource).named(self.name)
-        };
-        by_kubeadm(&format!("{} {}", self.kind, self.name), verb, target, body)
+        }
+    }
+
+    fn write(&self, verb: Verb, body: Value) -> Write {
+        by_kubeadm(&self.label(), verb, self.target(), body)
     }
 
     /// An empty patch, which puts the stored object through admission unchanged, and shows it.
