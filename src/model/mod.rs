@@ -2,8 +2,10 @@
 
 pub mod admission;
 pub mod answer;
+pub mod arguments;
 pub mod budget;
 pub mod certificate;
+pub mod container;
 pub mod matching;
 pub mod objects;
 pub mod part;

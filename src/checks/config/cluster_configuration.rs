@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{arguments::Argument, workloads::Mount};
+use super::workloads::Mount;
+use crate::model::arguments::Argument;
 
 pub const ETCD: &str = "etcd";
 pub const API_SERVER: &str = "kube-apiserver";
@@ -50,6 +51,14 @@ impl ClusterConfiguration {
                 .collect(),
             _ => vec![],
         }
+    }
+
+    /// Each name and value.
+    pub fn extra_envs(&self, section: &str) -> Vec<(&str, &str)> {
+        let variables = self.list(&format!("{section}.extraEnvs")).iter();
+        variables
+            .map(|it| (text(&it["name"]), text(&it["value"])))
+            .collect()
     }
 
     /// Each with its volume's name.

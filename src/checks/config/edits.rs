@@ -7,15 +7,20 @@ use std::{
 };
 
 use super::{
-    arguments::{self, Argument},
     cluster_configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
+    containers,
     manifests::{Manifest, Written},
     refusals,
     stored::KUBEADM,
     workloads::{Mount, StaticPod},
 };
 use crate::{
-    model::{SYSTEM, objects::Node},
+    model::{
+        SYSTEM,
+        arguments::{self, Argument},
+        container::Container,
+        objects::Node,
+    },
     releases::Release,
     report::{
         Code, Finding, Object, Outcome,
@@ -27,6 +32,7 @@ use crate::{
 const ENCRYPTION_FLAG: &str = "encryption-provider-config";
 const PATCHES: &str =
     "A kubeadm patch looks the same from here, and lasts if the upgrade is given it again.";
+const KMS: &str = "This API server encrypts. If a KMS plugin runs in one of those containers, or has its socket in one of those mounts, the new one can read nothing that is encrypted.";
 
 /// Says which nodes' manifests cannot be compared. Only the API server's could block.
 pub fn unseen(nodes: &[Rc<Node>], pods: &[StaticPod]) -> Outcome {
@@ -47,11 +53,7 @@ pub fn unseen(nodes: &[Rc<Node>], pods: &[StaticPod]) -> Outcome {
     names.filter(|node| !is_seen(node)).map(gap).collect()
 }
 
-pub fn lost(
-    pod: &StaticPod,
-    cluster: &ClusterConfiguration,
-    target: Option<&Release>,
-) -> Vec<Finding> {
+pub fn lost(pod: &StaticPod, cluster: &ClusterConfiguration, target: Option<&Release>) -> Outcome {
     let manifest = pod.program().and_then(|program| {
         let section = section_of(program)?;
         let is_rewritten = !(program == ETCD && cluster.has_external_etcd());
@@ -67,17 +69,18 @@ pub fn lost(
         .unwrap_or_default()
 }
 
-fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Vec<Finding>> {
+fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Outcome> {
     let Manifest {
         program,
         section,
         pod,
         cluster,
     } = *manifest;
-    let container = pod.spec.container(program)?;
-    let (mut arguments, mut mounts) = (container.arguments(), pod.spec.mounts(container));
+    let container = pod.spec.running(program)?;
+    let start = container.start(program);
+    let (mut arguments, mut mounts) = (start.arguments, pod.spec.mounts(container));
     let written = manifest.mounts();
-    let encryption = encryption(manifest, &mut arguments, &mut mounts, &written);
+    let encryption = encryption(manifest, container, &mut arguments, &mut mounts, &written);
 
     let (mut edits, mut refused) = (vec![], vec![]);
     for argument in &arguments {
@@ -109,9 +112,21 @@ fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Vec<Finding>
         let within = if program == ETCD { "etcd.local." } else { "" };
         fields.push(format!("the registry in {within}imageRepository"));
     }
+    let variables = containers::lost_variables(manifest, container);
+    fields.extend((!variables.is_empty()).then(|| format!("the variables in {section}.extraEnvs")));
+    let to_patch = containers::only_for_a_patch(manifest, container);
+    fields.extend(
+        (!to_patch.is_empty()).then(|| format!("{} in a kubeadm patch", some_of(&to_patch, 5))),
+    );
+    edits.extend(variables.into_iter().chain(to_patch));
     let worth_keeping = (!edits.is_empty()).then(|| {
         let change = format!("To keep them, store {}", fields.join(", "));
-        KUBEADM.mended_by(undone(manifest, &edits).seen(PATCHES), &change)
+        let mut finding = undone(manifest, &edits).seen(PATCHES);
+        let may_serve_kms = !mounts.is_empty() || pod.spec.others(container).next().is_some();
+        if may_serve_kms && arguments::last(&arguments, ENCRYPTION_FLAG).is_some() {
+            finding = finding.seen(KMS);
+        }
+        KUBEADM.mended_by(finding, &change)
     });
     let of_no_use = (!refused.is_empty()).then(|| {
         undone(manifest, &refused)
@@ -119,12 +134,20 @@ fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Vec<Finding>
             .seen("The target refuses these, so that is as it should be, unless a kubeadm patch puts them back.")
             .remedy("Do not store them. Take them out of the manifest on that node, and out of any patch.")
     });
-    Some(
-        [encryption, worth_keeping, of_no_use]
-            .into_iter()
-            .flatten()
-            .collect(),
-    )
+    let findings = [encryption, worth_keeping, of_no_use].into_iter().flatten();
+    let mut outcome = Outcome::from_iter(findings);
+    let whose = format!("{program} on {}", excerpt(&pod.spec.node_name));
+    if !start.is_whole {
+        outcome.gaps.insert(format!(
+            "not all flags of {whose} can be seen: a script or a variable supplies them"
+        ));
+    }
+    if container.env.iter().any(containers::is_proxy_setting) {
+        outcome.notes.insert(
+            "the control plane's proxy variables: kubeadm takes them from its own environment, unless they are stored".into(),
+        );
+    }
+    Some(outcome)
 }
 
 /// What of it will not be written, each with the entry that it is of a list.
@@ -158,6 +181,7 @@ fn of_argument<'a>(argument: &'a Argument, written: &Written) -> Vec<(Option<&'a
 /// Takes what it reports out of `arguments` and `mounts`.
 fn encryption(
     manifest: &Manifest,
+    container: &Container,
     arguments: &mut Vec<Argument>,
     mounts: &mut Vec<Mount>,
     written: &[Mount],
@@ -184,6 +208,15 @@ fn encryption(
         edits.extend(holding.map(|it| describe(&it)));
         fields.push("the mount of its file in apiServer.extraVolumes");
     }
+    let is_lost =
+        |it: &Mount| on_host(&it.at.to_string_lossy(), written).as_ref() != Some(&it.host);
+    let sockets = mounts.extract_if(.., |it| is_of_kms(it, container) && is_lost(it));
+    let sockets = Vec::from_iter(sockets.map(|it| describe(&it)));
+    fields.extend(
+        (!sockets.is_empty())
+            .then_some("the mount of the KMS plugin's socket in apiServer.extraVolumes"),
+    );
+    edits.extend(sockets);
     (!edits.is_empty()).then(|| {
         let mut finding = undone(manifest, &edits)
             .concerning("encryption")
@@ -193,6 +226,16 @@ fn encryption(
         );
         KUBEADM.mended_by(finding, &format!("Store {}", fields.join(", and ")))
     })
+}
+
+/// The encryption file names the socket, and cannot be read from here: only names tell.
+fn is_of_kms(mount: &Mount, container: &Container) -> bool {
+    let volumes = container.volume_mounts.iter();
+    let volumes = volumes.filter(|it| mount.at == Path::new(&it.mount_path));
+    let mut names = volumes
+        .flat_map(|it| [it.name.as_str(), &it.mount_path])
+        .chain(mount.host.to_str());
+    names.any(|it| it.to_lowercase().contains("kms"))
 }
 
 /// The host's file that a container with these mounts sees at `path`.
@@ -238,7 +281,8 @@ mod tests {
 
     /// `line` holds its flags and, as `HOST:AT`, its mounts.
     fn mirror(program: &str, line: &str) -> Value {
-        let (mounts, flags): (Vec<_>, Vec<_>) = line.split(' ').partition(|it| it.starts_with('/'));
+        let (mounts, flags): (Vec<_>, Vec<_>) =
+            line.split_whitespace().partition(|it| it.starts_with('/'));
         let paths = || {
             mounts
                 .iter()
@@ -268,6 +312,7 @@ mod tests {
             &ClusterConfiguration(stored.into_value()),
             Release::of(34),
         )
+        .findings
     }
 
     /// Such as "warning: --a, --b".
@@ -481,6 +526,129 @@ mod tests {
         );
         assert!(findings[1].remedy.advice.starts_with("Do not store"));
         assert!(!format!("{findings:?}").contains("hunter2"));
+    }
+
+    fn edited(change: &str) -> Value {
+        mirror(API_SERVER, API_SERVER).with_at("/spec/containers/0", change)
+    }
+
+    #[test]
+    fn nor_is_one_that_shares_an_item_with_its_flag() {
+        for item in [
+            "--oidc-client-id hunter2",
+            "--oidc-client-id hunter2=a",
+            "--oidc-client-id:hunter2",
+            "--feature-gates=AllBeta=true --oidc-client-id=a,hunter2",
+            "--runtime-config=v1 --oidc-client-id hunter2",
+            "-vhunter2",
+        ] {
+            let findings = found(edited(&format!("args: ['{item}']")), "{}");
+            assert_eq!(findings.len(), 1, "{item}");
+            assert!(!format!("{findings:?}").contains("hunter2"), "{findings:?}");
+        }
+    }
+
+    #[test]
+    fn a_wrapper_hides_no_flag_in_silence() {
+        let stored = "apiServer: {extraArgs: {encryption-provider-config: /a}}";
+        let wrapper = "warning: the command that starts it.";
+        let lost_flag = format!("blocker: --{ENCRYPTION_FLAG}. {wrapper}");
+        let encrypting = format!("exec kube-apiserver --{ENCRYPTION_FLAG}=/a");
+        for (script, stored, expected, gaps) in [
+            (encrypting.as_str(), "{}", lost_flag.as_str(), 0),
+            (&encrypting, stored, wrapper, 0),
+            ("exec kube-apiserver $FLAGS", "{}", wrapper, 1),
+            ("/start.sh", "{}", wrapper, 1),
+        ] {
+            let pod = typed(edited(&format!("command: [sh, -c, '{script}']")));
+            let outcome = lost(&pod, &ClusterConfiguration(stored.into_value()), None);
+            assert_eq!(summary(&outcome.findings), expected, "{script}");
+            assert_eq!(outcome.gaps.len(), gaps, "{script}");
+        }
+    }
+
+    #[test]
+    fn the_rest_of_a_manifest_is_compared_too() {
+        let stored = "apiServer: {extraEnvs: [{name: GOGC, value: '50'}]}";
+        let mut with_sidecar = edited("{}");
+        let main = with_sidecar["spec"]["containers"][0].take();
+        with_sidecar["spec"]["containers"] = json!([{"name": "audit", "image": "a:1"}, main]);
+        let limited = edited("resources: {limits: {memory: 1Gi}}");
+        for (pod, expected) in [
+            (edited("env: [{name: GOGC, value: '50'}]"), ""),
+            (edited("env: [{name: https_proxy, value: hunter2}]"), ""),
+            (
+                edited("env: [{name: GOGC, value: hunter2}]"),
+                "warning: the variable GOGC.",
+            ),
+            (with_sidecar, "warning: the container audit."),
+            (
+                edited("{}").with("spec: {initContainers: [{name: wait}]}"),
+                "warning: the container wait.",
+            ),
+            (edited("name: renamed"), ""),
+            (edited("resources: {requests: {cpu: '0.25'}}"), ""),
+            (
+                edited("resources: {requests: {cpu: '2'}}"),
+                "warning: its resources.",
+            ),
+            (limited.clone(), "warning: its resources."),
+            (
+                limited.with("metadata: {annotations: {kubernetes.io/limit-ranger: a}}"),
+                "",
+            ),
+            (edited("readinessProbe: {httpGet: {}}"), ""),
+            (
+                edited("readinessProbe: {tcpSocket: {}}"),
+                "warning: its probes.",
+            ),
+            (
+                edited("livenessProbe: {httpGet: {}, failureThreshold: 99}"),
+                "warning: its probes.",
+            ),
+        ] {
+            let findings = found(pod, stored);
+            assert_eq!(summary(&findings), expected);
+            assert!(!format!("{findings:?}").contains("hunter2"));
+        }
+    }
+
+    #[test]
+    fn so_does_the_loss_of_a_kms_socket_block_while_the_provider_is_in_use() {
+        let stored = |volumes| {
+            format!(
+                "apiServer: {{extraArgs: {{{ENCRYPTION_FLAG}: /a}}, extraVolumes: [{volumes}]}}"
+            )
+        };
+        let flag = format!("--{ENCRYPTION_FLAG}=/a");
+        for (flag, mount, volumes, expected) in [
+            (
+                flag.as_str(),
+                "/run/kms",
+                "",
+                "blocker: the mount of /run/kms.",
+            ),
+            (
+                &flag,
+                "/run/kms",
+                "{hostPath: /run/kms, mountPath: /run/kms}",
+                "",
+            ),
+            (
+                &flag,
+                "/run/kms",
+                "{hostPath: /run, mountPath: /run}",
+                "warning: the mount of /run/kms.",
+            ),
+            (&flag, "/run/other", "", "warning: the mount of /run/other."),
+            ("", "/run/kms", "", "warning: the mount of /run/kms."),
+        ] {
+            let findings = found(
+                mirror(API_SERVER, &format!("{flag} {mount}")),
+                &stored(volumes),
+            );
+            assert_eq!(summary(&findings), expected, "{flag} {mount} {volumes}");
+        }
     }
 
     #[test]

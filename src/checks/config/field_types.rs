@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::{input::yaml_documents, report::text::excerpt};
+use crate::{input::yaml_documents, model::arguments::name_alone, report::text::excerpt};
 
 static TYPES: LazyLock<Value> = LazyLock::new(|| {
     let documents = yaml_documents(include_str!("field_types.yaml"));
@@ -26,7 +26,11 @@ fn compare(value: &Value, expected: &Value, path: &str) -> Vec<String> {
         (Value::Object(_), Value::Object(fields)) => {
             let of_field = |(key, field): (&String, &Value)| {
                 let expected = expected.get("each").unwrap_or(&expected[key]);
-                compare(field, expected, &format!("{path}.{key}"))
+                compare(
+                    field,
+                    expected,
+                    &format!("{path}.{}", field_name(path, key)),
+                )
             };
             return fields.iter().flat_map(of_field).collect();
         }
@@ -45,6 +49,13 @@ fn compare(value: &Value, expected: &Value, path: &str) -> Vec<String> {
     };
     let path = excerpt(path.trim_start_matches('.'));
     Vec::from_iter(wanted.map(|wanted| format!("{path} must be {wanted}")))
+}
+
+fn field_name(path: &str, key: &str) -> String {
+    match path.ends_with(".extraArgs") {
+        true => name_alone(key),
+        false => key.into(),
+    }
 }
 
 fn is_duration(value: &Value) -> bool {

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    arguments,
     cluster_configuration::{API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration},
     workloads::{Mount, StaticPod},
 };
-use crate::releases::{Release, kubeadm};
+use crate::{
+    model::arguments,
+    releases::{Release, kubeadm},
+};
 
 /// The file in `certificatesDir` that each of kubeadm's flags names.
 const CERTIFICATES: [(&str, &str); 23] = [

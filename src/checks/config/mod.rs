@@ -1,8 +1,8 @@
 //! The configuration that kubeadm keeps in the cluster: whether the new kubeadm can read it, the
 //! new programs start with it, and it holds all that the static Pods run with.
 
-mod arguments;
 mod cluster_configuration;
+mod containers;
 mod edits;
 mod field_types;
 mod manifests;
@@ -132,10 +132,11 @@ async fn static_pods(
     let nodes = outcome.require(snapshot, "the Nodes", nodes);
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(edits::unseen(&nodes.unwrap_or_default(), &pods));
-        let lost = pods
-            .iter()
-            .flat_map(|pod| edits::lost(pod, cluster, release));
-        outcome.findings.extend(lost);
+        outcome.absorb(
+            pods.iter()
+                .map(|pod| edits::lost(pod, cluster, release))
+                .collect(),
+        );
     }
     outcome
 }

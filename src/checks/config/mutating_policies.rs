@@ -1,8 +1,10 @@
 //! The one gate that stops the API server unless an API is turned on with it: its admission plugin
 //! waits for lists that are not served, and refuses every write meanwhile.
 
-use super::arguments::{self, APIS_FLAG, Argument, GATES_FLAG};
-use crate::releases::{Release, gates::parse_entry};
+use crate::{
+    model::arguments::{self, APIS_FLAG, Argument, GATES_FLAG},
+    releases::{Release, gates::parse_entry},
+};
 
 pub const GATE: &str = "MutatingAdmissionPolicy";
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{
-    arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
     cluster_configuration::{ClusterConfiguration, SECTIONS},
     mutating_policies,
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
@@ -13,7 +12,11 @@ use super::{
 };
 use crate::{
     checks::target,
-    model::{SYSTEM, version::Version},
+    model::{
+        SYSTEM,
+        arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+        version::Version,
+    },
     releases::{Component, Refusal, Release, Verdict, gates::parse_entry},
     report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
 };
@@ -61,7 +64,8 @@ pub fn of_kube_proxy(
 const UNMANAGED: &str = "proxy.disabled is set, so kubeadm leaves kube-proxy at its version";
 
 pub fn of_daemon_set(release: &Release, set: &DaemonSet, is_managed: bool) -> Outcome {
-    let mut arguments = set.arguments();
+    let start = set.running("kube-proxy").map(|it| it.start("kube-proxy"));
+    let mut arguments = start.map(|it| it.arguments).unwrap_or_default();
     if arguments::last(&arguments, "config").is_some() {
         // kube-proxy then takes its gates from that file alone.
         arguments.retain(|it| it.name != GATES_FLAG);
@@ -192,10 +196,16 @@ impl<'a> Judge<'a> {
         } = *self;
         match verdict {
             Verdict::Accepted => {}
-            Verdict::Refused(why) => self.refused.push((
-                target::refused(code, release, component, setting, place, why),
-                format!("Remove {} from {place}", excerpt(setting)),
-            )),
+            Verdict::Refused(why) => {
+                let or_else = match why {
+                    Refusal::NewerThanEmulated { .. } => ", or raise --emulated-version",
+                    _ => "",
+                };
+                self.refused.push((
+                    target::refused(code, release, component, setting, place, why),
+                    format!("Remove {} from {place}{or_else}", excerpt(setting)),
+                ))
+            }
             Verdict::NotKnown => self.not_known.push(format!(
                 "whether {component} 1.{} takes {} is not known",
                 release.minor,
@@ -251,8 +261,7 @@ impl<'a> Judge<'a> {
     /// All but its gates, which are judged together.
     fn argument(&mut self, argument: &Argument) {
         let (release, name) = (self.release, argument.name.as_str());
-        // kubeadm puts two dashes in front of whatever is stored.
-        let verdict = if name.is_empty() || name.starts_with('-') {
+        let verdict = if argument.is_malformed() {
             Verdict::Refused(Refusal::Malformed)
         } else {
             release.flag(self.component, name)
@@ -312,26 +321,18 @@ impl<'a> Judge<'a> {
         let Self {
             release, component, ..
         } = *self;
-        let is_locked = |release: &Release, name, on| {
-            matches!(
-                release.gate(component, name, on),
-                Verdict::Refused(Refusal::Locked { .. })
-            )
-        };
         // Only the last value of a gate is looked at.
         let last: BTreeMap<_, _> = given.iter().copied().collect();
         for (&name, &on) in &last {
-            let bare = name.trim_start_matches("kube:");
-            let was_free =
-                |minor| !Release::of(minor).is_some_and(|then| is_locked(then, bare, on));
-            if !(is_locked(release, name, on) && emulated.is_some_and(was_free)) {
-                let setting = format!("the gate {name}={on}");
-                self.record(
-                    Code::FeatureGateRefused,
-                    &setting,
-                    release.gate(component, name, on),
-                );
-            }
+            let verdict = match emulated {
+                Some(minor) => release.emulated_gate(component, name, on, minor),
+                None => release.gate(component, name, on),
+            };
+            self.record(
+                Code::FeatureGateRefused,
+                &format!("the gate {name}={on}"),
+                verdict,
+            );
         }
         let prefixed = last.keys().filter(|name| name.starts_with("kube:")).count();
         if (1..last.len()).contains(&prefixed) {
@@ -420,6 +421,53 @@ mod tests {
                 "feature-gates=DevicePluginCDIDevices=true emulated-version=1.33",
                 GATE,
             ),
+            (
+                34,
+                "feature-gates=EnvFiles=false emulated-version=1.33",
+                GATE,
+            ),
+            (
+                34,
+                "feature-gates=kube:EnvFiles=true emulated-version=1.33",
+                GATE,
+            ),
+            (34, "feature-gates=EnvFiles=true emulated-version=1.34", ""),
+            (
+                34,
+                "feature-gates=KubeletPSI=true emulated-version=1.33",
+                "",
+            ),
+            (
+                34,
+                "feature-gates=KubeletPSI=true emulated-version=1.32",
+                GATE,
+            ),
+            (
+                34,
+                "feature-gates=GitRepoVolumeDriver=true emulated-version=1.32",
+                "",
+            ),
+            (34, "feature-gates=AllAlpha=false emulated-version=1.32", ""),
+            (
+                31,
+                "feature-gates=ImageVolume=true emulated-version=1.30",
+                "",
+            ),
+            (
+                31,
+                "feature-gates=AppArmor=false emulated-version=1.30",
+                GATE,
+            ),
+            (
+                35,
+                "feature-gates=GenericWorkload=true emulated-version=1.34",
+                GATE,
+            ),
+            (
+                37,
+                "feature-gates=CompositePodGroup=true emulated-version=1.36",
+                "gap",
+            ),
             (34, "emulated-version=1.31", ""),
             (35, "emulated-version=1.31", FLAG),
             (
@@ -475,6 +523,37 @@ mod tests {
         let outcome = of_control_plane(release(34), &cluster);
         assert_eq!(outcome.findings.len(), 2);
         assert!(!format!("{outcome:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn nor_is_a_value_that_slipped_into_a_name_or_a_list() {
+        for (section, name, value) in [
+            ("apiServer", "oidc-client-id hunter2", ""),
+            ("apiServer", "--oidc-client-id\thunter2", "a"),
+            ("apiServer", "oidc-client-id:hunter2", ""),
+            (
+                "apiServer",
+                "feature-gates",
+                "AllBeta=false --oidc-client-id=hunter2",
+            ),
+            (
+                "apiServer",
+                "feature-gates",
+                "AllBeta=false, --a=b,hunter2=true",
+            ),
+            (
+                "apiServer",
+                "enable-admission-plugins",
+                "PodSecurity hunter2",
+            ),
+            ("etcd", "experimental-token hunter2", ""),
+        ] {
+            let arguments = json!({"extraArgs": {name: value}});
+            let stored = json!({section: arguments.clone().with(json!({"local": arguments}))});
+            let outcome = of_control_plane(release(37), &ClusterConfiguration(stored));
+            assert!(!summary(&outcome).is_empty(), "{name} {value}");
+            assert!(!format!("{outcome:?}").contains("hunter2"), "{outcome:?}");
+        }
     }
 
     #[test]

@@ -1,11 +1,15 @@
-//! What the static Pods and kube-proxy run with. The shared Pod type leaves that out, to stay small.
+//! What the static Pods and kube-proxy run with.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, ptr};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
-use super::arguments::{self, Argument};
-use crate::model::objects::Labels;
+use crate::model::{
+    container::{self, Container, VolumeMount, WithContainers},
+    objects::Labels,
+};
+
+pub type DaemonSet = WithContainers<IgnoredAny>;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -23,46 +27,12 @@ pub struct Metadata {
 }
 
 #[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct DaemonSet {
-    spec: DaemonSetSpec,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-struct DaemonSetSpec {
-    template: Template,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-struct Template {
-    spec: PodSpec,
-}
-
-#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodSpec {
     pub node_name: String,
+    init_containers: Vec<Container>,
     containers: Vec<Container>,
     volumes: Vec<Volume>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Container {
-    name: String,
-    image: String,
-    command: Vec<String>,
-    args: Vec<String>,
-    volume_mounts: Vec<VolumeMount>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct VolumeMount {
-    name: String,
-    mount_path: String,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -98,6 +68,13 @@ impl StaticPod {
         is_kubeadms.then_some(program)
     }
 
+    /// A LimitRange gave them to the mirror Pod, and the manifest may have none.
+    pub fn has_default_resources(&self) -> bool {
+        self.metadata
+            .annotations
+            .contains_key("kubernetes.io/limit-ranger")
+    }
+
     /// The address and port that kubeadm will give this API server.
     pub fn endpoint(&self) -> Option<(&str, &str)> {
         const KEY: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
@@ -106,16 +83,14 @@ impl StaticPod {
     }
 }
 
-impl DaemonSet {
-    pub fn arguments(&self) -> Vec<Argument> {
-        let container = self.spec.template.spec.container("kube-proxy");
-        container.map(Container::arguments).unwrap_or_default()
-    }
-}
-
 impl PodSpec {
-    pub fn container(&self, name: &str) -> Option<&Container> {
-        self.containers.iter().find(|it| it.name == name)
+    pub fn running(&self, program: &str) -> Option<&Container> {
+        container::running(program, &self.containers)
+    }
+
+    pub fn others<'a>(&'a self, main: &'a Container) -> impl Iterator<Item = &'a Container> {
+        let all = self.init_containers.iter().chain(&self.containers);
+        all.filter(move |it| !ptr::eq(*it, main))
     }
 
     pub fn mounts(&self, container: &Container) -> Vec<Mount> {
@@ -127,18 +102,5 @@ impl PodSpec {
             })
         };
         container.volume_mounts.iter().filter_map(of_host).collect()
-    }
-}
-
-impl Container {
-    pub fn arguments(&self) -> Vec<Argument> {
-        arguments::parse(self.command.iter().chain(&self.args).map(String::as_str))
-    }
-
-    /// The image without its own name and tag.
-    pub fn repository(&self) -> &str {
-        self.image
-            .rsplit_once('/')
-            .map_or("docker.io/library", |(repository, _)| repository)
     }
 }

@@ -2,9 +2,11 @@
 
 use crate::{
     cluster::Metrics,
-    model::{SYSTEM, workload::Template},
+    model::{SYSTEM, arguments, container::WithContainers, objects::Partial},
     report::{Code, Finding, Object, Outcome, Outlook::Permanent},
 };
+
+pub type Member = WithContainers<Partial>;
 
 const DEFAULT_QUOTA: u64 = 2 << 30;
 const WARN_AT_PERCENT: u64 = 80;
@@ -22,22 +24,31 @@ pub fn size(metrics: &Metrics) -> Option<u64> {
 }
 
 /// None where the Pod does not show it.
-fn quota(pod: &Template) -> Option<u64> {
-    let etcd = pod.spec.containers.first()?;
+fn quota(pod: &Member) -> Option<u64> {
+    let etcd = pod.running("etcd")?;
+    let start = etcd.start("etcd");
+    let setting =
+        |flag, variable| arguments::last(&start.arguments, flag).or(etcd.variable(variable));
     // With a file, as on RKE2, etcd ignores its flags.
-    if etcd.setting("--config-file", "ETCD_CONFIG_FILE").is_some() {
+    if setting("config-file", "ETCD_CONFIG_FILE").is_some() {
         return None;
     }
-    let given = etcd.setting("--quota-backend-bytes", "ETCD_QUOTA_BACKEND_BYTES");
-    Some(match given.unwrap_or("0").parse::<i64>().ok()? {
-        0 => DEFAULT_QUOTA,
-        // A negative quota is none at all.
-        bytes => bytes.try_into().unwrap_or(u64::MAX),
-    })
+    let given = setting("quota-backend-bytes", "ETCD_QUOTA_BACKEND_BYTES");
+    Some(
+        match given
+            .or(start.is_whole.then_some("0"))?
+            .parse::<i64>()
+            .ok()?
+        {
+            0 => DEFAULT_QUOTA,
+            // A negative quota is none at all.
+            bytes => bytes.try_into().unwrap_or(u64::MAX),
+        },
+    )
 }
 
 /// `pods` are etcd's. The member with the least quota raises the alarm for all.
-pub fn nearly_full(size: u64, pods: &[Template]) -> Outcome {
+pub fn nearly_full(size: u64, pods: &[Member]) -> Outcome {
     let known = pods
         .iter()
         .filter_map(|pod| Some((quota(pod)?, &pod.metadata.name)))
@@ -102,6 +113,17 @@ mod tests {
                 vec![with(&["--quota-backend-bytes", "1000"])],
                 "blocker",
             ),
+            (
+                1000,
+                vec![with(&["sh", "-c", "etcd --quota-backend-bytes=1000"])],
+                "blocker",
+            ),
+            (
+                2 * GIB,
+                vec![with(&["sh", "-c", "etcd --quota-backend-bytes=8589934592"])],
+                "",
+            ),
+            (2 * GIB, vec![with(&["/start.sh"])], "warning"),
             (1000, vec![variable], "blocker"),
             (
                 2 * GIB,
@@ -124,8 +146,14 @@ mod tests {
             (2 * GIB, vec![], "warning"),
             (3 * GIB, vec![], "note"),
         ] {
-            let pod = |container| typed(json!({"spec": {"containers": [container]}}));
-            let pods: Vec<Template> = containers.iter().map(pod).collect();
+            let pod = |container: &Value| {
+                let both = [
+                    json!({"name": "sidecar"}),
+                    container.clone().with("name: etcd"),
+                ];
+                typed(json!({"metadata": {}, "spec": {"containers": both}}))
+            };
+            let pods: Vec<Member> = containers.iter().map(pod).collect();
             let outcome = nearly_full(size, &pods);
             let severities = outcome.findings.iter().map(|it| it.severity.to_string());
             let notes = outcome.notes.iter().map(|_| "note".to_owned());

@@ -21,12 +21,7 @@ use self::addons::ApiService;
 use super::{Check, Stored, target};
 use crate::{
     cluster::{Query, Snapshot},
-    model::{
-        SYSTEM,
-        objects::Node,
-        request::Target,
-        workload::{Template, Workload},
-    },
+    model::{SYSTEM, objects::Node, request::Target, workload::Workload},
     report::Outcome,
 };
 
@@ -93,7 +88,7 @@ async fn storage(
     let query = Query::labelled("tier=control-plane,component=etcd");
     let (metrics, pods) = join(
         snapshot.metrics(),
-        snapshot.list::<Template>(&Target::of::<Pod>().within(SYSTEM), &query),
+        snapshot.list::<etcd::Member>(&Target::of::<Pod>().within(SYSTEM), &query),
     )
     .await;
     // Each server asks one of the members, whose files differ in size.

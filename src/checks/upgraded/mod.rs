@@ -3,18 +3,17 @@
 mod goal;
 mod stragglers;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::future::join3;
-use k8s_openapi::api::apps::v1::DaemonSet;
-use kube::core::{Expression, Selector};
+use k8s_openapi::api::{apps::v1::DaemonSet, core::v1::Pod};
 use serde_json::Value;
 
 use self::goal::Goal;
 use super::{Stored, kubeadm::cluster_configuration, nodes, target};
 use crate::{
-    cluster::Snapshot,
-    model::{SYSTEM, answer::Fact, request::Target, workload::Workload},
+    cluster::{Query, Snapshot},
+    model::{SYSTEM, answer::Fact, request::Target},
     report::Outcome,
 };
 
@@ -25,7 +24,7 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     let (goal, mut outcome) = (Goal::new(goal.0, goal.1), Outcome::default());
     let (all, pods, distribution) = join3(
         snapshot.nodes(),
-        snapshot.pods_labelled(SYSTEM, &labelled("tier", "control-plane")),
+        pods_labelled(snapshot, "tier=control-plane"),
         target::other_distribution(snapshot),
     )
     .await;
@@ -83,8 +82,10 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     outcome
 }
 
-fn labelled(key: &str, value: &str) -> Selector {
-    Expression::Equal(key.into(), value.into()).into()
+async fn pods_labelled(snapshot: &Snapshot<'_>, label: &str) -> Fact<Rc<Vec<stragglers::Pod>>> {
+    snapshot
+        .list(&Target::of::<Pod>().within(SYSTEM), &Query::labelled(label))
+        .await
 }
 
 async fn kube_proxy(
@@ -96,19 +97,17 @@ async fn kube_proxy(
 ) -> Outcome {
     let mut outcome = Outcome::default();
     let target = Target::of::<DaemonSet>().within(SYSTEM).named("kube-proxy");
-    let set = snapshot.get::<Workload>(&target).await;
+    let set = snapshot.get::<stragglers::DaemonSet>(&target).await;
     if configuration["proxy"]["disabled"] == true || matches!(set, Fact::Absent) {
         outcome
             .notes
             .insert("kube-proxy: kubeadm runs none here".into());
         return outcome;
     }
-    let pods = snapshot
-        .pods_labelled(SYSTEM, &labelled("k8s-app", "kube-proxy"))
-        .await;
+    let pods = pods_labelled(snapshot, "k8s-app=kube-proxy").await;
     let set = outcome.require(snapshot, "kube-proxy's DaemonSet", set);
-    if let Some((set, mut pods)) = set.zip(outcome.require(snapshot, "kube-proxy's Pods", pods)) {
-        pods.retain(|pod| nodes.contains(pod.node()));
+    if let Some((set, pods)) = set.zip(outcome.require(snapshot, "kube-proxy's Pods", pods)) {
+        let pods = Vec::from_iter(pods.iter().filter(|pod| nodes.contains(pod.node())));
         outcome.absorb(stragglers::of_kube_proxy(goal, &set, &pods, is_whole));
     }
     outcome

@@ -6,8 +6,8 @@ use super::goal::{Goal, Standing};
 use crate::{
     model::{
         SYSTEM,
-        objects::{Node, Pod},
-        pod_spec::image_tag,
+        container::WithContainers,
+        objects::{self, Node},
         workload::Workload,
     },
     report::{
@@ -17,6 +17,10 @@ use crate::{
     },
 };
 
+pub type Pod = WithContainers<objects::Pod>;
+pub type DaemonSet = WithContainers<Workload>;
+
+const PROXY: &str = "kube-proxy";
 const COMPONENTS: [&str; 3] = [
     "kube-apiserver",
     "kube-controller-manager",
@@ -100,9 +104,9 @@ pub fn cordoned(node: &Node) -> Option<Finding> {
 }
 
 /// A Pod shows its new image before that runs.
-fn of_pod(goal: &Goal, pod: &Pod, remedy: &str) -> Outcome {
+fn of_pod(goal: &Goal, pod: &Pod, program: &str, remedy: &str) -> Outcome {
     let object = pod.object();
-    let mut outcome = off_target(goal, &object.to_string(), &pod.spec.image_tag, remedy);
+    let mut outcome = off_target(goal, &object.to_string(), pod.tag_of(program), remedy);
     if outcome.blocks() || pod.is_healthy() {
         return about(object, "image", outcome);
     }
@@ -120,7 +124,7 @@ fn of_pod(goal: &Goal, pod: &Pod, remedy: &str) -> Outcome {
 pub fn of_control_plane(
     goal: &Goal,
     nodes: &[Rc<Node>],
-    pods: &[Rc<Pod>],
+    pods: &[Pod],
     chosen: &BTreeSet<&str>,
     must_show: bool,
 ) -> Outcome {
@@ -128,9 +132,9 @@ pub fn of_control_plane(
         pods.iter()
             .filter(move |it| it.has_label("component", component))
     };
-    let proxies = of("kube-proxy").filter(|it| chosen.contains(it.node()));
+    let proxies = of(PROXY).filter(|it| chosen.contains(it.node()));
     let mut outcome: Outcome = proxies
-        .map(|it| of_pod(goal, it, "Finish the upgrade on that node."))
+        .map(|it| of_pod(goal, it, PROXY, "Finish the upgrade on that node."))
         .collect();
     if !must_show && COMPONENTS.into_iter().flat_map(of).next().is_none() {
         outcome
@@ -145,7 +149,11 @@ pub fn of_control_plane(
             ));
             continue;
         }
-        outcome.absorb(of(component).map(|it| of_pod(goal, it, FINISH)).collect());
+        outcome.absorb(
+            of(component)
+                .map(|it| of_pod(goal, it, component, FINISH))
+                .collect(),
+        );
         let hosts = nodes
             .iter()
             .filter(|it| it.is_control_plane())
@@ -163,24 +171,21 @@ pub fn of_control_plane(
 }
 
 /// `is_whole` is whether `pods` are those of every node.
-pub fn of_kube_proxy(goal: &Goal, set: &Workload, pods: &[Rc<Pod>], is_whole: bool) -> Outcome {
-    let object = Object::within("DaemonSet", SYSTEM, "kube-proxy");
+pub fn of_kube_proxy(goal: &Goal, set: &DaemonSet, pods: &[&Pod], is_whole: bool) -> Outcome {
+    let object = Object::within("DaemonSet", SYSTEM, PROXY);
     if set.is_parked() && pods.is_empty() {
         return Outcome::noting("kube-proxy: its DaemonSet is for no node");
     }
-    let first = set.spec.template.spec.containers.first();
     let remedy = "Upgrade every control-plane node: kubeadm takes kube-proxy along with the last.";
-    let mut of_set = off_target(
-        goal,
-        &object.to_string(),
-        first.map_or("", |it| image_tag(&it.image)),
-        remedy,
-    );
+    let mut of_set = off_target(goal, &object.to_string(), set.tag_of(PROXY), remedy);
     if of_set.blocks() || !of_set.gaps.is_empty() {
         return about(object, "template", of_set);
     }
     let remedy = "If it lasts, see what holds up the DaemonSet's rollout.";
-    let of_pods: Outcome = pods.iter().map(|it| of_pod(goal, it, remedy)).collect();
+    let of_pods: Outcome = pods
+        .iter()
+        .map(|it| of_pod(goal, it, PROXY, remedy))
+        .collect();
     if of_pods.blocks() || !is_whole || set.outdated() == 0 {
         return of_pods;
     }
@@ -212,13 +217,13 @@ mod tests {
     }
 
     /// `tag` ends in `!` for one that is not ready.
-    fn running(component: &str, node: &str, tag: &str) -> Rc<Pod> {
+    fn running(component: &str, node: &str, tag: &str) -> Pod {
         let image =
             json!({"image": format!("mirror:5000/{component}:{}", tag.trim_end_matches('!'))});
         let pod =
             pod(&format!("pod-{node}"), node, "").with(labelled(json!({"component": component})));
         typed(
-            pod.with_at("/spec/containers/0", image)
+            pod.with(json!({"spec": {"containers": [{"image": "sidecar:v1.0.0"}, image]}}))
                 .with(json!({"status": readiness(!tag.ends_with('!'))})),
         )
     }
@@ -305,12 +310,12 @@ mod tests {
             ("v1.34.3", "v1.34.3", 1, false, ""),
         ] {
             let set = workload("DaemonSet", "kube-proxy")
-                .with_at("/spec/template/spec/containers/0", json!({"image": format!("kube-proxy:{template}")}))
+                .with_at("/spec/template/spec", json!({"containers": [{"image": "sidecar:v1.0.0"}, {"image": format!("kube-proxy:{template}")}]}))
                 .with(json!({"status": {"desiredNumberScheduled": 2, "updatedNumberScheduled": updated}}));
             let found = of_kube_proxy(
                 &goal(),
                 &typed(set),
-                &[running("kube-proxy", "a", pod)],
+                &[&running("kube-proxy", "a", pod)],
                 is_whole,
             );
             assert_eq!(verdict(found), expected, "{template} {pod} {updated}");

@@ -110,7 +110,7 @@ impl Preflight<'_> {
         let mut finding = self
             .refusal(&what, BOTH, &format!("Run CoreDNS with the tag v{own}"))
             .seen(format!(
-                "kubeadm {} knows CoreDNS's own tags up to v{own}, with no suffix.",
+                "kubeadm {} knows CoreDNS's own tags up to v{own}, with no suffix. It reads the Deployment's first container, so no sidecar may be listed before CoreDNS.",
                 self.release.version
             ));
         // No kubeadm knows a tag with a suffix.

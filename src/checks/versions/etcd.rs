@@ -1,14 +1,15 @@
 //! The step that kubeadm makes etcd take. kubeadm itself checks nothing about it.
 
-use k8s_openapi::api::core::v1::Pod;
 use serde_json::Value;
 
-use super::image::{self, numbers};
+use super::image::numbers;
 use crate::{
-    model::SYSTEM,
+    model::{SYSTEM, container::WithContainers, objects::Partial},
     releases::Release,
     report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
 };
+
+pub type Pod = WithContainers<Partial>;
 
 /// `configuration` is the stored ClusterConfiguration, and `pods` are etcd's.
 pub fn judge(release: &Release, configuration: &Value, pods: &[Pod]) -> Outcome {
@@ -19,7 +20,11 @@ pub fn judge(release: &Release, configuration: &Value, pods: &[Pod]) -> Outcome 
         .as_str()
         .filter(|tag| !tag.is_empty());
     let next = pinned.unwrap_or(&release.kubeadm.images.etcd);
-    let members = pods.iter().map(|pod| member(release, pod, next));
+    let members = pods.iter().map(|pod| {
+        let mut outcome = member(release, pod, next);
+        outcome.findings.extend(misread(pod, next));
+        outcome
+    });
     members
         .chain(too_old(release, next).map(Outcome::from))
         .collect()
@@ -43,13 +48,30 @@ fn too_old(release: &Release, pinned: &str) -> Option<Finding> {
     (numbers(pinned)? < numbers(oldest)?).then_some(finding)
 }
 
-fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
-    let object = Object::within(
-        "Pod",
-        SYSTEM,
-        pod.metadata.name.as_deref().unwrap_or_default(),
+/// kubeadm takes the tag of the first container for etcd's version.
+fn misread(pod: &Pod, next: &str) -> Option<Finding> {
+    let first = Some(pod.first_tag()).filter(|it| *it != pod.tag_of("etcd"))?;
+    let result = match numbers(first) {
+        None => "stop, since that is no version",
+        version if version > numbers(next) => "leave etcd as it is, since that looks newer",
+        _ => return None,
+    };
+    let object = Object::within("Pod", SYSTEM, &pod.metadata.name);
+    let message = format!(
+        "kubeadm will take \"{}\", the tag of the first container of {object}, for etcd's, and {result}.",
+        excerpt(first)
     );
-    let tag = image::tag(pod.spec.as_ref());
+    let finding = Finding::warning(Code::EtcdVersionRisk, Permanent, message)
+        .about(object)
+        .concerning("first container")
+        .seen("Only a warning: kubeadm leaves etcd alone under --etcd-upgrade=false.")
+        .remedy("List etcd's own container first in its static Pod's manifest.");
+    Some(finding)
+}
+
+fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
+    let object = Object::within("Pod", SYSTEM, &pod.metadata.name);
+    let tag = pod.tag_of("etcd");
     let step = format!("from \"{}\" to \"{}\"", excerpt(tag), excerpt(next));
     let (Some(from), Some(to)) = (numbers(tag), numbers(next)) else {
         return Outcome::incomplete(format!("etcd's step is not known: {object} goes {step}"));
@@ -80,6 +102,26 @@ fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
 mod tests {
     use super::*;
     use crate::fixtures::*;
+
+    #[test]
+    fn the_step_is_etcds_own_and_kubeadm_reads_the_first_container() {
+        for (images, expected) in [
+            (["etcd:3.6.4-0", "backup:latest"], ""),
+            (["backup:3.4.0", "etcd:3.6.4-0"], ""),
+            (["backup:3.6.4", "etcd:3.5.16-0"], "advises"),
+            (["backup:latest", "etcd:3.6.4-0"], "and stop"),
+            (["backup:v9.0.0", "etcd:3.6.4-0"], "leave etcd"),
+        ] {
+            let containers = images.map(|image| json!({"image": image}));
+            let pod = pod("etcd-a", "a", "etcd").with(json!({"spec": {"containers": containers}}));
+            let outcome = judge(Release::of(34).unwrap(), &json!({}), &[typed(pod)]);
+            let said = String::from_iter(outcome.findings.into_iter().map(|it| it.message));
+            assert!(
+                said.contains(expected) && said.is_empty() == expected.is_empty(),
+                "{images:?}: {said}"
+            );
+        }
+    }
 
     #[test]
     fn only_a_new_minor_is_a_step() {

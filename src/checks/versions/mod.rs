@@ -159,7 +159,7 @@ async fn etcd(
     };
     let members = Query::labelled("component=etcd,tier=control-plane");
     let pods = snapshot
-        .list::<Pod>(&Target::of::<Pod>().within(SYSTEM), &members)
+        .list::<etcd::Pod>(&Target::of::<Pod>().within(SYSTEM), &members)
         .await;
     if let Some(pods) = outcome.require(snapshot, "etcd's Pods", pods) {
         outcome.absorb(etcd::judge(release, configuration, &pods));

@@ -115,10 +115,13 @@ pub fn find_nothing_in_what_kubeadm_writes(stage: &Stage) {
         "certFile": "/etc/etcd/node.pem",
         "keyFile": "/etc/etcd/private/node-key.pem",
     }});
+    // v1beta3 passes over the field.
+    let with_variables =
+        |it: Value| it.with(json!({"scheduler": {"extraEnvs": [{"name": "GOGC", "value": "50"}]}}));
     let upload = &["upload-config kubeadm"][..];
     for (changes, phases, count) in [
         (customised(cluster, external), upload, 3),
-        (customised(cluster, local), upload, 4),
+        (with_variables(customised(cluster, local)), upload, 4),
         (json!({}), &["upload-config all", "addon kube-proxy"], 4),
     ] {
         let manifests = init(stage, changes, phases);
@@ -181,4 +184,31 @@ pub fn find_edits_until_they_are_stored(stage: &Stage) {
     check(cluster)
         .warned_of("manifest_edit_lost")
         .mentions("Do not store");
+
+    let server = manifests
+        .iter_mut()
+        .find(|it| it["metadata"]["name"] == "kube-apiserver");
+    let containers = &mut server.unwrap()["spec"]["containers"];
+    let line = Vec::from_iter(items(&containers[0]["command"]).iter().map(text)).join(" \\\n");
+    let wrapped = containers[0]
+        .take()
+        .with(json!({"command": ["sh", "-c", format!("exec {line}")]}));
+    *containers = json!([{"name": "sidecar", "image": "sidecar:1"}, wrapped]);
+    mirror(cluster, "second", &manifests);
+    let dropped = "lacks: the container sidecar, the command that starts it.";
+    let outcome = check(cluster);
+    assert!(
+        outcome.ready().is_complete() && outcome.stdout.contains(dropped),
+        "{outcome}"
+    );
+    store(cluster, KUBEADM, plain(cluster, KUBEADM));
+    let outcome = check(cluster);
+    let is_named = |it: &Finding| {
+        it["severity"] == "blocker" && it["object"]["name"] == "kube-apiserver-second"
+    };
+    assert!(
+        outcome.findings("manifest_edit_lost").iter().any(is_named),
+        "{outcome}"
+    );
+    assert!(!outcome.stdout.contains("hunter2"), "{outcome}");
 }

@@ -161,6 +161,7 @@ fn kubeadm_agrees_from_one_minor_to_the_next() {
         let upgrade = Upgrade::on(stage, &new);
         on_the_path(upgrade, &old);
         on_kubelets(upgrade);
+        on_a_sidecar_of_coredns(upgrade);
         on_coredns_itself(upgrade);
         on_the_corefile(upgrade);
     });
@@ -211,6 +212,22 @@ fn on_kubelets(upgrade: Upgrade) {
     cluster.apply(worker(""));
     upgrade.fails(SKEW, "couldn't parse kubelet version");
     cluster.delete(&worker(""));
+}
+
+fn on_a_sidecar_of_coredns(upgrade: Upgrade) {
+    let stock = coredns("coredns", ":v1.10.1");
+    let own = &stock["spec"]["template"]["spec"]["containers"][0];
+    let sidecar = &json!({"name": "sidecar", "image": "sidecar:v9.0.0"});
+    let run_with = |containers: [&Value; 2]| {
+        let spec = json!({"spec": {"template": {"spec": {"containers": containers}}}});
+        upgrade.stage.cluster.patch(&stock, spec);
+    };
+    run_with([own, sidecar]);
+    upgrade.passes();
+    run_with([sidecar, own]);
+    upgrade.fails("coredns_refused", "9.0.0");
+    upgrade.stage.cluster.delete(&stock);
+    upgrade.stage.cluster.apply(stock);
 }
 
 fn on_coredns_itself(upgrade: Upgrade) {

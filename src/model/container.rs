@@ -1,0 +1,298 @@
+//! Which container of a Pod runs a program, and with which flags. The shared Pod type leaves that
+//! out, to stay small.
+
+use std::ops::Deref;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Error, IgnoredAny},
+};
+use serde_json::value::RawValue;
+
+use super::{
+    arguments::{self, Argument},
+    pod_spec::image_tag,
+    quantity::Amounts,
+};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub name: String,
+    pub image: String,
+    command: Vec<String>,
+    args: Vec<String>,
+    pub env: Vec<Variable>,
+    pub volume_mounts: Vec<VolumeMount>,
+    pub resources: Resources,
+    pub liveness_probe: Option<Probe>,
+    pub readiness_probe: Option<Probe>,
+    pub startup_probe: Option<Probe>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Variable {
+    pub name: String,
+    /// May be a secret.
+    pub value: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VolumeMount {
+    pub name: String,
+    pub mount_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Resources {
+    pub requests: Amounts,
+    pub limits: Amounts,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Probe {
+    pub http_get: Option<IgnoredAny>,
+    pub initial_delay_seconds: u32,
+    pub period_seconds: u32,
+    pub timeout_seconds: u32,
+    pub failure_threshold: u32,
+}
+
+/// How a container starts its program.
+#[derive(Debug)]
+pub struct Start {
+    pub arguments: Vec<Argument>,
+    /// A shell or another program starts it.
+    pub is_wrapped: bool,
+    /// False if a script or a variable may give it more flags.
+    pub is_whole: bool,
+}
+
+/// A sidecar may be listed first, so that one counts only if none has the program's name or image.
+pub fn running<'a>(program: &str, containers: &'a [Container]) -> Option<&'a Container> {
+    let has_image =
+        |it: &&Container| file_name(&it.image).split([':', '@']).next() == Some(program);
+    let named = containers.iter().find(|it| it.name == program);
+    named
+        .or_else(|| containers.iter().find(has_image))
+        .or(containers.first())
+}
+
+impl Container {
+    pub fn start(&self, program: &str) -> Start {
+        let words = [&self.command[..], &self.args].concat();
+        // Without a command, the image starts the program.
+        let is_wrapped = words
+            .first()
+            .is_some_and(|first| !first.starts_with('-') && file_name(first) != program);
+        let given = match is_wrapped {
+            true => given_to(program, &words),
+            false => Some(words.clone()),
+        };
+        // A wrapper that does not name the program most likely hands its own flags on.
+        let shown = given.as_ref().unwrap_or(&words);
+        Start {
+            arguments: arguments::parse(shown.iter().map(String::as_str)),
+            is_wrapped,
+            is_whole: given.is_some_and(|words| !may_hide_flags(&words)),
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        Some(&self.env.iter().rfind(|it| it.name == name)?.value)
+    }
+
+    /// The image without its own name and tag.
+    pub fn repository(&self) -> &str {
+        self.image
+            .rsplit_once('/')
+            .map_or("docker.io/library", |(repository, _)| repository)
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The words after the program's name, in a wrapper's own or in a script among them.
+fn given_to(program: &str, words: &[String]) -> Option<Vec<String>> {
+    words.iter().enumerate().find_map(|(index, word)| {
+        let rest = &words[index + 1..];
+        if !word.contains(char::is_whitespace) {
+            return (file_name(word) == program).then(|| rest.to_vec());
+        }
+        // The word after a script is its `$0`.
+        let commands = commands(word, rest.get(1..).unwrap_or_default())?;
+        let is_a_start = |words: &Vec<String>| {
+            let first = words.first();
+            first.is_some_and(|it| it.starts_with(['-', '$', '`']))
+        };
+        // A script may also print the program's name, or ask it for its version.
+        let starts = commands.iter().filter_map(|it| given_to(program, it));
+        starts.filter(is_a_start).max_by_key(Vec::len)
+    })
+}
+
+/// The words of each command of a shell's script. None if it is not that simple.
+fn commands(script: &str, parameters: &[String]) -> Option<Vec<Vec<String>>> {
+    let mut commands = vec![];
+    for line in script.replace("\\\n", "").lines() {
+        let words = shlex::split(line)?;
+        // Text that is no shorter for being split is no script.
+        let words = words.into_iter().filter(|word| word.len() < script.len());
+        let mut command = vec![];
+        for word in words {
+            match word.as_str() {
+                "$@" | "$*" | "${@}" => command.extend_from_slice(parameters),
+                "&&" | "||" | "|" | "&" | ";" => commands.push(std::mem::take(&mut command)),
+                _ if word.ends_with(';') => {
+                    command.push(word.trim_end_matches(';').into());
+                    commands.push(std::mem::take(&mut command));
+                }
+                _ => command.push(word),
+            }
+        }
+        commands.push(command);
+    }
+    for command in &mut commands {
+        let redirects = |word: &String| {
+            word.trim_start_matches(['1', '2', '&'])
+                .starts_with(['<', '>'])
+        };
+        command.truncate(command.iter().position(redirects).unwrap_or(usize::MAX));
+    }
+    Some(commands)
+}
+
+/// Whether a word that is filled in later stands where a flag could.
+fn may_hide_flags(words: &[String]) -> bool {
+    words.iter().any(|word| word.starts_with(['$', '`']))
+}
+
+/// A Pod or a workload, with its containers.
+#[derive(Clone)]
+pub struct WithContainers<T> {
+    object: T,
+    containers: Vec<Container>,
+}
+
+impl<T> WithContainers<T> {
+    pub fn running(&self, program: &str) -> Option<&Container> {
+        running(program, &self.containers)
+    }
+
+    /// Empty if its image has none.
+    pub fn tag_of(&self, program: &str) -> &str {
+        self.running(program).map_or("", |it| image_tag(&it.image))
+    }
+
+    /// The tag of the container that kubeadm takes for the program's, whatever it runs.
+    pub fn first_tag(&self) -> &str {
+        self.containers
+            .first()
+            .map_or("", |it| image_tag(&it.image))
+    }
+}
+
+impl<T> Deref for WithContainers<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.object
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for WithContainers<T> {
+    fn deserialize<D: Deserializer<'de>>(object: D) -> Result<Self, D::Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Holder {
+            spec: Spec,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Spec {
+            containers: Vec<Container>,
+            template: Option<Box<Holder>>,
+        }
+        let text = Box::<RawValue>::deserialize(object)?;
+        let Holder { spec } = serde_json::from_str(text.get()).map_err(Error::custom)?;
+        Ok(Self {
+            object: serde_json::from_str(text.get()).map_err(Error::custom)?,
+            containers: spec
+                .template
+                .map_or(spec.containers, |it| it.spec.containers),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn a_sidecar_is_passed_over() {
+        let sidecar = json!({"name": "etcd-backup", "image": "etcd-backup:1"});
+        for (second, tag) in [
+            (json!({"name": "etcd", "image": "hardened:2"}), "2"),
+            (json!({"name": "db", "image": "mirror:5000/etcd:2"}), "2"),
+            (json!({"name": "db", "image": "db:2"}), "1"),
+        ] {
+            let pod = json!({"spec": {"containers": [sidecar, second]}});
+            for object in [json!({"spec": {"template": pod}}), pod] {
+                assert_eq!(typed::<WithContainers<Value>>(object).tag_of("etcd"), tag);
+            }
+        }
+    }
+
+    /// A `?` stands for flags that cannot be seen.
+    #[test]
+    fn flags_are_found_behind_a_wrapper_or_said_to_be_hidden() {
+        for (words, expected) in [
+            (&["/bin/etcd", "--a=1", "--b", "x y"][..], "a=1 b=x y"),
+            (&["--a=$(A)"], "a=$(A)"),
+            (&["etcd", "--a=1", "$(MORE)"], "a=1 ?"),
+            (&["/go-runner", "--log-file=/log", "etcd", "--a=1"], "a=1"),
+            (&["tini", "--", "env", "A=b c", "etcd", "--a=1"], "a=1"),
+            (&["sh", "-c", "exec etcd --a=1 --b='x y'"], "a=1 b=x y"),
+            (
+                &["sh", "-c", "etcd \\\n  --a=1 \\\n  --b >>/log 2>&1"],
+                "a=1 b=true",
+            ),
+            (&["sh", "-c", "etcd --a=1 | tee --append /log"], "a=1"),
+            (
+                &["sh", "-c", "etcd --version; etcd --a 1; sleep --b"],
+                "a=1",
+            ),
+            (
+                &["sh", "-ec", "# it's etcd\nwait --b && exec /etcd --a=1\n"],
+                "a=1",
+            ),
+            (
+                &["sh", "-c", "exec etcd --a=1 \"$@\"", "sh", "--b=2"],
+                "a=1 b=2",
+            ),
+            (&["sh", "-c", "exec \"$0\" \"$@\"", "etcd", "--a=1"], "a=1"),
+            (&["sh", "-c", "su -c 'etcd --a=1'"], "a=1"),
+            (&["sh", "-c", "etcd --a=1 $MORE"], "a=1 ?"),
+            (&["sh", "-c", "etcd $(cat /flags)"], "?"),
+            (&["sh", "-c", "echo starting etcd; /start.sh"], "?"),
+            (&["sh", "-c", "etcd --a='1"], "?"),
+            (&["sh", "-c", "a\u{a0}b"], "?"),
+            (&["/start.sh", "--a=1"], "a=1 ?"),
+        ] {
+            let start = typed::<Container>(json!({"command": words})).start("etcd");
+            let flags = start
+                .arguments
+                .iter()
+                .map(|it| format!("{}={}", it.name, it.value));
+            let all = Vec::from_iter(flags.chain((!start.is_whole).then(|| "?".into())));
+            assert_eq!(all.join(" "), expected, "{words:?}");
+        }
+    }
+}
