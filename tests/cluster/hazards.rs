@@ -1,17 +1,15 @@
 //! The `hazards` check: each hazard, and what only looks like it. The tests take turns on one
 //! cluster.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::support::*;
 
-/// The check only reads, so nothing needs to be in force.
-#[track_caller]
-fn hazards(objects: &[Value]) -> Outcome {
+fn cluster() -> MutexGuard<'static, Cluster> {
     static CLUSTER: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
-        let cluster = Cluster::start();
+        let cluster = Cluster::start_with(with_mutating_policies());
         let within = |object: Value| {
             cluster.apply(object.with(json!({"metadata": {"namespace": "engine"}})))
         };
@@ -31,9 +29,15 @@ fn hazards(objects: &[Value]) -> Outcome {
         }
         Mutex::new(cluster)
     });
-    let cluster = CLUSTER
+    CLUSTER
         .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
+        .unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+/// The check only reads, so nothing needs to be in force.
+#[track_caller]
+fn hazards(objects: &[Value]) -> Outcome {
+    let cluster = cluster();
     let stored: Vec<_> = objects.iter().map(|object| cluster.apply(object)).collect();
     let outcome = cluster.check(json!({"checks": "hazards", "retries": 0}));
     // A policy that lingers could refuse the next objects.
@@ -102,10 +106,7 @@ fn a_bound_fail_closed_policy_with_crd_parameters_opens_a_window() {
 
 #[test]
 fn a_mutating_policy_opens_one_too() {
-    let Some(mutating) = mutating_policy(Cluster::shared(), "labels", &["pods"], "{'a': 'b'}")
-    else {
-        return;
-    };
+    let mutating = mutating_policy(&cluster(), "labels", &["pods"], "{'a': 'b'}");
     hazards(&bound(mutating.clone())).clean();
     hazards(&bound(mutating.with(param_kind("example.com/v1", "Limit"))))
         .warned_of("restart_window")

@@ -17,6 +17,7 @@ const PROXY: Place = ("kube-proxy", "config.conf");
 fn it_agrees_with_kubeadm_and_the_programs() {
     Stage::run(&[], |stage| {
         programs::agree_on_every_gate_and_flag(stage);
+        programs::agree_on_every_gate_under_emulation(stage);
         programs::agree_on_the_api_servers_lists(stage);
         static_pods::find_nothing_in_what_kubeadm_writes(stage);
         stored::agree_on_what_can_be_read(stage);

@@ -151,6 +151,30 @@ pub fn agree_on_every_gate_and_flag(stage: &Stage) {
     cluster.delete(&proxy_with(&[]));
 }
 
+/// 1.30 has no such flag, and each later minor is asked about the oldest that it emulates.
+pub fn agree_on_every_gate_under_emulation(stage: &Stage) {
+    let (cluster, server) = (&stage.cluster, Program::of(stage, "kube-apiserver"));
+    let oldest = (cluster.minor() - 3).max(31).min(cluster.minor() - 1);
+    let flag = format!("emulated-version=1.{oldest}");
+    let metrics = cluster.get("/metrics");
+    let gates = names_after(text(&metrics), "kubernetes_feature_enabled{name=\"");
+    let entries = Vec::from_iter(gates.iter().map(|name| format!("{name}=false")));
+    let flags = [flag, format!("feature-gates={}", entries.join(","))];
+    let said = server.says(&flags.each_ref().map(|it| format!("--{it}")));
+    let stored = json!({"apiServer": {"extraArgs": extra_args(cluster, flags)}});
+    store(cluster, KUBEADM, plain(cluster, KUBEADM).with(stored));
+    let outcome = check(cluster);
+    if said.contains("unknown flag: --emulated-version") {
+        outcome.blocked_by("flag_removed");
+    } else {
+        let refused = names_after(&said, "cannot set feature gate ");
+        let refused = Names::from_iter(refused.iter().map(|name| format!("{name}=false")));
+        assert!((1..gates.len()).contains(&refused.len()), "{said}");
+        let ours = reported(&outcome, "feature_gate_refused", server.name, "the gate ");
+        assert_eq!(ours, refused);
+    }
+}
+
 pub fn agree_on_the_api_servers_lists(stage: &Stage) {
     let (cluster, server) = (&stage.cluster, Program::of(stage, "kube-apiserver"));
     let key = cluster.admin_key.display();
@@ -168,6 +192,7 @@ pub fn agree_on_the_api_servers_lists(stage: &Stage) {
         "runtime-config=batch/v2alpha1=false",
         "feature-gates=kube:AllBeta=true,AllAlpha=false runtime-config=api/all=true",
         "--profiling=false",
+        "profiling\tfalse=",
     ];
     if cluster.minor() >= 31 {
         lines.push("emulated-version=1.29");
@@ -196,11 +221,9 @@ pub fn agree_on_the_api_servers_lists(stage: &Stage) {
 /// The stage's own server is the look-alike: it runs with the gate and the API.
 #[test]
 fn the_api_server_dies_of_mutating_policies_without_their_api() {
-    Stage::run(&[], |stage| {
+    Stage::run(with_mutating_policies(), |stage| {
         let cluster = &stage.cluster;
-        let Some(api) = &cluster.mutating_policy_api else {
-            return assert!(cluster.minor() < 32, "the gate came with 1.32");
-        };
+        let api = cluster.mutating_policy_api.as_ref().unwrap();
         let gate = "feature-gates=MutatingAdmissionPolicy=true";
         let stored_with = |api: &str| {
             let api = format!("runtime-config=admissionregistration.k8s.io/{api}=true");

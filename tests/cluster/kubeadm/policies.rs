@@ -214,12 +214,15 @@ fn the_stale_window_is_waited_out_and_no_longer() {
 
 #[test]
 fn mutating_policies_are_diagnosed_alike() {
-    let ns = Cluster::shared().namespace("mutating");
+    let cluster = Cluster::start_with(with_mutating_policies());
+    a_broken_mutating_policy_is_named(&cluster);
+    a_stale_mutating_policy_is_transient(&cluster);
+}
+
+fn a_broken_mutating_policy_is_named(cluster: &Cluster) {
+    let ns = cluster.namespace("mutating");
     let broken = "{'a': string(object.metadata.annotations.nosuch)}";
-    let Some(failing) = mutating_policy(&ns, &ns.name, &["jobs"], broken) else {
-        return;
-    };
-    let failing = bound(failing);
+    let failing = bound(mutating_policy(&ns, &ns.name, &["jobs"], broken));
     ns.enforce(&failing);
     let outcome = ns.check(one_round());
     outcome
@@ -230,7 +233,7 @@ fn mutating_policies_are_diagnosed_alike() {
     ns.lift(&failing);
 
     let group = format!("{}.example.com", ns.name);
-    let policy = mutating_policy(&ns, &ns.name, &["jobs"], "{'a': 'b'}").unwrap();
+    let policy = mutating_policy(&ns, &ns.name, &["jobs"], "{'a': 'b'}");
     ns.enforce(&with_limit(policy, &group));
     let outcome = ns.check(one_round());
     outcome
@@ -239,12 +242,8 @@ fn mutating_policies_are_diagnosed_alike() {
         .culprit_kind(MUTATING);
 }
 
-#[test]
-fn a_stale_mutating_policy_is_transient() {
-    let cluster = Cluster::start();
-    let Some(policy) = mutating_policy(&cluster, "late", &["jobs"], "{'a': 'b'}") else {
-        return;
-    };
+fn a_stale_mutating_policy_is_transient(cluster: &Cluster) {
+    let policy = mutating_policy(cluster, "late", &["jobs"], "{'a': 'b'}");
     // The server that is stale for one policy is so for all that take the same kind.
     cluster.open_window(&[]);
     let kind = cluster

@@ -112,7 +112,7 @@ impl Cluster {
             "ValidatingAdmissionPolicy" => policy(name, SENTINEL_RESOURCE, "false"),
             "MutatingAdmissionPolicy" => {
                 let labels = format!("{{'a': string({FAILING})}}");
-                mutating_policy(self, name, SENTINEL_RESOURCE, &labels)?
+                mutating_policy(self, name, SENTINEL_RESOURCE, &labels)
             }
             "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" => {
                 // An unreadable CA fails the request before anything is called.

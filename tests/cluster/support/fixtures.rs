@@ -1,5 +1,7 @@
 //! Objects that only the cluster tests need.
 
+use std::process::Command;
+
 use super::*;
 
 /// A Service of the Pods labelled with its name, on [`closed_port`].
@@ -29,26 +31,46 @@ pub fn endpoint_slice(service: &str, pods: &[Value]) -> Value {
     }))
 }
 
-/// A fail-closed policy that adds `labels`, a CEL map. `None` before Kubernetes 1.32.
-pub fn mutating_policy(
-    cluster: &Cluster,
-    name: &str,
-    resources: &[&str],
-    labels: &str,
-) -> Option<Value> {
+/// The flags for a cluster that has mutating policies, which came with 1.32. Under an older
+/// Kubernetes they choose a newer one, and install it.
+pub fn with_mutating_policies() -> &'static [&'static str] {
+    const NEWER: &[&str] = &["--version=1.34"];
+    let install = |flags: &[&str]| {
+        let installed = python()
+            .args(["-m", "testbed", "install"])
+            .args(flags)
+            .output()
+            .unwrap();
+        assert!(installed.status.success(), "{installed:?}");
+        String::from_utf8(installed.stdout).unwrap().into_value()
+    };
+    let server = format!("{}/kube-apiserver", text(&install(&[])["bin"]));
+    let said = Command::new(server)
+        .arg("--version")
+        .output()
+        .unwrap()
+        .stdout;
+    let minor = str::from_utf8(&said).unwrap().split('.').nth(1).unwrap();
+    if minor.parse::<u32>().unwrap() >= 32 {
+        return &[];
+    }
+    install(NEWER);
+    NEWER
+}
+
+/// A fail-closed policy that adds `labels`, a CEL map, for a cluster [`with_mutating_policies`].
+pub fn mutating_policy(cluster: &Cluster, name: &str, resources: &[&str], labels: &str) -> Value {
     let version = format!(
         "admissionregistration.k8s.io/{}",
-        cluster.mutating_policy_api.as_ref()?
+        cluster.mutating_policy_api.as_ref().unwrap()
     );
     let expression = format!("Object{{metadata: Object.metadata{{labels: {labels}}}}}");
     let mutation = json!({"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": expression}});
-    Some(
-        object(&version, "MutatingAdmissionPolicy", name).with(json!({"spec": {
-            "matchConstraints": {"resourceRules": rules(resources)},
-            "reinvocationPolicy": "Never",
-            "mutations": [mutation],
-        }})),
-    )
+    object(&version, "MutatingAdmissionPolicy", name).with(json!({"spec": {
+        "matchConstraints": {"resourceRules": rules(resources)},
+        "reinvocationPolicy": "Never",
+        "mutations": [mutation],
+    }}))
 }
 
 /// A `client_config` at which nothing listens.
