@@ -203,6 +203,10 @@ rules:
   - apiGroups: [eviction-autoscaler.azure.com]
     resources: [evictionautoscalers]
     verbs: [list]
+  # To tell an operator that is scaled to zero from one that is not there.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -406,6 +410,10 @@ rules:
     verbs: [get]
   - apiGroups: [eviction-autoscaler.azure.com]
     resources: [evictionautoscalers]
+    verbs: [list]
+  # To tell an operator that is scaled to zero from one that is not there.
+  - apiGroups: [apps]
+    resources: [deployments]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

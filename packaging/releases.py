@@ -267,13 +267,14 @@ def reads_config(programs: Programs, version: str) -> bool:
 
 
 def measure_kubeadm(programs: Programs) -> Json:
-    """kubeadm's configuration APIs, images and static Pods."""
+    """kubeadm's configuration APIs, gates, images and static Pods."""
     images = programs.kubeadm(
         "config", "images", "list", f"--kubernetes-version={programs.version}"
     )
     versions = [f"kubeadm.k8s.io/{each}" for each in ("v1beta2", "v1beta3", "v1beta4", "v1")]
     return {
         "config_apis": [version for version in versions if reads_config(programs, version)],
+        "gates": sorted(matches(r"(\w+)=true\|false", programs.kubeadm("init", "--help"))),
         "images": {
             name: matches(rf"/{name}:v?([\d.]+)", images)[0]
             for name in ("etcd", "coredns", "pause")

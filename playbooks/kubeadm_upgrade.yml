@@ -22,6 +22,19 @@
         fail_msg: Pass the version to upgrade to, such as -e kube_version=1.34.3.
         quiet: true
 
+    - name: Take a label, such as stable, for the version of the kubeadm that will run
+      when: kube_version | string is not search('[0-9][.][0-9]')
+      block:
+        - name: Ask kubeadm for its version
+          ansible.builtin.command: kubeadm version --output=short
+          register: installed
+          check_mode: false
+          changed_when: false
+
+        - name: Make that the target, unless there is one
+          ansible.builtin.set_fact:
+            admission_ready_target_version: "{{ admission_ready_target_version | default(installed.stdout, true) }}"
+
     - name: Find what would stop the upgrade, before anything is touched
       ansible.builtin.include_role:
         name: "{{ _admission_ready_role }}"
@@ -42,7 +55,7 @@
   vars:
     admission_ready_enabled: true
     admission_ready_kubespray: false
-    ignored: --ignore-preflight-errors={{ [kubeadm_ignore_preflight_errors | default([])] | flatten | join(',') }}
+    ignored: &ignored --ignore-preflight-errors={{ [kubeadm_ignore_preflight_errors | default([])] | flatten | join(',') }}
   tasks:
     - name: Wait until kubeadm's health check will pass
       ansible.builtin.include_role:
@@ -77,6 +90,7 @@
   vars:
     admission_ready_enabled: true
     admission_ready_kubespray: false
+    ignored: *ignored
     drain_for: "{{ drain_timeout | default('6m') }}"
     kubectl: kubectl --kubeconfig=/etc/kubernetes/admin.conf
     node: "{{ kube_override_hostname | default(inventory_hostname) | quote }}"
@@ -102,7 +116,8 @@
       changed_when: true
 
     - name: Upgrade a worker's kubelet configuration
-      ansible.builtin.command: kubeadm upgrade node
+      ansible.builtin.command:
+        argv: [kubeadm, upgrade, node, "{{ ignored }}"]
       changed_when: true
       when: inventory_hostname not in groups['kube_control_plane']
 

@@ -2,6 +2,14 @@
 # Guards kubespray's upgrade with no edit to kubespray. Name it first on the same command line:
 #
 #   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubespray_guard upgrade-cluster.yml
+- name: Group the hosts as kubespray does
+  hosts: all
+  gather_facts: false
+  tags: [always, admission_ready]
+  tasks:
+    - name: Make the groups
+      ansible.builtin.import_tasks: tasks/groups.yml
+
 - name: Check the cluster before kubespray upgrades it
   hosts: kube_control_plane:kube_node:calico_rr
   gather_facts: false
@@ -17,6 +25,11 @@
   vars:
     hook: "{{ playbook_dir }}/tasks/after_restart_hook.yml"
   tasks:
+    - name: Take kubespray's defaults
+      ansible.builtin.include_role:
+        name: "{{ _admission_ready_role }}"
+        tasks_from: kubespray_defaults
+
     # Facts outlive this playbook, so kubespray's plays see them.
     - name: Add the after_restart gate to kubespray's hooks
       ansible.builtin.set_fact:
@@ -24,7 +37,12 @@
         admission_ready_role: "{{ _admission_ready_role if _admission_ready_installed | bool else playbook_dir ~ '/roles/admission_ready' }}"
         # kubespray itself needs no program to run from Ansible's temporary folder on a worker.
         admission_ready_require_host_check: "{{ admission_ready_require_host_check | default(false) }}"
-        post_upgrade_hooks: "{{ ([hook] + post_upgrade_hooks | default([])) | unique }}"
+        post_upgrade_hooks: "{{ ([hook] + own_hooks) | unique }}"
+      vars:
+        # A fact is worked out here, where playbook_dir is not yet kubespray's.
+        own_hooks: >-
+          {{ post_upgrade_hooks | default([]) | reject('eq', hook)
+             | map('replace', playbook_dir, _admission_ready_kubespray.playbook_dir | default(playbook_dir)) | list }}
 
     - name: Make sure that the hook took
       ansible.builtin.assert:

@@ -1,11 +1,11 @@
 //! What the checks of the target version share.
 
-use std::rc::Rc;
+use std::{fmt::Display, rc::Rc};
 
 use crate::{
     cluster::Snapshot,
     model::objects::Node,
-    releases::{Component, Refusal, Release},
+    releases::{Refusal, Release},
     report::{Code, Finding, Outcome, Outlook::Permanent, text::excerpt},
     settings::{Check, Settings},
 };
@@ -72,7 +72,7 @@ pub async fn skipped_without_kubeadm(
 pub fn refused(
     code: Code,
     release: &Release,
-    component: Component,
+    component: impl Display,
     setting: &str,
     place: &str,
     why: Refusal,

@@ -7,11 +7,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
+use tokio::time::Instant;
+
 use super::{
     Query, Server,
     body::{decode, unexpected},
+    kubeconfig::Access,
     request,
     server::READ_TIMEOUT,
+    transport::Origin,
 };
 use crate::model::{
     answer::{Answer, Fact, Failure},
@@ -41,6 +45,17 @@ impl<T> Default for Pages<T> {
 }
 
 impl Server {
+    /// One object from the kubeconfig's own server, outside any round.
+    pub async fn get_once<T: DeserializeOwned>(
+        access: Access,
+        target: &Target,
+        deadline: Instant,
+    ) -> Fact<T> {
+        let url = access.server().clone();
+        let server = Self::new(&access.read_only(), &url, Origin::Kubeconfig, deadline);
+        server.get(target, false).await
+    }
+
     pub(super) async fn get<T: DeserializeOwned>(
         &self,
         target: &Target,

@@ -72,13 +72,16 @@ pub struct Start {
     pub is_whole: bool,
 }
 
-/// A sidecar may be listed first, so that one counts only if none has the program's name or image.
+/// A sidecar may be listed first, so that one counts only if no other has a sign of the program.
 pub fn running<'a>(program: &str, containers: &'a [Container]) -> Option<&'a Container> {
     let has_image =
         |it: &&Container| file_name(&it.image).split([':', '@']).next() == Some(program);
+    let starts_it =
+        |it: &&Container| given_to(program, &[&it.command[..], &it.args].concat()).is_some();
     let named = containers.iter().find(|it| it.name == program);
     named
         .or_else(|| containers.iter().find(has_image))
+        .or_else(|| containers.iter().find(starts_it))
         .or(containers.first())
 }
 

@@ -8,6 +8,8 @@ use serde::Deserialize;
 pub struct Kubeadm {
     /// The `apiVersion`s that it reads, such as `kubeadm.k8s.io/v1beta4`.
     pub config_apis: BTreeSet<String>,
+    /// The names of its own feature gates.
+    pub(super) gates: BTreeSet<String>,
     pub images: Images,
     /// By program: `etcd`, `kube-apiserver`, `kube-controller-manager` and `kube-scheduler`.
     pub static_pods: BTreeMap<String, StaticPod>,

@@ -136,6 +136,11 @@ impl Release {
         self.judge_name(name, |release| Some(&release.admission_plugins))
     }
 
+    /// Judges one of kubeadm's own feature gates.
+    pub fn kubeadm_gate(&self, name: &str) -> Verdict {
+        self.judge_presence(false, &|release| release.kubeadm.gates.contains(name))
+    }
+
     /// Judges one key of `--runtime-config`. Its value makes no difference, and is ignored.
     pub fn runtime_config(&self, entry: &str) -> Verdict {
         let key = entry.split_once('=').map_or(entry, |(key, _)| key).trim();

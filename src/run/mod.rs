@@ -18,7 +18,7 @@ use self::{
 };
 pub use self::{
     supervisor::{answer_panics, supervise},
-    wait::Schedule,
+    wait::{Patience, Schedule},
 };
 use crate::{
     checks::Row,
@@ -26,6 +26,9 @@ use crate::{
     report::{Cluster, Code, Finding, Outlook, Progress, Verdict},
     settings::Settings,
 };
+
+/// The checks whose blockers a real drain would meet, and try again.
+const DRAINS: [&str; 2] = ["drain", "rollout"];
 
 /// Tells `observe` what is known, once the input is read and after each round.
 async fn run(
@@ -77,6 +80,7 @@ async fn run(
                 .filter(|_| met(Code::ApiThrottled) || met(Code::ApiNotReady)),
             requests: load.requests,
             met_an_outage: load.met_an_outage,
+            holds_only_drains: seen.blockers().all(|it| DRAINS.contains(&it.check)),
         };
         // What a round met when the deadline cut it off must not hide the last real cause.
         let says_little = ended - started < Duration::from_secs(1)

@@ -4,29 +4,36 @@ mod manifests;
 mod options;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 mod values;
 mod waivers;
 
 use std::{path::PathBuf, time::Duration};
 
 use kube::core::Selector;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use strum::VariantArray;
 
 pub(crate) use self::manifests::Manifest;
 pub use self::options::{Fallback, OPTIONS, OptionSpec};
-use self::values::Parsed;
+pub(crate) use self::upgrade::Inventory;
+use self::{upgrade::Upgrade, values::Parsed};
 pub use crate::checks::Check;
 use crate::{
     cluster::{kubeconfig::Source, transport::ServerUrl},
     input, limits,
     model::{selector, serial::Size, version::Version},
     report::{Code, Waived, Waiver},
-    run::Schedule,
+    run::{Patience, Schedule},
 };
 
 /// Enough for a round whose requests meet the slowest webhook that a server allows.
 const ROUND_ALLOWANCE: Duration = Duration::from_secs(60);
+
+const TIMEOUT: Duration = Duration::from_mins(2);
+/// Only the role passes it.
+const UPGRADE: &str = "_upgrade";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -94,6 +101,8 @@ pub(crate) struct Settings {
     pub waivers: Vec<Waiver>,
     pub idle_waivers: IdleWaivers,
     pub is_for_the_role: bool,
+    /// Empty unless kubespray does the upgrade.
+    pub inventories: Vec<Inventory>,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -135,6 +144,19 @@ impl Given<'_> {
         self.read(option, |value| values::list(value, parse))
     }
 
+    fn upgrade(&self) -> Result<Upgrade, Error> {
+        let parse = |value: &Value| {
+            Upgrade::deserialize(value)
+                .map_err(|_| "the role is not of this module's release".into())
+        };
+        Ok(self.read(UPGRADE, parse)?.unwrap_or_default())
+    }
+
+    fn drain_timeout(&self) -> Result<Option<Duration>, Error> {
+        let timeout = self.read("drain_timeout", values::duration)?;
+        Ok(timeout.filter(|timeout| !timeout.is_zero()))
+    }
+
     fn schedule(&self) -> Result<Schedule, Error> {
         let retries = self.read("retries", |value| values::count(value, 0))?;
         let successes = self
@@ -153,10 +175,16 @@ impl Given<'_> {
         })?;
         let needed =
             |retries: u32| (delay + ROUND_ALLOWANCE) * retries + ROUND_ALLOWANCE * successes;
+        let timeout = timeout.or(retries.map(needed));
+        let patience = self.upgrade()?.patience(self.drain_timeout()?, TIMEOUT);
+        let option = "drain_retries or drain_retry_delay_seconds";
+        let patience = patience.map_err(|reason| Error::BadValue { option, reason })?;
+        let patience = patience.filter(|_| timeout.is_none());
         Ok(Schedule {
             timeout: timeout
-                .or(retries.map(needed))
-                .unwrap_or(Duration::from_secs(120)),
+                .or(patience.map(Patience::longest))
+                .unwrap_or(TIMEOUT),
+            patience,
             retries,
             delay,
             paced: chosen_delay.is_none(),
@@ -176,7 +204,7 @@ impl Settings {
         let known = || OPTIONS.iter().map(|option| option.name);
         if let Some(name) = options
             .keys()
-            .find(|name| !known().any(|known| known == *name))
+            .find(|name| *name != UPGRADE && !known().any(|known| known == *name))
         {
             return Err(Error::UnknownOption {
                 name: name.clone(),
@@ -220,9 +248,7 @@ impl Settings {
             nodes: given
                 .list("nodes", values::object_name)?
                 .unwrap_or_default(),
-            drain_timeout: given
-                .read("drain_timeout", values::duration)?
-                .filter(|timeout| !timeout.is_zero()),
+            drain_timeout: given.drain_timeout()?,
             drain_grace_period: given
                 .read("drain_grace_period", values::grace_period)?
                 .flatten(),
@@ -255,6 +281,7 @@ impl Settings {
             waivers: given.read("waive", waivers::parse)?.unwrap_or_default(),
             idle_waivers: IdleWaivers::Reported(vec![]),
             is_for_the_role: false,
+            inventories: given.upgrade()?.inventories,
         };
         if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {
             return Err(Error::NoTarget);

@@ -33,6 +33,8 @@ class Call:
     host: str
     options: dict
     result: dict
+    #: The arguments that only the role passes.
+    private: dict
 
 
 @dataclass(repr=False)
@@ -98,4 +100,5 @@ class Project(Controller):
             options = {name: value for name, value in arguments.items() if name[0] != "_"}
             result = json.loads((call / "result").read_text())
             if "document" not in result:
-                yield Call(host, options, result)
+                private = {name: arguments[name] for name in arguments.keys() - options.keys()}
+                yield Call(host, options, result, private)

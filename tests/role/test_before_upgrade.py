@@ -46,8 +46,7 @@ def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
     assert cluster.options["cordoned_first"] == ["cp1"]
     assert (cluster.options["target_version"], cluster.options["kubeadm_force"]) == ("1.34.3", True)
     assert "plans" not in cluster.options["checks"]
-    assert "manifest_edit_lost" in cluster.options["ignore"]
-    assert ["kubeconfig" in call.options for call in run.calls] == [False, False, False, True]
+    assert {call.host for call in run.calls if "kubeconfig" in call.options} == {"cp1", "cp2"}
     assert run.output.count("Cluster: Ready") == 1
     assert run.output.index("Cluster: Ready") < run.output.index(" has ")
     for host in ("cp1", "cp2", "named"):

@@ -144,3 +144,23 @@ def test_many_clusters_give_a_report_each_and_one_table(project, plane):
         "away": "# Not ready: away",
         "misspelt": "# Not ready",
     }
+
+
+@pytest.mark.parametrize(
+    ("entry_point", "refused"),
+    [
+        ("before_upgrade", {"admission_ready_on_failure": "warning"}),
+        ("main", {"admission_ready_strict": "{{ misspelt }}"}),
+        ("after_upgrade", {"admission_ready_enabled": "maybe"}),
+    ],
+)
+def test_an_old_report_does_not_outlive_a_refusal(project, alone, entry_point, refused):
+    project.install()
+    old = write_program(project.home / "report.md", "# Ready")
+    other = write_program(project.home / "notes.txt", "mine")
+    off = include(entry_point, admission_ready_report=str(old), admission_ready_enabled=False)
+    misnamed = include(entry_point, admission_ready_report=str(other), **refused)
+    assert not project.play(alone, [off, misnamed]).ok
+    assert (old.exists(), other.exists()) == (True, True)
+    run = project.play(alone, [include(entry_point, admission_ready_report=str(old), **refused)])
+    assert (run.ok, run.calls, old.exists()) == (False, [], False)

@@ -48,7 +48,6 @@ def test_the_target_is_whatever_version_kube_version_holds(project, alone):
     project.install()
     targets = {"1.34.x": "1.34", "v1.34.3+k3s1": "1.34.3+k3s1", "stable": None}
     tasks = [include("main", kube_version=version) for version in targets]
-    tasks[-1]["vars"]["admission_ready_kubeadm_version"] = "1.34.3"
     run = project.play(alone, tasks)
     assert run.ok
     assert [call.options.get("target_version") for call in run.calls] == list(targets.values())

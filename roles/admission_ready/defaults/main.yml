@@ -23,8 +23,8 @@ admission_ready_probes: []
 admission_ready_ignore: []
 admission_ready_namespace:
 admission_ready_image:
-admission_ready_target_version: "{{ kube_version | default('') | string | regex_search('[0-9]+[.][0-9]+([.][0-9]+([-+].+)?)?') or '' }}"
-admission_ready_kubeadm_version: "{{ admission_ready_target_version or kube_version | default('') }}"
+admission_ready_target_version: "{{ _admission_ready_kube_version }}"
+admission_ready_kubeadm_version: "{{ admission_ready_target_version or _admission_ready_kube_version }}"
 admission_ready_kubeadm_force: "{{ admission_ready_kubespray | bool or '' }}"
 admission_ready_cordoned_first: []
 admission_ready_kubeadm_ignore_preflight_errors: "{{ kubeadm_ignore_preflight_errors | default([]) }}"

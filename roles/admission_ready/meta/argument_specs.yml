@@ -12,7 +12,78 @@ argument_specs:
         vars:
           admission_ready_enabled: true
           admission_ready_timeout: 5m
-    options: &options
+
+  before_upgrade:
+    short_description: Name all that would stop the upgrade, before anything is touched
+    description:
+      - Runs C(all) the cluster's checks once, and the C(host) check on every node of the run, with one summary.
+      - Leaves the cluster's result in C(admission_ready_result), and each node's in C(admission_ready_host_result).
+    examples: |
+      - name: Check the cluster and its nodes
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: before_upgrade
+        vars:
+          admission_ready_enabled: true
+          admission_ready_target_version: "1.34.3"
+
+  before_drain:
+    short_description: Name what would stall the upgrade, before the node is cordoned
+    description:
+      - Runs the C(kubeadm), C(hazards) and C(drain) checks for the node in hand.
+      - Under kubespray it runs them from the first control-plane node, and follows kubespray's drain variables.
+    examples: |
+      - name: Warn of a drain that would stall
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: before_drain
+        vars:
+          admission_ready_enabled: true
+          admission_ready_on_failure: warn
+
+  after_restart:
+    short_description: Wait until the restarted API server admits the upgrade's writes
+    description:
+      - Runs the C(writes) check on each control-plane node, against every API server and the node's own.
+    examples: |
+      - name: Wait until the restarted API server admits writes
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: after_restart
+        vars:
+          admission_ready_enabled: true
+
+  after_upgrade:
+    short_description: Wait until the whole cluster is at the target, and name what is not
+    description:
+      - Runs the C(upgraded) and C(health) checks once, from the first control-plane node.
+    examples: |
+      - name: See that the upgrade has landed
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: after_upgrade
+        vars:
+          admission_ready_enabled: true
+          admission_ready_target_version: "1.34.3"
+
+  survey:
+    short_description: Report on the cluster that this host stands for
+    description:
+      - Runs C(all) the cluster's checks on each host, for an inventory of clusters. It leaves the verdict to you.
+    examples: |
+      - name: Survey each cluster
+        ansible.builtin.include_role:
+          name: k8s_upgrade.preflight.admission_ready
+          tasks_from: survey
+        vars:
+          admission_ready_enabled: true
+          admission_ready_context: "{{ inventory_hostname }}"
+
+  variables:
+    short_description: The variables that every entry point takes
+    description:
+      - This is no entry point. Each of the others checks these variables when it starts.
+    options:
       admission_ready_enabled:
         description:
           - Turns the role on. Off, it does nothing and needs no binary.
@@ -213,74 +284,3 @@ argument_specs:
           - More arguments for kubeadm, as a list or separated by spaces.
           - Under kubespray it defaults to the C(--config) of kubespray's own upgrade.
         type: raw
-
-  before_upgrade:
-    short_description: Name all that would stop the upgrade, before anything is touched
-    description:
-      - Runs C(all) the cluster's checks once, and the C(host) check on every node of the run, with one summary.
-      - Leaves the cluster's result in C(admission_ready_result), and each node's in C(admission_ready_host_result).
-    examples: |
-      - name: Check the cluster and its nodes
-        ansible.builtin.include_role:
-          name: k8s_upgrade.preflight.admission_ready
-          tasks_from: before_upgrade
-        vars:
-          admission_ready_enabled: true
-          admission_ready_target_version: "1.34.3"
-    options: *options
-
-  before_drain:
-    short_description: Name what would stall the upgrade, before the node is cordoned
-    description:
-      - Runs the C(kubeadm), C(hazards) and C(drain) checks for the node in hand.
-      - Under kubespray it runs them from the first control-plane node, and follows kubespray's drain variables.
-    examples: |
-      - name: Warn of a drain that would stall
-        ansible.builtin.include_role:
-          name: k8s_upgrade.preflight.admission_ready
-          tasks_from: before_drain
-        vars:
-          admission_ready_enabled: true
-          admission_ready_on_failure: warn
-    options: *options
-
-  after_restart:
-    short_description: Wait until the restarted API server admits the upgrade's writes
-    description:
-      - Runs the C(writes) check on each control-plane node, against every API server and the node's own.
-    examples: |
-      - name: Wait until the restarted API server admits writes
-        ansible.builtin.include_role:
-          name: k8s_upgrade.preflight.admission_ready
-          tasks_from: after_restart
-        vars:
-          admission_ready_enabled: true
-    options: *options
-
-  after_upgrade:
-    short_description: Wait until the whole cluster is at the target, and name what is not
-    description:
-      - Runs the C(upgraded) and C(health) checks once, from the first control-plane node.
-    examples: |
-      - name: See that the upgrade has landed
-        ansible.builtin.include_role:
-          name: k8s_upgrade.preflight.admission_ready
-          tasks_from: after_upgrade
-        vars:
-          admission_ready_enabled: true
-          admission_ready_target_version: "1.34.3"
-    options: *options
-
-  survey:
-    short_description: Report on the cluster that this host stands for
-    description:
-      - Runs C(all) the cluster's checks on each host, for an inventory of clusters. It leaves the verdict to you.
-    examples: |
-      - name: Survey each cluster
-        ansible.builtin.include_role:
-          name: k8s_upgrade.preflight.admission_ready
-          tasks_from: survey
-        vars:
-          admission_ready_enabled: true
-          admission_ready_context: "{{ inventory_hostname }}"
-    options: *options

@@ -3,7 +3,7 @@
 # So the node's own is named: by kubespray's variables, or else by what kubeadm wrote on the node.
 - name: Admission ready | Guard the writes after the restart
   when:
-    - admission_ready_enabled | bool
+    - _admission_ready_on | bool
     - inventory_hostname in _admission_ready_control_plane
   vars:
     _admission_ready_entry: after_restart

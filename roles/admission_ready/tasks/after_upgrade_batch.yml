@@ -1,4 +1,7 @@
 ---
+- name: Admission ready | Begin
+  ansible.builtin.import_tasks: begin.yml
+
 # In a play with `serial`, the later batches are yet to be upgraded. A host's place in the play does not
 # tell its batch, because of `order`. These facts go to all of the batch, also to hosts that skip the role.
 - name: Admission ready | Choose one host to check for all, once all have come so far # noqa: run-once[task]

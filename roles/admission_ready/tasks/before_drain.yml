@@ -1,7 +1,7 @@
 ---
 - name: Admission ready | Guard the drain
   when:
-    - admission_ready_enabled | bool
+    - _admission_ready_on | bool
     - _admission_ready_stage.checks | length > 0 or admission_ready_probes | default([], true) | length > 0
   vars:
     _admission_ready_entry: before_drain

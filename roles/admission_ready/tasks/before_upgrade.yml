@@ -1,6 +1,6 @@
 ---
 - name: Admission ready | Guard the whole upgrade
-  when: admission_ready_enabled | bool
+  when: _admission_ready_on | bool
   # A caller's run_once would give every node the first one's result.
   run_once: false
   vars:

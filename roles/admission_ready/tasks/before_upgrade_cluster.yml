@@ -41,7 +41,7 @@
   ansible.builtin.import_tasks: before_upgrade_judge.yml
   when: _admission_ready_checks_cluster | bool
   vars:
-    _admission_ready_judged: "{{ _admission_ready_run | map(attribute='host') | list }}"
+    _admission_ready_inventories: "{{ _admission_ready_run | map(attribute='inventory') | selectattr('is_control_plane') | list }}"
     _admission_ready_stage:
       checks: "{{ _admission_ready_cluster_checks }}"
       role:
@@ -50,7 +50,6 @@
         {{ _admission_ready_drain_tolerated
            + (['node_missing'] if admission_ready_kubespray | bool
               or _admission_ready_in_kubespray | bool and _admission_ready_run | selectattr('is_guessed') | list else [])
-           + (['manifest_edit_lost'] if admission_ready_kubespray | bool else [])
            + ([] if _admission_ready_applies | bool else _admission_ready_apply_codes)
            + ([] if _admission_ready_upgrades_control_plane | bool else ['mirror_pod_missing', 'control_plane_degraded']) }}
       kubeadm_ignore_preflight_errors: >-

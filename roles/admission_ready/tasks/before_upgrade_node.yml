@@ -7,7 +7,7 @@
     # A value that has beaten the leader's inventory beats every host's.
     _admission_ready_its: >-
       {%- set own, mine, its = hostvars[_admission_ready_host], hostvars[inventory_hostname], {} -%}
-      {%- for name in ['drain_nodes', 'upgrade_node_always_cordon', 'kubelet_fail_cgroup_v1', 'admission_ready_host_root',
+      {%- for name in ['drain_nodes', 'upgrade_node_always_cordon', 'admission_ready_host_root',
                        'admission_ready_waive', 'admission_ready_ignore', 'admission_ready_strict'] -%}
       {%-   set here = query('ansible.builtin.vars', name, default='') | first -%}
       {%-   set value = here if _admission_ready_host == inventory_hostname or here != mine[name] | default(here)
@@ -26,13 +26,11 @@
           'drained_as': nodes or [name or _admission_ready_host],
           'is_guessed': not (nodes or name),
           'drains': its.drain_nodes | default(true) | bool,
-          'always_cordon': its.upgrade_node_always_cordon | default(false) | bool,
-          'keeps_cgroup_v1': not its.kubelet_fail_cgroup_v1 | default(true) | bool} }}
+          'always_cordon': its.upgrade_node_always_cordon | default(false) | bool} }}
 
     _admission_ready_checks_host: "{{ admission_ready_checks in _admission_ready_unset or 'host' in _admission_ready_given.checks }}"
     _admission_ready_stage:
       checks: [host]
-      ignore: "{{ ['cgroup_v1_refused'] if _admission_ready_allows_cgroup_v1 | bool else [] }}"
       given_ignore: >-
         {{ [_admission_ready_its.admission_ready_ignore | default([])] | flatten | join(',') | split(',') | map('trim') | select | list }}
       overrides:
@@ -42,15 +40,14 @@
         # Files do not heal, and the cluster's credentials stay away from the workers.
         retries: 0
         successes: 1
-        kubeconfig: "{{ omit }}"
+        kubeconfig: >-
+          {{ admission_ready_kubeconfig or omit if _admission_ready_host in groups.kube_control_plane | default([]) else omit }}
         probes: []
 
-    # kubespray will write failCgroupV1 from the inventory, and runs kubeadm's preflight on no worker.
-    _admission_ready_allows_cgroup_v1: >-
-      {{ admission_ready_kubespray | bool and _admission_ready_own.keeps_cgroup_v1
-         and (_admission_ready_host not in _admission_ready_control_plane
-              or _admission_ready_given.kubeadm_ignore_preflight_errors | map('lower')
-                 | intersect(['all', 'systemverification']) | length > 0) }}
+    _admission_ready_inventory:
+      host: "{{ _admission_ready_host }}"
+      is_control_plane: "{{ _admission_ready_host in _admission_ready_control_plane }}"
+      variables: "{{ _admission_ready_read.variables }}"
   block:
     - name: Admission ready | Gather the facts that the inventory makes the node's name of
       ansible.builtin.setup:
@@ -63,17 +60,24 @@
       failed_when: false
       ignore_unreachable: true
 
+    - name: Admission ready | Read what kubespray will write the node's files from
+      admission_ready_inventory:
+        names: "{{ _admission_ready_written_from if admission_ready_kubespray | bool else [] }}"
+      register: _admission_ready_read
+      no_log: true
+
     - name: Admission ready | Check the node's files
       ansible.builtin.import_tasks: before_upgrade_judge.yml
       when: _admission_ready_checks_host | bool
       vars:
-        _admission_ready_judged: ["{{ _admission_ready_host }}"]
+        _admission_ready_inventories: ["{{ _admission_ready_inventory }}"]
 
     - name: Admission ready | Keep the node's result
       ansible.builtin.set_fact:
         admission_ready_host_result: "{{ _admission_ready_node_result }}"
         _admission_ready_node: >-
-          {{ _admission_ready_own | combine({'survey': _admission_ready_survey, 'result': _admission_ready_node_result}) }}
+          {{ _admission_ready_own
+             | combine({'survey': _admission_ready_survey, 'result': _admission_ready_node_result, 'inventory': _admission_ready_inventory}) }}
       vars:
         _admission_ready_node_result: "{{ _admission_ready_whole_result if _admission_ready_checks_host | bool else {} }}"
       delegate_facts: true

@@ -1,4 +1,7 @@
 ---
+- name: Admission ready | Begin
+  ansible.builtin.import_tasks: begin.yml
+
 # Each node of the batch checks itself. One of them, the leader, then does all the rest.
 - name: Admission ready | Tell this survey's results from older ones # noqa: run-once[task]
   ansible.builtin.set_fact:

@@ -1,4 +1,7 @@
 ---
+- name: Admission ready | Begin
+  ansible.builtin.import_tasks: begin.yml
+
 - name: Admission ready | Check the cluster
   ansible.builtin.import_tasks: check.yml
 

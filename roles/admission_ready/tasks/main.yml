@@ -3,7 +3,7 @@
 # when it is parsed, even under `when: false`.
 - name: Admission ready | Guard kubeadm upgrade apply
   when:
-    - admission_ready_enabled | bool
+    - _admission_ready_on | bool
     - inventory_hostname == _admission_ready_first
   vars:
     _admission_ready_entry: main

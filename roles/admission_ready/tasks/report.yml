@@ -8,13 +8,6 @@
         fail_msg: admission_ready_report must end in .md, .xml or .json, and is {{ admission_ready_report }}.
         quiet: true
 
-    - name: Admission ready | Claim the report's path, unless an earlier entry point has
-      ansible.builtin.set_fact:
-        "{{ _admission_ready_claim }}": "{{ _admission_ready_writer }}"
-      when: _admission_ready_claim not in hostvars.localhost
-      delegate_to: localhost
-      delegate_facts: true
-
     - name: Admission ready | Make the report
       when: _admission_ready_has_claim | bool or not _admission_ready_is_gate | bool or not _admission_ready_results.ready | bool
       # Under --check too, the report is what the run is for.

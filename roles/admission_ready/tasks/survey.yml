@@ -1,8 +1,11 @@
 ---
 # Each host stands for a cluster. The verdict is left to the caller, so that none stops the others.
 - name: Admission ready | Survey this host's cluster
-  ansible.builtin.include_tasks: check.yml
-  when: admission_ready_enabled | bool
+  ansible.builtin.include_tasks: "{{ _admission_ready_step }}.yml"
+  loop: [begin, check]
+  loop_control:
+    loop_var: _admission_ready_step
+  when: _admission_ready_on | bool
   vars:
     _admission_ready_entry: survey
     _admission_ready_stage:

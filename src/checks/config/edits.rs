@@ -29,7 +29,7 @@ use crate::{
     },
 };
 
-const ENCRYPTION_FLAG: &str = "encryption-provider-config";
+pub const ENCRYPTION_FLAG: &str = "encryption-provider-config";
 const PATCHES: &str =
     "A kubeadm patch looks the same from here, and lasts if the upgrade is given it again.";
 const KMS: &str = "This API server encrypts. If a KMS plugin runs in one of those containers, or has its socket in one of those mounts, the new one can read nothing that is encrypted.";

@@ -5,6 +5,7 @@ mod cluster_configuration;
 mod containers;
 mod edits;
 mod field_types;
+mod inventory;
 mod manifests;
 mod mutating_policies;
 mod refusals;
@@ -15,8 +16,8 @@ use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde_json::Value;
 
+pub use self::cluster_configuration::{ClusterConfiguration, SECTIONS};
 use self::{
-    cluster_configuration::ClusterConfiguration,
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
     workloads::{DaemonSet, StaticPod},
 };
@@ -35,6 +36,27 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     }
     let mut outcome = Outcome::default();
     let release = target::release(settings, &mut outcome);
+    let cluster = what_is_stored(Stored { settings, snapshot }, release, &mut outcome).await;
+    inventory::allow_for(&settings.inventories, &mut outcome);
+    for own in &settings.inventories {
+        outcome.absorb(
+            release
+                .map(|it| inventory::refusals(own, it))
+                .unwrap_or_default(),
+        );
+        let lost = cluster
+            .as_ref()
+            .and_then(|it| inventory::lost_encryption(own, it));
+        outcome.findings.extend(lost);
+    }
+    outcome
+}
+
+async fn what_is_stored(
+    Stored { settings, snapshot }: Stored<'_>,
+    release: Option<&Release>,
+    outcome: &mut Outcome,
+) -> Option<ClusterConfiguration> {
     let kubeadm = settings
         .kubeadm_version
         .and_then(|it| Release::of(it.minor));
@@ -45,7 +67,7 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     )
     .await;
     let mut document = |source: &Source, fact| {
-        let text = text(snapshot, source, fact, &mut outcome)?;
+        let text = text(snapshot, source, fact, outcome)?;
         let read = source.read(&text, kubeadm);
         read.map_err(|unread| outcome.absorb(unread)).ok()
     };
@@ -60,9 +82,7 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
         let is_managed = !cluster.as_ref().is_some_and(|it| it.disables_proxy());
         outcome.absorb(kube_proxy(snapshot, release, &proxy.unwrap_or_default(), is_managed).await);
     }
-    let Some(cluster) = cluster else {
-        return outcome;
-    };
+    let cluster = cluster?;
     if let Some(kubeadm) = kubeadm
         && let Some(running) =
             outcome.require(snapshot, "the server's version", snapshot.version().clone())
@@ -74,7 +94,7 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
         outcome.absorb(refusals::of_control_plane(release, &cluster));
     }
     outcome.absorb(static_pods(snapshot, release, &cluster).await);
-    outcome
+    Some(cluster)
 }
 
 async fn config_map(snapshot: &Snapshot<'_>, source: &Source) -> Fact<core::ConfigMap> {

@@ -37,6 +37,17 @@ pub fn of_control_plane(release: &Release, cluster: &ClusterConfiguration) -> Ou
     SECTIONS.into_iter().map(of_section).collect()
 }
 
+pub fn of_arguments(
+    release: &Release,
+    component: Component,
+    place: &str,
+    arguments: &[Argument],
+) -> Outcome {
+    let mut judge = Judge::new(release, component, place);
+    judge.arguments(arguments);
+    judge.finish(|finding, change| finding.remedy(format!("{change}.")))
+}
+
 pub fn of_kubelet(release: &Release, configuration: &Value) -> Outcome {
     of_component(release, Component::Kubelet, &KUBELET, configuration)
 }

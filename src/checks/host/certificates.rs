@@ -61,6 +61,8 @@ pub enum Renewal {
     /// The CA's key is not on the node.
     ExternalCa,
     ExternalEtcd,
+    /// By kubespray's inventory.
+    TurnedOff,
 }
 
 /// A blocker if it has expired, and a warning if it soon will.
@@ -106,7 +108,7 @@ impl Leaf {
         let reissue = "Have its CA issue a new one, and restart what uses it.";
         let mut finding = match renewal {
             Renewal::ByTheUpgrade if !finding.blocks() => return None,
-            Renewal::ByTheUpgrade => {
+            Renewal::ByTheUpgrade | Renewal::TurnedOff => {
                 let name = self.file.trim_end_matches(".crt").replace('/', "-");
                 finding
                     .remedy("Renew it, and restart what uses it.")

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     file,
+    inventory::CGROUP_V1,
     kubelet::{KUBEADM_CONFIG, KUBESPRAY_CONFIG, Kubelet},
     refusals::home,
     shown,
@@ -16,22 +17,12 @@ use crate::{
 pub const FOLDER: &str = "/sys/fs/cgroup";
 const FLAG: &str = "fail-cgroupv1";
 
-/// `entries` are those of [`FOLDER`]. `is_verified` is whether kubeadm's SystemVerification will
-/// run on this node, and stop at an error.
-pub fn judge(
-    entries: &[PathBuf],
-    kubelet: &Kubelet,
-    release: &Release,
-    is_verified: bool,
-) -> Outcome {
-    let has = |name: &str| entries.iter().any(|entry| entry.ends_with(name));
-    let is_an_option = release.flag(Component::Kubelet, FLAG) == Verdict::Accepted;
-    let chosen = kubelet.switch(FLAG, |config| config.fail_cgroup_v1);
-    let by_default = release.facts.cgroup_v1_refused;
-    let fails = is_an_option && chosen.map_or(by_default, |(fails, _)| fails);
-    if has("cgroup.controllers") || !(fails || by_default) {
-        return Outcome::default();
-    }
+fn has(entries: &[PathBuf], name: &str) -> bool {
+    entries.iter().any(|entry| entry.ends_with(name))
+}
+
+/// `entries` are those of [`FOLDER`].
+pub fn is_v1(entries: &[PathBuf]) -> bool {
     // A hybrid has v2 in `unified`, and the controllers on v1.
     let hierarchies = [
         "memory",
@@ -42,7 +33,25 @@ pub fn judge(
         "systemd",
         "unified",
     ];
-    if !hierarchies.into_iter().any(has) {
+    !has(entries, "cgroup.controllers") && hierarchies.iter().any(|it| has(entries, it))
+}
+
+/// `is_verified` is whether kubeadm's SystemVerification will
+/// run on this node, and stop at an error.
+pub fn judge(
+    entries: &[PathBuf],
+    kubelet: &Kubelet,
+    release: &Release,
+    is_verified: bool,
+) -> Outcome {
+    let is_an_option = release.flag(Component::Kubelet, FLAG) == Verdict::Accepted;
+    let chosen = kubelet.switch(FLAG, |config| config.fail_cgroup_v1);
+    let by_default = release.facts.cgroup_v1_refused;
+    let fails = is_an_option && chosen.map_or(by_default, |(fails, _)| fails);
+    if has(entries, "cgroup.controllers") || !(fails || by_default) {
+        return Outcome::default();
+    }
+    if !is_v1(entries) {
         return Outcome::noting(format!("the cgroup version: {FOLDER} shows none"));
     }
     if !fails && is_verified {
@@ -61,21 +70,22 @@ pub fn judge(
         ));
     }
     let (cause, place) = match chosen {
+        Some((_, path)) if path == CGROUP_V1 => (format!("will be written from {CGROUP_V1}"), path),
         Some((_, path)) => (format!("is set in {}", shown(path)), path),
         None if kubelet.is_kubesprays() => ("is the default".into(), Path::new(KUBESPRAY_CONFIG)),
         None => ("is the default".into(), Path::new(KUBEADM_CONFIG)),
     };
-    let place = if place == Path::new(KUBESPRAY_CONFIG) {
-        format!("{KUBESPRAY_CONFIG}, and kubelet_fail_cgroup_v1: false in kubespray's inventory")
+    let change = if place == KUBESPRAY_CONFIG || place == CGROUP_V1 {
+        format!("{CGROUP_V1}: false in kubespray's inventory")
     } else {
-        home(place)
+        format!("failCgroupV1: false in {}", home(place))
     };
     let minor = release.minor;
     let message = format!("kubelet 1.{minor} will not start: this node runs cgroup v1.");
     Finding::blocker(Code::CgroupV1Refused, Permanent, message)
         .about(file(Path::new(FOLDER)))
         .seen(format!("{FOLDER} has v1's hierarchies and no cgroup.controllers, and failCgroupV1: true {cause}."))
-        .remedy(format!("Boot the node with systemd.unified_cgroup_hierarchy=1; or set failCgroupV1: false in {place}, and have kubeadm ignore the preflight error SystemVerification."))
+        .remedy(format!("Boot the node with systemd.unified_cgroup_hierarchy=1; or set {change}, and where kubeadm runs have it ignore the preflight error SystemVerification."))
         .into()
 }
 

@@ -7,7 +7,10 @@ use std::{
 
 use serde::Deserialize;
 
-use super::systemd::{Origin, Word};
+use super::{
+    inventory,
+    systemd::{Origin, Word},
+};
 use crate::releases::gates::parse_entry;
 
 pub const KUBEADM_FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
@@ -24,7 +27,7 @@ const SWITCHES: &str = "anonymous-auth authentication-token-webhook cgroups-per-
     protect-kernel-defaults register-node register-schedulable rotate-certificates \
     rotate-server-certificates runonce seccomp-default serialize-image-pulls storage-driver-secure";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Kubelet {
     pub flags: Vec<Flag>,
     /// Where the words were written that are neither a flag nor a flag's value.
@@ -33,13 +36,14 @@ pub struct Kubelet {
     pub configs: Vec<(PathBuf, Config)>,
 }
 
+#[derive(Clone)]
 pub struct Flag {
     pub name: String,
     pub value: Option<String>,
     pub origin: Origin,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
     /// In a drop-in, null takes an earlier file's gate away.
@@ -162,7 +166,7 @@ impl Kubelet {
     pub fn is_kubesprays(&self) -> bool {
         let flags = self.flags.iter().map(|flag| &flag.origin.file);
         let mut files = flags.chain(self.configs.iter().map(|(file, _)| file));
-        files.any(|file| file == KUBESPRAY_FLAGS || file == KUBESPRAY_CONFIG)
+        files.any(|file| inventory::is_rewritten(file) || inventory::written_from(file).is_some())
     }
 }
 

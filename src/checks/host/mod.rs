@@ -6,8 +6,10 @@ mod cgroups;
 mod decoding;
 mod disk;
 mod identity;
+mod inventory;
 mod kubeadm_files;
 mod kubelet;
+mod named_files;
 mod read;
 mod refusals;
 mod static_pods;
@@ -22,15 +24,16 @@ use self::{
     identity::{Client, NodeName},
     kubeadm_files::{FlagsFile, INSTANCE_CONFIG},
     kubelet::{KUBEADM_CONFIG, KUBEADM_FLAGS, Kubelet},
-    read::{Root, pki, service, units},
+    read::{Root, pki, service, stored, units},
     static_pods::{KUBEADM_FOLDER, Manifest},
 };
-use super::target;
+use super::{config::ClusterConfiguration, target};
 use crate::{
     input::os_reason,
     model::{certificate::Certificate, version::Version},
+    releases::Release,
     report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
-    settings::Settings,
+    settings::{Inventory, Settings},
 };
 
 const KUBERNETES: &str = "/etc/kubernetes";
@@ -42,26 +45,31 @@ pub async fn run(settings: &Settings) -> Outcome {
         Err(error) => return no_root(&settings.host_root, &error).into(),
     };
     let mut outcome = match why_not_a_node(&root) {
-        Some(reason) => Outcome::skipped(reason),
-        None => judge(&root, settings),
+        Some(reason) => without_files(reason, settings),
+        None => judge(&root, settings).await,
     };
     outcome.gaps.extend(root.into_gaps());
     outcome
 }
 
 fn file(path: &Path) -> Object {
-    Object::global("File", &path.to_string_lossy())
+    let written = inventory::written_from(path);
+    Object::global("File", written.unwrap_or(&path.to_string_lossy()))
 }
 
 fn shown(path: &Path) -> String {
-    excerpt(&path.to_string_lossy())
+    let text = excerpt(&path.to_string_lossy());
+    match inventory::written_from(path) {
+        Some(_) => format!("{text} of kubespray's inventory"),
+        None => text,
+    }
 }
 
 fn no_root(folder: &Path, error: &std::io::Error) -> Finding {
-    let (path, why) = (shown(folder), os_reason(error));
+    let (path, why) = (excerpt(&folder.to_string_lossy()), os_reason(error));
     let message = format!("Nothing was judged, as host_root {path} cannot be read: {why}.");
     Finding::blocker(Code::CheckIncomplete, Permanent, message)
-        .about(file(folder))
+        .about(Object::global("File", &folder.to_string_lossy()))
         .remedy("Set host_root to the folder that holds the node's etc and var.")
 }
 
@@ -81,34 +89,58 @@ fn why_not_a_node(root: &Root) -> Option<String> {
     is_bare.then(|| "this host has no files of a kubelet or of kubeadm".into())
 }
 
-fn judge(root: &Root, settings: &Settings) -> Outcome {
+/// kubespray writes a kubelet's files also where there are none.
+fn without_files(reason: String, settings: &Settings) -> Outcome {
+    let mut outcome = Outcome::skipped(reason);
+    let release = settings.target_version.and_then(|it| Release::of(it.minor));
+    if let Some((inventory, release)) = settings.inventories.first().zip(release) {
+        let next = inventory::kubelet(&Kubelet::default(), inventory, Some(release), &mut outcome);
+        outcome.absorb(refusals::all(&next, release, false));
+    }
+    outcome
+}
+
+async fn judge(root: &Root, settings: &Settings) -> Outcome {
     let mut outcome = Outcome::default();
-    let kubelet = service::kubelet(root, &mut outcome);
-    let manifests = manifests(root, &kubelet, &mut outcome);
-    let node = Node {
+    let release = target::release(settings, &mut outcome);
+    let inventory = settings.inventories.first();
+    let now = service::kubelet(root, &mut outcome);
+    let kubelet = match inventory {
+        Some(inventory) => inventory::kubelet(&now, inventory, release, &mut outcome),
+        None => now.clone(),
+    };
+    let mut node = Node {
         root,
+        manifests: manifests(root, &kubelet, &mut outcome),
         kubelet,
-        manifests,
+        inventory,
         now: Timestamp::now(),
     };
     let flags_file = settings.kubeadm_version.and_then(|it| node.flags_file(it));
-    if let Some(release) = target::release(settings, &mut outcome) {
+    if let Some(release) = release {
+        let cgroups = root.list(cgroups::FOLDER);
+        if cgroups::is_v1(&cgroups) && release.facts.cgroup_v1_refused && inventory.is_none() {
+            node.take_stored_cgroup_setting(settings, &mut outcome)
+                .await;
+        }
         let kubelet = &node.kubelet;
         let loses_pause = flags_file
             .as_ref()
             .is_some_and(FlagsFile::loses_the_pause_flag);
-        outcome.absorb(refusals::flags(kubelet, release, loses_pause));
-        outcome.absorb(refusals::gates(kubelet, release));
-        outcome.absorb(cgroups::judge(
-            &root.list(cgroups::FOLDER),
-            kubelet,
-            release,
-            node.meets_kubeadm() && !settings.kubeadm_ignores("SystemVerification"),
-        ));
+        let refused = refusals::all(kubelet, release, loses_pause);
+        if inventory.is_some() {
+            outcome.absorb(refusals::outgoing(&now, release, &refused));
+        }
+        outcome.absorb(refused);
+        let is_verified = node.meets_kubeadm() && !settings.kubeadm_ignores("SystemVerification");
+        outcome.absorb(cgroups::judge(&cgroups, kubelet, release, is_verified));
         let refused = |manifest| static_pods::references(manifest, kubelet, release);
         outcome
             .findings
             .extend(node.manifests.iter().filter_map(refused));
+    }
+    if node.runs("kube-apiserver") {
+        outcome.absorb(node.named_files(settings).await);
     }
     outcome
         .findings
@@ -151,6 +183,8 @@ struct Node<'a> {
     root: &'a Root,
     kubelet: Kubelet,
     manifests: Vec<Manifest>,
+    /// Under kubespray.
+    inventory: Option<&'a Inventory>,
     now: Timestamp,
 }
 
@@ -166,7 +200,34 @@ impl Node<'_> {
 
     /// kubespray upgrades a worker without kubeadm.
     fn meets_kubeadm(&self) -> bool {
-        self.runs("kube-apiserver") || !self.kubelet.is_kubesprays()
+        let is_listed = self.inventory.is_some_and(|it| it.is_control_plane);
+        self.runs("kube-apiserver") || is_listed || !self.kubelet.is_kubesprays()
+    }
+
+    /// kubeadm writes its file anew from the ConfigMap.
+    async fn take_stored_cgroup_setting(&mut self, settings: &Settings, outcome: &mut Outcome) {
+        let mut configs = self.kubelet.configs.iter_mut();
+        if let Some((_, config)) = configs.find(|(path, _)| path == KUBEADM_CONFIG)
+            && let Some(stored) =
+                stored::document(("kubelet-config", "kubelet"), self.root, settings, outcome).await
+        {
+            config.fail_cgroup_v1 = stored["failCgroupV1"].as_bool();
+        }
+    }
+
+    async fn named_files(&self, settings: &Settings) -> Outcome {
+        let mut outcome = Outcome::default();
+        let source = ("kubeadm-config", "ClusterConfiguration");
+        if let Some(stored) = stored::document(source, self.root, settings, &mut outcome).await {
+            let mounts = |program: &str| self.manifest(program).map(Manifest::mounts);
+            let mut named = named_files::named(&ClusterConfiguration(stored), |it| {
+                mounts(it).unwrap_or_default()
+            });
+            named.retain(|it| !self.root.has(&it.path));
+            let missing = named.iter().map(|it| it.missing(self.inventory));
+            outcome.findings.extend(missing);
+        }
+        outcome
     }
 
     /// Only then does kubeadm miss a file. A node that is set up by other means has none of its files.
@@ -224,6 +285,10 @@ impl Node<'_> {
             let certificate = pki::certificate(root, &path, Certificate::longest_lived)?;
             certificates::authority(&path, &certificate, self.now)
         });
+        let asked = self
+            .inventory
+            .and_then(|it| it.switch("kubeadm_upgrade_auto_cert_renewal"));
+        let is_renewing = asked.unwrap_or(true);
         let leaves = LEAVES
             .iter()
             .filter(|_| is_control_plane)
@@ -238,6 +303,8 @@ impl Node<'_> {
                 };
                 let renewal = if leaf.authority == ETCD_CA && !self.runs("etcd") {
                     Renewal::ExternalEtcd
+                } else if !is_renewing {
+                    Renewal::TurnedOff
                 } else if root.has(folder.join(format!("{}.key", leaf.authority))) {
                     Renewal::ByTheUpgrade
                 } else {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    file,
+    file, inventory,
     kubeadm_files::PAUSE_FLAG,
     kubelet::{
         Flag, Gate, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
@@ -14,8 +14,31 @@ use crate::{
     checks::target,
     limits::HOST_ITEMS,
     releases::{Component, Refusal, Release, Verdict},
-    report::{Code, Finding, Outcome, Outlook::Permanent, text::excerpt},
+    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
 };
+
+pub fn all(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome {
+    Outcome::from_iter([
+        flags(kubelet, release, loses_pause),
+        gates(kubelet, release),
+    ])
+}
+
+/// What only kubespray's present files have. `next` is the verdict on those that it will write.
+pub fn outgoing(now: &Kubelet, release: &Release, next: &Outcome) -> Outcome {
+    let mut findings = all(now, release, false).findings;
+    findings.retain(|it| {
+        let is_rewritten = |file: &Object| inventory::is_rewritten(Path::new(&file.name));
+        it.object.as_ref().is_some_and(is_rewritten)
+            && !next.blockers().any(|stays| stays.code == it.code)
+    });
+    let mut outcome = Outcome::from_iter(findings);
+    outcome.demote(
+        "kubespray first writes that file anew, and its inventory does not set this",
+        |_| true,
+    );
+    outcome
+}
 
 /// `loses_pause` is whether kubeadm will take [`PAUSE_FLAG`] out of its own file.
 pub fn flags(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome {

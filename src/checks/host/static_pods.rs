@@ -5,16 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    decoding, file,
-    kubelet::{self, Flag, Kubelet},
-    shown,
-    systemd::{Origin, Word},
-};
+use super::{decoding, file, kubelet::Kubelet, shown};
 use crate::{
-    model::SYSTEM,
+    model::{
+        SYSTEM,
+        arguments::{self, Argument},
+        container::{self, Container},
+    },
     releases::{ApiReferences, Release},
     report::{
         Code, Finding,
@@ -30,7 +30,7 @@ pub struct Manifest {
     pub path: PathBuf,
     pod: Value,
     /// Those of the program that the file is named after.
-    flags: Vec<Flag>,
+    flags: Vec<Argument>,
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -45,36 +45,12 @@ pub fn kubeadms_path(program: &str) -> PathBuf {
     Path::new(KUBEADM_FOLDER).join(format!("{program}.yaml"))
 }
 
-/// A sidecar may be listed before the program, and a shell may start it.
-fn flags(path: &Path, pod: &Value) -> Vec<Flag> {
-    let program = path.file_stem().unwrap_or_default();
-    let words = |container: &Value| -> Vec<String> {
-        let line = items(&container["command"]).chain(items(&container["args"]));
-        let split = |word: &str| {
-            let script = shlex::split(word).filter(|_| !word.starts_with('-'));
-            script.unwrap_or_else(|| vec![word.into()])
-        };
-        line.filter_map(Value::as_str).flat_map(split).collect()
-    };
-    let containers = || items(&pod["spec"]["containers"]);
-    let own = containers()
-        .find(|it| it["name"].as_str() == program.to_str())
-        .or_else(|| {
-            containers().find(|it| {
-                words(it)
-                    .iter()
-                    .any(|word| Path::new(word).ends_with(program))
-            })
-        })
-        .or_else(|| containers().next());
-    let word = |text| Word {
-        text,
-        origin: Origin {
-            file: path.into(),
-            variable: None,
-        },
-    };
-    kubelet::parse_flags(own.into_iter().flat_map(words).map(word).collect()).0
+fn flags(path: &Path, pod: &Value) -> Vec<Argument> {
+    let program = path.file_stem().unwrap_or_default().to_string_lossy();
+    let containers = Vec::<Container>::deserialize(&pod["spec"]["containers"]).unwrap_or_default();
+    let own = container::running(&program, &containers);
+    own.map(|it| it.start(&program).arguments)
+        .unwrap_or_default()
 }
 
 impl Manifest {
@@ -131,16 +107,23 @@ impl Manifest {
     }
 
     pub fn flag(&self, name: &str) -> Option<&str> {
-        self.flags
-            .iter()
-            .rfind(|it| it.name == name)?
-            .value
-            .as_deref()
+        arguments::last(&self.flags, name)
     }
 
     pub fn host_path(&self, volume: &str) -> Option<&str> {
         let volume = items(&self.pod["spec"]["volumes"]).find(|it| it["name"] == volume)?;
         volume["hostPath"]["path"].as_str()
+    }
+
+    /// The host path and the mount path of each of the host's folders and files that it mounts.
+    pub fn mounts(&self) -> Vec<(PathBuf, PathBuf)> {
+        let mounts =
+            items(&self.pod["spec"]["containers"]).flat_map(|it| items(&it["volumeMounts"]));
+        let paths = |mount: &Value| {
+            let host = self.host_path(mount["name"].as_str()?)?;
+            Some((host.into(), mount["mountPath"].as_str()?.into()))
+        };
+        mounts.filter_map(paths).collect()
     }
 
     /// The fields by which it refers to API objects.

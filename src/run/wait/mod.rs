@@ -22,12 +22,28 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Schedule {
     pub timeout: Duration,
+    /// Unless the user chose a limit, a gate has these.
+    pub patience: Option<Patience>,
     pub retries: Option<u32>,
     pub delay: Duration,
     /// Whether `delay` may stretch to spare the server. A delay that the user chose does not.
     pub paced: bool,
     pub successes: u32,
     pub fail_fast: bool,
+}
+
+/// For how long a gate waits, by what holds it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Patience {
+    /// With what a drain would wait for as well.
+    pub with_a_drain: Duration,
+    pub otherwise: Duration,
+}
+
+impl Patience {
+    pub fn longest(self) -> Duration {
+        self.with_a_drain.max(self.otherwise)
+    }
 }
 
 /// A finished round. Times count from the start of the run.
@@ -43,6 +59,8 @@ pub struct Round {
     pub requests: u32,
     /// A server that had been up was away, so the round's report is not whole.
     pub met_an_outage: bool,
+    /// It failed on nothing but what a drain would wait for.
+    pub holds_only_drains: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -59,6 +77,8 @@ pub struct Waiter {
     /// Kept until a round passes: the server reports one denial at a time, and which one varies.
     first_seen: BTreeMap<Identity, Duration>,
     outage_since: Option<Duration>,
+    /// The end of the last round that only a drain's trouble failed.
+    only_drains_until: Duration,
 }
 
 impl Waiter {
@@ -70,6 +90,7 @@ impl Waiter {
             backoff: Duration::ZERO,
             first_seen: BTreeMap::new(),
             outage_since: None,
+            only_drains_until: Duration::ZERO,
         }
     }
 
@@ -124,6 +145,9 @@ impl Waiter {
         {
             return Next::StopAt(round.ended, Verdict::OutOfRetries);
         }
+        if self.is_out_of_patience(round) {
+            return Next::StopAt(round.ended, Verdict::TimedOut);
+        }
         self.backoff = if round.throttled {
             (self.backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF)
         } else {
@@ -139,6 +163,17 @@ impl Waiter {
                 .map_or(planned, |at| at.min(planned))
                 .max(allowed),
         )
+    }
+
+    fn is_out_of_patience(&mut self, round: &Round) -> bool {
+        let Some(patience) = self.schedule.patience else {
+            return false;
+        };
+        if round.holds_only_drains {
+            self.only_drains_until = round.ended;
+            return round.ended >= patience.with_a_drain;
+        }
+        round.ended >= self.only_drains_until + patience.otherwise
     }
 
     fn pace(&self, requests: u32) -> Duration {

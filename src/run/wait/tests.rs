@@ -5,6 +5,7 @@ use crate::report::Code;
 
 const DEFAULTS: Schedule = Schedule {
     timeout: Duration::from_secs(120),
+    patience: None,
     retries: None,
     delay: Duration::from_millis(250),
     paced: true,
@@ -12,7 +13,7 @@ const DEFAULTS: Schedule = Schedule {
     fail_fast: true,
 };
 
-/// Plays a script of 50 ms rounds, whose last letter repeats: `p` passes, `f` fails, `t` is
+/// Plays a script of 50 ms rounds, whose last letter repeats: `p` passes, `f` fails, `d` holds a drain, `t` is
 /// throttled, `a` and `b` meet one or another permanent blocker. Returns each round's start in
 /// milliseconds, the end, and the verdict.
 fn play(schedule: Schedule, script: &str, each: Round) -> (Vec<u128>, u128, Verdict) {
@@ -29,6 +30,7 @@ fn play(schedule: Schedule, script: &str, each: Round) -> (Vec<u128>, u128, Verd
             passed: letter == 'p',
             permanent: permanent.into_iter().collect(),
             throttled: letter == 't',
+            holds_only_drains: letter == 'd',
             ..each.clone()
         };
         match waiter.after(&round) {
@@ -47,6 +49,29 @@ fn within(seconds: u64) -> Schedule {
     Schedule {
         timeout: Duration::from_secs(seconds),
         ..DEFAULTS
+    }
+}
+
+#[test]
+fn a_gate_waits_for_each_kind_of_trouble_as_long_as_its_step_would() {
+    let patience = Patience {
+        with_a_drain: Duration::from_secs(9),
+        otherwise: Duration::from_secs(3),
+    };
+    let schedule = Schedule {
+        patience: Some(patience),
+        delay: Duration::from_millis(950),
+        ..DEFAULTS
+    };
+    for (script, seconds, verdict) in [
+        ("d", 9, Verdict::TimedOut),
+        ("f", 3, Verdict::TimedOut),
+        ("dddddddp", 7, Verdict::Ready),
+        ("ddddffdp", 7, Verdict::Ready),
+        ("ddddf", 6, Verdict::TimedOut),
+    ] {
+        let (_, end, found) = plain(schedule, script);
+        assert_eq!((end / 1000, found), (seconds, verdict), "{script}");
     }
 }
 

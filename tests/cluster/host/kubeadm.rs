@@ -2,12 +2,12 @@
 
 use std::{fs, process::Command};
 
-use super::node::*;
+use super::{node::*, stored};
 use crate::support::*;
 
 const PKI: &str = "/etc/kubernetes/pki";
 
-fn phase(stage: &Stage, name: &str) -> Command {
+pub fn phase(stage: &Stage, name: &str) -> Command {
     stage.kubeadm(&["upgrade", "node", "phase", name, "--kubeconfig=/stage.conf"])
 }
 
@@ -18,6 +18,7 @@ fn kubeadm_agrees_on_identity_and_on_what_it_rewrites_and_renews() {
         let node = Node::at(&stage.root).control_plane(PKI, 300);
         identity(stage, &node);
         rewriting(stage, &node);
+        stored::cgroup_setting(stage, &node);
         kubelets_files(stage, &node);
         let node = node.control_plane(PKI, 10);
         renewal(stage, &node);
@@ -157,19 +158,14 @@ fn renewal(stage: &Stage, node: &Node) {
     let cluster = &stage.cluster;
     node.write(KUBELET_CONF, Authority::new(3000).kubeconfig(HOLDER, 10));
     node.vacate(&format!("{PKI}/front-proxy-ca.key"));
-    let configuration = json!({
-        "apiVersion": Stage::config_api(cluster),
-        "kind": "ClusterConfiguration",
-        "kubernetesVersion": format!("v{}", cluster.version),
-        "etcd": {"external": {"endpoints": [format!("http://127.0.0.1:{}", closed_port())]}},
+    let external = json!({
+        "endpoints": [format!("https://127.0.0.1:{}", closed_port())],
+        "caFile": format!("{PKI}/ca.crt"),
+        "certFile": "/etc/ssl/etcd/node-cp1.crt",
+        "keyFile": "/etc/ssl/etcd/node-cp1.key",
     });
+    stored::store_cluster(stage, json!({"etcd": {"external": external}}));
     let in_system = json!({"metadata": {"namespace": "kube-system"}});
-    let data = json!({"data": {"ClusterConfiguration": configuration.to_string()}});
-    cluster.apply(
-        object("v1", "ConfigMap", "kubeadm-config")
-            .with(&in_system)
-            .with(data),
-    );
     // Does as a kubelet that has restarted the Pods.
     let restart = || {
         for name in PROGRAMS {
@@ -188,6 +184,22 @@ fn renewal(stage: &Stage, node: &Node) {
         }
     };
     restart();
+
+    let client = || Authority::new(3000).issue("client", 300);
+    node.pair("/etc/ssl/etcd/node-cp2", client());
+    let real = phase(stage, "control-plane").output().unwrap();
+    let said = String::from_utf8_lossy(&real.stderr);
+    assert!(
+        !real.status.success() && said.contains("node-cp1"),
+        "{said}"
+    );
+    let lacking = blamed(&stored::check(stage, json!({})), "kubeadm_config_refused");
+    assert_eq!(
+        lacking,
+        ["crt", "key"].map(|it| format!("/etc/ssl/etcd/node-cp1.{it}"))
+    );
+    node.pair("/etc/ssl/etcd/node-cp1", client());
+    stored::check(stage, json!({})).ready();
 
     let certificates = [
         "ca",

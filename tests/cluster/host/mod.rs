@@ -5,4 +5,5 @@ mod kubeadm;
 mod kubelet;
 mod node;
 mod runtime;
+mod stored;
 mod units;

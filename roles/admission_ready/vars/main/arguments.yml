@@ -18,12 +18,17 @@ _admission_ready_arguments: >-
 _admission_ready_derived:
   # Only a run of all the checks can tell that a waiver matches nothing.
   _role: "{{ _admission_ready_stage.role | default({'rest': []} if 'all' in _admission_ready_stage.checks else 'part') }}"
+  _upgrade:
+    inventories: "{{ _admission_ready_inventories | default([]) if admission_ready_kubespray | bool else [] }}"
+    is_gate: "{{ _admission_ready_entry != 'survey' }}"
+    drain_retries: "{{ drain_retries | default(3) if admission_ready_kubespray | bool else 0 }}"
+    drain_retry_delay: "{{ drain_retry_delay_seconds | default(10) }}"
   api_servers: "{{ _admission_ready_servers or 'kubeconfig' }}"
   checks: "{{ _admission_ready_stage.checks }}"
   cordoned_first: "{{ admission_ready_cordoned_first or _admission_ready_stage.cordoned_first | default([]) or omit }}"
   ignore: >-
-    {{ (_admission_ready_stage.given_ignore | default(_admission_ready_given.ignore) + _admission_ready_stage.ignore | default([])
-        + _admission_ready_also_ignored | default([])) | unique }}
+    {{ (_admission_ready_stage.given_ignore | default(_admission_ready_given.ignore) + _admission_ready_stage.ignore | default([]))
+       | unique }}
   kubeadm_ignore_preflight_errors: >-
     {{ _admission_ready_given.kubeadm_ignore_preflight_errors
        + _admission_ready_stage.kubeadm_ignore_preflight_errors | default([]) }}

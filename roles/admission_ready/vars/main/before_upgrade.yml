@@ -34,48 +34,27 @@ _admission_ready_apply_codes:
   - kubelet_version_skew
   - coredns_refused
 
-# kubespray writes these from the inventory before any new program depends on them.
-_admission_ready_rewritten:
-  - /etc/kubernetes/kubelet.env
-  - /etc/kubernetes/kubelet-config.yaml
-  - kubelet-config
-  - kube-proxy
-
-_admission_ready_refusals: >-
-  {{ admission_ready_result.findings | default([]) | selectattr('severity', 'eq', 'blocker')
-     | selectattr('code', 'in', ['feature_gate_refused', 'flag_removed']) | list }}
-
-# The gates and flags that the inventory sets for the hosts in _admission_ready_judged, in lower case.
-_admission_ready_settings: >-
-  {%- set settings = [] -%}
-  {%- for host in _admission_ready_judged -%}
-  {%-   set own = {} if host == inventory_hostname else hostvars[host] -%}
-  {%-   set _ = settings.extend([
-          own.kube_feature_gates | default(kube_feature_gates) | default([]),
-          own.kube_proxy_feature_gates | default(kube_proxy_feature_gates) | default([]),
-          own.kubelet_feature_gates | default(kubelet_feature_gates) | default([]),
-          own.kubelet_custom_flags | default(kubelet_custom_flags) | default([]),
-          (own.kubelet_config_extra_args | default(kubelet_config_extra_args) | default({}, true)).featureGates
-          | default({}, true) | dictsort | map('join', '=') | list] | flatten) -%}
-  {%- endfor -%}
-  {{ settings | join(' ') | lower | regex_findall(_admission_ready_setting) | unique | list }}
-_admission_ready_setting: '\w+=(?:true|false)|--[\w-]+'
-
-# The codes whose every blocker is a gate or flag in such a place that the inventory does not set.
-# A locked gate is mended by its other value too, and one that needs another by turning that on.
-_admission_ready_mended: >-
-  {%- set inventory = _admission_ready_settings -%}
-  {%- set mended, kept = [], [] -%}
-  {%- for finding in _admission_ready_refusals -%}
-  {%-   set said = finding.message | lower -%}
-  {%-   set setting = said | regex_findall(_admission_ready_setting) | first | default('') -%}
-  {%-   set name = setting.split('=')[0] -%}
-  {%-   set pair = said | regex_findall('the gate ([a-z0-9]+) .* needs ([a-z0-9]+)') | first | default([]) -%}
-  {%-   set causes = ([] if pair[1] ~ '=true' in inventory
-                      else [pair[0] ~ '=true', pair[1] ~ '=false', 'allalpha=true', 'allbeta=true', 'allbeta=false']) if pair
-          else [setting] if 'is locked' in said else [name, name ~ '=true', name ~ '=false'] -%}
-  {%-   set is_mended = finding.object and finding.object.name in _admission_ready_rewritten
-                        and (pair or setting) and not causes | intersect(inventory) -%}
-  {%-   set _ = (mended if is_mended else kept).append(finding.code) -%}
-  {%- endfor -%}
-  {{ mended | reject('in', kept) | unique | list }}
+# kubespray writes the static Pods and the kubelet's files from these.
+_admission_ready_written_from:
+  - cert_management
+  - kube_feature_gates
+  - kube_apiserver_feature_gates
+  - kube_controller_feature_gates
+  - kube_scheduler_feature_gates
+  - kube_proxy_feature_gates
+  - kubelet_feature_gates
+  - kubeadm_feature_gates
+  - kube_kubeadm_apiserver_extra_args
+  - kube_kubeadm_controller_extra_args
+  - kube_kubeadm_scheduler_extra_args
+  - kube_apiserver_enable_admission_plugins
+  - kube_apiserver_disable_admission_plugins
+  - kube_api_runtime_config
+  - kube_encrypt_secret_data
+  - kube_proxy_remove
+  - kubeadm_init_phases_skip
+  - kubeadm_patches
+  - kubeadm_upgrade_auto_cert_renewal
+  - kubelet_custom_flags
+  - kubelet_config_extra_args
+  - kubelet_fail_cgroup_v1

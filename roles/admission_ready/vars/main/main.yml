@@ -1,4 +1,7 @@
 ---
+# What is neither on nor off goes on as far as its refusal.
+_admission_ready_on: "{{ admission_ready_enabled | string | lower not in ['false', 'no', 'off', '0', 'n', 'f', 'none', ''] }}"
+
 # An empty list of checks is set: it leaves only the probes.
 _admission_ready_unset: [null, ""]
 
@@ -25,6 +28,8 @@ _admission_ready_given:
   kubeadm_ignore_preflight_errors: >-
     {{ [admission_ready_kubeadm_ignore_preflight_errors] | flatten | join(',') | split(',') | map('trim') | select }}
 
+# kubeadm also takes a label, such as `stable`, which names no version.
+_admission_ready_kube_version: "{{ kube_version | default('') | string | regex_search('[0-9]+[.][0-9]+([.][0-9]+([-+].+)?)?') or '' }}"
 _admission_ready_version: "{{ admission_ready_kubeadm_version | default('', true) | regex_replace('^(?=[0-9])', 'v') }}"
 
 _admission_ready_holds_secrets: >-

@@ -3,6 +3,7 @@
 pub mod pki;
 mod root;
 pub mod service;
+pub mod stored;
 pub mod units;
 
 pub use self::root::Root;

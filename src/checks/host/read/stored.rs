@@ -1,0 +1,65 @@
+//! The ConfigMaps from which kubeadm will write this node's files.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Root;
+use crate::{
+    checks::host::KUBELET_CONF,
+    cluster::{
+        Server,
+        kubeconfig::{Access, Source},
+    },
+    input,
+    model::{SYSTEM, answer::Fact, request::Target},
+    report::Outcome,
+    settings::Settings,
+};
+
+const LONGEST_READ: Duration = Duration::from_secs(10);
+
+/// With the run's kubeconfig if it has one, and otherwise as `kubeadm upgrade node` does, with the
+/// kubelet's. What is wrong with the ConfigMap itself is for `config` to say.
+pub async fn document(
+    (name, key): (&str, &str),
+    root: &Root,
+    settings: &Settings,
+    outcome: &mut Outcome,
+) -> Option<Value> {
+    let deadline = Instant::now() + LONGEST_READ.min(settings.schedule.timeout / 4);
+    let is_given = settings.kubeconfig != Source::Default || settings.checks.len() > 1;
+    let access = if is_given {
+        let context = settings.context.as_deref();
+        Access::load(&settings.kubeconfig, context, deadline)
+            .await
+            .ok()
+    } else if root.is_this_host() {
+        let kubelets = Source::Paths(vec![KUBELET_CONF.into()]);
+        Access::load(&kubelets, None, deadline).await.ok()
+    } else {
+        None
+    };
+    let what = format!("what the ConfigMap {name} asks of this node");
+    let Some(access) = access else {
+        let note = format!("{what}: there is no kubeconfig to read it with");
+        outcome.notes.insert(note);
+        return None;
+    };
+    let target = Target::of::<ConfigMap>().within(SYSTEM).named(name);
+    match Server::get_once::<ConfigMap>(access, &target, deadline).await {
+        Fact::Found(map) => input::yaml_documents(map.data?.get(key)?)
+            .ok()?
+            .into_iter()
+            .next(),
+        Fact::Absent => None,
+        Fact::Unreadable(failure) => {
+            outcome
+                .gaps
+                .insert(format!("{what} was not judged: {failure}"));
+            None
+        }
+    }
+}

@@ -1,0 +1,181 @@
+"""The playbooks beside kubespray, with an inventory in the shape of its sample."""
+
+import json
+
+import pytest
+import yaml
+from role_project import INSTALLS, include
+
+from testbed.controller import write_program
+from testbed.stock import stock_node
+
+GONE = "DevicePluginCDIDevices=true"
+DEFAULTS = {
+    "defaults/main/main.yml": """\
+kube_version: "{{ kubelet_checksums.amd64 | first }}"
+kube_override_hostname: "{{ inventory_hostname }}"
+kube_feature_gates: []
+kubelet_feature_gates: []
+kubelet_fail_cgroup_v1: true
+ansible_ssh_common_args: "{% if 'bastion' in groups.all %}-o ProxyCommand=hop{% endif %}"
+""",
+    "vars/main/checksums.yml": "kubelet_checksums: {amd64: {1.34.2: a, 1.33.6: b}}",
+    "tasks/main.yml": "- fail: {msg: the defaults' tasks ran}",
+}
+UPGRADE = """\
+- hosts: all
+  gather_facts: false
+  tasks: [{include_tasks: "{{ item }}", loop: "{{ post_upgrade_hooks | default([]) }}"}]
+"""
+
+
+@pytest.fixture
+def sample(plane, gate):
+    """As kubespray's sample: it has no group k8s_cluster, and no version."""
+    return {
+        "all": {"vars": {**gate, "kube_config_dir": str(plane.folder)}},
+        "kube_control_plane": {"hosts": {"cp1": {}}},
+        "etcd": {"children": {"kube_control_plane": {}}},
+        "kube_node": {"hosts": {"worker": {}}},
+    }
+
+
+def cluster_variables(project, **variables):
+    path = project.home / "group_vars/k8s_cluster/k8s-cluster.yml"
+    write_program(path, yaml.safe_dump(variables))
+
+
+def plant_kubespray(folder):
+    for name, text in DEFAULTS.items():
+        write_program(folder / "roles/kubespray_defaults" / name, text)
+    write_program(folder / "playbooks/upgrade_cluster.yml", UPGRADE)
+    write_program(folder / "upgrade-cluster.yml", "- import_playbook: playbooks/upgrade_cluster.yml")
+
+
+def blockers(run):
+    """By host and first check, each blocker's code."""
+    return {
+        (call.host, call.options["checks"][0]): codes
+        for call in run.calls
+        if (codes := {it["code"] for it in call.result["findings"] if it["severity"] == "blocker"})
+    }
+
+
+@pytest.mark.parametrize("how", INSTALLS)
+def test_the_guard_sees_the_clusters_variables_and_kubesprays_defaults(project, sample, how):
+    project.install(how)
+    plant_kubespray(project.home / "spray")
+    write_program(project.home / "spray/hooks/own.yml", "- debug: {msg: my own hook}")
+    playbooks = [project.shipped("kubespray_guard"), "spray/upgrade-cluster.yml"]
+    hooks = ["{{ playbook_dir }}/../hooks/own.yml"]
+
+    cluster_variables(project, post_upgrade_hooks=hooks, kubelet_custom_flags=["--v=2"])
+    passed = project.playbook(sample, *playbooks)
+    assert passed.ok
+    assert passed.output.count('"msg": "my own hook"') == 2
+    assert {call.options.get("target_version") for call in passed.calls[:3]} == {"1.34.2"}
+
+    cluster_variables(project, kube_version="1.34.3", kubelet_custom_flags=["--cloud-config=/a"])
+    stopped = project.playbook(sample, *playbooks)
+    assert not stopped.ok
+    assert {call.options["target_version"] for call in stopped.calls} == {"1.34.3"}
+    assert blockers(stopped) == {(host, "host"): {"flag_removed"} for host in ("cp1", "worker")}
+
+
+@pytest.mark.parametrize("place", ["roles_path", "collection"])
+def test_after_upgrade_finds_kubespray_and_goes_through_its_bastion(project, sample, place):
+    project.install("collection")
+    if place == "collection":
+        plant_kubespray(project.collection.parents[1] / "kubernetes_sigs/kubespray")
+    else:
+        plant_kubespray(project.home / "spray")
+        project.environment["ANSIBLE_ROLES_PATH"] = "spray/roles"
+    log = project.home / "ssh.log"
+    ssh = write_program(project.bin / "ssh", f'#!/bin/sh\necho "$*" >>"{log}"\nexit 255')
+    sample["outside"] = {"hosts": {"bastion": {}}}
+    sample["kube-master"] = sample.pop("kube_control_plane") | {"hosts": {"cp1": {}}}
+    del sample["etcd"]
+    cluster_variables(project, admission_ready_checks=["health"], admission_ready_retries=0)
+
+    [call] = project.playbook(sample, project.shipped("after_upgrade")).calls
+    assert (call.options["target_version"], call.options["checks"]) == ("1.34.2", ["health"])
+
+    sample["kube-master"]["hosts"] = {
+        "far": {"ansible_connection": "ssh", "ansible_ssh_executable": str(ssh)}
+    }
+    assert not project.playbook(sample, project.shipped("after_upgrade")).ok
+    assert "ProxyCommand=hop" in log.read_text()
+
+
+def test_what_kubespray_will_write_is_judged_and_not_what_is_there(project, kubespray):
+    project.install()
+    kubespray["all"]["vars"]["kube_version"] = "1.35.4"
+    kubespray["kube_control_plane"]["hosts"]["cp2"] = {"kube_apiserver_feature_gates": [GONE]}
+    unknown = "{{ ansible_facts.default_ipv4.address }}"
+    # The inventory, and on cgroup v1 what the node's file says of that.
+    workers = {
+        "gated": ({"kubelet_feature_gates": [GONE]}, None),
+        "overruled": ({"kube_feature_gates": [GONE], "kubelet_feature_gates": ["AllBeta=true"]}, None),
+        "flagged": ({"kubelet_custom_flags": [f"--cloud-config={unknown}"]}, None),
+        "addressed": ({"kubelet_custom_flags": [f"--node-ip={unknown}"]}, None),
+        "forgot": ({}, "false"),
+        "allowed": ({"kubelet_fail_cgroup_v1": False}, "true"),
+    }
+    for host, (inventory, fails) in workers.items():
+        root = stock_node(project.home / host)
+        config = "/etc/kubernetes/kubelet-config.yaml"
+        write_program(root / "etc/kubernetes/kubelet.env", f'KUBELET_ARGS="--config={config}"\n')
+        write_program(root / config[1:], f"failCgroupV1: {fails or 'true'}\n")
+        if fails:
+            (root / "sys/fs/cgroup/cgroup.controllers").rename(root / "sys/fs/cgroup/memory")
+        kubespray["kube_node"]["hosts"][host] = {"admission_ready_host_root": str(root)} | inventory
+    task = include("before_upgrade", admission_ready_checks=["config", "host"])
+    # All but the first two are checked by the first batch, from outside it.
+    run = project.play(kubespray, [task], serial=2)
+    assert blockers(run) == {
+        ("cp1", "config"): {"feature_gate_refused"},
+        ("gated", "host"): {"feature_gate_refused"},
+        ("flagged", "host"): {"flag_removed"},
+        ("forgot", "host"): {"cgroup_v1_refused"},
+    }
+    assert "kube_apiserver_feature_gates" in run.output
+
+
+def test_a_node_that_lacks_a_file_of_the_stored_configuration_blocks(project, kubespray, plane):
+    project.install()
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "kube-apiserver"}, "spec": {}}
+    for host, own in kubespray["kube_control_plane"]["hosts"].items():
+        root = stock_node(project.home / host)
+        write_program(root / "etc/kubernetes/manifests/kube-apiserver.yaml", json.dumps(pod))
+        for name in ("ca", f"node-{host}", f"node-{host}-key"):
+            write_program(root / f"etc/ssl/etcd/ssl/{name}.pem", "")
+        own["admission_ready_host_root"] = str(root)
+    files = {"caFile": "ca", "certFile": "node-cp1", "keyFile": "node-cp1-key"}
+    etcd = {"external": {key: f"/etc/ssl/etcd/ssl/{name}.pem" for key, name in files.items()}}
+    path = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
+    data = plane.client.get(path).json()["data"]
+    stored = json.loads(data["ClusterConfiguration"]) | {"etcd": etcd}
+    plane.client.patch(path, {"data": {"ClusterConfiguration": json.dumps(stored)}})
+    try:
+        run = project.play(kubespray, [include("before_upgrade", admission_ready_checks="host")])
+    finally:
+        plane.client.patch(path, {"data": data})
+    assert blockers(run) == {("cp2", "host"): {"kubeadm_config_refused"}}
+    assert "node-cp1.pem" in run.output
+
+
+def test_a_gate_is_told_how_long_the_drain_would_wait(project, kubespray):
+    project.install()
+    tasks = [
+        include("before_drain"),
+        include("before_drain", drain_retries=9, drain_retry_delay_seconds=1),
+        include("before_drain", admission_ready_kubespray=False),
+    ]
+    run = project.play(kubespray, tasks, hosts="worker")
+    told = [call.private["_upgrade"] for call in run.calls]
+    assert [(int(it["drain_retries"]), int(it["drain_retry_delay"])) for it in told] == [
+        (3, 10),
+        (9, 1),
+        (0, 10),
+    ]
+    assert all(it["is_gate"] for it in told)
