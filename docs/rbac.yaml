@@ -274,6 +274,7 @@ rules:
 ---
 # For the namespace that holds the Plans. A Plan's Job is sent as the caller, and `skipped_checks`
 # says so. To send it as the controller, add impersonate on the controller's ServiceAccount.
+# For a Plan that is a probe and lists Secrets, add get on those: only their metadata is read.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -284,7 +285,7 @@ rules:
     verbs: [create, list]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [default-controller-env]
+    resourceNames: [default-controller-env, system-upgrade-controller-config]
     verbs: [get]
   - apiGroups: [apps]
     resources: [deployments]
@@ -472,6 +473,7 @@ rules:
       - coredns
       - cluster-autoscaler-status
       - default-controller-env
+      - system-upgrade-controller-config
     verbs: [get]
   - apiGroups: [apps]
     resources: [daemonsets, deployments]

@@ -139,10 +139,12 @@ pub enum Code {
     /// correct the probe.
     #[strum(props(topic = "built_in"))]
     ProbeKindMissing,
-    /// No Ready, uncordoned Linux node takes the Pod; the message gives each node's reason.
-    /// Transient for 15 minutes, then unknown, if one node is held back only by its conditions;
-    /// otherwise permanent. Free one node. It is a warning when the Pod could also land on an
-    /// untainted Windows node, or a mutation suspends the Job or gates its Pod.
+    /// No Ready, uncordoned Linux node takes the Pod of kubeadm's Job, or a node does not take
+    /// [the Pod of a Plan](k3s.md#the-job-and-its-pod). The message gives each node's reason. Free
+    /// a node, or remove what keeps the Pod off. It is permanent, but a node that is held back only
+    /// by its conditions is waited for: transient for 15 minutes, then unknown. It is a warning when
+    /// kubeadm's Pod could also land on an untainted Windows node, when a mutation suspends that Job
+    /// or gates its Pod, and when a Plan's Pod only waits for Pods that end by themselves.
     #[strum(props(topic = "kubeadm"))]
     JobUnschedulable,
     /// A control-plane node is not Ready, which fails kubeadm's `ControlPlaneNodesReady`. Transient
@@ -223,7 +225,8 @@ pub enum Code {
     DrainRemovesWebhook,
     /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
     /// the drain's timeout, or a Plan's time limits contradict each other. Spread those Pods, or
-    /// allow more time.
+    /// allow more time. It blocks when [a Plan's timeout](k3s.md#the-drain) is over before the first
+    /// eviction, as with a bare number.
     #[strum(props(topic = "drain"))]
     DrainMayTimeOut,
     /// A Plan's `kubectl drain` would refuse to start: a Pod has no controller, an emptyDir or a
@@ -246,9 +249,10 @@ pub enum Code {
     /// transient for 15 minutes, then unknown.
     #[strum(props(topic = "plans"))]
     PlanTaintNotTolerated,
-    /// The Plan is [not moving](k3s.md#stalled-plans). Permanent after a failed Job, with a taint
-    /// in the way or with no `concurrency`; otherwise unknown. The remedy has the steps to retry or
-    /// to skip the node.
+    /// The Plan is [not moving](k3s.md#stalled-plans), or [the controller would not carry it
+    /// out](k3s.md#what-the-controller-refuses). It is permanent for a fault in the Plan, after a
+    /// failed Job and with a taint in the way; otherwise unknown. The remedy says what to correct,
+    /// or has the steps to retry or to skip the node.
     #[strum(props(topic = "plans"))]
     PlanStalled,
     /// A warning: a webhook that is not known to honour dry runs may match these evictions, so

@@ -30,7 +30,7 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
         cluster.apply(
             object("upgrade.cattle.io/v1", "Plan", &name).with(json!({"spec": {
                 "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": name}},
-                "concurrency": 1, "upgrade": {"image": "upgrade:1"}, "drain": {"force": true},
+                "concurrency": 1, "version": "1", "upgrade": {"image": "upgrade:1"}, "drain": {"force": true},
             }, "status": {"latestHash": "seen"}})),
         );
     }

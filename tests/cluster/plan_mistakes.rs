@@ -140,6 +140,111 @@ fn a_probe_is_judged_as_if_applied() {
 }
 
 #[test]
+fn a_plan_is_validated_whether_it_is_stored_or_a_probe() {
+    let k3s = K3s::new();
+    let (ns, [servers, _]) = (&k3s.upgrade.ns, k3s.usual_pair());
+    let with = |spec: &str| [servers.clone().with_at("/spec", spec)];
+    ns.apply(object("v1", "Secret", "there"));
+    let harmless = "{drain: {deleteLocalData: true}, secrets: [{name: there}]}";
+    k3s.check(&[], json!({"probes": with(harmless)})).clean();
+    for (spec, words) in [
+        (
+            "drain: {deleteLocalData: true, deleteEmptydirData: true}",
+            "has both",
+        ),
+        ("version: null", "both missing"),
+        ("secrets: [{name: gone}]", "no Secret gone"),
+    ] {
+        for outcome in [
+            k3s.stored(&with(spec)),
+            k3s.check(&[], json!({"probes": with(spec)})),
+        ] {
+            outcome
+                .blocked_by("plan_stalled")
+                .outlook("permanent")
+                .mentions(words);
+        }
+    }
+}
+
+#[test]
+fn the_remedy_grants_what_the_prepare_step_and_the_drain_need() {
+    let k3s = K3s::new();
+    let (ns, [servers, agents]) = (&k3s.upgrade.ns, k3s.usual_pair());
+    let (user, _) = ns.service_account("bare");
+    let plans = [
+        servers,
+        agents.with("spec: {serviceAccountName: bare, drain: {}}"),
+    ];
+    let succeeds = |line: &str| {
+        let words = shlex::split(line).unwrap();
+        ns.kubectl()
+            .args(&words[1..])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    let steps = [
+        format!("get plan servers -n {}", ns.name),
+        format!("get nodes --selector={CONTROL_PLANE}"),
+        "drain agent".into(),
+    ]
+    .map(|step| format!("kubectl --as={user} {step}"));
+    let outcome = k3s.stored(&plans);
+    let finding = outcome
+        .blocked_by("rbac_denied")
+        .mentions("get plans.upgrade.cattle.io, list nodes");
+
+    ns.apply(&plans[0]);
+    assert!(!steps.iter().any(|step| succeeds(step)));
+    for command in text(&finding["remedy"]).lines().skip(1) {
+        assert!(succeeds(command), "{command}");
+    }
+    eventually("the rights to count", || {
+        steps.iter().all(|step| succeeds(step))
+    });
+    k3s.stored(&plans).clean();
+}
+
+#[test]
+fn the_controllers_own_settings_decide_about_a_windows_node() {
+    let k3s = K3s::new();
+    let (ns, plans) = (&k3s.upgrade.ns, k3s.usual_pair());
+    let container = json!({
+        "name": "main",
+        "image": "rancher/system-upgrade-controller:v0.19.0",
+        "envFrom": [{"configMapRef": {"name": "settings"}}],
+    });
+    ns.patch(
+        &k3s.controller,
+        json!({"spec": {"template": {"spec": {"containers": [container]}}}}),
+    );
+    let with_image = |image: &str| {
+        let data = json!({"SYSTEM_UPGRADE_JOB_KUBECTL_IMAGE_WINDOWS": image});
+        ns.apply(object("v1", "ConfigMap", "settings").with(json!({"data": data})));
+        k3s.stored(&plans)
+    };
+    with_image("").clean();
+    ns.patch(
+        &k3s.nodes[1],
+        labelled(json!({"kubernetes.io/os": "windows"})),
+    );
+    with_image("")
+        .blocked_by("plan_stalled")
+        .mentions("KUBECTL_IMAGE_WINDOWS");
+    with_image("kubectl:windows").clean();
+
+    ns.patch(
+        &k3s.nodes[1],
+        labelled(json!({"kubernetes.io/hostname": "other"})),
+    );
+    k3s.stored(&plans)
+        .blocked_by("plan_stalled")
+        .mentions("hostname label");
+}
+
+#[test]
 fn a_ready_controller_must_watch_the_plan() {
     let k3s = K3s::new();
     let (ns, [servers, _]) = (&k3s.upgrade.ns, k3s.usual_pair());

@@ -16,7 +16,7 @@ impl Upgrade {
     pub fn new() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
-            let cluster = Cluster::start();
+            let cluster = Cluster::start_with(&["--scheduler"]);
             cluster.apply(namespaced_crd("upgrade.cattle.io", "v1", "Plan"));
             cluster
         });
@@ -51,6 +51,11 @@ impl Upgrade {
 
     #[track_caller]
     fn check_with(&self, spec: Value, status: Value) -> Outcome {
+        self.check_as(self.plan(), spec, status)
+    }
+
+    #[track_caller]
+    fn check_as(&self, plan: Value, spec: Value, status: Value) -> Outcome {
         let usual = json!({
             "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": self.ns.name}},
             "serviceAccountName": "upgrader",
@@ -59,10 +64,9 @@ impl Upgrade {
             "drain": {},
         });
         let status = json!({"latestHash": HASH, "latestVersion": "v1.34.3-k3s1"}).with(status);
-        let plan = self.ns.apply(
-            self.plan()
-                .with(json!({"spec": usual.with(spec), "status": status})),
-        );
+        let plan = self
+            .ns
+            .apply(plan.with(json!({"spec": usual.with(spec), "status": status})));
         let outcome = self.ns.check(json!({"checks": "plans", "retries": 0}));
         self.ns.delete(&plan);
         outcome
@@ -225,7 +229,6 @@ fn the_drains_timeout_must_make_sense_and_fit_the_job() {
         upgrade.check(json!({"drain": {"timeout": timeout}, "jobActiveDeadlineSecs": deadline}))
     };
     timed(json!("5m"), json!(null)).clean();
-    timed(json!(300_000_000_000u64), json!(null)).clean();
     timed(json!("12m"), json!(0)).clean();
     timed(json!("12m"), json!(null))
         .warned_of("drain_may_time_out")
@@ -233,9 +236,6 @@ fn the_drains_timeout_must_make_sense_and_fit_the_job() {
     timed(json!(null), json!(20))
         .warned_of("drain_may_time_out")
         .mentions("may take 30s");
-    timed(json!(300), json!(null))
-        .warned_of("drain_may_time_out")
-        .mentions("nanoseconds");
     timed(json!("300"), json!(null))
         .blocked_by("drain_refused")
         .culprit("k3s");
@@ -245,6 +245,124 @@ fn the_drains_timeout_must_make_sense_and_fit_the_job() {
         .ns
         .apply(object("v1", "ConfigMap", "default-controller-env").with(settings));
     timed(json!("12m"), json!(null)).clean();
+}
+
+#[test]
+fn a_bare_timeout_blocks_where_kubectl_fails_after_the_cordon() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    for (app, drains) in [("other", true), ("web", false)] {
+        let drain = json!({"timeout": 300, "podSelector": {"matchLabels": {"app": app}}});
+        upgrade
+            .check(json!({"drain": drain}))
+            .finding(
+                if drains { "warning" } else { "blocker" },
+                "drain_may_time_out",
+            )
+            .mentions("nanoseconds");
+        let mut kubectl = ns.kubectl();
+        kubectl.args([
+            "drain",
+            &ns.name,
+            "--timeout=300ns",
+            &format!("--pod-selector=app={app}"),
+        ]);
+        let output = kubectl.output().unwrap();
+        assert_eq!(output.status.success(), drains, "{output:?}");
+        assert_eq!(ns.reload(&node(&ns.name))["spec"]["unschedulable"], true);
+    }
+}
+
+#[test]
+fn its_pod_is_placed_as_the_scheduler_places_it() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    let recorder = Webhook::start(|_| Reply::Allow);
+    ns.enforce(&[recorder.validating(&ns.name, &["pods"])]);
+    // The Pod that was tried is then made for real.
+    let agree = |labels: &Value, spec: Value, is_placed: bool| {
+        let plan = upgrade.plan().with(labelled(labels.clone()));
+        let outcome = upgrade.check_as(
+            plan,
+            json!({"drain": {"force": true}}).with(spec),
+            json!({}),
+        );
+        let tried = recorder
+            .requests()
+            .into_iter()
+            .rfind(|it| it["dryRun"] == true);
+        let tried = &tried.unwrap()["object"];
+        let real = object("v1", "Pod", &unique("real"))
+            .with(labelled(tried["metadata"]["labels"].clone()));
+        let real = ns.apply(real.with(json!({"spec": tried["spec"]})));
+        eventually("the scheduler's verdict", || {
+            let pod = ns.reload(&real);
+            let is_refused = pod["status"]["conditions"][0]["reason"] == "Unschedulable";
+            pod["spec"]["nodeName"].is_string() == is_placed && (is_placed || is_refused)
+        });
+        ns.delete(&real);
+        if is_placed {
+            outcome.clean();
+        } else {
+            outcome.blocked_by("job_unschedulable").outlook("permanent");
+        }
+        outcome
+    };
+    let (none, own) = (
+        json!({}),
+        json!({"app.kubernetes.io/name": "system-upgrade-controller"}),
+    );
+    let apart =
+        json!({"labelSelector": {"matchLabels": own}, "topologyKey": "kubernetes.io/hostname"});
+    ns.apply(pod("controller", &ns.name, "controller").with(json!({"spec": {
+        "terminationGracePeriodSeconds": 0,
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}},
+    }})));
+    agree(&json!({"app.kubernetes.io/name": "k3s"}), json!({}), true);
+    agree(&own, json!({}), false)
+        .finding("blocker", "job_unschedulable")
+        .mentions(&format!("Pod {}/controller", ns.name));
+
+    let room =
+        |pods: &str| ns.patch_status(&node(&ns.name), json!({"allocatable": {"pods": pods}}));
+    room("2");
+    agree(&none, json!({}), false);
+    agree(
+        &own,
+        json!({"priorityClassName": "system-node-critical"}),
+        true,
+    );
+
+    room("110");
+    for (cpu, is_placed) in [("8", true), ("9", false)] {
+        let limits = json!([{"type": "Container", "defaultRequest": {"cpu": cpu}}]);
+        ns.apply(object("v1", "LimitRange", "least").with(json!({"spec": {"limits": limits}})));
+        eventually("the LimitRange to count", || {
+            let tried = ns.dry_run(&ns.confine(pod("tried", "", ""))).ok();
+            tried["spec"]["containers"][0]["resources"]["requests"]["cpu"] == cpu
+        });
+        agree(&none, json!({}), is_placed);
+    }
+}
+
+#[test]
+fn the_server_refuses_the_jobs_that_the_controller_builds_wrongly() {
+    let upgrade = Upgrade::new();
+    let volumes = json!([{"name": "data", "source": "/data", "destination": "/data"}]);
+    let prepare = json!({"prepare": {"image": "own", "volumes": volumes}});
+    let secret = |name| json!({"secrets": [{"name": name, "path": "own", "ignoreUpdates": true}]});
+    for (harmless, wrong) in [
+        (
+            prepare
+                .clone()
+                .with(json!({"upgrade": {"volumes": volumes}})),
+            prepare,
+        ),
+        (secret("a-b"), secret("a.b")),
+    ] {
+        upgrade.check(harmless).clean();
+        upgrade.check(wrong).blocked_by("object_invalid");
+    }
 }
 
 #[test]
@@ -267,6 +385,19 @@ fn its_service_account_must_exist_and_be_allowed_what_the_plan_does() {
         .check(json!({"serviceAccountName": "nobody", "drain": null}))
         .blocked_by("service_account_missing")
         .outlook("permanent");
+
+    let account = object("v1", "ServiceAccount", "upgrader");
+    upgrade
+        .ns
+        .apply(account.with("automountServiceAccountToken: false"));
+    eventually("the ServiceAccount to count", || {
+        upgrade.check(json!({}))["ready"] == false
+    });
+    upgrade
+        .check(json!({}))
+        .blocked_by("rbac_denied")
+        .mentions("no token");
+    upgrade.check(json!({"drain": null})).clean();
 }
 
 #[test]

@@ -1,137 +1,157 @@
-//! Whether a controller is there to act on a Plan. Each watches one namespace.
+//! The release and the settings of the controller that acts on a Plan.
 
-use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ConfigMap;
 
-use super::plan::{CONTROLLER_LABEL, Plan};
+use super::{
+    deployments::{Deployment, NAME, position, watched},
+    plan::Plan,
+};
 use crate::{
-    model::workload::Workload,
-    report::{
-        Code, Finding, Object,
-        Outlook::{Permanent, Unknown},
-        text::{excerpt, some_of},
+    cluster::Snapshot,
+    model::{
+        objects::Labels,
+        pod_spec::image_tag,
+        request::{Target, User},
     },
+    report::{Finding, Outcome},
 };
 
-pub const NAME: &str = "system-upgrade-controller";
+/// Where its own manifests keep its settings.
+const USUAL_CONFIG_MAP: &str = "default-controller-env";
 
-/// The namespace that a Deployment watches. None if it is no controller.
-fn watched(deployment: &Workload) -> Option<&str> {
-    let template = &deployment.spec.template;
-    let (labels, containers) = (&template.metadata.labels, &template.spec.containers);
-    let is_labelled = labels.contains_key(CONTROLLER_LABEL)
-        || labels
-            .get("app.kubernetes.io/name")
-            .is_some_and(|name| name == NAME);
-    let by_image = containers.iter().find(|it| {
-        it.image
-            .rsplit('/')
-            .next()
-            .is_some_and(|last| last.contains(NAME))
-    });
-    let container = by_image.or(containers.first().filter(|_| is_labelled))?;
-    let given = container.setting("--namespace", "SYSTEM_UPGRADE_CONTROLLER_NAMESPACE");
-    Some(
-        given
-            .filter(|name| !name.starts_with('$'))
-            .unwrap_or(&deployment.metadata.namespace),
-    )
+/// The release of the controller that brought a behaviour.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Since([u32; 3]);
+
+impl Since {
+    pub const COPIES_LABELS: Self = Self([0, 13, 3]);
+    pub const ALWAYS_SETS_DEADLINE: Self = Self([0, 15, 3]);
+    /// It reads a drain's timeout into 32 bits.
+    pub const SHORT_NUMBERS: Self = Self([0, 16, 3]);
+    pub const KNOWS_WINDOWS: Self = Self([0, 19, 0]);
 }
 
-pub fn serves(deployment: &Workload, plan: &Plan) -> bool {
-    watched(deployment) == Some(&plan.metadata.namespace) && deployment.ready() > 0
+#[derive(Clone, Debug, Default)]
+pub struct Controller {
+    pub environment: Labels,
+    /// Its image's tag. None unless its Deployment was found, and all its settings were read.
+    pub tag: Option<String>,
+    pub user: Option<User>,
 }
 
-/// `deployments` are all of the cluster's.
-pub fn down(plan: &Plan, deployments: &[Workload], now: Timestamp) -> Option<Finding> {
-    if deployments.iter().any(|it| serves(it, plan)) {
-        return None;
-    }
-    let namespace = &plan.metadata.namespace;
-    let object =
-        |it: &Workload| Object::within("Deployment", &it.metadata.namespace, &it.metadata.name);
-    let controllers: Vec<_> = deployments
-        .iter()
-        .filter_map(|it| Some((it, watched(it)?)))
-        .collect();
-    let blocker = |outlook, cause: String| {
-        let message = format!("Nothing acts on {}: {cause}.", plan.object());
-        Finding::blocker(Code::PlanControllerDown, outlook, message).about(plan.object())
-    };
-    if let Some((own, _)) = controllers.iter().find(|(_, watched)| watched == namespace) {
-        let cause = format!("its controller, {}, has no ready Pod", object(own));
-        return Some(match own.wanted() {
-            0 => blocker(Permanent, cause)
-                .seen("It is scaled to zero.")
-                .remedy("Scale it up.")
-                .command(object(own).kubectl("scale --replicas=1")),
-            _ => blocker(own.outlook(now), cause)
-                .seen("Its status says so.")
-                .remedy("If it lasts, see why its Pod does not start.")
-                .command(object(own).kubectl("describe")),
-        });
-    }
-    if !controllers.is_empty() {
-        let each = controllers
+impl Controller {
+    /// With no controller among the `deployments`, it is taken to be
+    /// as its own manifests install it, beside the Plan.
+    pub async fn of(
+        plan: &Plan,
+        deployments: &[Deployment],
+        snapshot: &Snapshot<'_>,
+        outcome: &mut Outcome,
+    ) -> Self {
+        let home = &plan.metadata.namespace;
+        let own = deployments
             .iter()
-            .map(|(it, watched)| format!("{} watches {}", object(it), excerpt(watched)));
-        let finding = blocker(Permanent, format!("no controller watches {namespace}"))
-            .seen(format!("{}.", some_of(each, 5)))
-            .remedy("Move the Plan into a namespace that is watched.");
-        return Some(finding);
-    }
-    // A controller may run in some other way, which only the status that it writes would show.
-    let mut finding = blocker(Unknown, format!("no {NAME} was found"))
-        .seen("No Deployment has its image or labels, and the Plan has no status.")
-        .remedy(format!("Install the controller in {namespace}."));
-    if plan.is_probe {
-        finding.demote("a probe has no status that could show a controller");
-    }
-    (!plan.has_status()).then_some(finding)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
-
-    #[test]
-    fn a_ready_controller_must_watch_the_plans_namespace() {
-        let app = |namespace: &str, ready: u32| {
-            let fields = json!({"metadata": {"namespace": namespace}, "spec": {"replicas": 1}, "status": {"readyReplicas": ready}});
-            workload("Deployment", "any").with(fields)
+            .filter(|it| watched(&it.workload) == Some(home));
+        let own = own.max_by_key(|it| it.workload.ready());
+        let namespace = own.map_or(home, |it| &it.workload.metadata.namespace);
+        let container = own.and_then(|it| it.pod.containers.get(position(&it.workload)?));
+        let mut is_whole = true;
+        let mut read = async |name: &str| {
+            let target = Target::of::<ConfigMap>().within(namespace).named(name);
+            let config = snapshot.get::<ConfigMap>(&target).await;
+            let config = outcome.require(snapshot, "the controller's ConfigMap", config);
+            is_whole &= config.is_some();
+            config.and_then(|it| it.data).unwrap_or_default()
         };
-        let with = |it: Value, change| it.with_at("/spec/template/spec/containers/0", change);
-        let own = |namespace, ready| {
-            with(
-                app(namespace, ready),
-                json!({"image": "rancher/system-upgrade-controller:v0.16.0"}),
-            )
+        let mut environment = match container {
+            Some(_) => Labels::new(),
+            None => read(USUAL_CONFIG_MAP).await,
         };
-        let renamed =
-            app("up", 0).with_at("/spec/template", labelled(json!({CONTROLLER_LABEL: "any"})));
-        let told = json!({"env": [{"name": "SYSTEM_UPGRADE_CONTROLLER_NAMESPACE", "value": "up"}]});
-        let stopped = own("up", 0).with(json!({"spec": {"replicas": 0}}));
-        for (deployments, hash, expected) in [
-            (vec![own("up", 1)], "", None),
-            (vec![own("cattle-system", 0), own("up", 1)], "", None),
-            (vec![with(own("cattle-system", 1), told)], "", None),
-            (
-                vec![with(own("up", 1), json!({"args": ["--namespace=other"]}))],
-                "",
-                Some(Permanent),
-            ),
-            (vec![own("cattle-system", 1)], "a", Some(Permanent)),
-            (vec![own("up", 0)], "a", Some(Unknown)),
-            (vec![renamed], "a", Some(Unknown)),
-            (vec![stopped], "a", Some(Permanent)),
-            (vec![app("up", 0)], "a", None),
-            (vec![app("up", 1)], "", Some(Unknown)),
-        ] {
-            let plan = typed(servers_plan().with(json!({"status": {"latestHash": hash}})));
-            let deployments: Vec<Workload> = deployments.into_iter().map(typed).collect();
-            let found = down(&plan, &deployments, now());
-            assert!(found.iter().all(Finding::blocks));
-            assert_eq!(found.map(|it| it.outlook), expected, "{deployments:?}");
+        let mut has_secret_settings = false;
+        for source in container.iter().flat_map(|it| it.env_from.iter().flatten()) {
+            has_secret_settings |= source.secret_ref.is_some();
+            if let Some(config) = &source.config_map_ref {
+                let prefix = source.prefix.as_deref().unwrap_or_default();
+                let entries = read(&config.name).await.into_iter();
+                environment.extend(entries.map(|(key, value)| (format!("{prefix}{key}"), value)));
+            }
         }
+        let variables = container.iter().flat_map(|it| it.env.iter().flatten());
+        for variable in variables.filter(|it| it.name.starts_with("SYSTEM_UPGRADE_")) {
+            let source = variable.value_from.clone().unwrap_or_default();
+            has_secret_settings |= source.secret_key_ref.is_some();
+            let label = source.field_ref.and_then(|field| {
+                let key = field
+                    .field_path
+                    .strip_prefix("metadata.labels['")?
+                    .strip_suffix("']")?;
+                own?.workload
+                    .spec
+                    .template
+                    .metadata
+                    .labels
+                    .get(key)
+                    .cloned()
+            });
+            let value = match source.config_map_key_ref {
+                Some(entry) => read(&entry.name).await.remove(&entry.key),
+                None => label.or(variable.value.clone()),
+            };
+            environment.insert(variable.name.clone(), value.unwrap_or_default());
+        }
+        let is_usual = |it: &&Deployment| {
+            it.workload.metadata.name == NAME && it.workload.metadata.namespace == *home
+        };
+        let sender = own.or(deployments.iter().find(is_usual));
+        let account = sender.and_then(|it| it.pod.service_account_name.as_ref());
+        let container = container.filter(|_| is_whole && !has_secret_settings);
+        Self {
+            environment,
+            tag: container.map(|it| image_tag(it.image.as_deref().unwrap_or_default()).into()),
+            user: account.map(|name| User::service_account(namespace, name)),
+        }
+    }
+
+    /// A tag that is no release, such as `latest`, stands for the newest.
+    pub fn has(&self, behaviour: Since) -> bool {
+        let tag = self
+            .tag
+            .as_deref()
+            .unwrap_or_default()
+            .trim_start_matches('v');
+        let numbers = Vec::from_iter(
+            tag.split(['.', '-'])
+                .take(3)
+                .map_while(|it| it.parse().ok()),
+        );
+        numbers
+            .try_into()
+            .ok()
+            .is_none_or(|release| Since(release) >= behaviour)
+    }
+
+    /// For a blocker that depends on its release or its settings.
+    pub fn if_found(&self, mut finding: Finding) -> Finding {
+        if self.tag.is_none() {
+            finding.demote("the controller's release and settings could not all be read");
+        }
+        finding
+    }
+
+    pub fn name(&self) -> &str {
+        let given = self.environment.get("SYSTEM_UPGRADE_CONTROLLER_NAME");
+        given.filter(|it| !it.is_empty()).map_or(NAME, |it| it)
+    }
+
+    pub fn job_setting<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.environment
+            .get(&format!("SYSTEM_UPGRADE_JOB_{name}"))
+            .filter(|value| !value.is_empty())?
+            .parse()
+            .ok()
+    }
+
+    pub fn kubectl_for_windows(&self) -> Option<String> {
+        self.job_setting("KUBECTL_IMAGE_WINDOWS")
     }
 }

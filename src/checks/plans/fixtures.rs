@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::controller::Controller;
 use crate::{fixtures::*, model::objects::Node, report::Finding};
 
 pub const OLD: &str = "v1.32.5+k3s1";
@@ -32,6 +33,14 @@ pub fn waiting_for(plan: &str) -> Value {
 
 pub fn of_the_os() -> Value {
     json!({"spec": {"version": "noble", "upgrade": {"image": "ubuntu"}}})
+}
+
+pub fn controller(tag: &str, environment: Value) -> Controller {
+    Controller {
+        environment: typed(environment),
+        tag: Some(tag.into()),
+        user: None,
+    }
 }
 
 fn running(node: Value, version: &str) -> Rc<Node> {

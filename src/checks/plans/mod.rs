@@ -1,10 +1,12 @@
 //! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
 
 mod controller;
+mod deployments;
 mod doubts;
 #[cfg(test)]
 mod fixtures;
 mod job;
+mod placement;
 mod plan;
 mod prepare;
 mod probes;
@@ -15,31 +17,28 @@ mod selection;
 mod stalls;
 #[cfg(test)]
 mod tests;
+mod validation;
 
-use std::rc::Rc;
+use std::{fs, rc::Rc};
 
-use futures_util::future::{join, join3};
+use futures_util::future::{join, join_all, join4};
 use k8s_openapi::api::{batch::v1 as batch, core::v1 as core};
-use serde::Deserialize;
-use serde_json::Value;
 
-use self::plan::{Controller, Job, JobPod, PLAN_LABEL, Plan};
+use self::{
+    controller::Controller,
+    placement::Candidate,
+    plan::{Job, JobPod, PLAN_LABEL, Plan},
+};
 use super::{
     Context,
     drain::{self, Drain},
-    rollout::{self, Roll},
+    rollout::{self, Roll, placing::Neighbours},
 };
 use crate::{
     admission::{Sender, job_pod},
     cluster::{Query, Snapshot, each},
     model::{
-        SYSTEM,
-        answer::Fact,
-        matching::Attributes,
-        objects::Node,
-        request::{Target, Write},
-        serial::Size,
-        workload::Workload,
+        SYSTEM, answer::Fact, matching::Attributes, objects::Node, request::Target, serial::Size,
     },
     report::{Code, Outcome},
 };
@@ -66,11 +65,11 @@ pub async fn run(context: Context<'_>) -> Outcome {
         });
     }
     // A Plan that is rejected keeps its old hash, so its nodes all look up to date.
-    outcome.findings.extend(
-        plans
-            .iter()
-            .filter_map(|plan| Some(stalls::rejected(plan)?.in_part(plan.part()))),
-    );
+    for plan in &plans {
+        let mut of_plan = Outcome::from_iter(stalls::rejected(plan));
+        of_plan.absorb(unvalidated(context, plan).await);
+        outcome.absorb(of_plan.in_part(&plan.part()));
+    }
     let Some(nodes) = outcome.require(snapshot, "the Nodes", snapshot.nodes().await) else {
         return outcome;
     };
@@ -124,6 +123,7 @@ fn mistakes(plans: &[Plan], nodes: &[Rc<Node>]) -> Outcome {
             .chain(selection::selects_nothing(plan, plans, nodes))
             .chain(prepare::waits_in_vain(plan, plans, nodes))
             .chain(release::wrong_steps(plan, nodes))
+            .chain(validation::dead_ends(plan).filter(|_| plan.has_work(nodes)))
             .collect();
         if !outcome.blocks() {
             outcome
@@ -133,6 +133,7 @@ fn mistakes(plans: &[Plan], nodes: &[Rc<Node>]) -> Outcome {
         if release::upgrades_kubernetes(plan)
             && release::installed_by(plan).is_none()
             && plan.has_work(nodes)
+            && !(plan.spec.version.is_empty() && plan.spec.channel.is_empty())
         {
             outcome.gaps.insert(format!("the version that {} installs is not known: its channel is not resolved, or its image's tag is no release", plan.object()));
         }
@@ -141,27 +142,54 @@ fn mistakes(plans: &[Plan], nodes: &[Rc<Node>]) -> Outcome {
     plans.iter().enumerate().map(of_one).collect()
 }
 
-/// All Deployments are listed only if the controller is not ready in its usual place.
-async fn unattended(context: Context<'_>, plan: &Plan, nodes: &[Rc<Node>]) -> Outcome {
+/// The part of the controller's validation that needs more than the Plan. Its own verdict, where
+/// it has given one, spares those reads.
+async fn unvalidated(context: Context<'_>, plan: &Plan) -> Outcome {
     let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
-    let usual = usual_deployment(snapshot, &plan.metadata.namespace, &mut outcome).await;
-    if Workload::deserialize(&usual).is_ok_and(|it| controller::serves(&it, plan)) {
+    if plan.status.conditions.get("Validated").is_some() {
         return outcome;
     }
-    let all = snapshot
-        .list::<Workload>(&Target::new("apps/v1", "deployments"), &Query::default())
-        .await;
-    let all = outcome.require(snapshot, "the Deployments", all);
-    let down = all.and_then(|all| controller::down(plan, &all, snapshot.now()));
-    outcome.findings.extend(down);
+    let hashed = plan.spec.secrets.iter().filter(|it| !it.ignore_updates);
+    for name in hashed.map(|it| &it.name) {
+        if probes::comes_with(context.settings, "Secret", name) {
+            continue;
+        }
+        let target = Target::of::<core::Secret>().within(&plan.metadata.namespace);
+        let secret = snapshot.metadata(&target.named(name)).await;
+        if let Fact::Absent = secret {
+            outcome
+                .findings
+                .push(validation::secret_missing(plan, name));
+        }
+        outcome.require(snapshot, "the metadata of a Plan's Secret", secret);
+    }
+    if validation::time_zone(plan).is_some() {
+        match fs::read_to_string(validation::TIME_ZONES) {
+            Ok(list) => outcome
+                .findings
+                .extend(validation::unknown_time_zone(plan, &list)),
+            Err(_) => outcome.absorb(Outcome::incomplete(format!(
+                "the time zone of {} was not checked: this machine lacks the package tzdata",
+                plan.object()
+            ))),
+        }
+    }
+    outcome
+}
+
+async fn unattended(context: Context<'_>, plan: &Plan, nodes: &[Rc<Node>]) -> Outcome {
+    let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
+    if let (all, true) = deployments::candidates(plan, snapshot, &mut outcome).await {
+        outcome
+            .findings
+            .extend(deployments::down(plan, &all, snapshot.now()));
+    }
     if !plan.has_work(nodes) {
         outcome.demote("the Plan has no node left to upgrade", |it| {
             it.code == Code::PlanControllerDown
         });
     }
-    if plan.is_probe {
-        probes::allow_for_companions(context.settings, &mut outcome);
-    }
+    probes::allow_for_companions(context.settings, plan, &mut outcome);
     outcome.in_part(&plan.part())
 }
 
@@ -185,29 +213,39 @@ async fn of_plan<'a>(
         };
         return (Outcome::noting(format!("{} {note}", plan.object())), None);
     };
-    let controller = controller(snapshot, &plan.metadata.namespace, &mut outcome).await;
-    let job = job::write(plan, first, &controller);
+    let (deployments, _) = deployments::candidates(plan, snapshot, &mut outcome).await;
+    let controller = Controller::of(plan, &deployments, snapshot, &mut outcome).await;
+    let flags = (plan.spec.drain.as_ref()).map(|it| rules::drain_flags(plan, it, &controller));
     if context.wants(&plan.part()) {
-        outcome
-            .findings
-            .extend(stalls::selects_none_at_a_time(plan));
-        outcome
-            .findings
-            .extend(rules::taints_not_tolerated(plan, &pending, snapshot.now()));
-        let (admission, permission, progress) = join3(
-            context.on_each_server(async |sender| admission(sender, &job).await),
+        let faults = [
+            stalls::selects_none_at_a_time(plan),
+            rules::no_time_for_the_job(plan, &controller),
+            rules::misnamed_nodes(plan, &pending),
+            rules::no_kubectl_for_windows(plan, &pending, &controller),
+        ];
+        outcome.findings.extend(faults.into_iter().flatten());
+        // A Windows node gets another kind of Job.
+        let kinds: (Vec<_>, Vec<_>) = pending.iter().partition(|node| node.is_windows());
+        let (windows, linux, permission, progress) = join4(
+            of_job(context, plan, &controller, &kinds.0, nodes),
+            of_job(context, plan, &controller, &kinds.1, nodes),
             permission(context.first_sender(), plan),
             progress(snapshot, plan, &controller, &pending),
         )
         .await;
-        outcome.absorb([admission, permission, progress].into_iter().collect());
-        if plan.is_probe {
-            probes::allow_for_companions(context.settings, &mut outcome);
-        }
+        outcome.absorb([windows, linux, permission, progress].into_iter().collect());
+        let pods = outcome.require(snapshot, "the Pods", snapshot.scheduled_pods().await);
+        let has_pods = pods.iter().flatten().any(|pod| {
+            flags.as_ref().is_some_and(|it| it.removes(pod))
+                && pending.iter().any(|node| node.metadata.name == pod.node())
+        });
+        outcome
+            .findings
+            .extend(rules::wrong_timeout(plan, &controller, has_pods));
+        probes::allow_for_companions(context.settings, plan, &mut outcome);
     }
-    let drain = plan.spec.drain.as_ref().map(|drain| {
-        let (flags, finding) = rules::drain_flags(plan, drain, &controller);
-        outcome.findings.extend(finding);
+    let drain = flags.map(|flags| {
+        let job = job::write(plan, first, &controller);
         let later_writes = [
             &job,
             &job_pod::of(&job, &job.body),
@@ -227,71 +265,72 @@ async fn of_plan<'a>(
     (outcome.in_part(&plan.part()), drain)
 }
 
-/// As its own manifests install it, beside its Plans.
-async fn controller(snapshot: &Snapshot<'_>, namespace: &str, outcome: &mut Outcome) -> Controller {
-    let config = Target::of::<core::ConfigMap>()
-        .within(namespace)
-        .named("default-controller-env");
-    let (config, deployment) = join(
-        snapshot.get::<core::ConfigMap>(&config),
-        usual_deployment(snapshot, namespace, outcome),
-    )
-    .await;
-    let config = outcome.require(snapshot, "the controller's ConfigMap", config);
-    Controller {
-        environment: config.and_then(|config| config.data).unwrap_or_default(),
-        service_account: deployment["spec"]["template"]["spec"]["serviceAccountName"]
-            .as_str()
-            .map(str::to_owned),
+/// Whether the Job for the first of the `alike` nodes is admitted, and each of them takes its Pod.
+async fn of_job(
+    context: Context<'_>,
+    plan: &Plan,
+    controller: &Controller,
+    alike: &[&Node],
+    nodes: &[Rc<Node>],
+) -> Outcome {
+    let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
+    let Some(first) = alike.first() else {
+        return outcome;
+    };
+    let (job, mut admitted) = (job::write(plan, first, controller), None);
+    for tried in join_all(context.senders().map(|it| it.job_and_pod(&job, None))).await {
+        let is_forbidden = (tried.outcome.findings.iter()).any(|it| it.code == Code::RbacDenied);
+        outcome.absorb(
+            match tried.job.is_none() && is_forbidden && job.user.is_none() {
+                true => Outcome::incomplete(format!(
+                    "{} was not tried: the caller may not create Jobs there",
+                    job.label
+                )),
+                false => tried.outcome,
+            },
+        );
+        admitted = admitted.or(tried.pod.filter(|pod| pod["spec"].is_object()));
     }
-}
-
-/// Null where there is none.
-async fn usual_deployment(
-    snapshot: &Snapshot<'_>,
-    namespace: &str,
-    outcome: &mut Outcome,
-) -> Value {
-    let target = Target::new("apps/v1", "deployments")
-        .within(namespace)
-        .named(controller::NAME);
-    let deployment = snapshot.get(&target).await;
+    outcome.findings.extend(
+        admitted
+            .as_ref()
+            .and_then(|pod| rights::tokenless(plan, pod)),
+    );
+    let pod = admitted.unwrap_or_else(|| job_pod::of(&job, &job.body).body);
+    let Some(candidate) = Candidate::new(plan, pod) else {
+        let note = format!(
+            "the place of the Pod of {}: the default scheduler does not choose it",
+            plan.object()
+        );
+        outcome.notes.insert(note);
+        return outcome;
+    };
+    // Without them, the nodes' own taints and labels still tell.
+    let neighbours = Neighbours::of(&candidate.pod, snapshot, &mut outcome).await;
+    let found = candidate.findings(
+        plan,
+        alike,
+        nodes,
+        neighbours.unwrap_or_default(),
+        snapshot.now(),
+    );
+    outcome.findings.extend(found);
     outcome
-        .require(snapshot, "the controller's Deployment", deployment)
-        .unwrap_or_default()
-}
-
-async fn admission(sender: Sender<'_>, job: &Write) -> Outcome {
-    let tried = sender.job_and_pod(job, None).await;
-    let is_forbidden = tried
-        .outcome
-        .findings
-        .iter()
-        .any(|finding| finding.code == Code::RbacDenied);
-    if tried.job.is_none() && is_forbidden && job.user.is_none() {
-        return Outcome::incomplete(format!(
-            "{} was not tried: the caller may not create Jobs there",
-            job.label
-        ));
-    }
-    tried.outcome
 }
 
 async fn permission(sender: Sender<'_>, plan: &Plan) -> Outcome {
     if sender.server.is_read_only {
         return Outcome::untried("the rights of the Plans' ServiceAccounts were");
     }
-    let reviews = rights::needed(plan)
-        .into_iter()
-        .map(async |(verb, group, path)| {
-            let attempt = sender.send(&rights::review(plan, verb, group, path)).await;
-            (
-                format!("{verb} {path}"),
-                Fact::from(attempt.map_err(|refused| refused.failure)),
-            )
-        });
+    let reviews = rights::needed(plan).into_iter().map(async |right| {
+        let attempt = sender.send(&rights::review(plan, right)).await;
+        (
+            right,
+            Fact::from(attempt.map_err(|refused| refused.failure)),
+        )
+    });
     let (mut outcome, mut denied) = (Outcome::default(), Vec::new());
-    for (action, review) in each(reviews).await {
+    for (right, review) in each(reviews).await {
         let review = outcome.require(
             sender.snapshot,
             "what a Plan's ServiceAccount may do",
@@ -300,12 +339,10 @@ async fn permission(sender: Sender<'_>, plan: &Plan) -> Outcome {
         denied.extend(
             review
                 .filter(|review| review.object["status"]["allowed"] == false)
-                .map(|_| action),
+                .map(|_| right),
         );
     }
-    if !denied.is_empty() {
-        outcome.findings.push(rights::may_not_drain(plan, &denied));
-    }
+    outcome.findings.extend(rights::lacking(plan, &denied));
     outcome
 }
 

@@ -7,6 +7,7 @@ use k8s_openapi::{api::core::v1::Toleration, apimachinery::pkg::apis::meta::v1::
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::controller::Controller;
 use crate::{
     model::{
         objects::{Conditions, Labels, Meta, Node},
@@ -47,19 +48,40 @@ pub struct Spec {
     pub version: String,
     pub channel: String,
     tolerations: Vec<Toleration>,
-    job_active_deadline_secs: Option<i64>,
+    pub job_active_deadline_secs: Option<i64>,
     pub concurrency: i64,
     pub exclusive: bool,
     pub cordon: bool,
     pub drain: Option<Drain>,
     pub prepare: Value,
     pub upgrade: Value,
-    pub secrets: Vec<Value>,
+    pub secrets: Vec<Secret>,
+    pub window: Option<Window>,
+    pub post_complete_delay: Option<String>,
+    pub post_complete_labels: Labels,
     pub image_pull_secrets: Value,
     pub priority_class_name: Value,
     /// Only to tell whether a probe changes anything.
     #[serde(flatten)]
     rest: BTreeMap<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Secret {
+    pub name: String,
+    pub path: String,
+    pub ignore_updates: bool,
+    pub default_mode: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Window {
+    pub days: Vec<String>,
+    pub start_time: String,
+    pub end_time: String,
+    pub time_zone: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
@@ -95,19 +117,13 @@ pub enum Timeout {
     Text(String),
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Controller {
-    pub environment: Labels,
-    pub service_account: Option<String>,
-}
+impl Drain {
+    pub fn ignores_daemon_sets(&self) -> bool {
+        self.ignore_daemon_sets != Some(false)
+    }
 
-impl Controller {
-    pub fn job_setting<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
-        self.environment
-            .get(&format!("SYSTEM_UPGRADE_JOB_{name}"))
-            .filter(|value| !value.is_empty())?
-            .parse()
-            .ok()
+    pub fn deletes_empty_dirs(&self) -> bool {
+        ![self.delete_local_data, self.delete_emptydir_data].contains(&Some(false))
     }
 }
 
@@ -144,6 +160,18 @@ impl Plan {
             "" => self.status.latest_version.clone(),
             version => version.replace('+', "-"),
         }
+    }
+
+    /// Until a controller has worked it out, one of the same length stands in.
+    pub fn hash(&self) -> &str {
+        match self.status.latest_hash.as_str() {
+            "" => "00000000000000000000000000000000000000000000000000000000",
+            hash => hash,
+        }
+    }
+
+    pub fn cordons(&self) -> bool {
+        self.spec.cordon || self.spec.drain.is_some()
     }
 
     /// Whether a controller has ever seen it.

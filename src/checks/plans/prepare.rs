@@ -31,8 +31,9 @@ pub fn awaited(plan: &Plan) -> Option<&str> {
 
 pub fn waits_in_vain(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Option<Finding> {
     awaited(plan).filter(|_| plan.has_work(nodes))?;
-    let finding =
-        broken_chain(plan, plans, nodes).or_else(|| server_left_behind(plan, plans, nodes))?;
+    let finding = broken_chain(plan, plans, nodes)
+        .or_else(|| no_server(plan, nodes))
+        .or_else(|| server_left_behind(plan, plans, nodes))?;
     Some(finding.about(plan.object()))
 }
 
@@ -72,15 +73,23 @@ fn broken_chain(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Option<Findi
     Some(finding.command(last.object().kubectl("edit")))
 }
 
+/// As where the servers run with no agent, and so have no Node.
+fn no_server(plan: &Plan, nodes: &[Rc<Node>]) -> Option<Finding> {
+    let finding = never_ends(plan, "no node has the control plane's label")
+        .seen("The step waits until it finds such nodes, all at its version.")
+        .remedy("Upgrade the servers first, and take spec.prepare out of the Plan.")
+        .command(plan.object().kubectl("edit"));
+    (!nodes.iter().any(|node| node.is_control_plane())).then_some(finding)
+}
+
 fn server_left_behind(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Option<Finding> {
     let version = Some(plan.version()).filter(|version| !version.is_empty())?;
     let can_bring = |other: &&Plan| {
         upgrades_kubernetes(other)
             && awaited(other).is_none()
             && installed_by(other).is_none_or(|tag| tag == version)
-            && stalls::rejected(other)
-                .or_else(|| stalls::selects_none_at_a_time(other))
-                .is_none()
+            && stalls::rejected(other).is_empty()
+            && stalls::selects_none_at_a_time(other).is_none()
     };
     let able: Vec<_> = plans.iter().filter(can_bring).collect();
     let server = nodes.iter().find(|node| {
@@ -130,7 +139,7 @@ mod tests {
             (same(), nowhere(), NEW, ""),
             (
                 same(),
-                spec(json!({"version": "", "channel": "stable"})),
+                spec(json!({"version": "", "channel": "https://example.com/stable"})),
                 OLD,
                 "",
             ),
@@ -202,6 +211,13 @@ mod tests {
             let cause = message.split_once(": ").unwrap_or_default().1;
             assert_eq!(cause.trim_end_matches('.'), expected, "{plans:?}");
         }
+    }
+
+    #[test]
+    fn the_wait_needs_a_server_to_look_at() {
+        let plans = [agents_plan(), servers_plan()].map(typed);
+        let found = waits_in_vain(&plans[0], &plans, &[agent(OLD)]);
+        assert_eq!(gist(found), "blocker plan_waits_in_vain");
     }
 
     #[test]

@@ -66,12 +66,25 @@ fn kept_status(old: &Plan, new: &Plan) -> Status {
     status
 }
 
+pub fn comes_with(settings: &Settings, kind: &str, name: &str) -> bool {
+    (settings.probes.iter()).any(|it| it.kind == kind && it.name.as_deref() == Some(name))
+}
+
 /// A dry run creates nothing, so what comes with the Plan is still missing when its Job is tried.
-pub fn allow_for_companions(settings: &Settings, outcome: &mut Outcome) {
+pub fn allow_for_companions(settings: &Settings, plan: &Plan, outcome: &mut Outcome) {
+    if !plan.is_probe {
+        return;
+    }
+    let class = plan.spec.priority_class_name.as_str();
+    if class.is_some_and(|name| comes_with(settings, "PriorityClass", name)) {
+        let reason = "its PriorityClass is among the probes, and does not exist yet";
+        outcome.demote(reason, |finding| finding.code == Code::ObjectInvalid);
+    }
     for (kind, code) in [
         ("Namespace", Code::NamespaceUnavailable),
         ("ServiceAccount", Code::ServiceAccountMissing),
         ("ClusterRoleBinding", Code::RbacDenied),
+        ("RoleBinding", Code::RbacDenied),
         ("Deployment", Code::PlanControllerDown),
     ] {
         if settings.probes.iter().any(|it| it.kind == kind) {

@@ -1,184 +1,176 @@
-//! Why a system-upgrade-controller Plan would not finish.
+//! Where the controller, as it is built and set up, does not do what a Plan seems to say.
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Taint;
-use kube::core::Expression;
-use serde_json::json;
+use kube::core::{Expression, Selector};
 
-use super::plan::{CONTROLLER_LABEL, Controller, Drain, Plan, Timeout};
+use super::{
+    controller::{Controller, Since},
+    plan::{CONTROLLER_LABEL, Drain, Plan, Timeout},
+    validation::{cannot_start, go_duration},
+};
 use crate::{
     checks::drain::Flags,
-    model::{objects::Node, scheduling, selector},
+    model::{objects::Node, selector},
     report::{
         Code, Finding, Object,
-        Outlook::{self, Permanent, Unknown},
-        text::{excerpt, some_of, span},
+        Outlook::{Permanent, Unknown},
+        text::{excerpt, quote, some_of, span},
     },
 };
 
-/// The taints that keep the Plan's Pod off `node`. Admission makes every Pod tolerate two more.
-pub fn taints_in_the_way<'a>(plan: &Plan, node: &'a Node) -> Vec<&'a Taint> {
-    let by_default = |taint: &Taint| {
-        taint.effect == "NoExecute"
-            && [
-                "node.kubernetes.io/not-ready",
-                "node.kubernetes.io/unreachable",
-            ]
-            .contains(&taint.key.as_str())
-    };
-    scheduling::untolerated(node, &plan.tolerations())
-        .into_iter()
-        .filter(|taint| !by_default(taint))
-        .collect()
-}
+/// In less, kubectl gives up before it has sent an eviction.
+const NO_TIME: Duration = Duration::from_millis(1);
+const WITH_A_UNIT: &str = "Write the timeout with a unit of s, m or h, such as \"90s\".";
 
-pub fn taints_not_tolerated(plan: &Plan, nodes: &[&Node], now: Timestamp) -> Option<Finding> {
-    let barred: Vec<_> = nodes
-        .iter()
-        .map(|node| (node, taints_in_the_way(plan, node)))
-        .filter(|(_, taints)| !taints.is_empty())
-        .collect();
-    let mut taints: Vec<_> = barred
-        .iter()
-        .flat_map(|(_, taints)| taints.iter().copied())
-        .collect();
-    taints.sort_by_key(|taint| (&taint.key, &taint.effect));
-    taints.dedup_by_key(|taint| (taint.key.clone(), taint.effect.clone()));
-    let names = some_of(barred.iter().map(|(node, _)| &node.metadata.name), 5);
-    let shown = some_of(taints.iter().map(|taint| scheduling::show(taint)), 5);
-    let lasting: Vec<_> = taints
-        .iter()
-        .filter(|taint| !scheduling::is_temporary(taint))
-        .collect();
-    let outlook = if lasting.is_empty() {
-        Outlook::after(
-            barred
-                .iter()
-                .filter_map(|(node, _)| node.troubled_for(now))
-                .max(),
-        )
-    } else {
-        Permanent
-    };
-    let message = format!(
-        "The Pod of {} cannot run on {names}: it does not tolerate {shown}.",
-        plan.object()
-    );
-    let finding = Finding::blocker(Code::PlanTaintNotTolerated, outlook, message)
-        .seen("Its Pod tolerates the cordon and the Plan's spec.tolerations, and nothing else.")
-        .about(plan.object())
-        .affecting(
-            barred
-                .iter()
-                .map(|(node, _)| format!("node {}", node.metadata.name)),
-        );
-    let (first, _) = barred.first()?;
-    if lasting.is_empty() {
-        return Some(
-            finding
-                .remedy("If it lasts, repair the node.")
-                .command(Object::global("Node", &first.metadata.name).kubectl("describe")),
-        );
-    }
-    let pasted = |taint: &&&Taint| {
-        format!(
-            "- {}",
-            json!({"key": taint.key, "operator": "Exists", "effect": taint.effect})
-        )
-    };
-    let finding = finding
-        .remedy("Add the tolerations below to the Plan's spec.tolerations.")
-        .command(plan.object().kubectl("edit"));
-    Some(lasting.iter().map(pasted).fold(finding, Finding::command))
-}
-
-/// The drain as the controller runs it, and what is wrong with its time limits.
-pub fn drain_flags(
-    plan: &Plan,
-    drain: &Drain,
-    controller: &Controller,
-) -> (Flags, Option<Finding>) {
+pub fn drained_pods(drain: &Drain) -> Selector {
     let mut selector = selector::or_everything(drain.pod_selector.as_ref());
     selector.extend([Expression::DoesNotExist(CONTROLLER_LABEL.into())]);
-    let deadline = plan.job_deadline(controller);
-    let timeout = drain_timeout(plan, drain);
-    let own = timeout.as_ref().ok().copied().flatten();
-    let flags = Flags {
-        selector,
-        timeout: own.into_iter().chain(deadline).min(),
+    selector
+}
+
+/// The drain as the controller runs it.
+pub fn drain_flags(plan: &Plan, drain: &Drain, controller: &Controller) -> Flags {
+    let own = timeout(drain).filter(|it| *it >= NO_TIME);
+    Flags {
+        selector: drained_pods(drain),
+        timeout: own.into_iter().chain(plan.job_deadline(controller)).min(),
         grace_period: drain
             .grace_period
             .and_then(|seconds| seconds.try_into().ok())
             .map(Duration::from_secs),
         evict: !drain.disable_eviction,
         force: drain.force,
-        ignore_daemon_sets: drain.ignore_daemon_sets != Some(false),
-        delete_empty_dirs: ![drain.delete_local_data, drain.delete_emptydir_data]
-            .contains(&Some(false)),
+        ignore_daemon_sets: drain.ignores_daemon_sets(),
+        delete_empty_dirs: drain.deletes_empty_dirs(),
         skip_stuck: drain.skip_wait_for_delete_timeout > 0,
+    }
+}
+
+/// None for no limit, or no duration. A negative one is over at once.
+fn timeout(drain: &Drain) -> Option<Duration> {
+    let (length, is_negative) = match drain.timeout.as_ref()? {
+        Timeout::Nanoseconds(count) => (Duration::from_nanos(count.unsigned_abs()), *count < 0),
+        Timeout::Text(text) => go_duration(text).map(|it| (it.into(), it.is_negative()))?,
     };
-    let cut_short = own
-        .zip(deadline)
-        .filter(|(own, deadline)| own > deadline)
-        .map(|(own, deadline)| {
-            let message = format!(
-                "{} gives its drain {}, but its whole Job only {}.",
-                plan.object(),
-                span(own),
-                span(deadline)
-            );
+    (!length.is_zero()).then_some(if is_negative { Duration::ZERO } else { length })
+}
+
+/// `has_pods` tells whether the drain finds any to remove.
+pub fn wrong_timeout(plan: &Plan, controller: &Controller, has_pods: bool) -> Option<Finding> {
+    let (drain, object) = (plan.spec.drain.as_ref()?, plan.object());
+    let finding = match (drain.timeout.as_ref()?, timeout(drain)) {
+        (Timeout::Text(text), _) if go_duration(text).is_none() => {
+            let text = excerpt(text);
+            let message = format!("kubectl will refuse the drain timeout \"{text}\" of {object}.");
+            Finding::blocker(Code::DrainRefused, Permanent, message).remedy(WITH_A_UNIT)
+        }
+        (Timeout::Nanoseconds(count), _)
+            if i32::try_from(*count).is_err() && controller.has(Since::SHORT_NUMBERS) =>
+        {
+            let cause = "the controller cannot read so large a number as its spec.drain.timeout";
+            return Some(controller.if_found(cannot_start(plan, "timeout", cause, WITH_A_UNIT)));
+        }
+        (written, Some(own)) if own < Duration::from_secs(1) => {
+            let given = match written {
+                Timeout::Nanoseconds(count) => {
+                    format!("{count} nanoseconds: that is how the controller reads a bare number")
+                }
+                Timeout::Text(text) => format!("only {}", excerpt(text)),
+            };
+            let message = format!("{object} gives its drain {given}.");
+            let mut finding =
+                Finding::warning(Code::DrainMayTimeOut, Permanent, message).remedy(WITH_A_UNIT);
+            // Pods that were deleted or evicted in time are gone when the Job tries again.
+            if own < NO_TIME && has_pods && !drain.disable_eviction {
+                finding
+                    .promote("kubectl cordons the node and then gives up, before it evicts a Pod");
+            }
+            finding
+        }
+        (_, own) => {
+            let limits = own.zip(plan.job_deadline(controller));
+            let (own, deadline) = limits.filter(|(own, deadline)| own > deadline)?;
+            let (own, deadline) = (span(own), span(deadline));
+            let message =
+                format!("{object} gives its drain {own}, but its whole Job only {deadline}.");
             Finding::warning(Code::DrainMayTimeOut, Unknown, message)
                 .remedy("Raise the Plan's spec.jobActiveDeadlineSecs above its drain's timeout.")
-        });
-    let finding = timeout.err().map(|finding| *finding).or(cut_short);
-    (
-        flags,
-        finding.map(|finding| {
-            finding
-                .seen("The Plan's spec.drain.timeout says so.")
-                .command(plan.object().kubectl("edit"))
-                .about(plan.object())
-                .in_part(plan.part())
-        }),
-    )
-}
-
-fn drain_timeout(plan: &Plan, drain: &Drain) -> Result<Option<Duration>, Box<Finding>> {
-    let finding = match &drain.timeout {
-        None | Some(Timeout::Nanoseconds(..=0)) => return Ok(None),
-        Some(Timeout::Nanoseconds(meant @ 1_000_000_000..)) => {
-            return Ok(Some(Duration::from_nanos(meant.unsigned_abs())));
         }
-        Some(Timeout::Nanoseconds(nanoseconds)) => {
-            let message = format!(
-                "{} gives its drain {nanoseconds} nanoseconds: that is how the controller \
-                 reads a bare number.",
-                plan.object()
-            );
-            Finding::warning(Code::DrainMayTimeOut, Permanent, message)
-        }
-        Some(Timeout::Text(text)) => match go_duration(text) {
-            Some(timeout) => return Ok(Some(timeout).filter(|timeout| !timeout.is_zero())),
-            None => Finding::blocker(
-                Code::DrainRefused,
-                Permanent,
-                format!(
-                    "kubectl will refuse the drain timeout \"{}\" of {}.",
-                    excerpt(text),
-                    plan.object()
-                ),
-            ),
-        },
     };
-    Err(Box::new(finding.remedy(
-        "Write the timeout with a unit of s, m or h, such as \"90s\".",
-    )))
+    let finding = finding.seen("The Plan's spec.drain.timeout says so.");
+    Some(finding.command(object.kubectl("edit")).about(object))
 }
 
-/// With a negative one kubectl has no time to drain in.
-fn go_duration(text: &str) -> Option<Duration> {
-    let parsed: kube::core::Duration = text.parse().ok()?;
-    (!text.is_empty() && !parsed.is_negative()).then(|| parsed.into())
+/// Only in a Plan does 0 stand for no deadline.
+pub fn no_time_for_the_job(plan: &Plan, controller: &Controller) -> Option<Finding> {
+    let is_default = plan.spec.job_active_deadline_secs.is_none_or(|it| it < 0);
+    let is_zero = controller.job_setting("ACTIVE_DEADLINE_SECONDS") == Some(0);
+    (is_default && is_zero && controller.has(Since::ALWAYS_SETS_DEADLINE)).then(|| {
+        let message = format!(
+            "Each Job of {} would fail at once: its deadline is 0 seconds.",
+            plan.object()
+        );
+        let finding = Finding::blocker(Code::PlanStalled, Permanent, message)
+            .seen("The controller's SYSTEM_UPGRADE_JOB_ACTIVE_DEADLINE_SECONDS is 0.")
+            .remedy("Set the Plan's spec.jobActiveDeadlineSecs. There, 0 means no deadline.")
+            .command(plan.object().kubectl("edit"))
+            .concerning("deadline");
+        controller.if_found(finding.about(plan.object()))
+    })
+}
+
+/// A finding about some of the pending nodes, with the label that leaves out the first.
+fn stops_at(plan: &Plan, nodes: &[&Node], subject: &str, cause: &str) -> Option<Finding> {
+    let names = nodes.iter().map(|node| &node.metadata.name);
+    let first = Object::global("Node", names.clone().next()?).kubectl("label");
+    let shown = some_of(names.clone(), 5);
+    let message = format!("{} would stop at {shown}: {cause}.", plan.object());
+    let label = quote(&format!("{}=disabled", plan.progress_label()));
+    let finding = Finding::blocker(Code::PlanStalled, Permanent, message)
+        .command(format!("{first} --overwrite {label}"))
+        .affecting(names.map(|name| format!("node {name}")));
+    Some(finding.concerning(subject).about(plan.object()))
+}
+
+pub fn misnamed_nodes(plan: &Plan, pending: &[&Node]) -> Option<Finding> {
+    let is_misnamed = |node: &&Node| node.hostname() != Some(&node.metadata.name);
+    let misnamed = Vec::from_iter(pending.iter().copied().filter(is_misnamed));
+    let (name, label) = misnamed
+        .first()
+        .and_then(|it| Some((&it.metadata.name, it.hostname()?)))?;
+    let cause = "the controller deletes the Job of a node whose name is not its hostname label";
+    let finding = stops_at(plan, &misnamed, "hostname", cause)?
+        .seen(format!("{name} has the label kubernetes.io/hostname={label}."))
+        .seen("The controller notes the node by that label, and then looks for it by its name.")
+        .remedy("Register the node under its host name. Or upgrade it by hand, and leave it out of the Plan.");
+    Some(finding)
+}
+
+pub fn no_kubectl_for_windows(
+    plan: &Plan,
+    pending: &[&Node],
+    controller: &Controller,
+) -> Option<Finding> {
+    let windows = Vec::from_iter(pending.iter().copied().filter(|node| node.is_windows()));
+    let finding = stops_at(
+        plan,
+        &windows,
+        "windows",
+        "the controller has no kubectl image for Windows",
+    )?;
+    if controller.has(Since::KNOWS_WINDOWS) {
+        let finding = finding
+            .seen("It then makes no more Jobs for the Plan, even if that neither cordons nor drains.")
+            .remedy("Set the controller's SYSTEM_UPGRADE_JOB_KUBECTL_IMAGE_WINDOWS and restart it, or leave the Windows nodes out of the Plan.");
+        return controller
+            .kubectl_for_windows()
+            .is_none()
+            .then(|| controller.if_found(finding));
+    }
+    let mut finding = finding
+        .seen("Before v0.19.0 it cordons and drains every node with the same image.")
+        .remedy("Upgrade the controller, or leave the Windows nodes out of the Plan.");
+    finding.demote("that image may have a build for Windows");
+    plan.cordons().then_some(finding)
 }

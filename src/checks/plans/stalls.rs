@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    plan::{Controller, Job, JobPod, Plan},
-    rules::taints_in_the_way,
+    controller::Controller,
+    plan::{Job, JobPod, Plan},
+    validation,
 };
 use crate::{
     model::{
@@ -29,7 +30,14 @@ const ENDLESS_AFTER: Duration = Duration::from_hours(2);
 const STALLED_AFTER_FAILURES: u32 = 3;
 
 /// The controller makes no Job for a Plan that it could not validate or resolve.
-pub fn rejected(plan: &Plan) -> Option<Finding> {
+pub fn rejected(plan: &Plan) -> Vec<Finding> {
+    match validation::faults(plan) {
+        faults if faults.is_empty() => Vec::from_iter(rejected_by_status(plan)),
+        faults => faults,
+    }
+}
+
+fn rejected_by_status(plan: &Plan) -> Option<Finding> {
     let condition = ["Validated", "LatestResolved"]
         .into_iter()
         .find_map(|kind| plan.status.conditions.when(kind, "False"))?;
@@ -159,7 +167,7 @@ fn job_trouble(plan: &Plan, node: &Node, job: &Job, pods: &[&JobPod]) -> Option<
     let has_started = pods
         .iter()
         .any(|pod| pod.status.conditions.when("PodScheduled", "True").is_some());
-    if let Some(taint) = taints_in_the_way(plan, node)
+    if let Some(taint) = scheduling::untolerated(node, &plan.tolerations())
         .into_iter()
         .find(|taint| !has_started && !scheduling::is_temporary(taint))
     {
