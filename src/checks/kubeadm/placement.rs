@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
+    checks::{Check, Context, rollout::placing::Neighbours},
     model::{
-        objects::{Node, Placement},
+        objects::{Node, Placement, Pod},
         scheduling,
     },
     report::{
-        Code, Finding, Object,
+        Code, Finding, Object, Outcome,
         Outlook::{self, Permanent, Unknown},
         text::{quote, some_of},
     },
@@ -125,6 +126,78 @@ pub fn unschedulable(
     Some(finding.command(command).about(node))
 }
 
+/// For an admitted Pod that some node [`takes`]: whether the Pods that run leave it a place. That
+/// needs all Pods, so it is asked only if admission gave the Pod needs, or the round lists them anyway.
+#[expect(dead_code)]
+pub async fn crowded_out(context: Context<'_>, pod: &Value) -> Outcome {
+    let (settings, snapshot, mut outcome) =
+        (context.settings, context.snapshot, Outcome::default());
+    let Ok(typed) = Pod::deserialize(pod) else {
+        return outcome;
+    };
+    let is_the_schedulers = typed.spec.scheduler.is_none() && typed.node().is_empty();
+    if !is_the_schedulers || !(has_needs(&typed) || settings.checks.contains(&Check::Rollout)) {
+        return outcome;
+    }
+    let nodes = outcome.require(snapshot, "the Nodes", snapshot.nodes().await);
+    let Some((nodes, neighbours)) = nodes.zip(Neighbours::of(&typed, snapshot, &mut outcome).await)
+    else {
+        return outcome;
+    };
+    let is_open =
+        |node: &Node| takes(node, pod) && !settings.cordoned_first.contains(&node.metadata.name);
+    outcome
+        .findings
+        .extend(without_a_place(&typed, &nodes, &neighbours, is_open));
+    outcome
+}
+
+/// Whether it asks for more than the place of one Pod.
+fn has_needs(Pod { spec, .. }: &Pod) -> bool {
+    let Placement {
+        affinity,
+        topology_spread_constraints,
+        ..
+    } = spec.placement();
+    spec.requests.iter().any(|(name, _)| name != "pods")
+        || !spec.host_ports.is_empty()
+        || !affinity.pod_affinity.required.is_empty()
+        || !affinity.pod_anti_affinity.required.is_empty()
+        || !topology_spread_constraints.is_empty()
+}
+
+fn without_a_place(
+    pod: &Pod,
+    nodes: &[Rc<Node>],
+    neighbours: &Neighbours,
+    is_open: impl Fn(&Node) -> bool,
+) -> Option<Finding> {
+    let obstacles = neighbours.obstacles(pod, nodes, &is_open);
+    if obstacles.len() < nodes.iter().filter(|node| is_open(node)).count() {
+        return None;
+    }
+    let (name, nearest) = obstacles.iter().min_by_key(|(_, it)| !it.is_fleeting)?;
+    let each = || {
+        obstacles
+            .iter()
+            .map(|(name, it)| format!("{name} {}", it.reason))
+    };
+    let message = format!(
+        "No node has a place for the Pod of kubeadm's health-check Job: {}.",
+        some_of(each(), 3)
+    );
+    let outlook = if nearest.is_fleeting {
+        Unknown
+    } else {
+        Permanent
+    };
+    let node = Object::global("Node", name);
+    let finding = Finding::blocker(Code::JobUnschedulable, outlook, message)
+        .seen(format!("{}.", some_of(each(), 20)))
+        .remedy("Make room on one node, or exempt kube-system from what adds this need to the Pod, such as a LimitRange.");
+    Some(finding.command(node.kubectl("describe")).about(node))
+}
+
 fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
     let open = all
         .iter()
@@ -203,6 +276,37 @@ mod tests {
                 expected,
                 "{nodes:?}"
             );
+        }
+    }
+
+    #[test]
+    fn the_pod_needs_one_node_with_a_place_for_it() {
+        let asking =
+            |cpu: u32| json!({"spec": {"containers": [{"resources": {"requests": {"cpu": cpu}}}]}});
+        let ending = || asking(8).with("spec: {restartPolicy: Never}");
+        for (own, on_b, expected) in [
+            (json!({}), asking(8), None),
+            (asking(1), asking(7), None),
+            (asking(1), asking(8), Some(Permanent)),
+            (asking(1), ending(), Some(Unknown)),
+            (asking(1).with("spec: {priority: 1}"), asking(8), None),
+        ] {
+            let neighbours = Neighbours {
+                pods: [
+                    pod("a", "a", "a").with(asking(8)),
+                    pod("b", "b", "b").with(&on_b),
+                ]
+                .map(typed)
+                .into(),
+                ..Neighbours::default()
+            };
+            let (nodes, new) = (
+                [node("a"), node("b")].map(typed),
+                typed(pod("new", "", "new").with(&own)),
+            );
+            assert_eq!(has_needs(&new), own != json!({}));
+            let found = without_a_place(&new, &nodes, &neighbours, |_| true);
+            assert_eq!(found.map(|it| it.outlook), expected, "{own} {on_b}");
         }
     }
 
