@@ -465,7 +465,7 @@ mod tests {
             ),
             (
                 37,
-                "feature-gates=CompositePodGroup=true emulated-version=1.36",
+                "feature-gates=CompositePodGroup=false emulated-version=1.36",
                 "gap",
             ),
             (34, "emulated-version=1.31", ""),

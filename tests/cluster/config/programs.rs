@@ -165,7 +165,9 @@ pub fn agree_on_every_gate_under_emulation(stage: &Stage) {
     store(cluster, KUBEADM, plain(cluster, KUBEADM).with(stored));
     let outcome = check(cluster);
     if said.contains("unknown flag: --emulated-version") {
-        outcome.blocked_by("flag_removed");
+        outcome
+            .finding("warning", "check_incomplete")
+            .mentions("--emulated-version");
     } else {
         let refused = names_after(&said, "cannot set feature gate ");
         let refused = Names::from_iter(refused.iter().map(|name| format!("{name}=false")));
