@@ -1,4 +1,4 @@
---- # noqa: galaxy[no-changelog] galaxy[no-repository]
+--- # noqa: galaxy[no-repository]
 namespace: k8s_upgrade
 name: preflight
 version: 0.2.0

@@ -147,7 +147,8 @@ DOCUMENTATION:
       type: int
     fail_fast:
       description: >-
-        Stop once a permanent blocker is confirmed.
+        Stop once a permanent blocker is confirmed. It first waits up to a minute for an API
+        server that is restarting.
       default: true
       type: bool
     ignore:

@@ -17,7 +17,7 @@ TARGETS = {machine: f"{machine}-unknown-linux-gnu" for machine in ("x86_64", "aa
 
 # Listed, so that no stray file of the checkout is ever released.
 CONTENTS = [
-    *("Cargo.lock", "Cargo.toml", "LICENSE", "README.md", "build.rs", "galaxy.yml"),
+    *("CHANGELOG.md", "Cargo.lock", "Cargo.toml", "LICENSE", "README.md", "build.rs", "galaxy.yml"),
     *("docs", "library", "meta", "playbooks", "plugins", "roles", "src"),
 ]
 

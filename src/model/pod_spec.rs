@@ -11,8 +11,6 @@ use super::{objects::Placement, quantity::Amounts};
 #[serde(from = "Whole")]
 pub struct PodSpec {
     pub node_name: String,
-    /// That of its first container's image; empty if it has none.
-    pub image_tag: Box<str>,
     pub termination_grace_period_seconds: Option<u64>,
     pub has_empty_dir: bool,
     /// The names of its PersistentVolumeClaims.
@@ -145,11 +143,6 @@ impl From<Whole> for PodSpec {
             .into_iter()
             .filter(|(_, it)| *it > 0)
             .collect();
-        let image_tag = whole
-            .containers
-            .first()
-            .map_or("", |it| image_tag(&it.image))
-            .into();
         let sidecars = whole
             .init_containers
             .into_iter()
@@ -167,7 +160,6 @@ impl From<Whole> for PodSpec {
         let rules: BTreeMap<_, _> = rules.into_iter().filter(|(_, it)| it.is_some()).collect();
         Self {
             node_name: whole.node_name,
-            image_tag,
             termination_grace_period_seconds: whole.termination_grace_period_seconds,
             has_empty_dir: whole.volumes.iter().any(|it| it.empty_dir.is_some()),
             claims: whole

@@ -110,9 +110,9 @@ pub enum Code {
     /// level for the upgrade.
     #[strum(props(topic = "built_in"))]
     PodSecurityDenied,
-    /// A ResourceQuota is used up (unknown, as finished Jobs give their share back), allows none,
-    /// or wants limits that the Pod lacks (both permanent). Raise it, or add a LimitRange with
-    /// defaults.
+    /// A ResourceQuota is used up (unknown, as finished Jobs give their share back), allows none, or
+    /// wants limits that the Pod lacks (both permanent). It may also have too little room for [all that
+    /// kubeadm creates](checks.md#quotas). Raise it, or add a LimitRange with defaults.
     #[strum(props(topic = "built_in"))]
     QuotaDenied,
     /// The quota controller has not counted a new quota yet. Transient. If it lasts, check
@@ -193,34 +193,37 @@ pub enum Code {
     /// Every certificate in its `caBundle` expires within 30 days. Renew them first.
     #[strum(props(topic = "hazards"))]
     WebhookCaExpiring,
-    /// The budget would allow no eviction even with all its Pods healthy. Permanent. Add a replica
-    /// or loosen it. Unknown if an operator owns the budget, since some tighten theirs while they
-    /// recover. This is also the code for an [operator](drains.md#operators) that cannot give way,
-    /// such as Postgres with no replica, and for a budget whose Pods the controller cannot count.
+    /// The budget would allow no eviction even with all its Pods healthy. Permanent. Add a replica or
+    /// loosen it. Unknown if an operator owns the budget, since some tighten theirs while they recover.
+    /// This is also the code for an [operator](drains.md#operators) that cannot give way, such as
+    /// Postgres with no replica, an operator that is down, or one that still holds the budget 15
+    /// minutes after the cordon; and for a budget whose Pods the controller cannot count.
     #[strum(props(topic = "drain"))]
     PdbUnsatisfiable,
-    /// The budget is used up by Pods that are not ready, which are named, or missing; or its status
-    /// is out of date. Transient, but unknown once one of those Pods has failed to start for 15
-    /// minutes. Repair those Pods. Only a warning if `rollout` finds that an [uncordon](rollout.md#a-resumed-upgrade)
-    /// mends it in time.
+    /// The budget is used up by Pods that are not ready, which are named, or missing; or its status is
+    /// out of date. Transient, but unknown once one of those Pods has a container that cannot run, or
+    /// has failed to start for 15 minutes. Repair those Pods. Only a warning if `rollout` finds that an
+    /// [uncordon](rollout.md#a-resumed-upgrade) mends it in time.
     #[strum(props(topic = "drain"))]
     PdbExhausted,
     /// Two budgets select one Pod, which can then never be evicted. Permanent. Narrow or delete
     /// one.
     #[strum(props(topic = "drain"))]
     PdbOverlap,
-    /// An [operator](drains.md#operators) holds the budget at zero and releases it during the
-    /// drain. A [routine](reports.md#what-is-routine) warning.
+    /// An [operator](drains.md#operators) holds the budget at zero and releases it during the drain. A
+    /// [routine](reports.md#what-is-routine) warning, unless the operator is not found or the other
+    /// replicas are on cordoned nodes.
     #[strum(props(topic = "drain"))]
     PdbOperatorHeld,
     /// A webhook or policy denies the eviction. Permanent; unknown if it answers 429, which asks
     /// kubectl to retry. Exempt the Pods or move them yourself. A warning for the
-    /// [operators](drains.md#operators) that deny on purpose.
+    /// [operators](drains.md#operators) that deny on purpose, as long as that operator runs.
     #[strum(props(topic = "drain"))]
     EvictionDenied,
-    /// The node holds every ready Pod of a webhook that fails closed. A permanent blocker if that
-    /// webhook must admit its own replacement or the upgrade's writes; otherwise a warning. Run a
-    /// replica elsewhere first. While one is starting elsewhere, this is waited out.
+    /// One node, or one batch of the rollout, holds every ready Pod of a webhook that fails closed. A
+    /// permanent blocker if that webhook must admit its own replacement or the upgrade's writes;
+    /// otherwise a warning. Run a replica elsewhere first. While one is starting elsewhere, this is
+    /// waited out.
     #[strum(props(topic = "drain"))]
     DrainRemovesWebhook,
     /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
@@ -262,7 +265,9 @@ pub enum Code {
     EvictionNotTried,
     /// Something that a check rests on could not be read or tried, most often for want of [a
     /// right](rbac.yaml). A warning, and a permanent blocker under `strict`. It always blocks when
-    /// `timeout` came while the servers were still answering: raise that, or name fewer `nodes`.
+    /// `timeout` came while the servers were still answering: raise that, or name fewer `nodes`. It
+    /// also names a discovered API server that was not contacted, because `insecure-skip-tls-verify`
+    /// leaves no way to verify it.
     #[strum(props(topic = "any"))]
     CheckIncomplete,
     /// `target_version` is outside [the release tables](releases.md), so what it refuses was not
@@ -298,9 +303,9 @@ pub enum Code {
     /// cannot be sure](versions.md#coredns).
     #[strum(props(topic = "versions"))]
     CorednsRefused,
-    /// kubeadm will take etcd to a new minor, from a patch below the one that etcd advises, or over
-    /// a minor. A warning: kubeadm checks neither. Take a snapshot, and bring every member to the
-    /// advised version first.
+    /// kubeadm will take etcd to a new minor, from a patch below the one that etcd advises, or over a
+    /// minor. A warning: kubeadm checks neither. It also warns where kubeadm would take a sidecar's tag
+    /// for etcd's. Take a snapshot, and bring every member to the advised version first.
     #[strum(props(topic = "versions"))]
     EtcdVersionRisk,
     /// Nodes run containerd 1.x, which the target deprecates, or a CRI-O more than two minors
@@ -319,34 +324,38 @@ pub enum Code {
     #[strum(props(topic = "config"))]
     KubeadmConfigMissing,
     /// The new kubeadm [cannot read](config.md#what-kubeadm-must-read) `kubeadm-config`,
-    /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of
-    /// the wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap.
-    /// Unknown fields pass. `host` gives it for [an empty `kubeadm-flags.env`](host.md#flags-and-gates).
+    /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of the
+    /// wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap. Unknown
+    /// fields pass. `host` gives it for [a node's file that kubeadm cannot
+    /// read](host.md#what-kubeadm-reads), and for [a file that the stored configuration
+    /// names](host.md#files-that-the-stored-configuration-names) and the node lacks.
     #[strum(props(topic = "config"))]
     KubeadmConfigRefused,
     /// A program of the target version will exit over a feature gate that is gone, is locked to the
-    /// other value, or needs a gate that is off. kubeadm's preflight does not look.
-    /// [`config`](config.md#what-the-new-programs-refuse) finds it in the stored configuration, and
-    /// [`host`](host.md) in a node's own files. A permanent blocker, or a warning where the upgrade
-    /// may not start the program with it. Remove the gate.
+    /// other value, is newer than `--emulated-version`, or needs a gate that is off. kubeadm's
+    /// preflight does not look. [`config`](config.md#what-the-new-programs-refuse) finds it in the
+    /// stored configuration, and [`host`](host.md) in a node's own files. Under kubespray both also
+    /// look in the inventory. A permanent blocker, or a warning where the upgrade may not start the
+    /// program with it. Remove the gate.
     #[strum(props(topic = "config"))]
     FeatureGateRefused,
-    /// A program of the target version will exit over a flag, an admission plugin, a
-    /// `--runtime-config` key or an `--emulated-version` that it does not take.
-    /// [`config`](config.md#what-the-new-programs-refuse) finds it in the stored configuration, and
-    /// [`host`](host.md) among a node's kubelet flags. A permanent blocker, or a warning where the
-    /// upgrade may not start the program with it. Remove it.
+    /// A program of the target version will exit over a flag, an admission plugin, a `--runtime-config`
+    /// key or an `--emulated-version` that it does not take, or over a word that is neither a flag nor
+    /// a flag's value. [`config`](config.md#what-the-new-programs-refuse) finds it in the stored
+    /// configuration, and [`host`](host.md) among a node's kubelet flags. A permanent blocker, or a
+    /// warning where the upgrade may not start the program with it. Remove it.
     #[strum(props(topic = "config"))]
     FlagRemoved,
-    /// A static Pod runs with a flag, a mount or a registry that `kubeadm-config` lacks, so [the
-    /// upgrade will drop it](config.md#what-the-upgrade-drops). A warning, since a kubeadm patch
-    /// looks the same. It blocks for the API server's encryption provider, without which encrypted
-    /// data cannot be read. Store it in the ClusterConfiguration.
+    /// A static Pod runs with a flag, a mount, a variable, a container or another edit that
+    /// `kubeadm-config` lacks, so [the upgrade will drop it](config.md#what-the-upgrade-drops). A
+    /// warning, since a kubeadm patch looks the same. It blocks for the API server's encryption
+    /// provider or its KMS socket, without which encrypted data cannot be read. Store it in the
+    /// ClusterConfiguration, in a kubeadm patch, or in kubespray's inventory.
     #[strum(props(topic = "config"))]
     ManifestEditLost,
     /// The node runs cgroup v1, alone or as a hybrid, and the target's kubelet [exits on
-    /// that](host.md#cgroup-v1). Permanent. Boot the node with cgroup v2, or set
-    /// `failCgroupV1: false`.
+    /// that](host.md#cgroup-v1). Permanent. Boot the node with cgroup v2, or set `failCgroupV1: false`
+    /// and have kubeadm ignore `SystemVerification`.
     #[strum(props(topic = "host"))]
     CgroupV1Refused,
     /// Two files among the [static Pod manifests](host.md#static-pods) define one Pod, as a `.bak`
@@ -355,8 +364,9 @@ pub enum Code {
     #[strum(props(topic = "host"))]
     StaticPodDuplicate,
     /// A [static Pod](host.md#static-pods) refers to a Secret, a ConfigMap or another API object, so
-    /// the target's kubelet will not run it. Permanent; a warning if kubeadm writes that manifest anew
-    /// first, or if a file other than kubeadm's four holds no Pod at all. Give the Pod files of the node instead.
+    /// the target's kubelet will not run it; or its manifest cannot be decoded. Permanent; a warning if
+    /// kubeadm writes that manifest anew first, or if a file other than kubeadm's four holds no Pod at
+    /// all. Give the Pod files of the node instead.
     #[strum(props(topic = "host"))]
     StaticPodRefused,
     /// One of [the node's certificates](host.md#certificates) has expired. A permanent blocker, but a
@@ -421,18 +431,19 @@ pub enum Code {
     PlanControllerDown,
     /// [The rolling drain](rollout.md) hangs whatever the scheduler chooses: a budget waits for a Pod
     /// that cannot be ready before the uncordon. Permanent; unknown if a node that is down, or the
-    /// budget's operator, may change that. The remedy has the smallest cure: a lower `serial`,
-    /// another order or a wider budget. Without the `drain` check, it also stands for
-    /// [a budget that holds its Pod already](#drains).
+    /// budget's operator, may change that. The remedy has the smallest cure: an uncordon, a lower
+    /// `serial`, another order or a wider budget. Without the `drain` check, it also stands for [a
+    /// budget that holds its Pod already](#drains).
     #[strum(props(topic = "rollout"))]
     RolloutDeadlock,
-    /// Admission refuses the Pod that a controller would make in place of an evicted one. It blocks
-    /// if a budget then holds the drain for good, and otherwise warns that those Pods will not come
-    /// back. Its outlook and remedy are the refusal's.
+    /// Admission refuses the Pod that a controller would make in place of an evicted one. It blocks if
+    /// a budget then holds the drain for good, and otherwise warns that those Pods will not come back.
+    /// Its outlook is the refusal's, and the remedy first names the workload to mend.
     #[strum(props(topic = "rollout"))]
     ReplacementRefused,
-    /// The rolling drain may hang. That depends on where the scheduler puts Pods, or on something
-    /// that is [not modelled](rollout.md#what-is-not-modelled); the finding says which. A warning.
+    /// The rolling drain may hang. That depends on where the scheduler puts Pods, or on something that
+    /// is [not modelled](rollout.md#what-is-not-modelled); the finding says which. It also stands for a
+    /// batch that holds every Pod of CoreDNS, or every replica of a Longhorn volume. A warning.
     #[strum(props(topic = "rollout"))]
     RolloutAtRisk,
     /// An evicted Pod has no other node to go to, and stays down until the uncordon. A warning.

@@ -110,7 +110,7 @@ pub const OPTIONS: &[OptionSpec] = &[
     one("kubeadm_version", "VERSION", "The kubeadm that will run, which must suit the target, and decides the Job's shape and the CoreDNS that passes")
         .otherwise("`target_version`, else the API server's")
         .details("Quote it: YAML reads `1.30` as `1.3`.")
-        .in_role("`admission_ready_target_version`, else `kube_version`, else the API server's"),
+        .in_role("`admission_ready_target_version`, else the version in `kube_version`, else the API server's"),
     one("image", "IMAGE", "The Job's image").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
     many("kubeadm_ignore_preflight_errors", "LIST", "What kubeadm is told to ignore, which then only warns")
         .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, `CoreDNSUnsupportedPlugins` and `CoreDNSMigration` [those about CoreDNS](versions.md#coredns), and `all` all of them.")
@@ -125,7 +125,8 @@ pub const OPTIONS: &[OptionSpec] = &[
         .in_role("`drain_grace_period`"),
     one("drain_pod_selector", "SELECTOR", "As kubectl drain's --pod-selector").in_role("`drain_pod_selector`"),
     one("timeout", "DURATION", "The deadline for the whole run, reading the input included")
-        .otherwise("`2m`; with `retries`, their pauses and a minute for each round"),
+        .otherwise("`2m`; with `retries`, their pauses and a minute for each round")
+        .in_role("as long as the guarded step would wait, unless there are `retries`"),
     one("retries", "COUNT", "How many more rounds may fail after the first")
         .otherwise("no limit")
         .details("Rounds that pass use none.")
@@ -137,7 +138,9 @@ pub const OPTIONS: &[OptionSpec] = &[
         .default("1")
         .details("They follow without a pause, each on new connections.")
         .in_role("`3`"),
-    one("fail_fast", "BOOL", "Stop once a permanent blocker is confirmed").default("true"),
+    one("fail_fast", "BOOL", "Stop once a permanent blocker is confirmed")
+        .default("true")
+        .details("It first waits up to a minute for an API server that is restarting."),
     many("ignore", "CODES", "Finding codes that should only warn").details("See [the codes](codes.md)."),
     many("ask_eviction_webhooks", "LIST", "Eviction webhooks that you know to honour dry runs, by name")
         .details("[No eviction is sent](drains.md#which-evictions-are-sent) that another unknown webhook may match."),

@@ -192,7 +192,7 @@ fn a_plans_drain_is_played_unless_it_deletes() {
         let with = |drain: Value| {
             let selector =
                 json!({"matchExpressions": [{"key": CONTROL_PLANE, "operator": "DoesNotExist"}]});
-            let spec = json!({"nodeSelector": selector, "concurrency": 2, "upgrade": {"image": "upgrade:1"}, "drain": drain});
+            let spec = json!({"nodeSelector": selector, "concurrency": 2, "version": "1", "upgrade": {"image": "upgrade:1"}, "drain": drain});
             ns.apply(
                 object("upgrade.cattle.io/v1", "Plan", "agents")
                     .with(json!({"spec": spec, "status": {"latestHash": "a"}})),

@@ -60,10 +60,12 @@ def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespr
     project.install()
     commands = project.home / "commands"
     for program in ("kubeadm", "kubectl"):
-        write_program(project.bin / program, f'#!/bin/sh\necho "$*" >>"{commands}"')
+        script = f'#!/bin/sh\necho "$*" >>"{commands}"\necho v{plane.version}'
+        write_program(project.bin / program, script)
     del kubespray["kube_control_plane"]["hosts"]["cp2"]
     kubespray["all"]["vars"] |= {
-        "kube_version": plane.version,
+        "kube_version": "stable",
+        "kubeadm_ignore_preflight_errors": ["SystemVerification"],
         "kubelet_tasks": str(write_program(project.home / "kubelet.yml", "- debug:")),
         "admission_ready_retries": 0,
     }
@@ -74,6 +76,7 @@ def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespr
     assert run.failed_hosts == ["worker"]
     assert "blocker not_upgraded" in run.output
     assert "drain worker" in commands.read_text()
+    assert "upgrade node --ignore-preflight-errors=SystemVerification" in commands.read_text()
     assert "uncordon cp1" in commands.read_text()
     assert "uncordon worker" not in commands.read_text()
 

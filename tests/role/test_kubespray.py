@@ -49,7 +49,9 @@ def plant_kubespray(folder):
     for name, text in DEFAULTS.items():
         write_program(folder / "roles/kubespray_defaults" / name, text)
     write_program(folder / "playbooks/upgrade_cluster.yml", UPGRADE)
-    write_program(folder / "upgrade-cluster.yml", "- import_playbook: playbooks/upgrade_cluster.yml")
+    write_program(
+        folder / "upgrade-cluster.yml", "- import_playbook: playbooks/upgrade_cluster.yml"
+    )
 
 
 def blockers(run):
@@ -115,7 +117,10 @@ def test_what_kubespray_will_write_is_judged_and_not_what_is_there(project, kube
     # The inventory, and on cgroup v1 what the node's file says of that.
     workers = {
         "gated": ({"kubelet_feature_gates": [GONE]}, None),
-        "overruled": ({"kube_feature_gates": [GONE], "kubelet_feature_gates": ["AllBeta=true"]}, None),
+        "overruled": (
+            {"kube_feature_gates": [GONE], "kubelet_feature_gates": ["AllBeta=true"]},
+            None,
+        ),
         "flagged": ({"kubelet_custom_flags": [f"--cloud-config={unknown}"]}, None),
         "addressed": ({"kubelet_custom_flags": [f"--node-ip={unknown}"]}, None),
         "forgot": ({}, "false"),

@@ -145,7 +145,8 @@ argument_specs:
         description: >-
           The kubeadm that will run, which must suit the target, and decides the Job's shape and
           the CoreDNS that passes. Quote it: YAML reads C(1.30) as C(1.3). Default:
-          C(admission_ready_target_version), else C(kube_version), else the API server's.
+          C(admission_ready_target_version), else the version in C(kube_version), else the API
+          server's.
         type: raw
       admission_ready_image:
         description: >-
@@ -179,8 +180,8 @@ argument_specs:
         type: raw
       admission_ready_timeout:
         description: >-
-          The deadline for the whole run, reading the input included. Default: C(2m); with
-          C(retries), their pauses and a minute for each round.
+          The deadline for the whole run, reading the input included. Default: as long as the
+          guarded step would wait, unless there are C(retries).
         type: raw
       admission_ready_retries:
         description: >-
@@ -199,7 +200,8 @@ argument_specs:
         type: raw
       admission_ready_fail_fast:
         description: >-
-          Stop once a permanent blocker is confirmed. Default: C(true).
+          Stop once a permanent blocker is confirmed. It first waits up to a minute for an API
+          server that is restarting. Default: C(true).
         type: raw
       admission_ready_ignore:
         description: >-

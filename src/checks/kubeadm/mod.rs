@@ -94,6 +94,9 @@ pub async fn run(context: Context<'_>) -> Outcome {
                 }
                 finding
             }));
+            if admission.pod_was_admitted {
+                of_job.absorb(placement::crowded_out(context, &admission.pod).await);
+            }
         }
     }
     outcome.absorb(allow_for_ignored_job(context, of_job));

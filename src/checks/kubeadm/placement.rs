@@ -128,7 +128,6 @@ pub fn unschedulable(
 
 /// For an admitted Pod that some node [`takes`]: whether the Pods that run leave it a place. That
 /// needs all Pods, so it is asked only if admission gave the Pod needs, or the round lists them anyway.
-#[expect(dead_code)]
 pub async fn crowded_out(context: Context<'_>, pod: &Value) -> Outcome {
     let (settings, snapshot, mut outcome) =
         (context.settings, context.snapshot, Outcome::default());

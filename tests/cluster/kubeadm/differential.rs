@@ -227,6 +227,15 @@ fn both_judge_nodes_alike() {
 }
 
 fn on_troubled_nodes(stage: &Preflight) {
+    let hungry = adding(
+        "/spec/containers/0/resources",
+        json!({"requests": {"cpu": "1000"}}),
+    );
+    stage.agree_under(
+        &[hungry.mutating("hungry", &["pods"])],
+        Some("job_unschedulable"),
+    );
+
     stage.patch_node(json!({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}));
     stage.agree(Some("job_unschedulable"));
 
