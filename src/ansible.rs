@@ -7,11 +7,10 @@ use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use crate::{
+    findings::Waived,
     input, limits, output,
-    report::{
-        Report, Waived, digest,
-        document::{Document, Format},
-    },
+    render::{Document, Format},
+    report::{Report, digest},
     run, secrets,
     settings::{IdleWaivers, Settings},
 };

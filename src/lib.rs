@@ -7,6 +7,7 @@ mod ansible;
 mod checks;
 mod cli;
 mod cluster;
+pub mod findings;
 #[cfg(test)]
 mod fixtures;
 pub mod input;
@@ -14,10 +15,12 @@ pub mod limits;
 mod model;
 mod output;
 mod releases;
-pub mod report;
+mod render;
+mod report;
 mod run;
 mod secrets;
 pub mod settings;
+mod text;
 
 use std::{env, ffi::OsString, process::ExitCode};
 

@@ -2,12 +2,14 @@
 
 use super::cause::BuiltInFault;
 use crate::{
-    model::{answer::Fact, objects::Meta},
-    report::{
-        Code, Finding, Object,
+    findings::{Code, Finding},
+    model::{
+        Object,
         Outlook::{Permanent, Transient, Unknown},
-        text::{excerpt, quote, some_of},
+        answer::Fact,
+        objects::Meta,
     },
+    text::{excerpt, quote, some_of},
 };
 
 pub fn fault(

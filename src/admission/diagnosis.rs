@@ -8,12 +8,13 @@ use super::{
     policy, server, timeout, webhook,
 };
 use crate::{
+    findings::Finding,
     model::{
+        Object, Outlook,
         answer::{Answer, Fact, Failure},
         objects::Meta,
         request::Write,
     },
-    report::{Finding, Object, Outlook},
 };
 
 /// The follow-up reads. A cause has only those that it needs.

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     cluster::Query,
     model::{
+        Object,
         admission::{Binding, ParamRef, Phase, Policy, Webhook},
         answer::{Fact, Failure},
         matching::Namespaces,
@@ -20,7 +21,6 @@ use crate::{
         request::{Target, Write},
         selector,
     },
-    report::Object,
 };
 
 impl Sender<'_> {

@@ -19,11 +19,12 @@ use serde_json::Value;
 use self::cause::{Cause, Refused, ServerFault};
 use crate::{
     cluster::{Admitted, Server, Snapshot},
+    findings::{Finding, Outcome},
     model::{
+        Outlook,
         answer::Failure,
         request::{User, Write},
     },
-    report::{Finding, Outcome, Outlook},
 };
 
 /// No webhook's timeout is shorter.

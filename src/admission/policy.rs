@@ -4,15 +4,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 
 use super::cause::{PolicyFault, PolicyRefusal};
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::{Permanent, Transient, Unknown},
         admission::{ParamKind, Phase, Policy, Validation},
         answer::Fact,
     },
-    report::{
-        Code, Finding, Object, Outlook,
-        Outlook::{Permanent, Transient, Unknown},
-        text::excerpt,
-    },
+    text::excerpt,
 };
 
 /// The follow-up reads. Each is None where the ones before leave no reason or no way to make it.

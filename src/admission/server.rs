@@ -2,12 +2,13 @@
 
 use super::cause::{Cause, Refused, ServerFault};
 use crate::{
-    model::request::User,
-    report::{
-        Code, Finding, Object,
+    findings::{Code, Finding},
+    model::{
+        Object,
         Outlook::{Permanent, Transient, Unknown},
-        text::{excerpt, quote},
+        request::User,
     },
+    text::{excerpt, quote},
 };
 
 /// `subject` is the request as named in a sentence, and `user` whom it impersonated.

@@ -10,11 +10,11 @@ use super::{
     diagnosis, policy,
 };
 use crate::{
+    findings::{Code, Code::*, Finding},
     model::{
         answer::{Fact, Failure, Refusal},
         request::{Target, User, Verb, Write},
     },
-    report::{Code, Code::*, Finding},
 };
 
 /// Each recorded refusal takes the first row whose text is in its name.

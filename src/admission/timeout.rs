@@ -9,8 +9,8 @@ use super::{
     server, webhook,
 };
 use crate::{
+    findings::Finding,
     model::{admission::Webhook, answer::Failure, request::Write},
-    report::Finding,
 };
 
 /// A request that our own deadline cut off sooner than this says nothing about any webhook.

@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use super::cause::WebhookFault;
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::{Permanent, Unknown},
         admission::{Backends, Webhook},
         answer::Fact,
     },
-    report::{
-        Code, Finding, Object,
-        Outlook::{self, Permanent, Unknown},
-        text::{excerpt, quote, some_of, span},
-    },
+    text::{excerpt, quote, some_of, span},
 };
 
 #[derive(Default)]

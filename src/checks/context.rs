@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 
 use crate::{
-    admission::{self, Sender},
+    admission,
+    admission::Sender,
     cluster::{Server, Snapshot},
+    findings::Outcome,
     model::{answer::Fact, part::Part},
-    report::Outcome,
     settings::Settings,
 };
 

@@ -20,7 +20,10 @@ mod writes;
 use futures_util::future::LocalBoxFuture;
 
 pub use self::context::{Context, Stored};
-use crate::{report::Outcome, settings::Settings};
+use crate::{
+    findings::{Check, Origin, Outcome},
+    settings::Settings,
+};
 
 /// What a check needs, and its function, which is given no more than that.
 #[derive(Clone, Copy)]
@@ -33,7 +36,7 @@ pub enum Needs {
 
 #[derive(Clone, Copy)]
 pub struct Row {
-    pub name: &'static str,
+    pub name: Origin,
     pub needs: Needs,
 }
 
@@ -43,73 +46,39 @@ impl Row {
     }
 }
 
-macro_rules! checks {
-    ($($(#[$doc:meta])+ $check:ident needs $needs:ident => $run:path,)+) => {
-        #[derive(
-            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord,
-            strum::EnumMessage, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
-            strum::VariantNames,
-        )]
-        #[strum(serialize_all = "snake_case")]
-        pub enum Check {
-            $($(#[$doc])+ $check,)+
-        }
-
-        impl Check {
-            fn row(self) -> Row {
-                let needs = match self {
-                    $(Self::$check => Needs::$needs(|given| Box::pin($run(given))),)+
-                };
-                Row { name: self.into(), needs }
-            }
-        }
+macro_rules! needs {
+    ($needs:ident, $run:path) => {
+        Needs::$needs(|given| Box::pin($run(given)))
     };
 }
 
-// `make docs` puts each comment into the manual. New checks go at the end.
-checks! {
-    /// [kubeadm's preflight](checks.md#kubeadm): its Job and Pod are admitted, and could run.
-    Kubeadm needs DryRuns => kubeadm::run,
-    /// [The upgrade's other writes](checks.md#writes), such as to Nodes and RBAC, are admitted.
-    Writes needs DryRuns => writes::run,
-    /// Warns of [policies and webhooks](checks.md#hazards) that will get in the way of a restart.
-    Hazards needs StoredObjects => hazards::run,
-    /// Each node [can be drained](drains.md).
-    Drain needs DryRuns => drain::run,
-    /// [The Plans](k3s.md) of system-upgrade-controller, as K3s and RKE2 use it, can finish.
-    Plans needs DryRuns => plans::run,
-    /// [The path to the target](versions.md) is one that kubeadm, the kubelets and CoreDNS take.
-    Versions needs StoredObjects => versions::run,
-    /// [The stored configuration](config.md) suits the target, and holds all that runs now.
-    Config needs StoredObjects => config::run,
-    /// [This node's own files](host.md) suit the target. It needs no API server.
-    Host needs Host => host::run,
-    /// The control plane, etcd, the add-ons and the nodes [are well](health.md).
-    Health needs StoredObjects => health::run,
-    /// [The whole rolling drain](rollout.md) finishes: batch by batch, with every replacement.
-    Rollout needs DryRuns => rollout::run,
-    /// Afterwards: [everything is at the target](upgrade.md#the-hour-after), and every node is Ready.
-    Upgraded needs StoredObjects => upgraded::run,
-}
-
-impl Check {
-    /// The others are for another place, or another time.
-    pub(crate) fn is_part_of_all(self) -> bool {
-        !matches!(self, Self::Host | Self::Upgraded)
+fn row(check: Check) -> Row {
+    let needs = match check {
+        Check::Kubeadm => needs!(DryRuns, kubeadm::run),
+        Check::Writes => needs!(DryRuns, writes::run),
+        Check::Hazards => needs!(StoredObjects, hazards::run),
+        Check::Drain => needs!(DryRuns, drain::run),
+        Check::Plans => needs!(DryRuns, plans::run),
+        Check::Versions => needs!(StoredObjects, versions::run),
+        Check::Config => needs!(StoredObjects, config::run),
+        Check::Host => needs!(Host, host::run),
+        Check::Health => needs!(StoredObjects, health::run),
+        Check::Rollout => needs!(DryRuns, rollout::run),
+        Check::Upgraded => needs!(StoredObjects, upgraded::run),
+    };
+    Row {
+        name: Origin::Check(check),
+        needs,
     }
 }
 
 const PROBES: Row = Row {
-    name: "probes",
-    needs: Needs::DryRuns(|context| Box::pin(probes::run(context))),
+    name: Origin::Probes,
+    needs: needs!(DryRuns, probes::run),
 };
 
 pub fn chosen(settings: &Settings) -> Vec<Row> {
     let probes = (!settings.probes.is_empty()).then_some(PROBES);
-    settings
-        .checks
-        .iter()
-        .map(|check| check.row())
-        .chain(probes)
-        .collect()
+    let checks = settings.checks.iter().copied().map(row);
+    checks.chain(probes).collect()
 }

@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, rc::Rc};
 use kube::core::SelectorExt;
 
 use crate::{
-    model::{objects::Node, part::Part},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent},
+    findings::{Code, Finding, Outcome},
+    model::{Object, Outlook::Permanent, objects::Node, part::Part},
     settings::Settings,
 };
 

@@ -4,10 +4,11 @@ use std::{fmt::Display, rc::Rc};
 
 use crate::{
     cluster::Snapshot,
-    model::objects::Node,
+    findings::{Check, Code, Finding, Outcome},
+    model::{Outlook::Permanent, objects::Node},
     releases::{Refusal, Release},
-    report::{Code, Finding, Outcome, Outlook::Permanent, text::excerpt},
-    settings::{Check, Settings},
+    settings::Settings,
+    text::excerpt,
 };
 
 /// The target's table. Where there is none, `outcome` is told why.

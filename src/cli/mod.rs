@@ -2,8 +2,6 @@
 
 mod flags;
 mod progress;
-pub(crate) mod render;
-pub(crate) mod screen;
 
 use std::{
     ffi::{OsStr, OsString},
@@ -16,13 +14,11 @@ use clap::ArgMatches;
 use clap_complete::Shell;
 use tokio::time::Instant;
 
-use self::{progress::Display, screen::Screen};
+use self::progress::Display;
 use crate::{
     output,
-    report::{
-        Report, Verdict,
-        document::{Document, Format},
-    },
+    render::{Document, Format, screen::Screen, terminal},
+    report::{Report, Verdict},
     run,
     settings::Settings,
 };
@@ -86,7 +82,7 @@ fn print(report: &Report, output: Output) -> ExitCode {
     let is_bad_input = matches!(report.verdict, Verdict::BadInput(_));
     let text = match output {
         Output::Text if is_bad_input => String::new(),
-        Output::Text => render::report(report, Screen::of(&io::stdout())),
+        Output::Text => terminal::report(report, Screen::of(&io::stdout())),
         Output::Json => format!("{:#}\n", report.to_json()),
         Output::Markdown => Document::of(report).render(Format::Markdown),
         Output::Junit => Document::of(report).render(Format::Junit),

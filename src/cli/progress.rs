@@ -3,9 +3,10 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::screen::{Screen, Style};
-use crate::report::{
-    Object, Progress,
+use crate::{
+    model::Object,
+    render::screen::{Screen, Style},
+    report::Progress,
     text::{printable_line, span},
 };
 

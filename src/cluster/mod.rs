@@ -16,7 +16,7 @@ use futures_util::{StreamExt, stream};
 
 pub use self::{
     metrics::Metrics,
-    pool::{ServerPool, ServerStatus},
+    pool::{ApiServers, ServerPool, ServerStatus},
     request::Query,
     server::{Admitted, Server},
     snapshot::Snapshot,

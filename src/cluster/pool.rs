@@ -15,12 +15,9 @@ use super::{
     request,
     transport::{Origin, ServerUrl},
 };
-use crate::{
-    model::{
-        answer::{Answer, Fact, Failure},
-        request::Target,
-    },
-    settings::ApiServers,
+use crate::model::{
+    answer::{Answer, Fact, Failure},
+    request::Target,
 };
 
 const MOST_SERVERS: usize = 64;
@@ -60,6 +57,13 @@ struct Member {
     showed_readyz: bool,
     /// While it is out of reach: why, and an attempt in the background that no round waits for.
     silent: Option<(Failure, JoinHandle<bool>)>,
+}
+
+/// The API servers to ask beside the kubeconfig's.
+#[derive(Debug, PartialEq)]
+pub struct ApiServers {
+    pub discover: bool,
+    pub listed: Vec<ServerUrl>,
 }
 
 /// Forgets no server: one that restarts takes itself off the cluster's list.

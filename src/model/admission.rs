@@ -14,12 +14,12 @@ use kube::core::Selector;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
+    Object,
     answer::Fact,
     matching::Scope,
     objects::{Labels, Meta},
     request::Target,
 };
-use crate::report::Object;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Phase {

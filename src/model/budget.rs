@@ -7,10 +7,10 @@ use kube::core::{Selector, SelectorExt};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
+    Object,
     objects::{Conditions, Meta, Pod},
     part::Part,
 };
-use crate::report::Object;
 
 /// With more evictions than this unconfirmed, the server refuses the next.
 const MOST_DISRUPTED: usize = 2000;

@@ -7,7 +7,9 @@ pub mod budget;
 pub mod certificate;
 pub mod container;
 pub mod matching;
+mod object;
 pub mod objects;
+mod outlook;
 pub mod part;
 pub mod pod_spec;
 pub mod quantity;
@@ -17,5 +19,7 @@ pub mod selector;
 pub mod serial;
 pub mod version;
 pub mod workload;
+
+pub use self::{object::Object, outlook::Outlook};
 
 pub const SYSTEM: &str = "kube-system";

@@ -8,8 +8,7 @@ use k8s_openapi::api::core::v1::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{part::Part, pod_spec::PodSpec, quantity::Amounts, scheduling::CORDON};
-use crate::report::Object;
+use super::{Object, part::Part, pod_spec::PodSpec, quantity::Amounts, scheduling::CORDON};
 
 pub type Labels = BTreeMap<String, String>;
 

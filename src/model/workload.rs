@@ -3,8 +3,10 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::objects::{Conditions, Meta, age};
-use crate::report::Outlook;
+use super::{
+    Outlook,
+    objects::{Conditions, Meta, age},
+};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    Code, Finding, Object, Outlook,
-    code::Harm,
-    finding::Severity,
+use crate::{
+    findings::{Code, Finding, Harm, Severity},
+    model::{Object, Outlook},
     text::{counted, some_of},
 };
 

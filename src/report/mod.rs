@@ -1,37 +1,22 @@
 //! The result: what a run found, and its verdict.
 
-mod code;
-pub(crate) mod digest;
-pub(crate) mod document;
-pub(crate) mod finding;
-mod outcome;
-mod rollout;
+pub mod digest;
 mod summary;
-#[cfg(test)]
-mod tests;
-pub(crate) mod text;
-pub(crate) mod timeline;
-pub(crate) mod waiver;
+pub mod timeline;
 
 use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub use self::code::Code;
-use self::{
-    finding::{CheckName, check_name},
-    timeline::{Entry, Timeline},
-};
-pub(crate) use self::{
-    finding::{Finding, Object, Outlook},
-    outcome::{Outcome, Status},
-    rollout::Rollout,
-    waiver::{Waived, Waiver},
+use self::timeline::{Entry, Timeline};
+use crate::{
+    findings::{Check, Finding, Origin, Rollout, Status, Waived},
+    text,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     Ready,
     #[default]
     Permanent,
@@ -43,28 +28,26 @@ pub(crate) enum Verdict {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct ServerState {
+pub struct ServerState {
     pub url: String,
     pub version: Option<String>,
     pub ready: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub(crate) struct Skipped {
-    #[serde(deserialize_with = "check_name")]
-    pub check: CheckName,
+pub struct Skipped {
+    pub check: Origin,
     pub reason: String,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct CheckState {
-    #[serde(deserialize_with = "check_name")]
-    pub name: CheckName,
+pub struct CheckState {
+    pub name: Origin,
     pub status: Status,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Cluster {
+pub struct Cluster {
     pub context: String,
     /// The kubeconfig's.
     pub server: String,
@@ -73,7 +56,7 @@ pub(crate) struct Cluster {
 
 /// What one round saw.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Observation {
+pub struct Observation {
     pub checks: Vec<CheckState>,
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
@@ -95,7 +78,7 @@ impl Observation {
 
 /// What a run knows so far.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Progress {
+pub struct Progress {
     /// None if no check needs one.
     pub cluster: Option<Cluster>,
     pub target_version: Option<String>,
@@ -107,7 +90,7 @@ pub(crate) struct Progress {
 /// Every text in it is safe to print. What a document needs of it can be read back.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub(crate) struct Report {
+pub struct Report {
     #[serde(skip)]
     pub verdict: Verdict,
     pub ready: bool,
@@ -137,7 +120,7 @@ pub(crate) struct Report {
     pub rollout: Option<Box<Rollout>>,
     #[serde(skip_deserializing)]
     pub warnings: Vec<String>,
-    summary: Vec<String>,
+    pub summary: Vec<String>,
     /// The verdict alone, for output that shows the checks and the findings beside it.
     #[serde(skip)]
     pub conclusion: String,
@@ -236,7 +219,10 @@ impl Report {
     /// Such as "from v1.34.3 to 1.35", with as much of that as is known.
     pub fn path(&self) -> Option<String> {
         let from = self.cluster.as_ref().and_then(|it| it.version.as_ref());
-        let is_over = self.checks.iter().any(|check| check.name == "upgraded");
+        let is_over = self
+            .checks
+            .iter()
+            .any(|check| check.name == Check::Upgraded);
         match (from, &self.target_version) {
             (Some(from), Some(to)) if is_over => {
                 Some(format!("at {from}, and meant to be at {to}"))
@@ -247,8 +233,20 @@ impl Report {
         }
     }
 
+    /// How each check went, and the servers' own part where it left something out.
+    pub fn statuses(&self) -> impl Iterator<Item = (Origin, Status)> {
+        let of_servers = self
+            .left_out(Origin::Server)
+            .next()
+            .map(|_| (Origin::Server, Status::Incomplete));
+        self.checks
+            .iter()
+            .map(|it| (it.name, it.status))
+            .chain(of_servers)
+    }
+
     /// What a check left out, or stood in for.
-    pub fn left_out<'a>(&'a self, check: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn left_out(&self, check: Origin) -> impl Iterator<Item = &str> {
         let own = self
             .skipped_checks
             .iter()

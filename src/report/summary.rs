@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{
-    Finding, Observation, Outlook, Report, Status, Verdict, digest,
+use super::{Observation, Report, Verdict, digest, timeline::Timeline};
+use crate::{
+    findings::{Finding, Status},
+    model::Outlook,
     text::{counted, printable_line, some_of, span},
-    timeline::Timeline,
 };
 
 /// The verdict, and what blocked for how long.
@@ -82,7 +83,7 @@ pub fn coverage(last: &Observation) -> String {
     ];
     let sentence = |(title, status)| {
         let checks = last.checks.iter().filter(|check| check.status == status);
-        let names: Vec<_> = checks.map(|check| check.name).collect();
+        let names: Vec<_> = checks.map(|check| check.name.name()).collect();
         (!names.is_empty()).then(|| format!(" {title}: {}.", names.join(", ")))
     };
     groups.into_iter().filter_map(sentence).collect()

@@ -7,7 +7,8 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Code, Finding, seconds};
+use super::seconds;
+use crate::findings::{Code, Finding};
 
 const MOST_ENTRIES: usize = 100;
 
@@ -67,7 +68,7 @@ impl Timeline {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Outlook;
+    use crate::model::Outlook;
 
     fn stale(server: &str) -> Finding {
         Finding::blocker(Code::PolicyParamKindStale, Outlook::Transient, "").on(&server)

@@ -2,8 +2,8 @@
 
 use crate::{
     cluster::Snapshot,
+    findings::{Check, Code, Finding},
     model::{answer::Fact, request::Target},
-    report::{Code, Finding},
     secrets,
     settings::Settings,
 };
@@ -51,7 +51,7 @@ async fn unknown_value(
             let exists = matches!(snapshot?.metadata(&target).await, Fact::Found(_));
             (!exists).then(|| (name.clone(), "namespace".into()))
         }
-        (Code::CheckIncomplete, Some(_)) if finding.check == "host" => {
+        (Code::CheckIncomplete, Some(_)) if finding.check == Check::Host => {
             let root = &settings.host_root;
             let is_hidden = secrets::shown_path("".as_ref(), root).is_none();
             is_hidden.then(|| (root.display().to_string(), "host_root".into()))

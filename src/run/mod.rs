@@ -12,23 +12,22 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
+pub use self::supervisor::{answer_panics, supervise};
 use self::{
     round::Rounds,
     wait::{Next, Round, Waiter},
 };
-pub use self::{
-    supervisor::{answer_panics, supervise},
-    wait::{Patience, Schedule},
-};
 use crate::{
     checks::Row,
     cluster::{ServerPool, kubeconfig::Access},
-    report::{Cluster, Code, Finding, Outlook, Progress, Verdict},
+    findings::{Check, Code, Finding, Origin},
+    model::Outlook,
+    report::{Cluster, Progress, Verdict},
     settings::Settings,
 };
 
 /// The checks whose blockers a real drain would meet, and try again.
-const DRAINS: [&str; 2] = ["drain", "rollout"];
+const DRAINS: [Origin; 2] = [Origin::Check(Check::Drain), Origin::Check(Check::Rollout)];
 
 /// Tells `observe` what is known, once the input is read and after each round.
 async fn run(
@@ -117,17 +116,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{
-        checks::Needs,
-        report::{Outcome, Report},
-    };
+    use crate::{checks::Needs, findings::Outcome, report::Report};
 
     #[tokio::test]
     async fn a_check_of_the_host_needs_no_kubeconfig() {
         let options = json!({"kubeconfig": "/no/such/file"});
         let settings = Settings::new(options.as_object().unwrap()).unwrap();
         let of_host = Row {
-            name: "files",
+            name: Origin::Check(Check::Host),
             needs: Needs::Host(|_| Box::pin(ready(Outcome::default()))),
         };
         let known = RefCell::default();
@@ -136,7 +132,7 @@ mod tests {
         })
         .await;
         let report = Report::new(verdict, Duration::ZERO, known.take());
-        assert_eq!(report.msg, "Ready after 0s and 1 round. Passed: files.");
+        assert_eq!(report.msg, "Ready after 0s and 1 round. Passed: host.");
 
         let with_a_server = [of_host, crate::checks::chosen(&settings)[0]];
         let verdict = run(&settings, &with_a_server, Instant::now(), |_| ()).await;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
+    findings::{Code, Finding, Outcome},
     model::part::Part,
-    report::{Code, Finding, Outcome},
 };
 
 /// The parts that show the blockers again. None if some blocker takes the whole check.
@@ -58,7 +58,7 @@ pub fn updated(earlier: &Outcome, partial: Outcome) -> Option<Outcome> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Outlook;
+    use crate::model::Outlook;
 
     /// A blocker of this subject, shown by `part`, that holds up one thing for each letter.
     fn blocker(subject: &str, part: Part, affected: &str) -> Finding {

@@ -4,15 +4,13 @@ use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::future::join_all;
 
-use super::{
-    misplaced, recheck, servers,
-    severity::{self, SERVER},
-};
+use super::{misplaced, recheck, servers, severity};
 use crate::{
-    checks::{Check, Context, Needs, Row, Stored},
+    checks::{Context, Needs, Row, Stored},
     cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
+    findings::{self, Check, Code, Finding, Origin, Outcome},
     model::{answer::Fact, part::Part},
-    report::{CheckState, Code, Finding, Observation, Outcome, Skipped, finding},
+    report::{CheckState, Observation, Skipped},
     settings::Settings,
 };
 
@@ -94,7 +92,8 @@ impl<'a> Rounds<'a> {
         if settings.checks.contains(&Check::Kubeadm) {
             of_servers.findings.extend(servers::version_skew(&statuses));
         }
-        let a_server_blocks = severity::apply(settings, SERVER, of_servers.clone(), true).blocks();
+        let a_server_blocks =
+            severity::apply(settings, Origin::Server, of_servers.clone(), true).blocks();
         // When a silent server has used up the time, the others must not be blamed for having none.
         let too_late =
             a_server_blocks && self.pool.as_ref().is_some_and(ServerPool::is_out_of_time);
@@ -142,16 +141,17 @@ impl<'a> Rounds<'a> {
         }
         gather(
             &mut seen,
-            SERVER,
-            severity::apply(settings, SERVER, of_servers, was_served(reach)),
+            Origin::Server,
+            severity::apply(settings, Origin::Server, of_servers, was_served(reach)),
         );
         seen.findings
             .extend(severity::idle_waivers(settings, &seen));
-        seen.findings = finding::merge(seen.findings);
+        seen.findings = findings::merge(seen.findings);
         misplaced::hide(settings, snapshot.as_ref(), &mut seen.findings).await;
         let mut load = add_servers(&mut seen, &statuses, reach.is_ok());
         let is_outage = |it: &Finding| {
-            it.check != SERVER && matches!(it.code, Code::ApiUnreachable | Code::ApiNotReady)
+            it.check != Origin::Server
+                && matches!(it.code, Code::ApiUnreachable | Code::ApiNotReady)
         };
         load.met_an_outage =
             dropped_out || self.last_up != self.ever_up || seen.findings.iter().any(is_outage);
@@ -227,7 +227,7 @@ fn was_served(reach: Reach<'_>) -> bool {
     reach.is_ok_and(|context| context.servers.iter().any(|server| server.traffic().served))
 }
 
-fn gather(seen: &mut Observation, check: &'static str, outcome: Outcome) {
+fn gather(seen: &mut Observation, check: Origin, outcome: Outcome) {
     seen.findings.extend(outcome.findings);
     seen.waived.extend(outcome.waived);
     seen.rollout = outcome.rollout.or(seen.rollout.take());

@@ -3,11 +3,13 @@
 use futures_util::future::join_all;
 
 use crate::{
-    admission::{self, cause::Refused},
+    admission,
+    admission::cause::Refused,
     checks::kubeadm::control_plane,
     cluster::ServerStatus,
-    model::answer::Failure,
-    report::{Code, Finding, Observation, Outcome, Outlook, ServerState},
+    findings::{Code, Finding, Outcome},
+    model::{Outlook, answer::Failure},
+    report::{Observation, ServerState},
 };
 
 pub async fn down(statuses: &[ServerStatus]) -> Outcome {

@@ -4,24 +4,22 @@ use jiff::Timestamp;
 
 use crate::{
     checks::nodes,
-    report::{Code, Finding, Observation, Outcome, finding, waiver},
+    findings::{self, Code, Finding, Origin, Outcome, waiver},
+    report::Observation,
     settings::{IdleWaivers, Settings},
 };
-
-/// Stands for a check's name on what is found about the servers themselves.
-pub const SERVER: &str = "server";
 
 /// Also names the check on its findings, and merges repeats. `was_served` is whether any server
 /// has answered anything about the cluster: if none has, there is no verdict to be let off for.
 pub fn apply(
     settings: &Settings,
-    check: &'static str,
+    check: Origin,
     mut outcome: Outcome,
     was_served: bool,
 ) -> Outcome {
     outcome.findings.iter_mut().for_each(|it| it.check = check);
     if !settings.waivers.is_empty() {
-        outcome.findings = finding::merge(outcome.findings);
+        outcome.findings = findings::merge(outcome.findings);
         outcome.waived = waiver::take(&settings.waivers, &mut outcome.findings, Timestamp::now());
     }
     let is_ignored = |finding: &Finding| settings.ignore.contains(&finding.code);
@@ -31,7 +29,7 @@ pub fn apply(
             && (was_served || !finding.is_unanswered())
     });
     for finding in &mut outcome.findings {
-        if !was_served && check != SERVER && finding.is_unanswered() {
+        if !was_served && check != Origin::Server && finding.is_unanswered() {
             finding.promote("no request at all got a verdict");
         }
     }
@@ -48,7 +46,7 @@ pub fn apply(
     let let_off = outcome
         .findings
         .iter()
-        .filter(|it| check != SERVER && !it.blocks() && it.is_unanswered());
+        .filter(|it| check != Origin::Server && !it.blocks() && it.is_unanswered());
     outcome
         .gaps
         .extend(let_off.map(|finding| format!("a request got no verdict: {}", finding.message)));
@@ -64,7 +62,7 @@ pub fn apply(
         }
     }
     Outcome {
-        findings: finding::merge(outcome.findings),
+        findings: findings::merge(outcome.findings),
         ..outcome
     }
 }
@@ -93,7 +91,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::report::{Outlook, Status::*};
+    use crate::{findings::Status::*, model::Outlook};
 
     #[test]
     fn nothing_makes_an_unjudged_check_pass_in_silence() {
@@ -161,7 +159,12 @@ mod tests {
             ),
         ] {
             let settings = Settings::new(options.as_object().unwrap()).unwrap();
-            let outcome = apply(&settings, "drain", outcome, was_served);
+            let outcome = apply(
+                &settings,
+                Origin::Check(crate::findings::Check::Drain),
+                outcome,
+                was_served,
+            );
             assert_eq!(
                 (outcome.status(), outcome.blocks()),
                 expected,

@@ -2,6 +2,7 @@
 
 mod manifests;
 mod options;
+mod schedule;
 #[cfg(test)]
 mod tests;
 mod upgrade;
@@ -15,17 +16,19 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use strum::VariantArray;
 
-pub(crate) use self::manifests::Manifest;
 pub use self::options::{Fallback, OPTIONS, OptionSpec};
-pub(crate) use self::upgrade::Inventory;
+pub(crate) use self::{
+    manifests::Manifest,
+    schedule::{Patience, Schedule},
+    upgrade::Inventory,
+};
 use self::{upgrade::Upgrade, values::Parsed};
-pub use crate::checks::Check;
+pub use crate::findings::Check;
 use crate::{
-    cluster::{kubeconfig::Source, transport::ServerUrl},
+    cluster::{ApiServers, kubeconfig::Source},
+    findings::{Code, Waived, Waiver},
     input, limits,
     model::{selector, serial::Size, version::Version},
-    report::{Code, Waived, Waiver},
-    run::{Patience, Schedule},
 };
 
 /// Enough for a round whose requests meet the slowest webhook that a server allows.
@@ -50,13 +53,6 @@ pub(crate) enum Error {
         "The upgraded check needs \"target_version\": the version that the cluster should have by now."
     )]
     NoTarget,
-}
-
-/// The API servers to ask beside the kubeconfig's.
-#[derive(Debug, PartialEq)]
-pub(crate) struct ApiServers {
-    pub discover: bool,
-    pub listed: Vec<ServerUrl>,
 }
 
 /// What becomes of the waivers that cover nothing in this run.

@@ -3,7 +3,7 @@
 
 use strum::VariantNames;
 
-use super::Check;
+use crate::findings::Check;
 
 /// What holds when an option is not given.
 #[derive(Clone, Copy)]

@@ -5,8 +5,10 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::values::{self, Parsed};
-use crate::run::Patience;
+use super::{
+    Patience,
+    values::{self, Parsed},
+};
 
 /// Stands where the role could not work a value out, for want of a fact that is gathered later.
 const NOT_KNOWN: &str = "$(not-known-yet)";

@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::values::{self, Parsed};
 use crate::{
-    input, limits,
-    report::{Code, Waiver},
-    secrets,
+    findings::{Code, Waiver},
+    input, limits, secrets,
 };
 
 const KEYS: [&str; 5] = ["code", "object", "reason", "until", "mentions"];

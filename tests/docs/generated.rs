@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use admission_ready::{
-    report::Code,
+    findings::Code,
     settings::{Check, Fallback, OPTIONS, OptionSpec},
 };
 use strum::{EnumMessage, EnumProperty, VariantNames};

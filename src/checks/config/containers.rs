@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     model::container::{Container, Probe, Variable},
-    report::text::excerpt,
+    text::excerpt,
 };
 
 /// kubeadm copies these from its own environment, which cannot be seen from here.

@@ -15,18 +15,13 @@ use super::{
     workloads::{Mount, StaticPod},
 };
 use crate::{
+    findings::{Code, Finding, Outcome},
     model::{
-        SYSTEM,
-        arguments::{self, Argument},
-        container::Container,
+        Object, Outlook::Permanent, SYSTEM, arguments, arguments::Argument, container::Container,
         objects::Node,
     },
     releases::Release,
-    report::{
-        Code, Finding, Object, Outcome,
-        Outlook::Permanent,
-        text::{excerpt, some_of},
-    },
+    text::{excerpt, some_of},
 };
 
 pub const ENCRYPTION_FLAG: &str = "encryption-provider-config";

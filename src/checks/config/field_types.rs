@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::{input::yaml_documents, model::arguments::name_alone, report::text::excerpt};
+use crate::{input::yaml_documents, model::arguments::name_alone, text::excerpt};
 
 static TYPES: LazyLock<Value> = LazyLock::new(|| {
     let documents = yaml_documents(include_str!("field_types.yaml"));

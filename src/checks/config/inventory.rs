@@ -11,9 +11,14 @@ use super::{
 };
 use crate::{
     checks::target,
-    model::arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+    findings::{Code, Finding, Outcome},
+    model::{
+        Object,
+        Outlook::Permanent,
+        arguments,
+        arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+    },
     releases::{Component, Release, Verdict},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent},
     settings::Inventory,
 };
 

@@ -21,12 +21,12 @@ use self::{
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
     workloads::{DaemonSet, StaticPod},
 };
-use super::{Check, Stored, kubeadm::control_plane_nodes, target};
+use super::{Stored, kubeadm::control_plane_nodes, target};
 use crate::{
     cluster::{Query, Snapshot},
+    findings::{Check, Outcome},
     model::{SYSTEM, answer::Fact, request::Target},
     releases::Release,
-    report::Outcome,
 };
 
 pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {

@@ -12,13 +12,16 @@ use super::{
 };
 use crate::{
     checks::target,
+    findings::{Code, Finding, Outcome},
     model::{
-        SYSTEM,
-        arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+        Object,
+        Outlook::Permanent,
+        SYSTEM, arguments,
+        arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
         version::Version,
     },
     releases::{Component, Refusal, Release, Verdict, gates::parse_entry},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
+    text::excerpt,
 };
 
 pub fn of_control_plane(release: &Release, cluster: &ClusterConfiguration) -> Outcome {

@@ -4,14 +4,12 @@ use serde_json::Value;
 
 use super::{cluster_configuration::ClusterConfiguration, field_types};
 use crate::{
-    input::{self, yaml_documents},
-    model::{SYSTEM, version::Version},
+    findings::{Code, Finding, Outcome},
+    input,
+    input::yaml_documents,
+    model::{Object, Outlook::Permanent, SYSTEM, version::Version},
     releases::Release,
-    report::{
-        Code, Finding, Object, Outcome,
-        Outlook::Permanent,
-        text::{excerpt, some_of},
-    },
+    text::{excerpt, some_of},
 };
 
 pub struct Source {
@@ -268,7 +266,7 @@ fn kind(document: &Value) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::json, report::Status::*};
+    use crate::{findings::Status::*, fixtures::json};
 
     #[test]
     fn kubeadms_own_api_version_is_judged_by_its_release() {

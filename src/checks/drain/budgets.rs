@@ -10,18 +10,17 @@ use super::{
     operators::{self, Operator, Postgres},
 };
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::{Permanent, Transient, Unknown},
         admission::Webhook,
         answer::Fact,
         budget::{Budget, Budgets},
         objects::{Node, Pod},
         scheduling,
     },
-    report::{
-        Code, Finding, Object,
-        Outlook::{self, Permanent, Transient, Unknown},
-        text::{counted, excerpt, quote, some_of},
-    },
+    text::{counted, excerpt, quote, some_of},
 };
 
 /// The follow-up reads for a budget that refused to let a Pod go.

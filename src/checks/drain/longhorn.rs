@@ -9,12 +9,13 @@ use std::{
 use serde::Deserialize;
 
 use crate::{
-    model::objects::{Meta, Pod},
-    report::{
-        Code, Finding, Object,
+    findings::{Code, Finding},
+    model::{
+        Object,
         Outlook::{Permanent, Unknown},
-        text::some_of,
+        objects::{Meta, Pod},
     },
+    text::some_of,
 };
 
 pub const API_VERSION: &str = "longhorn.io/v1beta2";

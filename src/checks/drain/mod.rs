@@ -25,12 +25,12 @@ pub use self::{
 use super::{Context, nodes, target, writes};
 use crate::{
     cluster::each,
+    findings::Outcome,
     model::{
         answer::Fact,
         part::Part,
         request::{Target, Verb, Write},
     },
-    report::Outcome,
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {

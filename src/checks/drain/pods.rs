@@ -7,12 +7,13 @@ use kube::core::SelectorExt;
 
 use super::flags::{Flags, daemon_set, is_daemon, located};
 use crate::{
-    model::objects::{Pod, age},
-    report::{
-        Code, Finding, Object,
+    findings::{Code, Finding},
+    model::{
+        Object,
         Outlook::{Permanent, Unknown},
-        text::{some_of, span},
+        objects::{Pod, age},
     },
+    text::{some_of, span},
 };
 
 /// How long past its grace period a kubelet may take to confirm that a Pod is gone.

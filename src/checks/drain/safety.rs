@@ -2,11 +2,12 @@
 //! `sideEffects` say, so none is called unless it is known not to.
 
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Outlook::Unknown,
         admission::{Phase, Webhook},
         matching::{Attributes, Namespaces},
     },
-    report::{Code, Finding, Outlook::Unknown},
 };
 
 /// Webhooks whose source shows that they honour a dry run. Each comment names the file read.

@@ -6,15 +6,14 @@ use jiff::Timestamp;
 
 use super::operators::Operator;
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::{Permanent, Transient, Unknown},
         objects::{Node, Pod},
         workload::Workload,
     },
-    report::{
-        Code, Finding, Object,
-        Outlook::{self, Permanent, Transient, Unknown},
-        text::{quote, span},
-    },
+    text::{quote, span},
 };
 
 /// The follow-up reads for an operator's refusal.

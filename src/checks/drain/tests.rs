@@ -11,8 +11,10 @@ use super::{
     webhooks::{self, Removal},
 };
 use crate::{
+    findings::{Code::*, Finding},
     fixtures::*,
     model::{
+        Outlook::*,
         admission::{Backends, Phase, Webhook, WebhookConfiguration},
         answer::Fact,
         budget::{Budget, Budgets},
@@ -20,7 +22,6 @@ use crate::{
         objects::Pod,
         scheduling::CORDON,
     },
-    report::{Code::*, Finding, Outlook::*},
 };
 
 const WEEKS: i64 = 60 * 24 * 21;

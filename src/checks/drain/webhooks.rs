@@ -12,7 +12,10 @@ use super::{
 use crate::{
     admission::cause::{Cause, Refused},
     checks::hazards::webhooks::gates_own_pod,
+    findings::{Code, Finding},
     model::{
+        Outlook,
+        Outlook::{Permanent, Transient, Unknown},
         admission::{Backends, Webhook},
         answer::Fact,
         matching::{Attributes, Namespaces},
@@ -20,11 +23,7 @@ use crate::{
         part::Part,
         request::Target,
     },
-    report::{
-        Code, Finding,
-        Outlook::{self, Permanent, Transient, Unknown},
-        text::some_of,
-    },
+    text::some_of,
 };
 
 pub fn denied_on_purpose(refused: &Refused) -> Option<&'static Operator> {

@@ -8,13 +8,13 @@ use futures_util::future::{join, join_all};
 use super::{Stored, writes};
 use crate::{
     cluster::{Snapshot, each},
+    findings::Outcome,
     model::{
         admission::{Backends, Binding, Phase, Policy, Webhook},
         answer::Fact,
         matching::{Attributes, Namespaces},
         objects::{Labels, Meta},
     },
-    report::Outcome,
 };
 
 pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {

@@ -1,14 +1,16 @@
 //! Policies that refuse for a while after an API server starts.
 
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Outlook::Permanent,
         SYSTEM,
         admission::{FailurePolicy, Phase, Policy},
         matching::{Attributes, Namespaces},
         objects::Labels,
         request::Target,
     },
-    report::{Code, Finding, Outlook::Permanent, text::some_of},
+    text::some_of,
 };
 
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";

@@ -5,7 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Outlook::{Permanent, Unknown},
         SYSTEM,
         admission::{Backends, ServiceName, Webhook},
         answer::Fact,
@@ -14,11 +16,7 @@ use crate::{
         objects::{Labels, age},
         request::Target,
     },
-    report::{
-        Code, Finding,
-        Outlook::{Permanent, Unknown},
-        text::{quote, span},
-    },
+    text::{quote, span},
 };
 
 pub const LEASE_NAMESPACES: [&str; 2] = [SYSTEM, "kube-node-lease"];

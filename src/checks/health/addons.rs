@@ -4,15 +4,13 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::{
+    findings::{Code, Finding},
     model::{
-        SYSTEM,
+        Object, Outlook, SYSTEM,
         objects::{Conditions, Meta, age},
         workload::Workload,
     },
-    report::{
-        Code, Finding, Object, Outlook,
-        text::{counted, excerpt},
-    },
+    text::{counted, excerpt},
 };
 
 #[derive(Default, Deserialize)]
@@ -67,7 +65,7 @@ pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Find
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::*, report::Outlook::*};
+    use crate::{fixtures::*, model::Outlook::*};
 
     fn available(status: &str, minutes: i64) -> Value {
         json!({"conditions": [{"type": "Available", "status": status, "lastTransitionTime": minutes_ago(minutes)}]})

@@ -5,8 +5,11 @@ use std::{rc::Rc, time::Duration};
 use jiff::Timestamp;
 
 use crate::{
-    model::objects::{Node, Pod},
-    report::{Code, Finding, Object, Outcome, Outlook},
+    findings::{Code, Finding, Outcome},
+    model::{
+        Object, Outlook,
+        objects::{Node, Pod},
+    },
 };
 
 const ETCD: &str = "etcd";

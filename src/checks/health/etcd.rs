@@ -2,8 +2,10 @@
 
 use crate::{
     cluster::Metrics,
-    model::{SYSTEM, arguments, container::WithContainers, objects::Partial},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent},
+    findings::{Code, Finding, Outcome},
+    model::{
+        Object, Outlook::Permanent, SYSTEM, arguments, container::WithContainers, objects::Partial,
+    },
 };
 
 pub type Member = WithContainers<Partial>;

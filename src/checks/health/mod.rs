@@ -18,11 +18,11 @@ use k8s_openapi::{
 use kube::core::{Expression, Selector};
 
 use self::addons::ApiService;
-use super::{Check, Stored, target};
+use super::{Stored, target};
 use crate::{
     cluster::{Query, Snapshot},
+    findings::{Check, Outcome},
     model::{SYSTEM, objects::Node, request::Target, workload::Workload},
-    report::Outcome,
 };
 
 pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use crate::{
-    model::objects::Node,
-    report::{Code, Finding, Object, Outlook, text::excerpt},
+    findings::{Code, Finding},
+    model::{Object, Outlook, objects::Node},
+    text::excerpt,
 };
 
 pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {

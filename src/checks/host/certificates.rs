@@ -6,11 +6,13 @@ use jiff::Timestamp;
 
 use super::{file, shown};
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Outlook::Permanent,
         certificate::{Certificate, NOTICE},
         objects::age,
     },
-    report::{Code, Finding, Outlook::Permanent, text::span},
+    text::span,
 };
 
 /// Each is NAME.crt in the folder of certificates, with NAME.key unless it is external.

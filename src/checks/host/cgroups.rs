@@ -10,8 +10,9 @@ use super::{
     shown,
 };
 use crate::{
+    findings::{Code, Finding, Outcome},
+    model::Outlook::Permanent,
     releases::{Component, Release, Verdict},
-    report::{Code, Finding, Outcome, Outlook::Permanent},
 };
 
 pub const FOLDER: &str = "/sys/fs/cgroup";

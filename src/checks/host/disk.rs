@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use super::{file, shown};
-use crate::report::{Code, Finding, Outlook::Permanent};
+use crate::{
+    findings::{Code, Finding},
+    model::Outlook::Permanent,
+};
 
 pub const BACKUPS: &str = "/etc/kubernetes/tmp";
 const MIB: u64 = 1 << 20;

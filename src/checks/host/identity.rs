@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::{certificates, file, kubelet::Kubelet, shown};
 use crate::{
-    model::{certificate::Certificate, objects::age},
-    report::{Code, Finding, Outlook::Permanent, text::excerpt},
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, certificate::Certificate, objects::age},
+    text::excerpt,
 };
 
 const NODE_PREFIX: &str = "system:node:";

@@ -8,8 +8,8 @@ use super::{
     systemd::{Origin, Word},
 };
 use crate::{
+    findings::Outcome,
     releases::{Release, gates::parse_entry},
-    report::Outcome,
     settings::Inventory,
 };
 

@@ -8,8 +8,9 @@ use super::{
     systemd,
 };
 use crate::{
-    model::version::Version,
-    report::{Code, Finding, Outlook::Permanent, text::excerpt},
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, version::Version},
+    text::excerpt,
 };
 
 /// kubeadm 1.34 and 1.35 make it from the flags, if it is not there.

@@ -29,11 +29,12 @@ use self::{
 };
 use super::{config::ClusterConfiguration, target};
 use crate::{
+    findings::{Code, Finding, Outcome},
     input::os_reason,
-    model::{certificate::Certificate, version::Version},
+    model::{Object, Outlook::Permanent, certificate::Certificate, version::Version},
     releases::Release,
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
     settings::{Inventory, Settings},
+    text::excerpt,
 };
 
 const KUBERNETES: &str = "/etc/kubernetes";

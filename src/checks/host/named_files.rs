@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::{file, shown};
 use crate::{
     checks::config::{ClusterConfiguration, SECTIONS},
-    report::{Code, Finding, Outlook::Permanent},
+    findings::{Code, Finding},
+    model::Outlook::Permanent,
     settings::Inventory,
 };
 

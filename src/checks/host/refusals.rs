@@ -12,9 +12,11 @@ use super::{
 };
 use crate::{
     checks::target,
+    findings::{Code, Finding, Outcome},
     limits::HOST_ITEMS,
+    model::{Object, Outlook::Permanent},
     releases::{Component, Refusal, Release, Verdict},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
+    text::excerpt,
 };
 
 pub fn all(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome {

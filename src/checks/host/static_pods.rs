@@ -10,17 +10,12 @@ use serde_json::Value;
 
 use super::{decoding, file, kubelet::Kubelet, shown};
 use crate::{
+    findings::{Code, Finding},
     model::{
-        SYSTEM,
-        arguments::{self, Argument},
-        container::{self, Container},
+        Outlook::Permanent, SYSTEM, arguments, arguments::Argument, container, container::Container,
     },
     releases::{ApiReferences, Release},
-    report::{
-        Code, Finding,
-        Outlook::Permanent,
-        text::{excerpt, quote},
-    },
+    text::{excerpt, quote},
 };
 
 pub const KUBEADM_FOLDER: &str = "/etc/kubernetes/manifests";

@@ -5,16 +5,15 @@ use std::{collections::BTreeSet, rc::Rc};
 use jiff::Timestamp;
 
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::{Transient, Unknown},
         SYSTEM,
         objects::{Node, Pod},
         version::Version,
     },
-    report::{
-        Code, Finding, Object,
-        Outlook::{self, Transient, Unknown},
-        text::some_of,
-    },
+    text::some_of,
 };
 
 pub fn mirror_pod_name(node: &str) -> String {

@@ -9,12 +9,14 @@ use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 
 use crate::{
-    model::{SYSTEM, objects::age},
-    report::{
-        Code, Finding, Object,
+    findings::{Code, Finding},
+    model::{
+        Object,
         Outlook::{Transient, Unknown},
-        text::span,
+        SYSTEM,
+        objects::age,
     },
+    text::span,
 };
 
 /// A component that lost its Lease is restarted, with a back-off, well within this.

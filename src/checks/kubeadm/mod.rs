@@ -14,19 +14,19 @@ use kube::core::{Expression, Selector};
 use serde_json::Value;
 
 use self::leases::Leadership;
-use super::{Check, Context, target};
+use super::{Context, target};
 use crate::{
     admission::{JobAndPod, job_pod},
     cluster::{Query, Snapshot},
+    findings::{Check, Code, Finding, Outcome},
     model::{
-        SYSTEM,
+        Outlook, SYSTEM,
         answer::Fact,
         objects::{CONTROL_PLANE_LABEL, Node, OS_LABEL, Pod},
         part::Part,
         request::{Target, Write},
         version::Version,
     },
-    report::{Code, Finding, Outcome, Outlook},
 };
 
 /// An outage is asked again by itself: the state of the nodes cannot make one a warning.

@@ -7,16 +7,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    checks::{Check, Context, rollout::placing::Neighbours},
+    checks::{Context, rollout::placing::Neighbours},
+    findings::{Check, Code, Finding, Outcome},
     model::{
+        Object, Outlook,
+        Outlook::{Permanent, Unknown},
         objects::{Node, Placement, Pod},
         scheduling,
     },
-    report::{
-        Code, Finding, Object, Outcome,
-        Outlook::{self, Permanent, Unknown},
-        text::{quote, some_of},
-    },
+    text::{quote, some_of},
 };
 
 /// Why a Pod cannot go to a node.
@@ -245,7 +244,7 @@ pub fn suspended(job: &Value) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::*, report::Outlook::Transient};
+    use crate::{fixtures::*, model::Outlook::Transient};
 
     #[test]
     fn the_pod_needs_one_node_that_takes_it() {

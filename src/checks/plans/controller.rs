@@ -8,12 +8,12 @@ use super::{
 };
 use crate::{
     cluster::Snapshot,
+    findings::{Finding, Outcome},
     model::{
         objects::Labels,
         pod_spec::image_tag,
         request::{Target, User},
     },
-    report::{Finding, Outcome},
 };
 
 /// Where its own manifests keep its settings.

@@ -8,12 +8,14 @@ use serde_json::Value;
 use super::plan::{CONTROLLER_LABEL, Plan};
 use crate::{
     cluster::{Query, Snapshot},
-    model::{request::Target, workload::Workload},
-    report::{
-        Code, Finding, Object, Outcome,
+    findings::{Code, Finding, Outcome},
+    model::{
+        Object,
         Outlook::{Permanent, Unknown},
-        text::{excerpt, some_of},
+        request::Target,
+        workload::Workload,
     },
+    text::{excerpt, some_of},
 };
 
 pub const NAME: &str = "system-upgrade-controller";

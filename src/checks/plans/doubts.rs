@@ -7,8 +7,9 @@ use super::{
     release::{Distribution, installed_by, is_server, rank, running_on, upgrade_image},
 };
 use crate::{
-    model::objects::Node,
-    report::{Code, Finding, Outlook::Permanent, text::excerpt},
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, objects::Node},
+    text::excerpt,
 };
 
 /// Patches come monthly, and a minor every four months.

@@ -37,10 +37,10 @@ use super::{
 use crate::{
     admission::{Sender, job_pod},
     cluster::{Query, Snapshot, each},
+    findings::{Code, Outcome},
     model::{
         SYSTEM, answer::Fact, matching::Attributes, objects::Node, request::Target, serial::Size,
     },
-    report::{Code, Outcome},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {

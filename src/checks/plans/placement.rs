@@ -10,15 +10,14 @@ use serde_json::{Value, json};
 use super::plan::{PLAN_LABEL, Plan};
 use crate::{
     checks::rollout::placing::Neighbours,
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::Permanent,
         objects::{HOST_LABEL, Node, Placement, Pod},
         scheduling,
     },
-    report::{
-        Code, Finding, Object,
-        Outlook::{self, Permanent},
-        text::some_of,
-    },
+    text::some_of,
 };
 
 /// The Pod that was tried for one node, as it would be for any other.

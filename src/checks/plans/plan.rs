@@ -8,13 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::controller::Controller;
-use crate::{
-    model::{
-        objects::{Conditions, Labels, Meta, Node},
-        part::Part,
-        scheduling, selector,
-    },
-    report::Object,
+use crate::model::{
+    Object,
+    objects::{Conditions, Labels, Meta, Node},
+    part::Part,
+    scheduling, selector,
 };
 
 pub const PLAN_LABEL: &str = "upgrade.cattle.io/plan";

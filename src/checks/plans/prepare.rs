@@ -9,12 +9,12 @@ use super::{
     stalls,
 };
 use crate::{
-    model::objects::Node,
-    report::{
-        Code, Finding,
+    findings::{Code, Finding},
+    model::{
         Outlook::{Permanent, Unknown},
-        text::{excerpt, some_of},
+        objects::Node,
     },
+    text::{excerpt, some_of},
 };
 
 /// The name that the step is given, which may be empty. None without such a step.

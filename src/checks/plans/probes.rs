@@ -2,7 +2,7 @@
 
 use super::plan::{Plan, Status};
 use crate::{
-    report::{Code, Outcome},
+    findings::{Code, Outcome},
     settings::{Manifest, Settings},
 };
 

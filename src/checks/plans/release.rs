@@ -6,12 +6,9 @@ use serde_json::Value;
 
 use super::plan::Plan;
 use crate::{
-    model::{objects::Node, version::Version},
-    report::{
-        Code, Finding,
-        Outlook::Permanent,
-        text::{excerpt, some_of},
-    },
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, objects::Node, version::Version},
+    text::{excerpt, some_of},
 };
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,8 +5,13 @@ use serde_json::{Value, json};
 
 use super::{plan::Plan, prepare};
 use crate::{
-    model::request::{Target, User, Verb, Write},
-    report::{Code, Finding, Object, Outlook::Permanent, text::quote},
+    findings::{Code, Finding},
+    model::{
+        Object,
+        Outlook::Permanent,
+        request::{Target, User, Verb, Write},
+    },
+    text::quote,
 };
 
 const PLANS: &str = "plans.upgrade.cattle.io";

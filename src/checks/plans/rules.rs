@@ -11,12 +11,14 @@ use super::{
 };
 use crate::{
     checks::drain::Flags,
-    model::{objects::Node, selector},
-    report::{
-        Code, Finding, Object,
+    findings::{Code, Finding},
+    model::{
+        Object,
         Outlook::{Permanent, Unknown},
-        text::{excerpt, quote, some_of, span},
+        objects::Node,
+        selector,
     },
+    text::{excerpt, quote, some_of, span},
 };
 
 /// In less, kubectl gives up before it has sent an eviction.

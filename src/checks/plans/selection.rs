@@ -8,15 +8,13 @@ use super::{
     release::{installed_by, is_server, rank, running_on, upgrades_kubernetes},
 };
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Outlook::Permanent,
         objects::{CONTROL_PLANE_LABEL, ETCD_LABEL, Node, OS_LABEL},
         selector,
     },
-    report::{
-        Code, Finding,
-        Outlook::Permanent,
-        text::{counted, excerpt, some_of},
-    },
+    text::{counted, excerpt, some_of},
 };
 
 const MASTER_LABEL: &str = "node-role.kubernetes.io/master";

@@ -11,15 +11,14 @@ use super::{
     validation,
 };
 use crate::{
+    findings::{Code, Finding},
     model::{
+        Object, Outlook,
+        Outlook::{Permanent, Unknown},
         objects::{Node, age},
         scheduling,
     },
-    report::{
-        Code, Finding, Object, Outlook,
-        Outlook::{Permanent, Unknown},
-        text::{excerpt, quote, span},
-    },
+    text::{excerpt, quote, span},
 };
 
 /// For a Job that is missing, or has no Pod at work. It is the controller's own default deadline.

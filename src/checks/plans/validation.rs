@@ -3,7 +3,11 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::plan::{Plan, Window};
-use crate::report::{Code, Finding, Outlook::Permanent, text::excerpt};
+use crate::{
+    findings::{Code, Finding},
+    model::Outlook::Permanent,
+    text::excerpt,
+};
 
 /// The machine's list of time zones. It has the old names too, which the files beside it may lack.
 pub const TIME_ZONES: &str = "/usr/share/zoneinfo/tzdata.zi";

@@ -4,14 +4,15 @@ mod rules;
 
 use super::Context;
 use crate::{
-    admission::{self, Sender, cause::Cause, cause_of, is_forbidden},
+    admission,
+    admission::{Sender, cause::Cause, cause_of, is_forbidden},
     cluster::each,
+    findings::Outcome,
     model::{
         answer::Fact,
         part::Part,
         request::{Target, Verb, Write},
     },
-    report::Outcome,
     settings::{Manifest, Settings},
 };
 

@@ -1,8 +1,8 @@
 //! Probes that cannot be tried.
 
 use crate::{
-    model::request::Target,
-    report::{Code, Finding, Object, Outlook::Unknown},
+    findings::{Code, Finding},
+    model::{Object, Outlook::Unknown, request::Target},
     settings::Manifest,
 };
 

@@ -7,7 +7,10 @@ use super::{
     play::Down,
     world::Pod,
 };
-use crate::report::{Code, Finding, Object, Outlook::Permanent};
+use crate::{
+    findings::{Code, Finding},
+    model::{Object, Outlook::Permanent},
+};
 
 impl Story<'_> {
     pub fn costs(&self) -> Vec<Finding> {

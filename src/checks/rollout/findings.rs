@@ -9,9 +9,12 @@ use super::{
     scheduler::Refusal,
     world::{NodeId, Pod, PodId, World},
 };
-use crate::report::{
-    Code, Finding, Object,
-    Outlook::{Permanent, Unknown},
+use crate::{
+    findings::{Code, Finding},
+    model::{
+        Object,
+        Outlook::{Permanent, Unknown},
+    },
     text::{counted, excerpt, quote, some_of},
 };
 

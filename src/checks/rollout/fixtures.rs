@@ -16,13 +16,14 @@ use super::{
     world::World,
 };
 use crate::{
+    findings::{Code, Finding},
     fixtures::*,
     model::{
+        Object, Outlook,
         budget::{Budget, Budgets},
         matching::Namespaces,
         objects::{Node, Pod},
     },
-    report::{Code, Finding, Object, Outlook},
 };
 
 pub const HOST: &str = "kubernetes.io/hostname";

@@ -31,14 +31,15 @@ use self::{
     forecast::{Order, forecast},
     reads::Survey,
 };
-use super::{Check, Context, drain::Flags};
+use super::{Context, drain::Flags};
 use crate::{
     admission,
+    findings::{Check, Code, Outcome, Rollout},
     model::{
+        Object,
         objects::{Node, Pod},
         serial::Size,
     },
-    report::{Code, Object, Outcome, Rollout},
 };
 
 /// One rollout to be played.

@@ -9,8 +9,9 @@ use super::{forecast::Order, reads::Survey, world::NodeId};
 use crate::{
     checks::drain,
     cluster::Snapshot,
-    model::{SYSTEM, budget::Budgets, objects::Pod},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::some_of},
+    findings::{Code, Finding, Outcome},
+    model::{Object, Outlook::Permanent, SYSTEM, budget::Budgets, objects::Pod},
+    text::some_of,
 };
 
 const CURE: &str = "Put those nodes into different batches, as a lower serial does";

@@ -13,14 +13,12 @@ use super::{
 };
 use crate::{
     cluster::Snapshot,
+    findings::Outcome,
     model::{
         matching::Namespaces,
         objects::{Node, Pod},
     },
-    report::{
-        Outcome,
-        text::{excerpt, some_of},
-    },
+    text::{excerpt, some_of},
 };
 
 /// Why a node does not take the Pod, even by preemption.

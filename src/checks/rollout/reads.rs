@@ -17,14 +17,14 @@ use super::{
 use crate::{
     checks::{Context, drain},
     cluster::{Query, Snapshot},
+    findings::Outcome,
     model::{
-        SYSTEM,
+        Object, SYSTEM,
         answer::Fact,
         budget::Budgets,
         objects::{Node, Pod},
         request::Target,
     },
-    report::{Object, Outcome},
 };
 
 pub struct Survey {

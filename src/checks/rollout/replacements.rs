@@ -16,11 +16,12 @@ use crate::{
         cause::{BuiltInFault, Cause, PolicyFault, Refused},
     },
     cluster::each,
+    findings::{Code, Finding, Outcome},
     model::{
+        Object,
         objects::{Owner, Pod},
         pod_spec::PodSpec,
     },
-    report::{Code, Finding, Object, Outcome},
 };
 
 /// After a refusal that took this long, the other controllers' would use up the time.

@@ -5,15 +5,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{
-    model::{
-        SYSTEM,
-        objects::{Meta, Owner, Partial, Pod},
-        pod_spec::PodSpec,
-        quantity::Amounts,
-        request::{Target, User, Verb, Write},
-    },
-    report::Object,
+use crate::model::{
+    Object, SYSTEM,
+    objects::{Meta, Owner, Partial, Pod},
+    pod_spec::PodSpec,
+    quantity::Amounts,
+    request::{Target, User, Verb, Write},
 };
 
 pub const REVISION: &str = "controller-revision-hash";

@@ -8,7 +8,7 @@ use super::{
     timing::Range,
     world::Limit,
 };
-use crate::{fixtures::*, report::Outlook};
+use crate::{fixtures::*, model::Outlook};
 
 const HANGS: &str = "blocker rollout_deadlock";
 const RISK: &str = "warning rollout_at_risk";

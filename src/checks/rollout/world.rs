@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use crate::{model::pod_spec::HostPort, report::Object};
+use crate::model::{Object, pod_spec::HostPort};
 
 pub type NodeId = usize;
 pub type PodId = usize;

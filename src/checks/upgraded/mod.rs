@@ -13,8 +13,8 @@ use self::goal::Goal;
 use super::{Stored, kubeadm::cluster_configuration, nodes, target};
 use crate::{
     cluster::{Query, Snapshot},
+    findings::Outcome,
     model::{SYSTEM, answer::Fact, request::Target},
-    report::Outcome,
 };
 
 pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {

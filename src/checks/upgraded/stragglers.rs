@@ -4,17 +4,17 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use super::goal::{Goal, Standing};
 use crate::{
+    findings::{Code, Finding, Outcome},
     model::{
+        Object,
+        Outlook::{Permanent, Unknown},
         SYSTEM,
         container::WithContainers,
-        objects::{self, Node},
+        objects,
+        objects::Node,
         workload::Workload,
     },
-    report::{
-        Code, Finding, Object, Outcome,
-        Outlook::{Permanent, Unknown},
-        text::{counted, excerpt},
-    },
+    text::{counted, excerpt},
 };
 
 pub type Pod = WithContainers<objects::Pod>;

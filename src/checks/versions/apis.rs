@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    model::version::Version,
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, version::Version},
     releases::Release,
-    report::{Code, Finding, Outlook::Permanent, text::excerpt},
+    text::excerpt,
 };
 
 pub const METRIC: &str = "apiserver_requested_deprecated_apis";

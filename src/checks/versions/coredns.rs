@@ -7,13 +7,10 @@ use super::{
     image::{self, numbers},
 };
 use crate::{
-    model::{SYSTEM, version::Version},
+    findings::{Code, Finding},
+    model::{Object, Outlook::Permanent, SYSTEM, version::Version},
     releases::{Release, Verdict},
-    report::{
-        Code, Finding, Object,
-        Outlook::Permanent,
-        text::{excerpt, some_of},
-    },
+    text::{excerpt, some_of},
 };
 
 /// How kubeadm finds the Deployment.

@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::image::numbers;
 use crate::{
-    model::{SYSTEM, container::WithContainers, objects::Partial},
+    findings::{Code, Finding, Outcome},
+    model::{Object, Outlook::Permanent, SYSTEM, container::WithContainers, objects::Partial},
     releases::Release,
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent, text::excerpt},
+    text::excerpt,
 };
 
 pub type Pod = WithContainers<Partial>;

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use super::{nodes::for_each_version, path::Upgrade};
 use crate::{
-    model::{objects::Node, version::Version},
-    report::{Code, Finding, Outlook::Permanent, text::excerpt},
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, objects::Node, version::Version},
+    text::excerpt,
 };
 
 const MOST_MINORS_BEHIND: u32 = 3;

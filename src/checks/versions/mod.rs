@@ -21,9 +21,10 @@ use self::path::{Tool, Upgrade};
 use super::{Stored, kubeadm::cluster_configuration, target};
 use crate::{
     cluster::{Query, Snapshot},
+    findings::Outcome,
     model::{SYSTEM, answer::Fact, request::Target, version::Version},
     releases::Release,
-    report::{Outcome, text::excerpt},
+    text::excerpt,
 };
 
 pub async fn run(stored: Stored<'_>) -> Outcome {
@@ -194,7 +195,7 @@ async fn removed_apis(snapshot: &Snapshot<'_>, upgrade: &Upgrade) -> Outcome {
 
 /// "blocker upgrade_skips_minor, warning ...", for the table tests.
 #[cfg(test)]
-fn verdicts(findings: &[crate::report::Finding]) -> String {
+fn verdicts(findings: &[crate::findings::Finding]) -> String {
     let each = findings
         .iter()
         .map(|it| format!("{} {}", it.severity, it.code));

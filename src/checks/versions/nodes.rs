@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use crate::{
-    model::objects::Node,
-    report::{Finding, Object},
+    findings::Finding,
+    model::{Object, objects::Node},
 };
 
 /// One finding for each value of `key` that `judge` objects to, however many nodes share it.

@@ -1,8 +1,9 @@
 //! The step from the API servers' versions to the target, and the kubeadm that is to take it.
 
 use crate::{
-    model::version::Version,
-    report::{Code, Finding, Outlook::Permanent, text::some_of},
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, version::Version},
+    text::some_of,
 };
 
 #[derive(Clone, Copy)]

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::{image::numbers, nodes::for_each_version};
 use crate::{
-    model::objects::Node,
+    findings::{Code, Finding},
+    model::{Outlook::Permanent, objects::Node},
     releases::{Release, Support},
-    report::{Code, Finding, Outlook::Permanent, text::excerpt},
+    text::excerpt,
 };
 
 /// CRI-O's minors are Kubernetes', and it keeps what it deprecates for this many.

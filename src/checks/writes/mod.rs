@@ -14,7 +14,7 @@ use self::{
     objects::{How, OBJECTS, Object},
     quotas::{Create, Quota},
 };
-use super::{Check, Context, drain, kubeadm, target};
+use super::{Context, drain, kubeadm, target};
 use crate::{
     admission::{
         Attempt, Sender,
@@ -22,6 +22,8 @@ use crate::{
         cause_of, job_pod,
     },
     cluster::{Query, each},
+    findings::{Check, Code, Finding, Outcome},
+    model,
     model::{
         SYSTEM,
         matching::Attributes,
@@ -29,7 +31,6 @@ use crate::{
         part::Part,
         request::{Target, Write},
     },
-    report::{self, Code, Finding, Outcome},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());
@@ -214,7 +215,7 @@ fn is_a_repeat(attempt: &Attempt) -> bool {
 }
 
 fn precedes_validation(finding: &Finding) -> bool {
-    let is_mutation = |object: &report::Object| object.kind.starts_with("Mutating");
+    let is_mutation = |object: &model::Object| object.kind.starts_with("Mutating");
     finding.is_unanswered() || finding.object.as_ref().is_some_and(is_mutation)
 }
 

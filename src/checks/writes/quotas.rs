@@ -5,8 +5,10 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::objects::{How, Object};
 use crate::{
-    model::{SYSTEM, objects::Meta, quantity::Amounts},
-    report::{self, Code, Finding, Outlook, text::some_of},
+    findings::{Code, Finding},
+    model,
+    model::{Outlook, SYSTEM, objects::Meta, quantity::Amounts},
+    text::some_of,
 };
 
 #[derive(Default, Deserialize)]
@@ -80,7 +82,7 @@ pub fn too_small(quota: &Quota, creates: &[Create], has_several_nodes: bool) -> 
 }
 
 fn no_room(quota: &Quota, resource: &str, room: usize, charged: &[&Create]) -> Finding {
-    let object = report::Object::within("ResourceQuota", SYSTEM, &quota.metadata.name);
+    let object = model::Object::within("ResourceQuota", SYSTEM, &quota.metadata.name);
     let message = format!(
         "{object} has room for {room} more of {resource}, and kubeadm creates up to {}.",
         charged.len()

@@ -5,7 +5,7 @@ mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::report::{Verdict, finding::Identity};
+use crate::{findings::Identity, report::Verdict, settings::Schedule};
 
 /// A change to a policy takes up to a second to apply, so one sighting proves nothing.
 const CONFIRMATION: Duration = Duration::from_secs(1);
@@ -18,33 +18,6 @@ const LONGEST_FIRST_PACE: Duration = Duration::from_millis(450);
 const LONGEST_PACE: Duration = Duration::from_secs(5);
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Schedule {
-    pub timeout: Duration,
-    /// Unless the user chose a limit, a gate has these.
-    pub patience: Option<Patience>,
-    pub retries: Option<u32>,
-    pub delay: Duration,
-    /// Whether `delay` may stretch to spare the server. A delay that the user chose does not.
-    pub paced: bool,
-    pub successes: u32,
-    pub fail_fast: bool,
-}
-
-/// For how long a gate waits, by what holds it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Patience {
-    /// With what a drain would wait for as well.
-    pub with_a_drain: Duration,
-    pub otherwise: Duration,
-}
-
-impl Patience {
-    pub fn longest(self) -> Duration {
-        self.with_a_drain.max(self.otherwise)
-    }
-}
 
 /// A finished round. Times count from the start of the run.
 #[derive(Clone, Debug, Default)]

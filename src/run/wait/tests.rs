@@ -1,7 +1,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::report::Code;
+use crate::{
+    findings::{Code, Origin},
+    settings::Patience,
+};
 
 const DEFAULTS: Schedule = Schedule {
     timeout: Duration::from_secs(120),
@@ -21,9 +24,14 @@ fn play(schedule: Schedule, script: &str, each: Round) -> (Vec<u128>, u128, Verd
     let last = script.chars().last().unwrap();
     for letter in script.chars().chain(std::iter::repeat(last)) {
         starts.push(started.as_millis());
-        let permanent = "ab"
-            .contains(letter)
-            .then(|| (Code::PolicyDenied, "", Some(letter.to_string()), None));
+        let permanent = "ab".contains(letter).then(|| {
+            (
+                Code::PolicyDenied,
+                Origin::Server,
+                Some(letter.to_string()),
+                None,
+            )
+        });
         let round = Round {
             started,
             ended: started + Duration::from_millis(50),

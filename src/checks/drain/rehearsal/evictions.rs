@@ -10,21 +10,23 @@ use futures_util::{
 
 use super::follow_up;
 use crate::{
+    admission,
     admission::{
-        self, Sender,
+        Sender,
         cause::{Cause, PolicyFault, Refused},
     },
     checks::{
         Context,
         drain::{
-            budgets,
-            classes::{self, Obstacles, Sorted},
+            budgets, classes,
+            classes::{Obstacles, Sorted},
             eviction,
             flags::located,
             safety, webhooks,
         },
     },
     cluster::{AT_ONCE, each},
+    findings::{Finding, Outcome},
     model::{
         admission::{Phase, Policy, Webhook},
         answer::Fact,
@@ -32,7 +34,6 @@ use crate::{
         matching::Namespaces,
         objects::Pod,
     },
-    report::{Finding, Outcome},
 };
 
 /// Pods that are held for one reason.

@@ -7,12 +7,15 @@ use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v1::Scale};
 
 use crate::{
     checks::drain::{
-        Flags, budgets,
-        longhorn::{self, Storage},
-        operators::{self, Cue, Operator, Postgres},
-        standstill::{self, Signs},
+        Flags, budgets, longhorn,
+        longhorn::Storage,
+        operators,
+        operators::{Cue, Operator, Postgres},
+        standstill,
+        standstill::Signs,
     },
     cluster::{Query, Snapshot, each},
+    findings::{Finding, Outcome},
     model::{
         admission::{Backends, Webhook},
         answer::Fact,
@@ -20,7 +23,6 @@ use crate::{
         objects::{Node, Partial, Pod},
         request::Target,
     },
-    report::{Finding, Outcome},
 };
 
 /// For Pods of one budget. None unless the stored budgets hold them.

@@ -7,16 +7,16 @@ use futures_util::future::join;
 use super::follow_up::{replicas, require_backends};
 use crate::{
     checks::{
-        drain::webhooks::{self, Removal},
+        drain::{webhooks, webhooks::Removal},
         writes,
     },
     cluster::{Snapshot, each},
+    findings::Outcome,
     model::{
         admission::{Backends, Webhook},
         matching::Attributes,
         objects::Pod,
     },
-    report::Outcome,
 };
 
 pub struct Loss<'a> {

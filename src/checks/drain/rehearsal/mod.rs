@@ -21,11 +21,11 @@ use super::{Flags, budgets, pods};
 use crate::{
     checks::Context,
     cluster::{Query, Snapshot, each},
+    findings::{Finding, Outcome},
     model::{
         answer::Fact, budget::Budgets, matching::Attributes, objects::Pod, part::Part,
         request::Target,
     },
-    report::{Finding, Outcome},
 };
 
 /// The Job controller, for one, takes its finalizer off within a second.

@@ -8,13 +8,16 @@ use super::{
 };
 use crate::{
     checks::host::{
+        kubelet,
         kubelet::{
-            self, Config, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
+            Config, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
         },
-        systemd::{self, Service, Word},
+        systemd,
+        systemd::{Service, Word},
     },
+    findings::Outcome,
     limits::HOST_ITEMS,
-    report::{Outcome, text::excerpt},
+    text::excerpt,
 };
 
 const KUBEADM_FLAG_FILES: [&str; 3] = [

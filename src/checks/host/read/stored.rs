@@ -13,9 +13,9 @@ use crate::{
         Server,
         kubeconfig::{Access, Source},
     },
+    findings::Outcome,
     input,
     model::{SYSTEM, answer::Fact, request::Target},
-    report::Outcome,
     settings::Settings,
 };
 

@@ -6,7 +6,7 @@ use crate::{
         objects::{Node, Pod},
         pod_spec::PodSpec,
     },
-    report::text::excerpt,
+    text::excerpt,
 };
 
 /// As a clause about its budget. `spec` is its replacement's, and `home` its node.

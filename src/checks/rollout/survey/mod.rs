@@ -19,13 +19,11 @@ use super::{
     replacements::{self, Replacements},
     world::{self, PodId, Traits, World},
 };
-use crate::{
-    model::{
-        budget::Budgets,
-        matching::Namespaces,
-        objects::{Labels, Node, Pod},
-    },
-    report::Object,
+use crate::model::{
+    Object,
+    budget::Budgets,
+    matching::Namespaces,
+    objects::{Labels, Node, Pod},
 };
 
 pub struct Stored<'a> {

@@ -5,9 +5,9 @@ use std::io;
 use quick_xml::{Writer, events::BytesText};
 
 use super::{Document, unexplained};
-use crate::report::{
-    Finding, Report, Status,
-    digest::{self, Fault},
+use crate::{
+    findings::{Check, Finding, Origin, Status},
+    report::{Report, digest, digest::Fault},
     text::{printable_line, some_of},
 };
 
@@ -176,7 +176,7 @@ fn title(finding: &Finding) -> String {
     format!("{}{}", finding.code, object.unwrap_or_default())
 }
 
-fn of_check(report: &Report, name: &'static str) -> Case {
+fn of_check(report: &Report, name: Origin) -> Case {
     let own = digest::faults(report.findings.iter().filter(|it| it.check == name));
     let (blockers, warnings): (Vec<_>, Vec<_>) = own.iter().partition(|it| it.finding.blocks());
     let status = report
@@ -203,7 +203,7 @@ fn of_check(report: &Report, name: &'static str) -> Case {
     let rollout = report
         .rollout
         .iter()
-        .filter(|_| name == "rollout")
+        .filter(|_| name == Check::Rollout)
         .map(|it| format!("{it}\n"));
     let left_out = left_out.iter().map(|it| format!("left out: {it}\n"));
     let output = warnings
@@ -213,7 +213,7 @@ fn of_check(report: &Report, name: &'static str) -> Case {
         .chain(rollout)
         .collect();
     Case {
-        name: name.into(),
+        name: name.to_string(),
         result,
         output,
     }

@@ -4,8 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Finding, Object, Outlook, Rollout, Waived, finding::HAS_GAPS, text::some_of};
-use crate::model::part::Part;
+use super::{Code, Finding, Rollout, Waived, finding::HAS_GAPS};
+use crate::{
+    findings::{Check, Origin},
+    model::{Object, Outlook, part::Part},
+    text::some_of,
+};
 
 /// Ends every gap that the option `read_only` leaves.
 const READ_ONLY: &str = "not tried: read_only is set";
@@ -77,7 +81,7 @@ impl Outcome {
         let reason = "the rollout uncordons a node for its pending Pod before a drain needs it";
         self.demote(reason, |it| {
             let is_listed = it.object.as_ref().is_some_and(|it| budgets.contains(it));
-            is_listed && it.code == Code::PdbExhausted && it.check != "plans"
+            is_listed && it.code == Code::PdbExhausted && it.check != Check::Plans
         });
     }
 
@@ -111,7 +115,7 @@ impl Outcome {
     }
 
     /// The warning that its gaps amount to.
-    pub fn gaps_as_finding(&self, check: &str) -> Option<Finding> {
+    pub fn gaps_as_finding(&self, check: Origin) -> Option<Finding> {
         let first = self.gaps.first()?;
         let what = first.split(": ").next().unwrap_or(first);
         let more = if self.gaps.len() > 1 {

@@ -1,12 +1,13 @@
 //! What people and programs get to read, in each format.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use super::{
-    document::{Document, Format},
-    *,
+use super::{Document, Format, screen::Screen, terminal};
+use crate::{
+    findings::*,
+    model::{Object, Outlook},
+    report::*,
 };
-use crate::cli::{render, screen::Screen};
 
 const HOSTILE: &str =
     "<b>x</b> [a](b) *c* _d_ `e` | # &amp; ]]> \"q\" \u{ffff}\u{1b}[2J www.a.b/<i>\n# f";
@@ -18,7 +19,7 @@ fn budget(number: usize) -> Finding {
         &format!("db{number:02}"),
     );
     Finding {
-        check: "drain",
+        check: Origin::Check(Check::Drain),
         ..Finding::blocker(
             Code::PdbUnsatisfiable,
             Outlook::Permanent,
@@ -33,7 +34,7 @@ fn budget(number: usize) -> Finding {
 
 fn warning(code: Code, name: &str) -> Finding {
     Finding {
-        check: "drain",
+        check: Origin::Check(Check::Drain),
         ..Finding::warning(code, Outlook::Unknown, format!("Something about {name}."))
     }
     .remedy(format!("Mend the {code}."))
@@ -51,11 +52,11 @@ fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
     let last = Observation {
         checks: vec![
             CheckState {
-                name: "drain",
+                name: Origin::Check(Check::Drain),
                 status: outcome.status(),
             },
             CheckState {
-                name: "plans",
+                name: Origin::Check(Check::Plans),
                 status: Status::Skipped,
             },
         ],
@@ -65,7 +66,7 @@ fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
             ready: true,
         }],
         skipped: [Skipped {
-            check: "plans",
+            check: Origin::Check(Check::Plans),
             reason: "the cluster has no Plan".into(),
         }]
         .into(),
@@ -103,7 +104,7 @@ fn waived(finding: Finding, reason: &str) -> Vec<Waived> {
 }
 
 fn terminal(report: &Report) -> String {
-    render::report(
+    terminal::report(
         report,
         Screen {
             width: Some(80),
@@ -307,7 +308,8 @@ fn markdown_has_a_section_for_each_team_and_node_with_blockers_first() {
 
 #[test]
 fn a_result_that_is_read_back_gives_the_same_documents() {
-    let gap = Outcome::incomplete("the Pods may not be read").gaps_as_finding("drain");
+    let gap = Outcome::incomplete("the Pods may not be read")
+        .gaps_as_finding(Origin::Check(Check::Drain));
     let findings = [
         budget(0),
         warning(Code::PdbOperatorHeld, "r").routine_if(true),

@@ -10,9 +10,9 @@ use jiff::{
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::{
-    Code, Finding, Object,
-    Outlook::Permanent,
+use super::{Code, Finding, Origin};
+use crate::{
+    model::{Object, Outlook::Permanent},
     text::{excerpt, printable_line, some_of},
 };
 
@@ -148,7 +148,7 @@ impl Waiver {
         let reason = excerpt(&self.terms.reason);
         Some(
             Finding {
-                check: "waive",
+                check: Origin::Waive,
                 ..finding
             }
             .seen(format!("Its reason: {reason}."))
@@ -197,7 +197,7 @@ pub fn take(waivers: &[Waiver], findings: &mut Vec<Finding>, now: Timestamp) -> 
 }
 
 impl Waived {
-    pub(super) fn printable(self) -> Self {
+    pub fn printable(self) -> Self {
         let Terms {
             waiver,
             reason,

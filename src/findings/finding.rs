@@ -1,11 +1,15 @@
 //! One thing that is wrong, who causes it, and what to do.
 
-use std::{fmt, time::Duration};
+use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Code, text};
-use crate::model::part::Part;
+use super::Code;
+use crate::{
+    findings::Origin,
+    model::{Object, Outlook, part::Part},
+    text,
+};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, strum::Display,
@@ -15,96 +19,6 @@ use crate::model::part::Part;
 pub enum Severity {
     Blocker,
     Warning,
-}
-
-/// Whether waiting helps.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, strum::Display,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outlook {
-    Permanent,
-    Unknown,
-    Transient,
-}
-
-impl Outlook {
-    /// For the kind of trouble that usually passes, given how long this one has lasted.
-    pub fn after(lasted: Option<Duration>) -> Self {
-        const USUALLY_OVER: Duration = Duration::from_mins(15);
-        if lasted > Some(USUALLY_OVER) {
-            Self::Unknown
-        } else {
-            Self::Transient
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub struct Object {
-    pub kind: String,
-    pub namespace: Option<String>,
-    pub name: String,
-}
-
-impl Object {
-    pub fn global(kind: &str, name: &str) -> Self {
-        Self {
-            kind: kind.into(),
-            namespace: None,
-            name: name.into(),
-        }
-    }
-
-    pub fn within(kind: &str, namespace: &str, name: &str) -> Self {
-        Self {
-            namespace: Some(namespace.into()),
-            ..Self::global(kind, name)
-        }
-    }
-
-    /// As a waiver names it.
-    pub fn path(&self) -> String {
-        let parts = [Some(&self.kind), self.namespace.as_ref(), Some(&self.name)];
-        // A file's name starts with a slash of its own.
-        Vec::from_iter(
-            parts
-                .into_iter()
-                .flatten()
-                .map(|it| it.trim_start_matches('/')),
-        )
-        .join("/")
-    }
-
-    /// A kubectl command for this object, safe to paste into a shell.
-    pub fn kubectl(&self, verb: &str) -> String {
-        let scope = self
-            .namespace
-            .as_ref()
-            .map(|namespace| format!("-n {} ", text::quote(namespace)));
-        let (kind, name) = (self.kind.to_lowercase(), text::quote(&self.name));
-        // The name of a budget or a role may look like a flag.
-        let end_of_flags = if self.name.starts_with('-') {
-            "-- "
-        } else {
-            ""
-        };
-        format!(
-            "kubectl {}{verb} {} {end_of_flags}{name}",
-            scope.unwrap_or_default(),
-            text::quote(&kind)
-        )
-    }
-}
-
-impl fmt::Display for Object {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
-            None => write!(f, "{} {}", self.kind, self.name),
-        }
-    }
 }
 
 /// One sentence, and commands to paste. Results have them in one text, each command indented.
@@ -143,24 +57,16 @@ impl Serialize for Remedy {
 const MOST_AFFECTED: usize = 20;
 pub(super) const HAS_GAPS: &str = "check could not judge everything";
 
-pub type CheckName = &'static str;
-
-/// For a result that is read back, to be printed once.
-pub(super) fn check_name<'de, D: Deserializer<'de>>(from: D) -> Result<CheckName, D::Error> {
-    Ok(String::deserialize(from)?.leak())
-}
-
 /// What makes a fault the same from round to round. Its subject is left out: a webhook's words may
 /// differ each time.
-pub type Identity = (Code, CheckName, Option<String>, Option<Object>);
+pub type Identity = (Code, Origin, Option<String>, Option<Object>);
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
     pub outlook: Outlook,
-    #[serde(deserialize_with = "check_name")]
-    pub check: CheckName,
+    pub check: Origin,
     pub server: Option<String>,
     pub object: Option<Object>,
     /// One sentence.
@@ -188,7 +94,7 @@ impl Finding {
             code,
             severity: Severity::Blocker,
             outlook,
-            check: "server",
+            check: Origin::Server,
             server: None,
             object: None,
             message: message.into(),
@@ -318,12 +224,12 @@ impl Finding {
     }
 
     /// Equal for two findings that say the same.
-    pub fn fault(&self) -> (Identity, String) {
+    pub fn fault(&self) -> (Code, Option<Origin>, Option<String>, Option<Object>, String) {
         // These are said once, whichever checks they hold back.
         let is_shared = matches!(self.code, Code::EvictionNotTried | Code::TargetUnknown);
         let (code, check, server, object) = self.identity();
-        let check = if is_shared { "" } else { check };
-        ((code, check, server, object), self.subject.clone())
+        let check = (!is_shared).then_some(check);
+        (code, check, server, object, self.subject.clone())
     }
 
     /// With fewer of what it affects, for a terminal.
@@ -341,7 +247,7 @@ impl Finding {
     }
 
     /// Fit for output: no secret, no escape sequence, no unbounded text.
-    pub(super) fn printable(mut self) -> Self {
+    pub fn printable(mut self) -> Self {
         self.evidence = text::printable(&self.evidence);
         if !matches!(self.affected.as_slice(), [only] if self.message.contains(only))
             && !self.affected.is_empty()
@@ -387,18 +293,6 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_name_is_one_argument_and_never_a_flag() {
-        for (name, words) in [
-            ("web", &["web"][..]),
-            ("two words", &["two words"]),
-            ("--all-namespaces", &["--", "--all-namespaces"]),
-        ] {
-            let command = Object::within("Role", "a", name).kubectl("edit");
-            assert_eq!(shlex::split(&command).unwrap()[5..], *words);
-        }
-    }
 
     #[test]
     fn faults_merge_only_if_their_subjects_are_equal() {

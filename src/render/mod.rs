@@ -2,14 +2,20 @@
 
 mod junit;
 mod markdown;
+pub mod screen;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use strum::VariantNames;
+use strum::VariantArray;
 
-use super::{Finding, Report};
-use crate::settings::Check;
+use crate::{
+    findings::{Check, Finding},
+    report::Report,
+};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,12 +59,13 @@ impl<'a> Document<'a> {
 
     /// The checks that were not chosen. No one run is both before and after an upgrade.
     fn not_run(&self) -> Vec<&'static str> {
-        let ran = |name: &str| {
+        let ran = |name: Check| {
             self.reports()
                 .any(|(_, it)| it.checks.iter().any(|it| it.name == name))
         };
         let all = Check::VARIANTS.iter().copied();
-        all.filter(|name| !ran(name) && *name != "upgraded" && !ran("upgraded"))
+        all.filter(|name| !ran(*name) && *name != Check::Upgraded && !ran(Check::Upgraded))
+            .map(Into::into)
             .collect()
     }
 }

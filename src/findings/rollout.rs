@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Object,
+use crate::{
+    model::Object,
     text::{printable_line, span},
 };
 

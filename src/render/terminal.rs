@@ -1,10 +1,12 @@
 //! The final report as text.
 
 use super::screen::{Screen, Style};
-use crate::report::{
-    Report, Rollout, Status,
-    digest::{self, Cause, Fault},
-    finding::Severity,
+use crate::{
+    findings::{Origin, Rollout, Severity, Status},
+    report::{
+        Report, digest,
+        digest::{Cause, Fault},
+    },
     text::some_of,
 };
 
@@ -72,16 +74,7 @@ fn opening(report: &Report, screen: Screen) -> String {
 }
 
 fn checks(report: &Report, screen: Screen) -> String {
-    let of_servers = report
-        .left_out("server")
-        .next()
-        .map(|_| ("server", Status::Incomplete));
-    let all = report
-        .checks
-        .iter()
-        .map(|it| (it.name, it.status))
-        .chain(of_servers);
-    let line = |(name, status): (&'static str, Status)| {
+    let line = |(name, status): (Origin, Status)| {
         let style = match status {
             Status::Passed => Style::Good,
             Status::Failed => Style::Bad,
@@ -112,7 +105,7 @@ fn checks(report: &Report, screen: Screen) -> String {
             .replacen(&word, &screen.paint(style, &word), 1)
             + "\n"
     };
-    all.map(line).collect()
+    report.statuses().map(line).collect()
 }
 
 fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {

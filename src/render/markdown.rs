@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Document, unexplained};
-use crate::report::{
-    Finding, Report, Status,
-    digest::{self, Fault},
+use crate::{
+    findings::{Finding, Status},
+    report::{Report, digest, digest::Fault},
     text::{counted, printable_line, some_of},
 };
 
@@ -149,16 +149,7 @@ fn checks(document: &Document) -> String {
     // Nodes that fared alike share a row.
     let mut rows = Vec::<(_, Vec<&str>)>::new();
     for (node, report) in document.reports() {
-        let of_servers = report
-            .left_out("server")
-            .next()
-            .map(|_| ("server", Status::Incomplete));
-        for (name, status) in report
-            .checks
-            .iter()
-            .map(|it| (it.name, it.status))
-            .chain(of_servers)
-        {
+        for (name, status) in report.statuses() {
             let row = (
                 name,
                 status,
