@@ -2,7 +2,6 @@
 //!
 //! This is a program: what is public here serves its own tests. docs/architecture.md is the map.
 
-mod admission;
 mod ansible;
 mod checks;
 mod cli;
@@ -11,6 +10,7 @@ pub mod findings;
 #[cfg(test)]
 mod fixtures;
 pub mod input;
+mod knowledge;
 pub mod limits;
 mod model;
 mod output;

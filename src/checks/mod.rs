@@ -2,26 +2,24 @@
 //! are pure rules.
 
 mod config;
-mod context;
 mod drain;
 mod hazards;
 mod health;
 mod host;
-pub mod kubeadm;
-pub mod nodes;
+mod kubeadm;
 mod plans;
 mod probes;
 mod rollout;
-mod target;
 mod upgraded;
 mod versions;
 mod writes;
 
 use futures_util::future::LocalBoxFuture;
 
-pub use self::context::{Context, Stored};
 use crate::{
-    findings::{Check, Origin, Outcome},
+    cluster::ServerStatus,
+    findings::{Check, Finding, Origin, Outcome},
+    knowledge::{Context, Stored},
     settings::Settings,
 };
 
@@ -43,6 +41,16 @@ pub struct Row {
 impl Row {
     pub fn needs_a_server(&self) -> bool {
         !matches!(self.needs, Needs::Host(_))
+    }
+
+    /// Whether it waits for the servers' versions to change, so that each round must ask anew.
+    pub fn watches_versions(&self) -> bool {
+        self.name == Check::Upgraded
+    }
+
+    /// What it has to say of the servers themselves, whether they are up or not.
+    pub fn of_servers(&self, statuses: &[ServerStatus]) -> Option<Finding> {
+        kubeadm::version_skew(statuses).filter(|_| self.name == Check::Kubeadm)
     }
 }
 
@@ -81,4 +89,16 @@ pub fn chosen(settings: &Settings) -> Vec<Row> {
     let probes = (!settings.probes.is_empty()).then_some(PROBES);
     let checks = settings.checks.iter().copied().map(row);
     checks.chain(probes).collect()
+}
+
+/// What one check's outcome means for the others'. A drain is judged as things are now, and only
+/// the rollout knows what comes before it. A Plan's drain is no part of that rollout.
+pub fn reconcile(outcomes: Vec<(Row, &mut Outcome)>) {
+    let rollouts = outcomes.iter().flat_map(|(_, it)| &it.rollout);
+    let budgets = rollouts.flat_map(|it| it.relieved.clone()).collect();
+    for (row, outcome) in outcomes {
+        if row.name != Check::Plans {
+            outcome.relieve(&budgets);
+        }
+    }
 }

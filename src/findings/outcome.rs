@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Code, Finding, Rollout, Waived, finding::HAS_GAPS};
 use crate::{
-    findings::{Check, Origin},
+    findings::Origin,
     model::{Object, Outlook, part::Part},
     text::some_of,
 };
@@ -81,7 +81,7 @@ impl Outcome {
         let reason = "the rollout uncordons a node for its pending Pod before a drain needs it";
         self.demote(reason, |it| {
             let is_listed = it.object.as_ref().is_some_and(|it| budgets.contains(it));
-            is_listed && it.code == Code::PdbExhausted && it.check != Check::Plans
+            is_listed && it.code == Code::PdbExhausted
         });
     }
 

@@ -1,7 +1,7 @@
 //! Which container of a Pod runs a program, and with which flags. The shared Pod type leaves that
 //! out, to stay small.
 
-use std::ops::Deref;
+use std::{ops::Deref, path::PathBuf};
 
 use serde::{
     Deserialize, Deserializer,
@@ -231,6 +231,13 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for WithContainers<T> {
                 .map_or(spec.containers, |it| it.spec.containers),
         })
     }
+}
+
+/// A part of the host's files, and where a container sees it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mount {
+    pub host: PathBuf,
+    pub at: PathBuf,
 }
 
 #[cfg(test)]

@@ -6,9 +6,12 @@ use futures_util::future::join_all;
 
 use super::{misplaced, recheck, servers, severity};
 use crate::{
-    checks::{Context, Needs, Row, Stored},
+    checks,
+    checks::{Needs, Row},
     cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
-    findings::{self, Check, Code, Finding, Origin, Outcome},
+    findings,
+    findings::{Code, Finding, Origin, Outcome},
+    knowledge::{Context, Stored},
     model::{answer::Fact, part::Part},
     report::{CheckState, Observation, Skipped},
     settings::Settings,
@@ -72,7 +75,7 @@ impl<'a> Rounds<'a> {
     pub async fn next(&mut self) -> (Observation, Load) {
         let settings = self.settings;
         if let Some(pool) = &mut self.pool
-            && settings.checks.contains(&Check::Upgraded)
+            && self.checks.iter().any(|it| it.row.watches_versions())
         {
             pool.forget_versions();
         }
@@ -89,9 +92,10 @@ impl<'a> Rounds<'a> {
         if let Some(snapshot) = &snapshot {
             of_servers.require(snapshot, "the list of API servers", discovery);
         }
-        if settings.checks.contains(&Check::Kubeadm) {
-            of_servers.findings.extend(servers::version_skew(&statuses));
-        }
+        let rows = self.checks.iter().map(|it| it.row);
+        of_servers
+            .findings
+            .extend(rows.filter_map(|row| row.of_servers(&statuses)));
         let a_server_blocks =
             severity::apply(settings, Origin::Server, of_servers.clone(), true).blocks();
         // When a silent server has used up the time, the others must not be blamed for having none.
@@ -199,7 +203,7 @@ impl<'a> Rounds<'a> {
             true
         }))
         .await;
-        self.relieve_budgets();
+        self.reconcile();
         let mut outcomes = self.checks.iter().flat_map(|it| &it.outcome);
         let has_failed = a_server_blocks || outcomes.any(Outcome::blocks);
         // A server that is still failing requests is spared the rest.
@@ -210,16 +214,15 @@ impl<'a> Rounds<'a> {
         let checks = self.checks.iter_mut().zip(ran_whole);
         let due = checks.filter(|(latest, ran_whole)| !ran_whole && is_due(latest));
         join_all(due.map(async |(latest, _)| latest.replace(run(latest.row, None).await))).await;
-        self.relieve_budgets();
+        self.reconcile();
     }
 
-    /// A drain is judged as things are now, and only the rollout knows what comes before it.
-    fn relieve_budgets(&mut self) {
-        let outcomes = self.checks.iter().flat_map(|it| &it.outcome);
-        let rollouts = outcomes.flat_map(|it| &it.rollout);
-        let budgets = rollouts.flat_map(|it| it.relieved.clone()).collect();
-        let outcomes = self.checks.iter_mut().flat_map(|it| &mut it.outcome);
-        outcomes.for_each(|it| it.relieve(&budgets));
+    fn reconcile(&mut self) {
+        let all = self.checks.iter_mut();
+        checks::reconcile(
+            all.filter_map(|it| Some((it.row, it.outcome.as_mut()?)))
+                .collect(),
+        );
     }
 }
 

@@ -3,11 +3,9 @@
 use futures_util::future::join_all;
 
 use crate::{
-    admission,
-    admission::cause::Refused,
-    checks::kubeadm::control_plane,
     cluster::ServerStatus,
     findings::{Code, Finding, Outcome},
+    knowledge::{admission, admission::cause::Refused},
     model::{Outlook, answer::Failure},
     report::{Observation, ServerState},
 };
@@ -42,16 +40,6 @@ fn not_asked(url: &str) -> Finding {
         .on(&url)
         .seen("The kubeconfig sets insecure-skip-tls-verify, so whatever answers at that address would get the credentials.")
         .remedy("Give the kubeconfig the cluster's certificate-authority, or name the servers that you trust in api_servers.")
-}
-
-pub fn version_skew(statuses: &[ServerStatus]) -> Option<Finding> {
-    let known = statuses.iter().filter_map(|status| {
-        Some((
-            status.server.url.to_string(),
-            status.version.found()?.as_str(),
-        ))
-    });
-    control_plane::version_skew(&known.collect::<Vec<_>>())
 }
 
 /// A starting server forbids `/readyz` until it has loaded its roles, and all else with it. Others

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use crate::{
-    checks::nodes,
-    findings::{self, Code, Finding, Origin, Outcome, waiver},
+    findings,
+    findings::{Code, Finding, Origin, Outcome, waiver},
+    knowledge::nodes,
     report::Observation,
     settings::{IdleWaivers, Settings},
 };

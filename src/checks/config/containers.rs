@@ -1,10 +1,8 @@
 //! What a static Pod has besides flags and mounts, and kubeadm will not write again.
 
-use super::{
-    cluster_configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD},
-    manifests::Manifest,
-};
+use super::manifests::Manifest;
 use crate::{
+    knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD},
     model::container::{Container, Probe, Variable},
     text::excerpt,
 };

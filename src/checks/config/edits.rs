@@ -7,17 +7,21 @@ use std::{
 };
 
 use super::{
-    cluster_configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
     containers,
     manifests::{Manifest, Written},
     refusals,
     stored::KUBEADM,
-    workloads::{Mount, StaticPod},
+    workloads::StaticPod,
 };
 use crate::{
     findings::{Code, Finding, Outcome},
+    knowledge::kubeadm::configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
     model::{
-        Object, Outlook::Permanent, SYSTEM, arguments, arguments::Argument, container::Container,
+        Object,
+        Outlook::Permanent,
+        SYSTEM, arguments,
+        arguments::Argument,
+        container::{Container, Mount},
         objects::Node,
     },
     releases::Release,

@@ -4,14 +4,13 @@
 use serde_json::Value;
 
 use super::{
-    cluster_configuration::ClusterConfiguration,
     edits::ENCRYPTION_FLAG,
     refusals,
     stored::{KUBE_PROXY, KUBELET},
 };
 use crate::{
-    checks::target,
     findings::{Code, Finding, Outcome},
+    knowledge::{kubeadm::configuration::ClusterConfiguration, target},
     model::{
         Object,
         Outlook::Permanent,

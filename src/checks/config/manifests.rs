@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{
-    cluster_configuration::{API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration},
-    workloads::{Mount, StaticPod},
-};
+use super::workloads::StaticPod;
 use crate::{
-    model::arguments,
+    knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration},
+    model::{arguments, container::Mount},
     releases::{Release, kubeadm},
 };
 

@@ -1,7 +1,6 @@
 //! The configuration that kubeadm keeps in the cluster: whether the new kubeadm can read it, the
 //! new programs start with it, and it holds all that the static Pods run with.
 
-mod cluster_configuration;
 mod containers;
 mod edits;
 mod field_types;
@@ -16,15 +15,18 @@ use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde_json::Value;
 
-pub use self::cluster_configuration::{ClusterConfiguration, SECTIONS};
 use self::{
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
     workloads::{DaemonSet, StaticPod},
 };
-use super::{Stored, kubeadm::control_plane_nodes, target};
 use crate::{
     cluster::{Query, Snapshot},
     findings::{Check, Outcome},
+    knowledge::{
+        Stored,
+        kubeadm::{configuration::ClusterConfiguration, control_plane_nodes},
+        target,
+    },
     model::{SYSTEM, answer::Fact, request::Target},
     releases::Release,
 };

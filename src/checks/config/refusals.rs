@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{
-    cluster_configuration::{ClusterConfiguration, SECTIONS},
     mutating_policies,
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
     workloads::DaemonSet,
 };
 use crate::{
-    checks::target,
     findings::{Code, Finding, Outcome},
+    knowledge::{
+        kubeadm::configuration::{ClusterConfiguration, SECTIONS},
+        target,
+    },
     model::{
         Object,
         Outlook::Permanent,

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::{cluster_configuration::ClusterConfiguration, field_types};
+use super::field_types;
 use crate::{
     findings::{Code, Finding, Outcome},
     input,
     input::yaml_documents,
+    knowledge::kubeadm::configuration::ClusterConfiguration,
     model::{Object, Outlook::Permanent, SYSTEM, version::Version},
     releases::Release,
     text::{excerpt, some_of},

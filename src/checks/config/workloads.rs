@@ -1,11 +1,11 @@
 //! What the static Pods and kube-proxy run with.
 
-use std::{collections::BTreeMap, path::PathBuf, ptr};
+use std::{collections::BTreeMap, ptr};
 
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::model::{
-    container::{self, Container, VolumeMount, WithContainers},
+    container::{self, Container, Mount, VolumeMount, WithContainers},
     objects::Labels,
 };
 
@@ -45,13 +45,6 @@ struct Volume {
 #[derive(Clone, Deserialize)]
 struct HostPath {
     path: String,
-}
-
-/// A part of the host's files, and where a container sees it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Mount {
-    pub host: PathBuf,
-    pub at: PathBuf,
 }
 
 impl StaticPod {

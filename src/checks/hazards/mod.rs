@@ -1,14 +1,14 @@
 //! Reads the policies and webhooks for what a restart will turn into an outage. It only warns.
 
 mod policies;
-pub mod webhooks;
+mod webhooks;
 
 use futures_util::future::{join, join_all};
 
-use super::{Stored, writes};
 use crate::{
     cluster::{Snapshot, each},
     findings::Outcome,
+    knowledge::{Stored, admission::webhook::gates_own_pod, writes},
     model::{
         admission::{Backends, Binding, Phase, Policy, Webhook},
         answer::Fact,
@@ -122,7 +122,7 @@ async fn of_webhook(
         outcome
             .findings
             .extend(webhooks::no_endpoints(webhook, &backends));
-        let gates = |labels: &Labels| webhooks::gates_own_pod(webhook, service, labels, namespaces);
+        let gates = |labels: &Labels| gates_own_pod(webhook, service, labels, namespaces);
         let own_pods = own_pod_labels(snapshot, &backends).await;
         let own_pods = outcome.require(
             snapshot,

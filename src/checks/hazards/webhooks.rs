@@ -54,21 +54,6 @@ pub fn no_endpoints(webhook: &Webhook, backends: &Backends) -> Option<Finding> {
     })
 }
 
-/// Whether the webhook must admit a new Pod with these labels beside its Service.
-pub fn gates_own_pod(
-    webhook: &Webhook,
-    service: &ServiceName,
-    labels: &Labels,
-    namespaces: &Namespaces,
-) -> bool {
-    let create = Attributes::new(
-        "CREATE",
-        Target::new("v1", "pods").within(&service.namespace),
-        labels.clone(),
-    );
-    webhook.scope.covers(&create, namespaces)
-}
-
 pub fn gates_itself(webhook: &Webhook, service: &ServiceName) -> Finding {
     let remedy = format!(
         "Exclude the namespace {} in the webhook's namespaceSelector.",

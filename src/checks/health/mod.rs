@@ -18,10 +18,10 @@ use k8s_openapi::{
 use kube::core::{Expression, Selector};
 
 use self::addons::ApiService;
-use super::{Stored, target};
 use crate::{
     cluster::{Query, Snapshot},
     findings::{Check, Outcome},
+    knowledge::{Stored, target},
     model::{SYSTEM, objects::Node, request::Target, workload::Workload},
 };
 

@@ -27,10 +27,10 @@ use self::{
     read::{Root, pki, service, stored, units},
     static_pods::{KUBEADM_FOLDER, Manifest},
 };
-use super::{config::ClusterConfiguration, target};
 use crate::{
     findings::{Code, Finding, Outcome},
     input::os_reason,
+    knowledge::{kubeadm::configuration::ClusterConfiguration, target},
     model::{Object, Outlook::Permanent, certificate::Certificate, version::Version},
     releases::Release,
     settings::{Inventory, Settings},

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{file, shown};
 use crate::{
-    checks::config::{ClusterConfiguration, SECTIONS},
     findings::{Code, Finding},
+    knowledge::kubeadm::configuration::{ClusterConfiguration, SECTIONS},
     model::Outlook::Permanent,
     settings::Inventory,
 };

@@ -11,8 +11,8 @@ use super::{
     shown,
 };
 use crate::{
-    checks::target,
     findings::{Code, Finding, Outcome},
+    knowledge::target,
     limits::HOST_ITEMS,
     model::{Object, Outlook::Permanent},
     releases::{Component, Refusal, Release, Verdict},

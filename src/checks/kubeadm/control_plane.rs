@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     findings::{Code, Finding},
+    knowledge::kubeadm::mirror_pod_name,
     model::{
         Object, Outlook,
         Outlook::{Transient, Unknown},
@@ -15,10 +16,6 @@ use crate::{
     },
     text::some_of,
 };
-
-pub fn mirror_pod_name(node: &str) -> String {
-    format!("kube-apiserver-{node}")
-}
 
 /// As kubeadm's `ControlPlaneNodesReady`, to which a node with no Ready condition is ready.
 pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {

@@ -1,7 +1,6 @@
 //! kubeadm's preflight: its Job and that Job's Pod on every server, and whether they could run.
 
-pub mod control_plane;
-pub mod job;
+mod control_plane;
 mod leases;
 mod placement;
 
@@ -9,20 +8,24 @@ use std::rc::Rc;
 
 use futures_util::future::{join_all, join4};
 use jiff::Timestamp;
-use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
+use k8s_openapi::api::coordination::v1::Lease;
 use kube::core::{Expression, Selector};
 use serde_json::Value;
 
 use self::leases::Leadership;
-use super::{Context, target};
 use crate::{
-    admission::{JobAndPod, job_pod},
-    cluster::{Query, Snapshot},
+    cluster::{Query, ServerStatus, Snapshot},
     findings::{Check, Code, Finding, Outcome},
+    knowledge::{
+        Context,
+        admission::{JobAndPod, job_pod},
+        kubeadm::{cluster_configuration, control_plane_nodes, job},
+        target,
+    },
     model::{
         Outlook, SYSTEM,
         answer::Fact,
-        objects::{CONTROL_PLANE_LABEL, Node, OS_LABEL, Pod},
+        objects::{Node, OS_LABEL, Pod},
         part::Part,
         request::{Target, Write},
         version::Version,
@@ -102,12 +105,6 @@ pub async fn run(context: Context<'_>) -> Outcome {
     outcome.absorb(allow_for_ignored_job(context, of_job));
     outcome.absorb(of_control_plane(context, &nodes.unwrap_or_default(), pods));
     outcome
-}
-
-pub async fn control_plane_nodes(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Node>>> {
-    snapshot
-        .nodes_labelled(Expression::Exists(CONTROL_PLANE_LABEL.into()).into())
-        .await
 }
 
 /// The Nodes that decide where the Pod can go. One that takes it is enough, so all are read only
@@ -300,17 +297,12 @@ fn version(context: Context<'_>, outcome: &mut Outcome) -> Version {
         })
 }
 
-/// As stored in `kubeadm-config`; null where there is none.
-pub async fn cluster_configuration(snapshot: &Snapshot<'_>, outcome: &mut Outcome) -> Value {
-    let config = snapshot
-        .get::<ConfigMap>(
-            &Target::of::<ConfigMap>()
-                .within(SYSTEM)
-                .named("kubeadm-config"),
-        )
-        .await;
-    let config = outcome.require(snapshot, "the ConfigMap kubeadm-config", config);
-    let text = config.and_then(|config| config.data?.remove("ClusterConfiguration"));
-    let documents = crate::input::yaml_documents(&text.unwrap_or_default());
-    documents.into_iter().flatten().next().unwrap_or_default()
+pub fn version_skew(statuses: &[ServerStatus]) -> Option<Finding> {
+    let known = statuses.iter().filter_map(|status| {
+        Some((
+            status.server.url.to_string(),
+            status.version.found()?.as_str(),
+        ))
+    });
+    control_plane::version_skew(&known.collect::<Vec<_>>())
 }

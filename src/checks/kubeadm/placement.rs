@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    checks::{Context, rollout::placing::Neighbours},
     findings::{Check, Code, Finding, Outcome},
+    knowledge::{Context, rollout::placing::Neighbours},
     model::{
         Object, Outlook,
         Outlook::{Permanent, Unknown},

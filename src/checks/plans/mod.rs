@@ -29,15 +29,18 @@ use self::{
     placement::Candidate,
     plan::{Job, JobPod, PLAN_LABEL, Plan},
 };
-use super::{
-    Context,
-    drain::{self, Drain},
-    rollout::{self, Roll, placing::Neighbours},
-};
 use crate::{
-    admission::{Sender, job_pod},
     cluster::{Query, Snapshot, each},
     findings::{Code, Outcome},
+    knowledge::{
+        Context,
+        admission::{Sender, job_pod},
+        drain,
+        drain::Drain,
+        rollout,
+        rollout::{Roll, placing::Neighbours},
+        writes::eviction,
+    },
     model::{
         SYSTEM, answer::Fact, matching::Attributes, objects::Node, request::Target, serial::Size,
     },
@@ -246,11 +249,7 @@ async fn of_plan<'a>(
     }
     let drain = flags.map(|flags| {
         let job = job::write(plan, first, &controller);
-        let later_writes = [
-            &job,
-            &job_pod::of(&job, &job.body),
-            &drain::eviction(SYSTEM, ""),
-        ];
+        let later_writes = [&job, &job_pod::of(&job, &job.body), &eviction(SYSTEM, "")];
         Drain {
             nodes: Some(
                 pending

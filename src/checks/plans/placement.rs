@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::plan::{PLAN_LABEL, Plan};
 use crate::{
-    checks::rollout::placing::Neighbours,
     findings::{Code, Finding},
+    knowledge::rollout::placing::Neighbours,
     model::{
         Object, Outlook,
         Outlook::Permanent,
@@ -212,9 +212,9 @@ impl Candidate {
 mod tests {
     use super::*;
     use crate::{
-        admission::job_pod,
         checks::plans::{controller::Controller, fixtures::*, job},
         fixtures::*,
+        knowledge::admission::job_pod,
     };
 
     const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -10,8 +10,8 @@ use super::{
     validation::{cannot_start, go_duration},
 };
 use crate::{
-    checks::drain::Flags,
     findings::{Code, Finding},
+    knowledge::drain::Flags,
     model::{
         Object,
         Outlook::{Permanent, Unknown},

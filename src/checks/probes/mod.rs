@@ -2,12 +2,13 @@
 
 mod rules;
 
-use super::Context;
 use crate::{
-    admission,
-    admission::{Sender, cause::Cause, cause_of, is_forbidden},
     cluster::each,
     findings::Outcome,
+    knowledge::{
+        Context, admission,
+        admission::{Sender, cause::Cause, cause_of, is_forbidden},
+    },
     model::{
         answer::Fact,
         part::Part,

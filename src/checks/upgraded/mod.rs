@@ -10,10 +10,10 @@ use k8s_openapi::api::{apps::v1::DaemonSet, core::v1::Pod};
 use serde_json::Value;
 
 use self::goal::Goal;
-use super::{Stored, kubeadm::cluster_configuration, nodes, target};
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
+    knowledge::{Stored, kubeadm::cluster_configuration, nodes, target},
     model::{SYSTEM, answer::Fact, request::Target},
 };
 

@@ -18,10 +18,10 @@ use k8s_openapi::api::{
 use serde_json::Value;
 
 use self::path::{Tool, Upgrade};
-use super::{Stored, kubeadm::cluster_configuration, target};
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
+    knowledge::{Stored, kubeadm::cluster_configuration, target},
     model::{SYSTEM, answer::Fact, request::Target, version::Version},
     releases::Release,
     text::excerpt,

@@ -1,7 +1,5 @@
 //! The other things that an upgrade writes.
 
-pub mod node;
-mod objects;
 mod quotas;
 
 use std::{collections::BTreeSet, rc::Rc};
@@ -10,27 +8,25 @@ use futures_util::future::{join, join3};
 use k8s_openapi::api::core::v1::ResourceQuota;
 use serde_json::Value;
 
-use self::{
-    objects::{How, OBJECTS, Object},
-    quotas::{Create, Quota},
-};
-use super::{Context, drain, kubeadm, target};
+use self::quotas::{Create, Quota};
 use crate::{
-    admission::{
-        Attempt, Sender,
-        cause::{Cause, ServerFault},
-        cause_of, job_pod,
-    },
     cluster::{Query, each},
     findings::{Check, Code, Finding, Outcome},
-    model,
-    model::{
-        SYSTEM,
-        matching::Attributes,
-        objects::Node,
-        part::Part,
-        request::{Target, Write},
+    knowledge::{
+        Context,
+        admission::{
+            Attempt, Sender,
+            cause::{Cause, ServerFault},
+            cause_of,
+        },
+        kubeadm, target,
+        writes::{
+            node,
+            objects::{How, OBJECTS, Object},
+        },
     },
+    model,
+    model::{SYSTEM, objects::Node, part::Part, request::Target},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());
@@ -283,29 +279,4 @@ async fn mirror_pod(sender: Sender<'_>, node: Option<&Node>) -> (Attempt, Outcom
     }
     outcome.absorb(of_read);
     (attempt, outcome)
-}
-
-/// The writes of kubeadm's upgrade but those of Nodes, for matching against webhooks and policies.
-pub fn of_kubeadm() -> Vec<Attributes> {
-    attributes(|_| true)
-}
-
-/// Those of them without which `kubeadm upgrade apply` fails.
-pub fn of_upgrade_apply() -> Vec<Attributes> {
-    attributes(|how| matches!(how, How::CreateFirst | How::Update))
-}
-
-fn attributes(counts: impl Fn(How) -> bool) -> Vec<Attributes> {
-    let job = kubeadm::job::write(kubeadm::job::NEWEST, SYSTEM, "", 0);
-    let pods = [
-        job_pod::of(&job, &job.body),
-        node::mirror_pod(None, None),
-        drain::eviction(SYSTEM, ""),
-    ];
-    let stored = OBJECTS
-        .iter()
-        .filter(|object| counts(object.how))
-        .flat_map(|object| [object.update(), object.stand_in()]);
-    let all = [job].into_iter().chain(pods).chain(stored);
-    all.map(|write: Write| Attributes::from(&write)).collect()
 }

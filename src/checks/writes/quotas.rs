@@ -3,9 +3,9 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::objects::{How, Object};
 use crate::{
     findings::{Code, Finding},
+    knowledge::writes::objects::{How, Object},
     model,
     model::{Outlook, SYSTEM, objects::Meta, quantity::Amounts},
     text::some_of,
@@ -104,8 +104,8 @@ fn no_room(quota: &Quota, resource: &str, room: usize, charged: &[&Create]) -> F
 
 #[cfg(test)]
 mod tests {
-    use super::{super::objects::OBJECTS, *};
-    use crate::fixtures::*;
+    use super::*;
+    use crate::{fixtures::*, knowledge::writes::objects::OBJECTS};
 
     #[test]
     fn only_room_for_fewer_than_the_certain_creates_blocks() {

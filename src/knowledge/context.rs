@@ -1,0 +1,81 @@
+//! What a check is given for one round.
+
+use std::collections::BTreeSet;
+
+use futures_util::future::join_all;
+
+use crate::{
+    cluster::{Server, Snapshot},
+    findings::Outcome,
+    knowledge::{admission, admission::Sender},
+    model::{answer::Fact, part::Part},
+    settings::Settings,
+};
+
+/// For a check that only reads.
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub settings: &'a Settings,
+    pub snapshot: &'a Snapshot<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub snapshot: &'a Snapshot<'a>,
+    /// The servers that are up, the snapshot's first. Each has admission caches of its own.
+    pub servers: &'a [&'a Server],
+    /// In a waiting round, the parts that blocked before: the check may leave out all others.
+    pub parts: Option<&'a BTreeSet<Part>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn wants(&self, part: &Part) -> bool {
+        self.parts.is_none_or(|parts| parts.contains(part))
+    }
+
+    pub fn senders(self) -> impl Iterator<Item = Sender<'a>> {
+        self.servers.iter().map(move |server| Sender {
+            server,
+            snapshot: self.snapshot,
+        })
+    }
+
+    /// For what is the same on every server.
+    pub fn first_sender(self) -> Sender<'a> {
+        Sender {
+            server: self.servers[0],
+            snapshot: self.snapshot,
+        }
+    }
+
+    pub async fn on_each_server(self, judge: impl AsyncFn(Sender<'a>) -> Outcome) -> Outcome {
+        join_all(self.senders().map(|sender| judge(sender)))
+            .await
+            .into_iter()
+            .collect()
+    }
+}
+
+impl Outcome {
+    /// Unwraps a read that a check rests on. Forbidden, it leaves a gap; failed, it blocks. Either
+    /// way None does not mean that all is well.
+    pub fn require<T>(&mut self, snapshot: &Snapshot, what: &str, fact: Fact<T>) -> Option<T> {
+        match fact {
+            Fact::Found(value) => return Some(value),
+            Fact::Absent => {}
+            Fact::Unreadable(failure) if failure.is_forbidden() => {
+                self.gaps
+                    .insert(format!("{what} may not be read: {failure}"));
+            }
+            Fact::Unreadable(failure) => {
+                self.findings.push(admission::unread(
+                    &snapshot.url().to_string(),
+                    what,
+                    failure,
+                ));
+            }
+        }
+        None
+    }
+}

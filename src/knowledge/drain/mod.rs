@@ -1,0 +1,21 @@
+//! What `kubectl drain` would meet. `rehearsal` reads and sends; the other files are pure rules.
+
+mod budgets;
+mod classes;
+mod flags;
+mod longhorn;
+mod operators;
+mod pods;
+mod rehearsal;
+mod safety;
+mod standstill;
+#[cfg(test)]
+mod tests;
+mod webhooks;
+
+pub use self::{
+    flags::Flags,
+    longhorn::is_instance_manager,
+    operators::{Postgres, ROOK_OSD, is_rooks, operators_way},
+    rehearsal::{Drain, explain_loss, explain_stored_hold, lost_webhooks, rehearse, storage},
+};

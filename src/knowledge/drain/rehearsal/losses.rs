@@ -1,0 +1,97 @@
+//! The reads that tell whether a drain takes a webhook away, and whether it will be missed.
+
+use std::collections::BTreeSet;
+
+use futures_util::future::join;
+
+use super::follow_up::{replicas, require_backends};
+use crate::{
+    cluster::{Snapshot, each},
+    findings::Outcome,
+    knowledge::{
+        drain::{webhooks, webhooks::Removal},
+        writes,
+    },
+    model::{
+        admission::{Backends, Webhook},
+        matching::Attributes,
+        objects::Pod,
+    },
+};
+
+pub struct Loss<'a> {
+    webhook: &'a Webhook,
+    backends: Backends,
+    /// All of its ready ones.
+    pub pods: Vec<&'a Pod>,
+}
+
+/// Those that fail closed, and whose ready Pods are all in one of the groups that leave together.
+pub async fn lost_webhooks<'a>(
+    snapshot: &Snapshot<'_>,
+    all: &'a [Webhook],
+    groups: &[Vec<&'a Pod>],
+    outcome: &mut Outcome,
+) -> Vec<Loss<'a>> {
+    let leaving = groups.iter().flatten();
+    let namespaces = BTreeSet::from_iter(leaving.map(|pod| &pod.metadata.namespace));
+    let closed = all.iter().filter(|webhook| webhook.fails_closed());
+    let served =
+        closed.filter_map(|webhook| Some((webhook, webhook.client_config.service.as_ref()?)));
+    let at_risk = served.filter(|(_, service)| namespaces.contains(&service.namespace));
+    let read = at_risk.map(async |(webhook, service)| (webhook, snapshot.backends(service).await));
+    let loss = |(webhook, backends)| {
+        require_backends(snapshot, &backends, outcome);
+        let pods = (groups.iter()).find_map(|pods| webhooks::lost_backends(&backends, pods))?;
+        Some(Loss {
+            webhook,
+            backends,
+            pods,
+        })
+    };
+    each(read).await.into_iter().filter_map(loss).collect()
+}
+
+/// `later_writes` are what the upgrade writes afterwards, besides the Node.
+pub async fn explain_loss(
+    snapshot: &Snapshot<'_>,
+    loss: &Loss<'_>,
+    later_writes: &[Attributes],
+) -> Outcome {
+    let (webhook, backends, lost) = (loss.webhook, &loss.backends, &loss.pods);
+    let mut outcome = Outcome::default();
+    let written = later_writes
+        .iter()
+        .filter_map(|write| write.target.namespace.as_deref());
+    let names = written.chain([backends.name.namespace.as_str()]).collect();
+    let ((namespaces, node), (pods, replicas)) = join(
+        join(snapshot.namespaces(&names), snapshot.node(lost[0].node())),
+        join(snapshot.pods_behind(backends), replicas(snapshot, lost[0])),
+    )
+    .await;
+    let namespaces = outcome.require(snapshot, "the Namespaces' labels", namespaces);
+    let uncordon = writes::node::update(
+        &outcome
+            .require(snapshot, "a Node's labels", node)
+            .unwrap_or_default(),
+    );
+    let later_writes = [&[(&uncordon).into()], later_writes].concat();
+    let removal = Removal {
+        webhook,
+        backends,
+        lost,
+        pods,
+        replicas,
+    };
+    let mut finding = webhooks::removed(
+        &removal,
+        &later_writes,
+        &namespaces.clone().unwrap_or_default(),
+        snapshot.now(),
+    );
+    if namespaces.is_none() {
+        finding.demote("the Namespaces' labels, which may exempt these requests, are unknown");
+    }
+    outcome.findings.push(finding);
+    outcome
+}

@@ -1,0 +1,12 @@
+//! What several checks share. It knows no check.
+
+pub mod admission;
+mod context;
+pub mod drain;
+pub mod kubeadm;
+pub mod nodes;
+pub mod rollout;
+pub mod target;
+pub mod writes;
+
+pub use self::context::{Context, Stored};

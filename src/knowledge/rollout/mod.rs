@@ -1,0 +1,157 @@
+//! Plays the whole rolling drain through: whether it finishes, how many nodes may go at once, and
+//! how long it takes. `reads` and `replacements` ask the cluster; all else is pure.
+
+mod costs;
+mod findings;
+#[cfg(test)]
+mod fixtures;
+mod forecast;
+mod outages;
+pub mod placing;
+mod play;
+mod proof;
+mod reads;
+mod replacements;
+mod scheduler;
+mod state;
+mod survey;
+mod templates;
+#[cfg(test)]
+mod tests;
+mod timing;
+mod world;
+
+use std::{collections::HashMap, rc::Rc};
+
+use self::{
+    findings::Story,
+    forecast::{Order, forecast},
+    reads::Survey,
+};
+use super::{Context, drain::Flags};
+use crate::{
+    findings::{Check, Code, Outcome, Rollout},
+    knowledge::admission,
+    model::{
+        Object,
+        objects::{Node, Pod},
+        serial::Size,
+    },
+};
+
+/// One rollout to be played.
+pub struct Roll<'a> {
+    /// In their order. None keeps a place in a batch, and is not drained.
+    pub nodes: Vec<Option<&'a str>>,
+    pub serial: Vec<Size>,
+    pub flags: Flags,
+    /// Its controller takes the nodes in an order of its own.
+    pub plan: Option<Object>,
+}
+
+/// Either the user's one rollout, or those of Plans. Of a Plan's, only what can hang is told.
+pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) -> Outcome {
+    let mut outcome = Outcome::default();
+    let Some(survey) = reads::survey(context, nodes, rolls, &mut outcome).await else {
+        return outcome;
+    };
+    let mut orders = Vec::from_iter(rolls.iter().map(|roll| order(roll, nodes, &survey.pods)));
+    for order in orders.iter_mut().filter(|it| it.is_fixed) {
+        outcome.absorb(outages::foresee(context.snapshot, &survey, order).await);
+    }
+    let Survey {
+        world,
+        pods,
+        replacements,
+        mut held,
+        ..
+    } = survey;
+    let deadline = context.servers[0].deadline.into_std();
+    // On this thread it would hold up the other checks' requests, and they would seem slow.
+    let played = tokio::task::spawn_blocking(move || {
+        let forecasts = orders
+            .iter()
+            .map(|order| forecast(&world, order, orders.len(), deadline));
+        let forecasts = forecasts.collect::<Result<Vec<_>, _>>().ok()?;
+        Some((world, orders, forecasts))
+    });
+    let Ok(Some((world, orders, forecasts))) = played.await else {
+        outcome.findings.push(admission::server::out_of_time());
+        return outcome;
+    };
+    let is_proven = forecasts
+        .iter()
+        .flat_map(|it| &it.risks)
+        .any(|risk| risk.is_proven);
+    let has_autoscaler =
+        is_proven && reads::has_autoscaler(context.snapshot, nodes, &pods, &mut outcome).await;
+    for ((roll, order), forecast) in rolls.iter().zip(&orders).zip(&forecasts) {
+        let story = Story {
+            world: &world,
+            order,
+            forecast,
+            replacements: &replacements,
+            plan: roll.plan.as_ref(),
+            has_autoscaler,
+        };
+        outcome.findings.extend(story.hangs());
+        if roll.plan.is_some() {
+            continue;
+        }
+        outcome.findings.extend(story.costs());
+        let relieved = story.relieved().collect();
+        held.relieve(&relieved);
+        let names = |batch: &Vec<usize>| {
+            batch
+                .iter()
+                .map(|node| world.nodes[*node].name.clone())
+                .collect()
+        };
+        let safe = if held.blocks() {
+            0
+        } else {
+            story.largest_safe_serial()
+        };
+        let seconds = forecast.seconds;
+        outcome.rollout = Some(Box::new(Rollout::new(
+            forecast.batches.iter().map(names).collect(),
+            safe,
+            seconds.low,
+            seconds.high,
+            relieved,
+        )));
+        // The drain check says the same of those budgets, under its own codes.
+        if !context.settings.checks.contains(&Check::Drain) {
+            let findings = held.findings.iter().cloned().map(|it| match it.code {
+                _ if it.blocks() => it.recoded(Code::RolloutDeadlock),
+                // An uncordon mends it in time, so nothing is at risk.
+                Code::PdbExhausted => it,
+                _ => it.recoded(Code::RolloutAtRisk),
+            });
+            outcome.findings.extend(findings);
+        }
+    }
+    outcome
+}
+
+fn order(roll: &Roll, nodes: &[Rc<Node>], pods: &[Rc<Pod>]) -> Order {
+    let ids: HashMap<_, _> = nodes
+        .iter()
+        .enumerate()
+        .map(|(id, node)| (node.metadata.name.as_str(), id))
+        .collect();
+    let places = roll.nodes.iter().map(|name| ids.get((*name)?).copied());
+    let goes_first = |node: &Option<usize>| {
+        roll.plan.is_none() && node.is_some_and(|it| nodes[it].is_control_plane())
+    };
+    let (control_plane, workers) = places.partition(goes_first);
+    Order {
+        control_plane,
+        workers,
+        serial: roll.serial.clone(),
+        is_fixed: roll.plan.is_none(),
+        apart: [].into(),
+        removes: pods.iter().map(|pod| roll.flags.removes(pod)).collect(),
+        grace_period: roll.flags.grace_period,
+    }
+}

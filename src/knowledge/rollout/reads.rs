@@ -1,0 +1,217 @@
+//! Reads what a rollout depends on.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use futures_util::future::{join, join3};
+use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolume};
+
+use super::{
+    Roll,
+    replacements::{self, Replacements},
+    survey::{self, Stored, volumes::Volume},
+    world::World,
+};
+use crate::{
+    cluster::{Query, Snapshot},
+    findings::Outcome,
+    knowledge::{Context, drain},
+    model::{
+        Object, SYSTEM,
+        answer::Fact,
+        budget::Budgets,
+        objects::{Node, Pod},
+        request::Target,
+    },
+};
+
+pub struct Survey {
+    pub world: World,
+    /// In the world's order.
+    pub pods: Vec<Rc<Pod>>,
+    pub replacements: Replacements,
+    pub budgets: Budgets,
+    /// What is to be said of the budgets that hold a Pod before anything has moved.
+    pub held: Outcome,
+}
+
+/// None if something is unreadable, or if these are Plans whose drains meet no budget.
+pub async fn survey(
+    context: Context<'_>,
+    nodes: &[Rc<Node>],
+    rolls: &[Roll<'_>],
+    outcome: &mut Outcome,
+) -> Option<Survey> {
+    let snapshot = context.snapshot;
+    let is_for_plans = rolls.first()?.plan.is_some();
+    let drained: Vec<BTreeSet<_>> = rolls
+        .iter()
+        .map(|roll| roll.nodes.iter().flatten().copied().collect())
+        .collect();
+    let is_leaving = |pod: &Pod| {
+        rolls
+            .iter()
+            .zip(&drained)
+            .any(|(roll, nodes)| nodes.contains(pod.node()) && roll.flags.removes(pod))
+    };
+    if is_for_plans && !may_meet_a_budget(snapshot, &drained, is_leaving).await {
+        return None;
+    }
+    let all = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
+    let known: BTreeSet<_> = nodes
+        .iter()
+        .map(|node| node.metadata.name.as_str())
+        .chain([""])
+        .collect();
+    let has_ended = |pod: &&Rc<Pod>| {
+        pod.is_finished()
+            && pod
+                .metadata
+                .controller()
+                .is_none_or(|it| it.kind != "StatefulSet")
+    };
+    let ended: Vec<_> = all.iter().filter(has_ended).cloned().collect();
+    let mut pods = all.clone();
+    pods.retain(|pod| survey::takes_part(pod) && known.contains(pod.node()));
+    let names = pods
+        .iter()
+        .map(|pod| pod.metadata.namespace.as_str())
+        .collect();
+    let budgets = outcome.require(
+        snapshot,
+        "the PodDisruptionBudgets",
+        snapshot.budgets(&names).await,
+    )?;
+    let leaving: Vec<_> = pods
+        .iter()
+        .map(Rc::as_ref)
+        .filter(|pod| is_leaving(pod))
+        .collect();
+    let guarded: Vec<_> = leaving
+        .iter()
+        .copied()
+        .filter(|pod| !budgets.covering(pod).is_empty())
+        .collect();
+
+    let (mut of_replacements, mut of_budgets) = (Outcome::default(), Outcome::default());
+    let tried = if is_for_plans { &guarded } else { &leaving };
+    let has_claims = pods.iter().any(|pod| !pod.spec.claims.is_empty());
+    let (target, query) = (Target::of::<PersistentVolume>(), Query::default());
+    let volumes = async {
+        match has_claims {
+            true => snapshot.list::<Volume>(&target, &query).await,
+            false => Fact::Absent,
+        }
+    };
+    let ((namespaces, volumes), replacements, (unplayed, held)) = join3(
+        join(snapshot.namespaces(&names), volumes),
+        replacements::try_all(
+            context.first_sender(),
+            tried.iter().copied(),
+            &mut of_replacements,
+        ),
+        unplayed(snapshot, &guarded, &budgets, &mut of_budgets),
+    )
+    .await;
+    outcome.absorb([of_replacements, of_budgets].into_iter().collect());
+    let namespaces = outcome.require(snapshot, "the Namespaces' labels", namespaces)?;
+    let volumes = outcome
+        .require(snapshot, "the PersistentVolumes", volumes)
+        .unwrap_or_default();
+    let unmade = survey::unmade(&all, &replacements).into_iter();
+    pods.extend(unmade.filter(|pod| survey::takes_part(pod)));
+    let movable = |pod: &Rc<Pod>| drain::Flags::kubespray().removes(pod);
+    let world = survey::world(&Stored {
+        nodes,
+        pods: &Vec::from_iter(pods.iter().map(Rc::as_ref)),
+        ended: &Vec::from_iter(ended.iter().map(Rc::as_ref)),
+        movable: &Vec::from_iter(pods.iter().map(movable)),
+        budgets: &budgets,
+        namespaces: &namespaces,
+        volumes: &volumes.iter().collect(),
+        replacements: &replacements,
+        unplayed: &unplayed,
+    });
+    Some(Survey {
+        world,
+        pods,
+        replacements,
+        budgets,
+        held,
+    })
+}
+
+/// By the reads that the drains make anyway, which for a few nodes are not of all Pods.
+async fn may_meet_a_budget(
+    snapshot: &Snapshot<'_>,
+    drained: &[BTreeSet<&str>],
+    is_leaving: impl Fn(&Pod) -> bool,
+) -> bool {
+    let nodes = drained.iter().flatten().copied().collect();
+    let Fact::Found(mut pods) = snapshot.pods_on(&nodes).await else {
+        return true;
+    };
+    pods.retain(|pod| is_leaving(pod));
+    let namespaces = pods.iter().map(|pod| pod.metadata.namespace.as_str());
+    let budgets = snapshot.budgets(&namespaces.collect()).await;
+    budgets
+        .found()
+        .is_none_or(|all| pods.iter().any(|pod| !all.covering(pod).is_empty()))
+}
+
+/// The budgets that hold a Pod already, and those that an operator works.
+async fn unplayed(
+    snapshot: &Snapshot<'_>,
+    guarded: &[&Pod],
+    budgets: &Budgets,
+    outcome: &mut Outcome,
+) -> (BTreeMap<Object, Option<String>>, Outcome) {
+    let (mut unplayed, mut held) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    for &pod in guarded {
+        for budget in budgets.covering(pod) {
+            if budgets.hold(pod).is_some() {
+                unplayed.insert(budget.object(), None);
+                held.entry(budget.object()).or_default().push(pod);
+            } else if let Some(doubt) = drain::operators_way(budget, pod) {
+                unplayed.entry(budget.object()).or_insert(Some(doubt));
+            }
+        }
+    }
+    let mut findings = Outcome::default();
+    for pods in held.into_values() {
+        findings
+            .findings
+            .extend(drain::explain_stored_hold(snapshot, &pods, budgets, outcome).await);
+    }
+    (unplayed, findings)
+}
+
+/// By the marks of the Cluster Autoscaler, which may run outside the cluster, and of Karpenter.
+pub async fn has_autoscaler(
+    snapshot: &Snapshot<'_>,
+    nodes: &[Rc<Node>],
+    pods: &[Rc<Pod>],
+    outcome: &mut Outcome,
+) -> bool {
+    let is_one = |pod: &Rc<Pod>| {
+        ["cluster-autoscaler", "karpenter"]
+            .iter()
+            .any(|name| pod.metadata.name.contains(name))
+    };
+    let is_made_by_one =
+        |node: &Rc<Node>| node.metadata.labels.contains_key("karpenter.sh/nodepool");
+    let status = Target::of::<ConfigMap>()
+        .within(SYSTEM)
+        .named("cluster-autoscaler-status");
+    pods.iter().any(is_one)
+        || nodes.iter().any(is_made_by_one)
+        || outcome
+            .require(
+                snapshot,
+                "the autoscaler's status",
+                snapshot.metadata(&status).await,
+            )
+            .is_some()
+}
