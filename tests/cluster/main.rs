@@ -22,6 +22,7 @@ mod kubeconfig;
 mod plan_mistakes;
 mod plans;
 mod probes;
+mod recorded;
 mod reports;
 mod resends;
 mod rollout;
