@@ -8,16 +8,16 @@ use crate::{
     knowledge::{
         Context,
         drain::{Drain, Flags, rehearse},
-        nodes, target, writes,
+        nodes, writes,
     },
-    model::{answer::Fact, part::Part},
+    model::{Distribution::Kubeadm, answer::Fact, part::Part},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
     let (settings, snapshot) = (context.settings, context.snapshot);
-    let later_writes = match target::other_distribution(snapshot).await {
-        Some(_) => vec![],
-        None => writes::of_upgrade_apply(),
+    let later_writes = match context.upgrade.with_kubelets(snapshot).await.distribution {
+        Kubeadm => writes::of_upgrade_apply(),
+        _ => vec![],
     };
     let mut of_nodes = Outcome::default();
     let is_all_but_some = settings.nodes.is_empty() && !settings.undrained.is_empty();
@@ -49,7 +49,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
     outcome.absorb(of_nodes);
     for (name, node) in looked_up {
         if let Fact::Absent = node {
-            outcome.findings.push(nodes::missing(name));
+            outcome.absorb(nodes::missing(name));
         }
         outcome.require(snapshot, &format!("Node {name}"), node);
     }

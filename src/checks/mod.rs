@@ -19,7 +19,8 @@ use futures_util::future::LocalBoxFuture;
 use crate::{
     cluster::ServerStatus,
     findings::{Check, Finding, Origin, Outcome},
-    knowledge::{Context, Stored},
+    knowledge::{Context, Local, Stored},
+    model::Distribution::{K3s, Rke2},
     settings::Settings,
 };
 
@@ -27,7 +28,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Needs {
     /// Only this host's files. Unless another check needs one, no kubeconfig is loaded.
-    Host(for<'a> fn(&'a Settings) -> LocalBoxFuture<'a, Outcome>),
+    Host(for<'a> fn(Local<'a>) -> LocalBoxFuture<'a, Outcome>),
     StoredObjects(for<'a> fn(Stored<'a>) -> LocalBoxFuture<'a, Outcome>),
     DryRuns(for<'a> fn(Context<'a>) -> LocalBoxFuture<'a, Outcome>),
 }
@@ -41,6 +42,29 @@ pub struct Row {
 impl Row {
     pub fn needs_a_server(&self) -> bool {
         !matches!(self.needs, Needs::Host(_))
+    }
+
+    /// None if it needs a server, and there is none to ask.
+    pub async fn run(self, local: Local<'_>, context: Option<Context<'_>>) -> Option<Outcome> {
+        let Local { settings, upgrade } = local;
+        if let Origin::Check(check @ (Check::Kubeadm | Check::Writes | Check::Config)) = self.name
+            && !settings.names(check)
+            && let other @ (K3s | Rke2) =
+                upgrade.with_kubelets(context?.snapshot).await.distribution
+        {
+            let reason = format!("this is {other}, which kubeadm does not upgrade");
+            return Some(Outcome::skipped(reason));
+        }
+        let running = match self.needs {
+            Needs::Host(run) => run(local),
+            Needs::StoredObjects(run) => run(Stored {
+                settings,
+                upgrade,
+                snapshot: context?.snapshot,
+            }),
+            Needs::DryRuns(run) => run(context?),
+        };
+        Some(running.await)
     }
 
     /// Whether it waits for the servers' versions to change, so that each round must ask anew.

@@ -29,9 +29,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
     let missing = names
         .iter()
         .filter(|name| settings.drains(name) && !known.contains(*name));
-    outcome
-        .findings
-        .extend(missing.map(|name| nodes::missing(name)));
+    outcome.extend(missing.map(|name| nodes::missing(name)));
     let lacks_nodes = !outcome.findings.is_empty();
     // The drain check names them.
     if lacks_nodes && settings.checks.contains(&Check::Drain) {

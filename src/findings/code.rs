@@ -523,7 +523,19 @@ impl Code {
 
     /// The API server, or the way to it, gave no verdict.
     pub(crate) fn is_about_the_server(self) -> bool {
-        self <= Self::UnrecognizedAnswer || self == Self::CheckIncomplete
+        use Code::*;
+        matches!(
+            self,
+            ApiUnreachable
+                | ApiNotReady
+                | ApiThrottled
+                | ApiTimeout
+                | TlsUntrusted
+                | Unauthenticated
+                | RbacDenied
+                | UnrecognizedAnswer
+                | CheckIncomplete
+        )
     }
 
     /// A policy's or webhook's own verdict, which may depend on who asks.

@@ -4,21 +4,30 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Code;
+use super::{Code, Gap};
 use crate::{
     findings::Origin,
     model::{Object, Outlook, part::Part},
     text,
 };
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
     Blocker,
     Warning,
+}
+
+/// Why something that would block is only a warning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Grounds {
+    /// It is known not to stop this upgrade.
+    Harmless,
+    /// It may stop the upgrade, and we cannot tell.
+    Doubtful,
+    /// The user has said to go on in spite of it.
+    Accepted,
 }
 
 /// One sentence, and commands to paste. Results have them in one text, each command indented.
@@ -55,7 +64,6 @@ impl Serialize for Remedy {
 }
 
 const MOST_AFFECTED: usize = 20;
-pub(super) const HAS_GAPS: &str = "check could not judge everything";
 
 /// What makes a fault the same from round to round. Its subject is left out: a webhook's words may
 /// differ each time.
@@ -86,6 +94,15 @@ pub struct Finding {
     /// rest.
     #[serde(skip)]
     pub part: Option<Part>,
+    /// Set if it was a blocker.
+    #[serde(skip)]
+    pub grounds: Option<Grounds>,
+    /// For a forbidden request: the gap that it leaves where a check can do without it.
+    #[serde(skip)]
+    pub gap: Option<Box<Gap>>,
+    /// `evidence` with fewer of what it affects, for a terminal.
+    #[serde(skip)]
+    pub brief_evidence: String,
 }
 
 impl Finding {
@@ -105,6 +122,9 @@ impl Finding {
             subject: String::new(),
             affected: vec![],
             part: None,
+            grounds: None,
+            gap: None,
+            brief_evidence: String::new(),
         }
     }
 
@@ -130,6 +150,11 @@ impl Finding {
         }
     }
 
+    /// Names the culprit, with the kubectl command to run on it.
+    pub fn culprit(self, object: Object, verb: &str) -> Self {
+        self.command(object.kubectl(verb)).about(object)
+    }
+
     pub fn concerning(self, subject: impl Into<String>) -> Self {
         Self {
             subject: subject.into(),
@@ -146,8 +171,12 @@ impl Finding {
 
     /// Adds a line of evidence.
     pub fn seen(mut self, evidence: impl fmt::Display) -> Self {
-        self.evidence = format!("{}\n{evidence}", self.evidence).trim().to_owned();
+        self.add_evidence(evidence);
         self
+    }
+
+    fn add_evidence(&mut self, line: impl fmt::Display) {
+        self.evidence = format!("{}\n{line}", self.evidence).trim().to_owned();
     }
 
     /// Replaces any earlier one, with its commands.
@@ -182,20 +211,31 @@ impl Finding {
         }
     }
 
-    /// Makes a blocker a warning, and says why.
-    pub fn demote(&mut self, reason: &str) {
+    /// Makes a blocker a warning, and says why. Later grounds may settle a doubt, but raise none.
+    pub fn demote(&mut self, grounds: Grounds, reason: &str) {
         if self.blocks() {
-            self.severity = Severity::Warning;
-            self.evidence = format!("{}\nOnly a warning: {reason}.", self.evidence)
-                .trim()
-                .to_owned();
+            (self.severity, self.grounds) = (Severity::Warning, Some(grounds));
+            self.add_evidence(format!("Only a warning: {reason}."));
+        } else if self.grounds == Some(Grounds::Doubtful) {
+            self.grounds = Some(grounds);
         }
+    }
+
+    pub fn demoted(self, grounds: Grounds, reason: &str) -> Self {
+        self.demoted_if(true, grounds, reason)
+    }
+
+    pub fn demoted_if(mut self, applies: bool, grounds: Grounds, reason: &str) -> Self {
+        if applies {
+            self.demote(grounds, reason);
+        }
+        self
     }
 
     /// Makes a warning a blocker, and says why.
     pub fn promote(&mut self, reason: &str) {
         if !self.blocks() {
-            (self.severity, self.routine) = (Severity::Blocker, false);
+            (self.severity, self.routine, self.grounds) = (Severity::Blocker, false, None);
             self.evidence = format!("{}\nA blocker, because {reason}.", self.evidence);
         }
     }
@@ -209,9 +249,11 @@ impl Finding {
         self.code.is_about_the_server() && self.object.is_none()
     }
 
-    /// Whether it only repeats its check's entries in `skipped_checks`.
+    /// Whether it only repeats its check's entries in `skipped_checks`. It goes by what a saved
+    /// result keeps: any other finding of that code has a culprit, or may heal.
     pub fn lists_gaps(&self) -> bool {
-        self.code == Code::CheckIncomplete && self.message.contains(HAS_GAPS)
+        let has_culprit = self.server.is_some() || self.object.is_some();
+        self.code == Code::CheckIncomplete && self.outlook == Outlook::Permanent && !has_culprit
     }
 
     pub fn identity(&self) -> Identity {
@@ -232,28 +274,24 @@ impl Finding {
         (code, check, server, object, self.subject.clone())
     }
 
-    /// With fewer of what it affects, for a terminal.
-    pub fn brief_evidence(&self) -> String {
-        let most = if self.blocks() { 8 } else { 2 };
-        self.evidence
-            .replace(&self.affects(MOST_AFFECTED), &self.affects(most))
-    }
-
-    fn affects(&self, most: usize) -> String {
-        format!(
-            "Affects {}.",
-            text::printable_line(&text::some_of(&self.affected, most))
-        )
-    }
-
     /// Fit for output: no secret, no escape sequence, no unbounded text.
     pub fn printable(mut self) -> Self {
         self.evidence = text::printable(&self.evidence);
-        if !matches!(self.affected.as_slice(), [only] if self.message.contains(only))
-            && !self.affected.is_empty()
-        {
-            let affects = self.affects(MOST_AFFECTED);
-            self = self.seen(affects);
+        self.brief_evidence = self.evidence.clone();
+        let is_named = matches!(&self.affected[..], [only] if self.message.contains(only));
+        if !is_named && !self.affected.is_empty() {
+            let naming = |most| {
+                let some = text::printable_line(&text::some_of(&self.affected, most));
+                format!(
+                    "{}
+Affects {some}.",
+                    self.evidence
+                )
+                .trim()
+                .to_owned()
+            };
+            let few = if self.blocks() { 8 } else { 2 };
+            (self.evidence, self.brief_evidence) = (naming(MOST_AFFECTED), naming(few));
         }
         self.message = text::printable_line(&self.message);
         let Remedy { advice, commands } = &mut self.remedy;
@@ -274,7 +312,7 @@ impl Finding {
 
 /// One finding for each fault, blockers first, and among them those that will not heal.
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_cached_key(|it| (it.fault(), it.severity, it.routine, it.outlook));
+    findings.sort_by_cached_key(|it| (it.fault(), !it.blocks(), it.routine, it.outlook.hope()));
     findings.dedup_by(|later, first| {
         let same = later.fault() == first.fault();
         if same {
@@ -286,13 +324,27 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         finding.affected.sort();
         finding.affected.dedup();
     }
-    findings.sort_by_key(|finding| (finding.severity, finding.outlook));
+    findings.sort_by_key(|finding| (!finding.blocks(), finding.outlook.hope()));
     findings
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn later_grounds_settle_a_doubt_and_raise_none() {
+        use Grounds::*;
+        for (first, later, left) in [
+            (Doubtful, Accepted, Accepted),
+            (Harmless, Doubtful, Harmless),
+        ] {
+            let finding = Finding::blocker(Code::ObjectInvalid, Outlook::Permanent, "");
+            let finding = finding.demoted(first, "a").demoted(later, "b");
+            assert_eq!(finding.grounds, Some(left));
+            assert_eq!(finding.evidence, "Only a warning: a.");
+        }
+    }
 
     #[test]
     fn faults_merge_only_if_their_subjects_are_equal() {

@@ -3,6 +3,7 @@
 mod check;
 mod code;
 mod finding;
+mod gap;
 mod outcome;
 mod rollout;
 pub(crate) mod waiver;
@@ -11,7 +12,8 @@ pub use self::{check::Check, code::Code};
 pub(crate) use self::{
     check::Origin,
     code::Harm,
-    finding::{Finding, Identity, Severity, merge},
+    finding::{Finding, Grounds, Identity, Severity, merge},
+    gap::Gap,
     outcome::{Outcome, Status},
     rollout::Rollout,
     waiver::{Waived, Waiver},

@@ -1,18 +1,15 @@
 //! What one check found, and how much of its subject it judged.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt::Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Finding, Rollout, Waived, finding::HAS_GAPS};
+use super::{Code, Finding, Gap, Grounds, Grounds::Harmless, Rollout, Waived};
 use crate::{
     findings::Origin,
     model::{Object, Outlook, part::Part},
     text::some_of,
 };
-
-/// Ends every gap that the option `read_only` leaves.
-const READ_ONLY: &str = "not tried: read_only is set";
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -28,8 +25,7 @@ pub enum Status {
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
-    /// What should have been judged and was not, and why.
-    pub gaps: BTreeSet<String>,
+    pub gaps: BTreeSet<Gap>,
     /// What was left out or stood in for, at no loss to the verdict.
     pub notes: BTreeSet<String>,
     /// The whole check does not apply.
@@ -39,16 +35,22 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn incomplete(reason: impl Into<String>) -> Self {
+    pub fn incomplete(gap: impl Into<Gap>) -> Self {
         Self {
-            gaps: [reason.into()].into(),
+            gaps: [gap.into()].into(),
             ..Self::default()
         }
     }
 
+    pub fn unjudged(what: impl Display, why: impl Display) -> Self {
+        Self::incomplete(Gap::new(what, why))
+    }
+
     /// For dry runs that `read_only` holds back. `what` ends in "was" or "were".
-    pub fn untried(what: impl std::fmt::Display) -> Self {
-        Self::incomplete(format!("{what} {READ_ONLY}"))
+    pub fn untried(what: impl Display) -> Self {
+        let mut gap = Gap::new(format!("{what} not tried"), "read_only is set");
+        gap.is_withheld = true;
+        Self::incomplete(gap)
     }
 
     pub fn noting(note: impl Into<String>) -> Self {
@@ -65,21 +67,35 @@ impl Outcome {
         }
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub fn gap(&mut self, what: impl Display, why: impl Display) {
+        self.gaps.insert(Gap::new(what, why));
+    }
+
+    pub fn note(&mut self, note: impl Display) {
+        self.notes.insert(note.to_string());
+    }
+
+    pub fn map(mut self, change: impl FnMut(Finding) -> Finding) -> Self {
+        self.findings = self.findings.into_iter().map(change).collect();
+        self
+    }
+
+    pub fn absorb(&mut self, other: impl Into<Self>) {
+        let other = other.into();
         self.findings.extend(other.findings);
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
         self.rollout = other.rollout.or(self.rollout.take());
     }
 
-    pub fn demote(&mut self, reason: &str, applies: impl Fn(&Finding) -> bool) {
+    pub fn demote(&mut self, grounds: Grounds, reason: &str, applies: impl Fn(&Finding) -> bool) {
         let demoted = self.findings.iter_mut().filter(|finding| applies(finding));
-        demoted.for_each(|finding| finding.demote(reason));
+        demoted.for_each(|finding| finding.demote(grounds, reason));
     }
 
     pub fn relieve(&mut self, budgets: &BTreeSet<Object>) {
         let reason = "the rollout uncordons a node for its pending Pod before a drain needs it";
-        self.demote(reason, |it| {
+        self.demote(Harmless, reason, |it| {
             let is_listed = it.object.as_ref().is_some_and(|it| budgets.contains(it));
             is_listed && it.code == Code::PdbExhausted
         });
@@ -116,18 +132,17 @@ impl Outcome {
 
     /// The warning that its gaps amount to.
     pub fn gaps_as_finding(&self, check: Origin) -> Option<Finding> {
-        let first = self.gaps.first()?;
-        let what = first.split(": ").next().unwrap_or(first);
+        let what = &self.gaps.first()?.what;
         let more = if self.gaps.len() > 1 {
             ", among other things"
         } else {
             ""
         };
-        let message = format!("The {check} {HAS_GAPS}: {what}{more}.");
+        let message = format!("The {check} check could not judge everything: {what}{more}.");
         let finding = Finding::warning(Code::CheckIncomplete, Outlook::Permanent, message)
             .seen(some_of(&self.gaps, 10))
             .concerning("gaps")
-            .remedy(if self.gaps.iter().all(|gap| gap.ends_with(READ_ONLY)) {
+            .remedy(if self.gaps.iter().all(|gap| gap.is_withheld) {
                 "Run once more without read_only, with an identity that may send dry runs."
             } else {
                 "Mend what kept it from judging; for a forbidden request, docs/rbac.yaml has the rights that each check needs."
@@ -138,23 +153,23 @@ impl Outcome {
 
 impl From<Finding> for Outcome {
     fn from(finding: Finding) -> Self {
-        Self::from_iter([finding])
-    }
-}
-
-impl FromIterator<Finding> for Outcome {
-    fn from_iter<I: IntoIterator<Item = Finding>>(findings: I) -> Self {
         Self {
-            findings: findings.into_iter().collect(),
+            findings: vec![finding],
             ..Self::default()
         }
     }
 }
 
-impl FromIterator<Self> for Outcome {
-    fn from_iter<I: IntoIterator<Item = Self>>(outcomes: I) -> Self {
+impl<T: Into<Self>> Extend<T> for Outcome {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, others: I) {
+        others.into_iter().for_each(|other| self.absorb(other));
+    }
+}
+
+impl<T: Into<Self>> FromIterator<T> for Outcome {
+    fn from_iter<I: IntoIterator<Item = T>>(parts: I) -> Self {
         let mut all = Self::default();
-        outcomes.into_iter().for_each(|outcome| all.absorb(outcome));
+        all.extend(parts);
         all
     }
 }

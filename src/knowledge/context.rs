@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 
+use super::upgrade::Upgrade;
 use crate::{
     cluster::{Server, Snapshot},
     findings::Outcome,
@@ -12,16 +13,25 @@ use crate::{
     settings::Settings,
 };
 
+/// For a check that needs no server.
+#[derive(Clone, Copy)]
+pub struct Local<'a> {
+    pub settings: &'a Settings,
+    pub upgrade: &'a Upgrade<'a>,
+}
+
 /// For a check that only reads.
 #[derive(Clone, Copy)]
 pub struct Stored<'a> {
     pub settings: &'a Settings,
+    pub upgrade: &'a Upgrade<'a>,
     pub snapshot: &'a Snapshot<'a>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub settings: &'a Settings,
+    pub upgrade: &'a Upgrade<'a>,
     pub snapshot: &'a Snapshot<'a>,
     /// The servers that are up, the snapshot's first. Each has admission caches of its own.
     pub servers: &'a [&'a Server],
@@ -65,11 +75,10 @@ impl Outcome {
             Fact::Found(value) => return Some(value),
             Fact::Absent => {}
             Fact::Unreadable(failure) if failure.is_forbidden() => {
-                self.gaps
-                    .insert(format!("{what} may not be read: {failure}"));
+                self.gap(format!("{what} may not be read"), failure);
             }
             Fact::Unreadable(failure) => {
-                self.findings.push(admission::unread(
+                self.absorb(admission::unread(
                     &snapshot.url().to_string(),
                     what,
                     failure,

@@ -7,6 +7,7 @@ pub mod kubeadm;
 pub mod nodes;
 pub mod rollout;
 pub mod target;
+pub mod upgrade;
 pub mod writes;
 
-pub use self::context::{Context, Stored};
+pub use self::context::{Context, Local, Stored};

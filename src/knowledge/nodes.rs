@@ -42,12 +42,8 @@ pub fn chosen<'a>(
             .seen("The server lists none with those labels.")
             .remedy("Select by labels that the Nodes have.")
             .command("kubectl get nodes --show-labels");
-        outcome
-            .findings
-            .extend(selected.is_empty().then_some(matches_none));
-        outcome
-            .notes
-            .insert(format!("the nodes outside the node_selector {selector}"));
+        outcome.extend(selected.is_empty().then_some(matches_none));
+        outcome.note(format!("the nodes outside the node_selector {selector}"));
     }
     names
 }

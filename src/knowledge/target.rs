@@ -1,22 +1,20 @@
 //! What the checks of the target version share.
 
-use std::{fmt::Display, rc::Rc};
+use std::fmt::Display;
 
+use super::upgrade::Upgrade;
 use crate::{
-    cluster::Snapshot,
-    findings::{Check, Code, Finding, Outcome},
-    model::{Outlook::Permanent, objects::Node},
+    findings::{Code, Finding, Gap, Outcome},
+    model::Outlook::Permanent,
     releases::{Refusal, Release},
-    settings::Settings,
+    settings::Inventory,
     text::excerpt,
 };
 
 /// The target's table. Where there is none, `outcome` is told why.
-pub fn release(settings: &Settings, outcome: &mut Outcome) -> Option<&'static Release> {
-    let Some(target) = settings.target_version else {
-        outcome
-            .notes
-            .insert("the rules about the new version: no target_version was given".into());
+pub fn release(upgrade: &Upgrade, outcome: &mut Outcome) -> Option<&'static Release> {
+    let Some(target) = upgrade.to else {
+        outcome.note("the rules about the new version: no target_version was given");
         return None;
     };
     let release = Release::of(target.minor);
@@ -28,44 +26,9 @@ pub fn release(settings: &Settings, outcome: &mut Outcome) -> Option<&'static Re
         let finding = Finding::warning(Code::TargetUnknown, Permanent, message)
             .seen(format!("This build has tables for 1.{} to 1.{}.", Release::OLDEST, Release::NEWEST))
             .remedy("Use a build of admission_ready that knows the target. Without one, read its release notes for removed gates and flags.");
-        outcome.findings.push(finding);
+        outcome.absorb(finding);
     }
     release
-}
-
-/// "K3s" or "RKE2", by the servers' or the kubelets' version. Those are not upgraded by kubeadm.
-pub async fn other_distribution(snapshot: &Snapshot<'_>) -> Option<&'static str> {
-    let nodes: Vec<Rc<Node>> = snapshot
-        .first_nodes()
-        .await
-        .into_found()
-        .unwrap_or_default();
-    let kubelets = nodes
-        .iter()
-        .map(|node| node.status.node_info.kubelet_version.as_str());
-    let servers = snapshot
-        .versions()
-        .filter_map(|(_, version)| Some(version.found()?.as_str()));
-    servers.chain(kubelets).find_map(|version| {
-        [("+k3s", "K3s"), ("+rke2", "RKE2")]
-            .into_iter()
-            .find_map(|(mark, name)| version.contains(mark).then_some(name))
-    })
-}
-
-/// The outcome of a check of kubeadm's that only `all` has chosen, on a cluster that is not kubeadm's.
-pub async fn skipped_without_kubeadm(
-    check: Check,
-    settings: &Settings,
-    snapshot: &Snapshot<'_>,
-) -> Option<Outcome> {
-    if settings.names(check) {
-        return None;
-    }
-    let name = other_distribution(snapshot).await?;
-    Some(Outcome::skipped(format!(
-        "this is {name}, which kubeadm does not upgrade"
-    )))
 }
 
 /// A gate, flag, admission plugin or `--runtime-config` key with which the target's program exits.
@@ -89,4 +52,12 @@ pub fn refused(
             release.version
         ))
         .concerning(format!("{component} {setting} {place}"))
+}
+
+/// The gap that a variable of kubespray's leaves, if it is not known yet.
+pub fn inventory_gap(inventory: &Inventory, variable: &str) -> Option<Gap> {
+    let what = format!("{variable} in kubespray's inventory was not fully judged");
+    inventory
+        .gap(variable)
+        .map(|_| Gap::new(what, "it needs a variable or fact that is not set yet"))
 }

@@ -80,28 +80,53 @@ fn list_alone(list: &str) -> String {
     }
 }
 
+/// A word of a command line, and the value that goes with it.
+pub struct Paired<W> {
+    pub word: W,
+    /// With its dashes. Of a word that is no flag, all before any `=`.
+    pub name: String,
+    pub value: Option<String>,
+}
+
+/// Gives each word what follows its `=`, or else the next word if it `takes` that. Programs differ
+/// only in which words do.
+pub fn pair<W: AsRef<str>>(
+    words: impl IntoIterator<Item = W>,
+    takes: impl Fn(&str, &str) -> bool,
+) -> impl Iterator<Item = Paired<W>> {
+    let mut words = words.into_iter().peekable();
+    std::iter::from_fn(move || {
+        let word = words.next()?;
+        let (name, value) = match word.as_ref().split_once('=') {
+            Some((name, value)) => (name.into(), Some(value.into())),
+            None => {
+                let next = words.next_if(|next| takes(word.as_ref(), next.as_ref()));
+                (word.as_ref().into(), next.map(|it| it.as_ref().into()))
+            }
+        };
+        Some(Paired { word, name, value })
+    })
+}
+
 /// Takes `--name=value`, `--name value` in one word or two, `-v 2`, and `--name` alone for true.
 pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<Argument> {
-    let mut words = words.into_iter().peekable();
-    let mut arguments = vec![];
-    while let Some(word) = words.next() {
-        let flag = match (word.strip_prefix("--"), word.strip_prefix("-v")) {
-            (Some(flag), _) => flag,
-            (None, Some("")) => "v",
-            (None, Some(level)) => {
-                arguments.push(Argument::new("v", level.trim_start_matches(['=', ' '])));
-                continue;
-            }
-            (None, None) => continue,
+    let takes = |name: &str, next: &str| {
+        let is_a_flag = name == "-v" || name.starts_with("--");
+        is_a_flag && !name.contains(char::is_whitespace) && !next.starts_with('-')
+    };
+    let argument = |Paired { word, name, value }: Paired<&str>| {
+        let (name, value) = match word.strip_prefix("-v") {
+            Some("") => ("--v", value.as_deref()),
+            Some(level) => ("--v", Some(level.trim_start_matches(['=', ' ']))),
+            None if name.contains(char::is_whitespace) => word
+                .split_once(char::is_whitespace)
+                .map(|it| (it.0, Some(it.1)))?,
+            None => (name.as_str(), value.as_deref()),
         };
-        let parts = flag.split_once(|it: char| it == '=' || it.is_whitespace());
-        let (name, value) = parts.unwrap_or_else(|| {
-            let value = words.next_if(|next| !next.starts_with('-'));
-            (flag, value.unwrap_or("true"))
-        });
-        arguments.extend((!name.is_empty()).then(|| Argument::new(name, value)));
-    }
-    arguments
+        let name = name.strip_prefix("--").filter(|it| !it.is_empty())?;
+        Some(Argument::new(name, value.unwrap_or("true")))
+    };
+    pair(words, takes).filter_map(argument).collect()
 }
 
 /// The entries of every `--name`, in order.

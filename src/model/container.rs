@@ -9,17 +9,13 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::{
-    arguments::{self, Argument},
-    pod_spec::image_tag,
-    quantity::Amounts,
-};
+use super::{Image, arguments, arguments::Argument, quantity::Amounts};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
     pub name: String,
-    pub image: String,
+    image: String,
     command: Vec<String>,
     args: Vec<String>,
     pub env: Vec<Variable>,
@@ -74,8 +70,7 @@ pub struct Start {
 
 /// A sidecar may be listed first, so that one counts only if no other has a sign of the program.
 pub fn running<'a>(program: &str, containers: &'a [Container]) -> Option<&'a Container> {
-    let has_image =
-        |it: &&Container| file_name(&it.image).split([':', '@']).next() == Some(program);
+    let has_image = |it: &&Container| it.image().name == program;
     let starts_it =
         |it: &&Container| given_to(program, &[&it.command[..], &it.args].concat()).is_some();
     let named = containers.iter().find(|it| it.name == program);
@@ -109,11 +104,17 @@ impl Container {
         Some(&self.env.iter().rfind(|it| it.name == name)?.value)
     }
 
-    /// The image without its own name and tag.
-    pub fn repository(&self) -> &str {
-        self.image
-            .rsplit_once('/')
-            .map_or("docker.io/library", |(repository, _)| repository)
+    pub fn image(&self) -> Image<'_> {
+        Image::parse(&self.image)
+    }
+
+    /// The value of a flag or, without it, of a variable that is spelled out.
+    pub fn setting(&self, flag: &str, variable: &str) -> Option<String> {
+        let given = arguments::parse(self.command.iter().chain(&self.args).map(String::as_str));
+        let of_variable = self.variable(variable).filter(|it| !it.is_empty());
+        arguments::last(&given, flag)
+            .or(of_variable)
+            .map(str::to_owned)
     }
 }
 
@@ -190,14 +191,12 @@ impl<T> WithContainers<T> {
 
     /// Empty if its image has none.
     pub fn tag_of(&self, program: &str) -> &str {
-        self.running(program).map_or("", |it| image_tag(&it.image))
+        self.running(program).map_or("", |it| it.image().tag())
     }
 
     /// The tag of the container that kubeadm takes for the program's, whatever it runs.
     pub fn first_tag(&self) -> &str {
-        self.containers
-            .first()
-            .map_or("", |it| image_tag(&it.image))
+        self.containers.first().map_or("", |it| it.image().tag())
     }
 }
 

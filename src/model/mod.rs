@@ -6,6 +6,8 @@ pub mod arguments;
 pub mod budget;
 pub mod certificate;
 pub mod container;
+mod distribution;
+mod image;
 pub mod matching;
 mod object;
 pub mod objects;
@@ -20,6 +22,6 @@ pub mod serial;
 pub mod version;
 pub mod workload;
 
-pub use self::{object::Object, outlook::Outlook};
+pub use self::{distribution::Distribution, image::Image, object::Object, outlook::Outlook};
 
 pub const SYSTEM: &str = "kube-system";

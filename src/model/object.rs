@@ -29,6 +29,12 @@ impl Object {
         }
     }
 
+    /// NAME, or NAMESPACE/NAME.
+    pub fn id(&self) -> String {
+        let scope = self.namespace.as_ref().map(|it| format!("{it}/"));
+        scope.unwrap_or_default() + &self.name
+    }
+
     /// As a waiver names it.
     pub fn path(&self) -> String {
         let parts = [Some(&self.kind), self.namespace.as_ref(), Some(&self.name)];
@@ -65,10 +71,7 @@ impl Object {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
-            None => write!(f, "{} {}", self.kind, self.name),
-        }
+        write!(f, "{} {}", self.kind, self.id())
     }
 }
 

@@ -128,13 +128,6 @@ impl Whole {
     }
 }
 
-/// Empty if it has none.
-pub fn image_tag(image: &str) -> &str {
-    let name = image.split('@').next().and_then(|it| it.rsplit('/').next());
-    name.and_then(|it| it.split_once(':'))
-        .map_or("", |(_, tag)| tag)
-}
-
 impl From<Whole> for PodSpec {
     fn from(whole: Whole) -> Self {
         let requests = whole

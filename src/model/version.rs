@@ -73,6 +73,16 @@ impl FromStr for Version {
     }
 }
 
+/// Major, minor and patch of `v1.2.3`, with or without a suffix.
+pub fn numbers(version: &str) -> Option<[u32; 3]> {
+    let release = version
+        .trim_start_matches('v')
+        .split(['-', '+', '~'])
+        .next()?;
+    let numbers: Option<Vec<_>> = release.split('.').map(|part| part.parse().ok()).collect();
+    numbers?.try_into().ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

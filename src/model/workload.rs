@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::{
     Outlook,
+    container::Container,
     objects::{Conditions, Meta, age},
 };
 
@@ -37,22 +38,6 @@ pub struct TemplateSpec {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Container {
-    pub image: String,
-    command: Vec<String>,
-    args: Vec<String>,
-    env: Vec<Variable>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Variable {
-    name: String,
-    value: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     #[serde(alias = "numberReady")]
@@ -61,22 +46,6 @@ struct Status {
     updated_number_scheduled: u32,
     observed_generation: i64,
     conditions: Conditions,
-}
-
-impl Container {
-    /// The value of a flag or, without it, of a variable that is spelled out.
-    pub fn setting(&self, flag: &str, variable: &str) -> Option<&str> {
-        let words: Vec<_> = self.command.iter().chain(&self.args).collect();
-        let of_flag =
-            (0..words.len())
-                .rev()
-                .find_map(|index| match words[index].strip_prefix(flag)? {
-                    "" => Some(words.get(index + 1)?.as_str()),
-                    rest => rest.strip_prefix('='),
-                });
-        let of_variable = self.env.iter().rfind(|it| it.name == variable);
-        of_flag.or(of_variable.and_then(|it| it.value.as_deref()))
-    }
 }
 
 impl Workload {

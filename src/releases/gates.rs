@@ -47,7 +47,43 @@ impl Gates {
     }
 }
 
+/// What a program makes of all the gates that it is given.
+pub struct Judgement<'a> {
+    /// For each, in their order.
+    pub verdicts: Vec<Verdict>,
+    /// Each gate that ends up on, with one that it needs and that ends up off.
+    pub unmet: Vec<(&'a str, &'a str)>,
+}
+
 impl Release {
+    /// A value is None if it is no boolean. A later value mends a lock, but not a name.
+    pub fn judge_gates(
+        &self,
+        component: Component,
+        given: &[(&str, Option<bool>)],
+        emulated: Option<u32>,
+    ) -> Judgement<'_> {
+        let last: BTreeMap<_, _> = given.iter().map(|it| it.0).zip(0..).collect();
+        let judge = |(&(name, value), index)| {
+            let verdict = match (value, emulated) {
+                (None, _) => Verdict::Refused(Refusal::Malformed),
+                (Some(on), None) => self.gate(component, name, on),
+                (Some(on), Some(minor)) => self.emulated_gate(component, name, on, minor),
+            };
+            match verdict {
+                Verdict::Refused(Refusal::Locked { .. }) if last[name] != index => {
+                    Verdict::Accepted
+                }
+                verdict => verdict,
+            }
+        };
+        let values = Vec::from_iter(given.iter().filter_map(|it| Some((it.0, it.1?))));
+        Judgement {
+            verdicts: given.iter().zip(0..).map(judge).collect(),
+            unmet: self.unmet_gate_dependencies(&values),
+        }
+    }
+
     /// Judges one `Name=value` of `--feature-gates`.
     pub fn gate_entry(&self, component: Component, entry: &str) -> Verdict {
         match parse_entry(entry) {
@@ -57,8 +93,8 @@ impl Release {
         }
     }
 
-    /// Judges one gate by itself. `unmet_gate_dependencies` judges a component's gates together.
-    pub fn gate(&self, component: Component, name: &str, value: bool) -> Verdict {
+    /// Judges one gate by itself.
+    pub(super) fn gate(&self, component: Component, name: &str, value: bool) -> Verdict {
         let name = match name.strip_prefix("kube:") {
             None => name,
             Some(bare) if self.gates.take_kube_prefix.contains(&component) => bare,
@@ -77,7 +113,7 @@ impl Release {
     }
 
     /// Judges one gate under an `--emulated-version` of the earlier 1.`minor`.
-    pub fn emulated_gate(
+    pub(super) fn emulated_gate(
         &self,
         component: Component,
         name: &str,
@@ -107,9 +143,8 @@ impl Release {
         }
     }
 
-    /// Each gate that ends up on, with one that it needs and that ends up off. The program
-    /// refuses any such pair. `settings` is all that one component is given, and the last wins.
-    pub fn unmet_gate_dependencies(&self, settings: &[(&str, bool)]) -> Vec<(&str, &str)> {
+    /// Of two settings of one gate, the last wins.
+    pub(super) fn unmet_gate_dependencies(&self, settings: &[(&str, bool)]) -> Vec<(&str, &str)> {
         let given = |name: &str| {
             let is_it = |(set, _): &&(&str, bool)| set.strip_prefix("kube:").unwrap_or(set) == name;
             settings.iter().rfind(is_it).map(|(_, value)| *value)

@@ -152,7 +152,7 @@ fn grounds(fault: &Fault, names_servers: bool, indent: usize, screen: Screen) ->
         .servers
         .iter()
         .filter(|it| names_servers && !fault.message.contains(*it));
-    let evidence = (!fault.evidence.is_empty()).then(|| fault.finding.brief_evidence());
+    let evidence = (!fault.evidence.is_empty()).then(|| fault.finding.brief_evidence.clone());
     let lines = servers
         .map(|it| ("on:   ", it.to_string()))
         .chain(evidence.map(|it| ("seen: ", it)));

@@ -12,10 +12,10 @@ use crate::{
 const MOST_SHOWN: usize = 3;
 const MOST_NAMED: usize = 50;
 
-pub fn rank(finding: &Finding) -> (Severity, bool, Option<Outlook>, Harm, Code) {
-    let outlook = finding.blocks().then_some(finding.outlook);
+pub fn rank(finding: &Finding) -> (bool, bool, Option<u8>, Harm, Code) {
+    let outlook = finding.blocks().then_some(finding.outlook.hope());
     (
-        finding.severity,
+        !finding.blocks(),
         finding.routine,
         outlook,
         finding.code.harm(),
@@ -107,7 +107,7 @@ impl<'a> Cure<'a> {
             .iter()
             .all(|it| Some(&it.kind) == objects.first().map(|it| &it.kind));
         let name = |(index, it): (usize, &&Object)| match index > 0 && is_of_one_kind {
-            true => it.to_string().replacen(&format!("{} ", it.kind), "", 1),
+            true => it.id(),
             false => it.to_string(),
         };
         let names = some_of(objects.iter().enumerate().map(name), MOST_NAMED);

@@ -7,11 +7,11 @@ use futures_util::future::join_all;
 use super::{misplaced, recheck, servers, severity};
 use crate::{
     checks,
-    checks::{Needs, Row},
+    checks::Row,
     cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
     findings,
-    findings::{Code, Finding, Origin, Outcome},
-    knowledge::{Context, Stored},
+    findings::{Code, Finding, Gap, Origin, Outcome},
+    knowledge::{Context, Local, upgrade::Upgrade},
     model::{answer::Fact, part::Part},
     report::{CheckState, Observation, Skipped},
     settings::Settings,
@@ -93,20 +93,20 @@ impl<'a> Rounds<'a> {
             of_servers.require(snapshot, "the list of API servers", discovery);
         }
         let rows = self.checks.iter().map(|it| it.row);
-        of_servers
-            .findings
-            .extend(rows.filter_map(|row| row.of_servers(&statuses)));
+        of_servers.extend(rows.filter_map(|row| row.of_servers(&statuses)));
         let a_server_blocks =
             severity::apply(settings, Origin::Server, of_servers.clone(), true).blocks();
         // When a silent server has used up the time, the others must not be blamed for having none.
         let too_late =
             a_server_blocks && self.pool.as_ref().is_some_and(ServerPool::is_out_of_time);
         let servers: Vec<_> = up.iter().map(|status| &status.server).collect();
+        let upgrade = &Upgrade::new(settings, snapshot.as_ref());
         let reach = match &snapshot {
             None => Err("no API server was ready to be asked"),
             Some(_) if too_late => Err("the time was up"),
             Some(snapshot) => Ok(Context {
                 settings,
+                upgrade,
                 snapshot,
                 servers: &servers,
                 parts: None,
@@ -118,7 +118,8 @@ impl<'a> Rounds<'a> {
         }
         self.ever_up.extend(now_up.clone());
         self.last_up = now_up;
-        self.check(reach, a_server_blocks).await;
+        self.check(Local { settings, upgrade }, reach, a_server_blocks)
+            .await;
         let dropped_out = servers.iter().any(|it| it.traffic().dropped_out);
         if dropped_out {
             self.ask_all_again();
@@ -168,17 +169,11 @@ impl<'a> Rounds<'a> {
 
     /// While what blocked the last round still blocks, the round has failed, and nothing else is
     /// asked but what a server's absence left out. A round that passes has always run everything.
-    async fn check(&mut self, reach: Reach<'_>, a_server_blocks: bool) {
+    async fn check(&mut self, local: Local<'_>, reach: Reach<'_>, a_server_blocks: bool) {
         let settings = self.settings;
         let run = async |row: Row, parts: Option<&BTreeSet<Part>>| {
-            let outcome = match (row.needs, reach) {
-                (Needs::Host(run), _) => run(settings).await,
-                (Needs::StoredObjects(run), Ok(Context { snapshot, .. })) => {
-                    run(Stored { settings, snapshot }).await
-                }
-                (Needs::DryRuns(run), Ok(context)) => run(Context { parts, ..context }).await,
-                (_, Err(_)) => return None,
-            };
+            let context = reach.ok().map(|context| Context { parts, ..context });
+            let outcome = row.run(local, context).await?;
             Some(severity::apply(
                 settings,
                 row.name,
@@ -234,7 +229,7 @@ fn gather(seen: &mut Observation, check: Origin, outcome: Outcome) {
     seen.findings.extend(outcome.findings);
     seen.waived.extend(outcome.waived);
     seen.rollout = outcome.rollout.or(seen.rollout.take());
-    let reasons = outcome.gaps.into_iter().chain(outcome.notes);
+    let reasons = outcome.gaps.iter().map(Gap::to_string).chain(outcome.notes);
     seen.skipped
         .extend(reasons.map(|reason| Skipped { check, reason }));
 }

@@ -57,7 +57,7 @@ pub async fn second_look(status: &ServerStatus, would_pass: bool) -> Outcome {
         }
         Ok(()) => return Outcome::default(),
         Err(failure) if failure.is_forbidden() && (served || !would_pass) => {
-            return Outcome::incomplete(format!("/readyz of {url} may not be read: {failure}"));
+            return Outcome::unjudged(format!("/readyz of {url} may not be read"), failure);
         }
         Err(failure) if failure.is_forbidden() => starting(&format!(
             "It forbids everything, as a starting server does: {failure}"

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::{
     findings,
-    findings::{Code, Finding, Origin, Outcome, waiver},
+    findings::{Code, Finding, Gap, Grounds::Accepted, Origin, Outcome, waiver},
     knowledge::nodes,
     report::Observation,
     settings::{IdleWaivers, Settings},
@@ -24,7 +24,7 @@ pub fn apply(
         outcome.waived = waiver::take(&settings.waivers, &mut outcome.findings, Timestamp::now());
     }
     let is_ignored = |finding: &Finding| settings.ignore.contains(&finding.code);
-    outcome.demote("its code is in ignore", |finding| {
+    outcome.demote(Accepted, "its code is in ignore", |finding| {
         is_ignored(finding)
             && finding.code != Code::CheckIncomplete
             && (was_served || !finding.is_unanswered())
@@ -50,12 +50,12 @@ pub fn apply(
         .filter(|it| check != Origin::Server && !it.blocks() && it.is_unanswered());
     outcome
         .gaps
-        .extend(let_off.map(|finding| format!("a request got no verdict: {}", finding.message)));
+        .extend(let_off.map(|finding| Gap::new("a request got no verdict", &finding.message)));
     let is_let_missing = |it: &Finding| it.code == Code::NodeMissing && !it.blocks();
     if outcome.findings.iter().any(is_let_missing) {
         outcome.gaps.insert(nodes::SOME_MISSING.into());
     }
-    outcome.findings.extend(outcome.gaps_as_finding(check));
+    outcome.extend(outcome.gaps_as_finding(check));
     for finding in &mut outcome.findings {
         finding.check = check;
         if settings.strict && finding.code.is_a_gap() && !is_ignored(finding) {

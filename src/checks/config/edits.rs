@@ -10,12 +10,14 @@ use super::{
     containers,
     manifests::{Manifest, Written},
     refusals,
-    stored::KUBEADM,
     workloads::StaticPod,
 };
 use crate::{
     findings::{Code, Finding, Outcome},
-    knowledge::kubeadm::configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
+    knowledge::kubeadm::{
+        configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
+        stored::KUBEADM,
+    },
     model::{
         Object,
         Outlook::Permanent,
@@ -44,10 +46,13 @@ pub fn unseen(nodes: &[Rc<Node>], pods: &[StaticPod]) -> Outcome {
     };
     let names = nodes.iter().map(|node| node.metadata.name.as_str());
     let gap = |node| {
-        Outcome::incomplete(format!(
-            "edits to the API server on {} cannot be seen: it has no mirror Pod",
-            excerpt(node)
-        ))
+        Outcome::unjudged(
+            format!(
+                "edits to the API server on {} cannot be seen",
+                excerpt(node)
+            ),
+            "it has no mirror Pod",
+        )
     };
     names.filter(|node| !is_seen(node)).map(gap).collect()
 }
@@ -101,7 +106,8 @@ fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Outcome> {
         ETCD => "etcd's data folder in etcd.local.dataDir (any other mount needs a patch)".into(),
         _ => format!("the mounts in {section}.extraVolumes"),
     }));
-    let (running, stored) = (container.repository(), cluster.repository(program));
+    let running = container.image().repository.unwrap_or("docker.io/library");
+    let stored = cluster.repository(program);
     if running != stored {
         edits.push(format!(
             "the registry {} (stored: {})",
@@ -137,14 +143,13 @@ fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Outcome> {
     let mut outcome = Outcome::from_iter(findings);
     let whose = format!("{program} on {}", excerpt(&pod.spec.node_name));
     if !start.is_whole {
-        outcome.gaps.insert(format!(
-            "not all flags of {whose} can be seen: a script or a variable supplies them"
-        ));
+        outcome.gap(
+            format!("not all flags of {whose} can be seen"),
+            "a script or a variable supplies them",
+        );
     }
     if container.env.iter().any(containers::is_proxy_setting) {
-        outcome.notes.insert(
-            "the control plane's proxy variables: kubeadm takes them from its own environment, unless they are stored".into(),
-        );
+        outcome.note("the control plane's proxy variables: kubeadm takes them from its own environment, unless they are stored");
     }
     Some(outcome)
 }

@@ -3,14 +3,16 @@
 
 use serde_json::Value;
 
-use super::{
-    edits::ENCRYPTION_FLAG,
-    refusals,
-    stored::{KUBE_PROXY, KUBELET},
-};
+use super::{edits::ENCRYPTION_FLAG, refusals};
 use crate::{
-    findings::{Code, Finding, Outcome},
-    knowledge::{kubeadm::configuration::ClusterConfiguration, target},
+    findings::{Code, Finding, Grounds::Harmless, Outcome},
+    knowledge::{
+        kubeadm::{
+            configuration::ClusterConfiguration,
+            stored::{KUBE_PROXY, KUBELET},
+        },
+        target,
+    },
     model::{
         Object,
         Outlook::Permanent,
@@ -58,12 +60,13 @@ pub fn allow_for(inventories: &[Inventory], outcome: &mut Outcome) {
     }
     let rewritten = [Some(KUBELET.object()), Some(KUBE_PROXY.object())];
     outcome.demote(
+        Harmless,
         "kubespray writes that ConfigMap anew from its inventory",
         |it| it.code == Code::FeatureGateRefused && rewritten.contains(&it.object),
     );
     if inventories.iter().all(encrypts) {
         let reason = "kubespray then writes the manifest from its inventory, which encrypts";
-        outcome.demote(reason, |it| it.code == Code::ManifestEditLost);
+        outcome.demote(Harmless, reason, |it| it.code == Code::ManifestEditLost);
     }
 }
 
@@ -77,7 +80,7 @@ pub fn refusals(inventory: &Inventory, release: &Release) -> Outcome {
     let mut outcome: Outcome = programs
         .map(|it| of_program(inventory, release, it))
         .collect();
-    outcome.findings.extend(of_kubeadm(inventory, release));
+    outcome.extend(of_kubeadm(inventory, release));
     let on_its_host = |it: Finding| it.affecting([inventory.host.clone()]);
     outcome.findings = outcome.findings.into_iter().map(on_its_host).collect();
     outcome
@@ -115,7 +118,7 @@ fn of_program(
         .iter()
         .map(|it| it.0)
         .chain([flags])
-        .filter_map(|it| inventory.gap(it));
+        .filter_map(|it| target::inventory_gap(inventory, it));
     outcome.gaps.extend(gaps);
     for finding in &mut outcome.findings {
         finding.object = Some(Object::global("Inventory", &component.to_string()));

@@ -15,32 +15,34 @@ use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde_json::Value;
 
-use self::{
-    stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
-    workloads::{DaemonSet, StaticPod},
-};
+use self::workloads::{DaemonSet, StaticPod};
 use crate::{
     cluster::{Query, Snapshot},
-    findings::{Check, Outcome},
+    findings::Outcome,
     knowledge::{
         Stored,
-        kubeadm::{configuration::ClusterConfiguration, control_plane_nodes},
+        kubeadm::{
+            configuration::ClusterConfiguration,
+            control_plane_nodes,
+            stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
+        },
         target,
+        upgrade::Upgrade,
     },
     model::{SYSTEM, answer::Fact, request::Target},
     releases::Release,
 };
 
-pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
-    if let Some(skipped) = target::skipped_without_kubeadm(Check::Config, settings, snapshot).await
-    {
-        return skipped;
-    }
+pub async fn run(
+    Stored {
+        upgrade, snapshot, ..
+    }: Stored<'_>,
+) -> Outcome {
     let mut outcome = Outcome::default();
-    let release = target::release(settings, &mut outcome);
-    let cluster = what_is_stored(Stored { settings, snapshot }, release, &mut outcome).await;
-    inventory::allow_for(&settings.inventories, &mut outcome);
-    for own in &settings.inventories {
+    let release = target::release(upgrade, &mut outcome);
+    let cluster = what_is_stored(upgrade, snapshot, release, &mut outcome).await;
+    inventory::allow_for(upgrade.inventories(), &mut outcome);
+    for own in upgrade.inventories() {
         outcome.absorb(
             release
                 .map(|it| inventory::refusals(own, it))
@@ -49,23 +51,22 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
         let lost = cluster
             .as_ref()
             .and_then(|it| inventory::lost_encryption(own, it));
-        outcome.findings.extend(lost);
+        outcome.extend(lost);
     }
     outcome
 }
 
 async fn what_is_stored(
-    Stored { settings, snapshot }: Stored<'_>,
+    upgrade: &Upgrade<'_>,
+    snapshot: &Snapshot<'_>,
     release: Option<&Release>,
     outcome: &mut Outcome,
 ) -> Option<ClusterConfiguration> {
-    let kubeadm = settings
-        .kubeadm_version
-        .and_then(|it| Release::of(it.minor));
+    let kubeadm = upgrade.kubeadm_version.and_then(|it| Release::of(it.minor));
     let (cluster, kubelet, proxy) = join3(
-        config_map(snapshot, &KUBEADM),
-        config_map(snapshot, &KUBELET),
-        config_map(snapshot, &KUBE_PROXY),
+        snapshot.get(&KUBEADM.target()),
+        snapshot.get(&KUBELET.target()),
+        snapshot.get(&KUBE_PROXY.target()),
     )
     .await;
     let mut document = |source: &Source, fact| {
@@ -90,18 +91,13 @@ async fn what_is_stored(
             outcome.require(snapshot, "the server's version", snapshot.version().clone())
     {
         let stale = stored::stale_version(&cluster, &running, kubeadm);
-        outcome.findings.extend(stale);
+        outcome.extend(stale);
     }
     if let Some(release) = release {
         outcome.absorb(refusals::of_control_plane(release, &cluster));
     }
     outcome.absorb(static_pods(snapshot, release, &cluster).await);
     Some(cluster)
-}
-
-async fn config_map(snapshot: &Snapshot<'_>, source: &Source) -> Fact<core::ConfigMap> {
-    let target = Target::of::<core::ConfigMap>().within(SYSTEM);
-    snapshot.get(&target.named(source.name)).await
 }
 
 fn text(
@@ -111,14 +107,12 @@ fn text(
     outcome: &mut Outcome,
 ) -> Option<String> {
     if matches!(config_map, Fact::Absent) {
-        outcome.findings.extend(source.absent());
+        outcome.extend(source.absent());
     }
     let what = format!("the ConfigMap {}", source.name);
     let data = outcome.require(snapshot, &what, config_map)?.data;
     let text = data.unwrap_or_default().remove(source.key);
-    outcome
-        .findings
-        .extend(text.is_none().then(|| source.without_key()));
+    outcome.extend(text.is_none().then(|| source.without_key()));
     text
 }
 
@@ -154,11 +148,7 @@ async fn static_pods(
     let nodes = outcome.require(snapshot, "the Nodes", nodes);
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(edits::unseen(&nodes.unwrap_or_default(), &pods));
-        outcome.absorb(
-            pods.iter()
-                .map(|pod| edits::lost(pod, cluster, release))
-                .collect(),
-        );
+        outcome.extend(pods.iter().map(|pod| edits::lost(pod, cluster, release)));
     }
     outcome
 }

@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{
-    mutating_policies,
-    stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
-    workloads::DaemonSet,
-};
+use super::{mutating_policies, workloads::DaemonSet};
 use crate::{
-    findings::{Code, Finding, Outcome},
+    findings::{
+        Code, Finding, Gap,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     knowledge::{
-        kubeadm::configuration::{ClusterConfiguration, SECTIONS},
+        kubeadm::{
+            configuration::{ClusterConfiguration, SECTIONS},
+            stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
+        },
         target,
     },
     model::{
@@ -22,7 +25,10 @@ use crate::{
         arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
         version::Version,
     },
-    releases::{Component, Refusal, Release, Verdict, gates::parse_entry},
+    releases::{
+        Component, Refusal, Release, Verdict,
+        gates::{Judgement, parse_entry},
+    },
     text::excerpt,
 };
 
@@ -68,10 +74,11 @@ pub fn of_kube_proxy(
     match (is_managed, runs) {
         (true, true) => {}
         (true, false) => outcome.demote(
+            Doubtful,
             "kube-proxy has no DaemonSet, so the upgrade may well skip it",
             |_| true,
         ),
-        (false, true) => outcome.demote(UNMANAGED, |_| true),
+        (false, true) => outcome.demote(Harmless, UNMANAGED, |_| true),
         (false, false) => return Outcome::default(),
     }
     outcome
@@ -91,14 +98,15 @@ pub fn of_daemon_set(release: &Release, set: &DaemonSet, is_managed: bool) -> Ou
     let object = Object::within("DaemonSet", SYSTEM, "kube-proxy");
     let mut outcome = judge.finish(|finding, change| {
         let advice = format!("{change}, and from whatever puts it there.");
-        finding
-            .remedy(advice)
-            .command(object.kubectl("edit"))
-            .about(object.clone())
+        finding.remedy(advice).culprit(object.clone(), "edit")
     });
     let rewritten =
         "kubeadm writes the DaemonSet anew, without it, unless its addon phase is skipped";
-    outcome.demote(if is_managed { rewritten } else { UNMANAGED }, |_| true);
+    outcome.demote(
+        Harmless,
+        if is_managed { rewritten } else { UNMANAGED },
+        |_| true,
+    );
     outcome
 }
 
@@ -143,10 +151,11 @@ fn of_etcd(
             "etcd {} will not start: --{name}, set in {place}, was removed in 3.{since}.",
             excerpt(tag)
         );
-        let finding = Finding::warning(Code::FlagRemoved, Permanent, message)
+        let finding = Finding::blocker(Code::FlagRemoved, Permanent, message)
             .about(KUBEADM.object())
             .concerning(format!("etcd {name}"))
-            .seen("So say etcd's upgrade guides.\nOnly a warning: kubeadm may be told to leave etcd alone.");
+            .seen("So say etcd's upgrade guides.")
+            .demoted(Doubtful, "kubeadm may be told to leave etcd alone");
         (minor? >= since).then(|| {
             KUBEADM.mended_by(
                 finding,
@@ -194,7 +203,7 @@ impl<'a> Judge<'a> {
             .into_iter()
             .map(|(finding, change)| mend(finding, &change));
         Outcome {
-            gaps: self.not_known.into_iter().collect(),
+            gaps: self.not_known.into_iter().map(Gap::from).collect(),
             ..findings.collect()
         }
     }
@@ -337,18 +346,14 @@ impl<'a> Judge<'a> {
         let Self {
             release, component, ..
         } = *self;
-        // Only the last value of a gate is looked at.
-        let last: BTreeMap<_, _> = given.iter().copied().collect();
-        for (&name, &on) in &last {
-            let verdict = match emulated {
-                Some(minor) => release.emulated_gate(component, name, on, minor),
-                None => release.gate(component, name, on),
-            };
-            self.record(
-                Code::FeatureGateRefused,
-                &format!("the gate {name}={on}"),
-                verdict,
-            );
+        let values = Vec::from_iter(given.iter().map(|&(name, on)| (name, Some(on))));
+        let Judgement { verdicts, unmet } = release.judge_gates(component, &values, emulated);
+        // They are all in one place, so a gate is named once, with its last value.
+        let judged = given.iter().zip(verdicts);
+        let last = BTreeMap::from_iter(judged.map(|(it, verdict)| (it.0, (it.1, verdict))));
+        for (name, &(on, verdict)) in &last {
+            let setting = format!("the gate {name}={on}");
+            self.record(Code::FeatureGateRefused, &setting, verdict);
         }
         let prefixed = last.keys().filter(|name| name.starts_with("kube:")).count();
         if (1..last.len()).contains(&prefixed) {
@@ -361,7 +366,7 @@ impl<'a> Judge<'a> {
                 format!("Take the prefix off the gates in {}", self.place),
             ));
         }
-        for (gate, needed) in release.unmet_gate_dependencies(given) {
+        for (gate, needed) in unmet {
             let fault =
                 format!("the gate {gate} ends up on, and needs {needed}, which ends up off");
             let mut finding = self
@@ -371,7 +376,10 @@ impl<'a> Judge<'a> {
                     release.version
                 ));
             if emulated.is_some() {
-                finding.demote("the gates of an emulated version have other defaults");
+                finding.demote(
+                    Doubtful,
+                    "the gates of an emulated version have other defaults",
+                );
             }
             let change = format!("In {}, turn {needed} on or {gate} off", self.place);
             self.refused.push((finding, change));

@@ -7,58 +7,19 @@ use crate::{
     findings::{Code, Finding, Outcome},
     input,
     input::yaml_documents,
-    knowledge::kubeadm::configuration::ClusterConfiguration,
-    model::{Object, Outlook::Permanent, SYSTEM, version::Version},
+    knowledge::kubeadm::{
+        configuration::ClusterConfiguration,
+        stored::{KUBEADM, Source, first_document},
+    },
+    model::{Outlook::Permanent, version::Version},
     releases::Release,
     text::{excerpt, some_of},
-};
-
-pub struct Source {
-    pub name: &'static str,
-    pub key: &'static str,
-    kind: &'static str,
-    /// The only one that there is. None for kubeadm's own, which depends on the release.
-    api_version: Option<&'static str>,
-    /// The `kubeadm init phase` that stores it.
-    phase: &'static str,
-    is_required: bool,
-}
-
-pub const KUBEADM: Source = Source {
-    name: "kubeadm-config",
-    key: "ClusterConfiguration",
-    kind: "ClusterConfiguration",
-    api_version: None,
-    phase: "upload-config kubeadm",
-    is_required: true,
-};
-
-pub const KUBELET: Source = Source {
-    name: "kubelet-config",
-    key: "kubelet",
-    kind: "KubeletConfiguration",
-    api_version: Some("kubelet.config.k8s.io/v1beta1"),
-    phase: "upload-config kubelet",
-    is_required: true,
-};
-
-pub const KUBE_PROXY: Source = Source {
-    name: "kube-proxy",
-    key: "config.conf",
-    kind: "KubeProxyConfiguration",
-    api_version: Some("kubeproxy.config.k8s.io/v1alpha1"),
-    phase: "addon kube-proxy",
-    is_required: false,
 };
 
 /// Older than every table.
 const RETIRED_APIS: [&str; 2] = ["kubeadm.k8s.io/v1beta1", "kubeadm.k8s.io/v1beta2"];
 
 impl Source {
-    pub fn object(&self) -> Object {
-        Object::within("ConfigMap", SYSTEM, self.name)
-    }
-
     /// Gives a finding its remedy: `change`, a sentence without its end, made to this ConfigMap.
     pub fn mended_by(&self, finding: Finding, change: &str) -> Finding {
         let advice = format!(
@@ -130,13 +91,13 @@ impl Source {
         Ok(document)
     }
 
-    fn documents(&self, text: &str) -> Result<Vec<Value>, Outcome> {
-        yaml_documents(text).map_err(|error| match error {
+    fn unreadable(&self, error: input::Error) -> Outcome {
+        match error {
             input::Error::Yaml { .. } => {
                 self.refused(&error.to_string(), "Correct its YAML").into()
             }
-            _ => Outcome::incomplete(format!("the ConfigMap {} was not read: {error}", self.name)),
-        })
+            _ => Outcome::unjudged(format!("the ConfigMap {} was not read", self.name), error),
+        }
     }
 
     fn cluster_configuration(
@@ -144,15 +105,7 @@ impl Source {
         text: &str,
         kubeadm: Option<&Release>,
     ) -> Result<Value, Outcome> {
-        // kubeadm never looks beyond the first document.
-        let mut parts = text.split("\n---").map(|part| self.documents(part));
-        let first = parts.find(|part| !part.as_ref().is_ok_and(Vec::is_empty));
-        let document = first
-            .transpose()?
-            .into_iter()
-            .flatten()
-            .next()
-            .unwrap_or_default();
+        let document = first_document(text).map_err(|it| self.unreadable(it))?;
         let version = api_version(&document);
         // In a ConfigMap, kubeadm also takes the API that it is about to introduce.
         let reads =
@@ -170,11 +123,10 @@ impl Source {
             return Err(self.refused(&api_version_fault(version), &change).into());
         }
         if !field_types::are_known(version) {
-            return Err(Outcome::incomplete(format!(
-                "the ConfigMap {} was not read: this build does not know {}",
-                self.name,
-                excerpt(version)
-            )));
+            return Err(Outcome::unjudged(
+                format!("the ConfigMap {} was not read", self.name),
+                format!("this build does not know {}", excerpt(version)),
+            ));
         }
         match document["kubernetesVersion"].as_str() {
             Some(version) if !is_kubernetes_version(version) => {
@@ -195,7 +147,7 @@ impl Source {
 
     /// kubeadm picks the document of the component's API group.
     fn component_configuration(&self, text: &str, wanted: &str) -> Result<Value, Outcome> {
-        let documents = self.documents(text)?;
+        let documents = yaml_documents(text).map_err(|it| self.unreadable(it))?;
         let change = format!("Give it the apiVersion {wanted} and the kind {}", self.kind);
         if documents
             .iter()
@@ -267,7 +219,11 @@ fn kind(document: &Value) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{findings::Status::*, fixtures::json};
+    use crate::{
+        findings::Status::*,
+        fixtures::json,
+        knowledge::kubeadm::stored::{KUBE_PROXY, KUBELET},
+    };
 
     #[test]
     fn kubeadms_own_api_version_is_judged_by_its_release() {

@@ -7,7 +7,7 @@ use futures_util::future::{join, join_all};
 
 use crate::{
     cluster::{Snapshot, each},
-    findings::Outcome,
+    findings::{Grounds::Doubtful, Outcome},
     knowledge::{Stored, admission::webhook::gates_own_pod, writes},
     model::{
         admission::{Backends, Binding, Phase, Policy, Webhook},
@@ -43,8 +43,12 @@ pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
     let of_webhooks = each(closed().map(|webhook| of_webhook(snapshot, webhook, &namespaces)));
     let of_policies = join_all(Phase::BOTH.map(|phase| of_policies(snapshot, phase, &namespaces)));
     let (of_webhooks, of_policies) = join(of_webhooks, of_policies).await;
-    outcome.absorb(of_webhooks.into_iter().chain(of_policies).collect());
-    outcome.demote("only the search for hazards is incomplete", |_| true);
+    outcome.extend(of_webhooks.into_iter().chain(of_policies));
+    outcome.demote(
+        Doubtful,
+        "only the search for hazards is incomplete",
+        |_| true,
+    );
     outcome
 }
 
@@ -83,9 +87,7 @@ async fn of_policies(snapshot: &Snapshot<'_>, phase: Phase, namespaces: &Namespa
                 writes::of_kubeadm(),
             ]
             .concat();
-            outcome
-                .findings
-                .extend(policies::restart_window(phase, policy, &writes, namespaces));
+            outcome.extend(policies::restart_window(phase, policy, &writes, namespaces));
         }
     }
     outcome
@@ -119,9 +121,7 @@ async fn of_webhook(
     let mut by_scope = Vec::from_iter(webhooks::gates_leases(webhook, namespaces));
     if let Some(service) = &webhook.client_config.service {
         let backends = snapshot.backends(service).await;
-        outcome
-            .findings
-            .extend(webhooks::no_endpoints(webhook, &backends));
+        outcome.extend(webhooks::no_endpoints(webhook, &backends));
         let gates = |labels: &Labels| gates_own_pod(webhook, service, labels, namespaces);
         let own_pods = own_pod_labels(snapshot, &backends).await;
         let own_pods = outcome.require(
@@ -147,7 +147,7 @@ async fn of_webhook(
             )
         }));
     } else {
-        outcome.findings.extend(by_scope);
+        outcome.extend(by_scope);
     }
     outcome
 }

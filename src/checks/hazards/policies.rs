@@ -44,8 +44,7 @@ pub fn restart_window(
                  kind {kind}."
             ))
             .remedy(remedy)
-            .command(culprit.kubectl("edit"))
-            .about(culprit.clone())
+            .culprit(culprit.clone(), "edit")
     };
     let writes = spec.match_constraints.covered(writes, namespaces);
     let window = (!writes.is_empty()).then(|| {

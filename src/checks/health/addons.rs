@@ -41,7 +41,7 @@ pub fn unavailable(service: &ApiService, now: Timestamp) -> Option<Finding> {
             available.reason, available.message
         )))
         .remedy("Bring up what serves it; if that was uninstalled, delete the APIService.");
-    Some(finding.command(service.kubectl("describe")).about(service))
+    Some(finding.culprit(service, "describe"))
 }
 
 pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Finding> {
@@ -59,7 +59,7 @@ pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Find
         .remedy(
             "Repair it. Do so before an upgrade, so that its fault is not taken for the upgrade's.",
         );
-    Some(finding.command(object.kubectl("describe")).about(object))
+    Some(finding.culprit(object, "describe"))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     findings::{Code, Finding, Outcome},
     model::{
-        Object, Outlook,
+        Distribution, Object, Outlook,
         objects::{Node, Pod},
     },
 };
@@ -58,11 +58,11 @@ impl<'a> Member<'a> {
     }
 }
 
-/// `pods` are those of the control plane's tier. `distribution` is None where kubeadm upgrades it.
+/// `pods` are those of the control plane's tier.
 pub fn degraded(
     nodes: &[Rc<Node>],
     pods: &[Rc<Pod>],
-    distribution: Option<&str>,
+    distribution: Distribution,
     now: Timestamp,
 ) -> Outcome {
     let mut outcome = Outcome::default();
@@ -74,22 +74,25 @@ pub fn degraded(
         let mut members: Vec<_> = pods.map(|pod| Member::of_pod(pod, nodes, now)).collect();
         if !members.is_empty() {
             let is_bare = |host: &&Node| members.iter().all(|it| it.node != host.metadata.name);
-            outcome
-                .findings
-                .extend(hosts.filter(is_bare).map(|host| no_pod(component, host)));
-        } else if distribution == Some("K3s") {
+            outcome.extend(hosts.filter(is_bare).map(|host| no_pod(component, host)));
+        } else if distribution == Distribution::K3s {
             // All components are one process there, and these two stand for it.
             if [ETCD, API_SERVER].contains(&component) {
                 members.extend(hosts.map(|host| Member::of_node(host, now)));
             }
         } else if component == ETCD {
-            outcome
-                .notes
-                .insert("etcd's members: they do not run as Pods".into());
+            outcome.note("etcd's members: they do not run as Pods");
         }
         let down = members.iter().filter(|member| !member.is_up);
-        let findings = down.map(|it| is_down(component, it, &members, distribution.is_none()));
-        outcome.findings.extend(findings);
+        let findings = down.map(|it| {
+            is_down(
+                component,
+                it,
+                &members,
+                distribution == Distribution::Kubeadm,
+            )
+        });
+        outcome.extend(findings);
     }
     outcome
 }
@@ -98,9 +101,9 @@ pub fn degraded(
 fn hosts<'a>(
     component: &str,
     nodes: &'a [Rc<Node>],
-    distribution: Option<&str>,
+    distribution: Distribution,
 ) -> impl Iterator<Item = &'a Node> {
-    let has_role = if component == ETCD && distribution.is_some() {
+    let has_role = if component == ETCD && distribution != Distribution::Kubeadm {
         Node::is_etcd
     } else {
         Node::is_control_plane
@@ -170,7 +173,7 @@ mod tests {
 
     /// One server for each letter. Its Pod is `u`p, `d`own for a minute, `c`rash-looping, `p`ending
     /// or `m`issing; or its node is `n`ot Ready.
-    fn judge(component: &str, states: &str, distribution: Option<&str>) -> String {
+    fn judge(component: &str, states: &str, distribution: Distribution) -> String {
         let (mut nodes, mut pods) = (vec![], vec![]);
         for (index, state) in states.chars().enumerate() {
             let name = index.to_string();
@@ -189,7 +192,7 @@ mod tests {
                 'p' => unready_since(1).with(json!({"phase": "Pending"})),
                 _ => json!({}),
             };
-            if state != 'm' && distribution != Some("K3s") {
+            if state != 'm' && distribution != Distribution::K3s {
                 let pod = pod(&name, &name, "").with(labelled(json!({"component": component})));
                 pods.push(typed(pod.with(json!({"status": status}))));
             }
@@ -204,30 +207,35 @@ mod tests {
 
     #[test]
     fn a_member_blocks_where_the_next_cannot_be_spared_or_kubeadm_would_wait() {
-        let (k3s, rke2) = (Some("K3s"), Some("RKE2"));
+        use Distribution::{K3s, Kubeadm, Rke2};
         for (component, states, distribution, expected) in [
-            (API_SERVER, "u", None, ""),
-            (API_SERVER, "uuu", None, ""),
-            (API_SERVER, "uud", None, "warning transient"),
-            (API_SERVER, "uun", None, "warning unknown"),
-            (API_SERVER, "uum", None, "warning unknown"),
-            (API_SERVER, "ucc", None, "blocker unknown, blocker unknown"),
-            (API_SERVER, "ud", None, "blocker transient"),
-            (API_SERVER, "uup", None, "blocker transient"),
-            (API_SERVER, "uup", rke2, "warning transient"),
-            (API_SERVER, "un", k3s, "blocker unknown"),
-            (ETCD, "u", None, ""),
-            (ETCD, "uu", None, ""),
-            (ETCD, "mmm", None, ""),
-            (ETCD, "uud", None, "blocker transient"),
-            (ETCD, "uuud", None, "blocker transient"),
-            (ETCD, "uuuud", None, "warning transient"),
-            (ETCD, "uuudn", rke2, "blocker transient, blocker unknown"),
-            (ETCD, "uuu", k3s, ""),
-            (ETCD, "uun", k3s, "blocker unknown"),
-            ("kube-scheduler", "ud", None, "warning transient"),
-            ("kube-controller-manager", "c", None, "blocker unknown"),
-            ("cloud-controller-manager", "c", None, ""),
+            (API_SERVER, "u", Kubeadm, ""),
+            (API_SERVER, "uuu", Kubeadm, ""),
+            (API_SERVER, "uud", Kubeadm, "warning transient"),
+            (API_SERVER, "uun", Kubeadm, "warning unknown"),
+            (API_SERVER, "uum", Kubeadm, "warning unknown"),
+            (
+                API_SERVER,
+                "ucc",
+                Kubeadm,
+                "blocker unknown, blocker unknown",
+            ),
+            (API_SERVER, "ud", Kubeadm, "blocker transient"),
+            (API_SERVER, "uup", Kubeadm, "blocker transient"),
+            (API_SERVER, "uup", Rke2, "warning transient"),
+            (API_SERVER, "un", K3s, "blocker unknown"),
+            (ETCD, "u", Kubeadm, ""),
+            (ETCD, "uu", Kubeadm, ""),
+            (ETCD, "mmm", Kubeadm, ""),
+            (ETCD, "uud", Kubeadm, "blocker transient"),
+            (ETCD, "uuud", Kubeadm, "blocker transient"),
+            (ETCD, "uuuud", Kubeadm, "warning transient"),
+            (ETCD, "uuudn", Rke2, "blocker transient, blocker unknown"),
+            (ETCD, "uuu", K3s, ""),
+            (ETCD, "uun", K3s, "blocker unknown"),
+            ("kube-scheduler", "ud", Kubeadm, "warning transient"),
+            ("kube-controller-manager", "c", Kubeadm, "blocker unknown"),
+            ("cloud-controller-manager", "c", Kubeadm, ""),
         ] {
             assert_eq!(
                 judge(component, states, distribution),
@@ -247,7 +255,7 @@ mod tests {
             typed(pod(name, node, "").with(labelled(json!({"component": name}))))
         });
         assert!(
-            degraded(&nodes.map(typed), &pods, Some("RKE2"), now())
+            degraded(&nodes.map(typed), &pods, Distribution::Rke2, now())
                 .findings
                 .is_empty()
         );

@@ -2,7 +2,11 @@
 
 use crate::{
     cluster::Metrics,
-    findings::{Code, Finding, Outcome},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     model::{
         Object, Outlook::Permanent, SYSTEM, arguments, container::WithContainers, objects::Partial,
     },
@@ -84,9 +88,9 @@ pub fn nearly_full(size: u64, pods: &[Member]) -> Outcome {
         None => finding,
     };
     if known.is_none() {
-        finding.demote("no Pod shows etcd's quota, which may be larger");
+        finding.demote(Doubtful, "no Pod shows etcd's quota, which may be larger");
     } else if percent < FULL_AT_PERCENT {
-        finding.demote("it still takes writes");
+        finding.demote(Harmless, "it still takes writes");
     }
     finding.into()
 }

@@ -21,16 +21,22 @@ use self::addons::ApiService;
 use crate::{
     cluster::{Query, Snapshot},
     findings::{Check, Outcome},
-    knowledge::{Stored, target},
-    model::{SYSTEM, objects::Node, request::Target, workload::Workload},
+    knowledge::{Stored, upgrade::Upgrade},
+    model::{Distribution, SYSTEM, objects::Node, request::Target, workload::Workload},
 };
 
-pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
+pub async fn run(
+    Stored {
+        settings,
+        upgrade,
+        snapshot,
+    }: Stored<'_>,
+) -> Outcome {
     let tier = Selector::from(Expression::Equal("tier".into(), "control-plane".into()));
-    let (nodes, pods, distribution, mut outcome) = join4(
+    let (nodes, pods, Upgrade { distribution, .. }, mut outcome) = join4(
         snapshot.nodes(),
         snapshot.pods_labelled(SYSTEM, &tier),
-        target::other_distribution(snapshot),
+        upgrade.with_kubelets(snapshot),
         addons(snapshot),
     )
     .await;
@@ -42,9 +48,7 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     let upgraded_says_it = settings.checks.contains(&Check::Upgraded)
         && settings.nodes.is_empty()
         && settings.node_selector.is_none();
-    outcome
-        .findings
-        .extend(unready.filter(|_| !upgraded_says_it));
+    outcome.extend(unready.filter(|_| !upgraded_says_it));
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(control_plane::degraded(&nodes, &pods, distribution, now));
     }
@@ -65,12 +69,12 @@ async fn addons(snapshot: &Snapshot<'_>) -> Outcome {
         let unavailable = services
             .iter()
             .filter_map(|it| addons::unavailable(it, now));
-        outcome.findings.extend(unavailable);
+        outcome.extend(unavailable);
     }
     for (kind, listed) in [("DaemonSet", daemon_sets), ("Deployment", deployments)] {
         if let Some(all) = outcome.require(snapshot, &format!("the {kind}s of {SYSTEM}"), listed) {
             let unready = all.iter().filter_map(|it| addons::not_ready(kind, it, now));
-            outcome.findings.extend(unready);
+            outcome.extend(unready);
         }
     }
     outcome
@@ -79,9 +83,12 @@ async fn addons(snapshot: &Snapshot<'_>) -> Outcome {
 async fn storage(
     snapshot: &Snapshot<'_>,
     nodes: &[Rc<Node>],
-    distribution: Option<&str>,
+    distribution: Distribution,
 ) -> Outcome {
-    if distribution == Some("K3s") && !nodes.is_empty() && !nodes.iter().any(|it| it.is_etcd()) {
+    if distribution == Distribution::K3s
+        && !nodes.is_empty()
+        && !nodes.iter().any(|it| it.is_etcd())
+    {
         return Outcome::noting("etcd's size: no node of this K3s runs etcd");
     }
     let (mut outcome, mut sizes) = (Outcome::default(), Vec::new());

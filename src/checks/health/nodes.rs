@@ -24,7 +24,7 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
     let finding = Finding::warning(Code::NodeNotReady, outlook, format!("{node} is not Ready."))
         .seen(format!("{evidence}."))
         .remedy("Check its kubelet, container runtime and network plugin; if the machine is gone, delete the Node.");
-    Some(finding.command(node.kubectl("describe")).about(node))
+    Some(finding.culprit(node, "describe"))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{file, shown};
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Harmless},
     model::{
         Outlook::Permanent,
         certificate::{Certificate, NOTICE},
@@ -127,8 +127,10 @@ impl Leaf {
                 .remedy(reissue),
         };
         match (self.needed, renewal) {
-            (Needed::Never, _) => finding.demote("the cluster does not use it"),
-            (Needed::ToRun, Renewal::ByTheUpgrade) => finding.demote("the upgrade renews it"),
+            (Needed::Never, _) => finding.demote(Harmless, "the cluster does not use it"),
+            (Needed::ToRun, Renewal::ByTheUpgrade) => {
+                finding.demote(Harmless, "the upgrade renews it")
+            }
             (Needed::ToUpgrade, Renewal::ByTheUpgrade) => {
                 finding = finding.seen("The upgrade needs it before it gets to renew it.");
             }

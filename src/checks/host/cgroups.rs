@@ -6,8 +6,7 @@ use super::{
     file,
     inventory::CGROUP_V1,
     kubelet::{KUBEADM_CONFIG, KUBESPRAY_CONFIG, Kubelet},
-    refusals::home,
-    shown,
+    place::Place,
 };
 use crate::{
     findings::{Code, Finding, Outcome},
@@ -65,21 +64,23 @@ pub fn judge(
             .into();
     }
     if !fails {
-        let place = chosen.map(|(_, path)| home(path)).unwrap_or_default();
+        let place = chosen.map(|(_, place)| place.home()).unwrap_or_default();
         return Outcome::noting(format!(
             "cgroup v1: failCgroupV1 must stay false in {place}"
         ));
     }
     let (cause, place) = match chosen {
-        Some((_, path)) if path == CGROUP_V1 => (format!("will be written from {CGROUP_V1}"), path),
-        Some((_, path)) => (format!("is set in {}", shown(path)), path),
-        None if kubelet.is_kubesprays() => ("is the default".into(), Path::new(KUBESPRAY_CONFIG)),
-        None => ("is the default".into(), Path::new(KUBEADM_CONFIG)),
+        Some((_, place @ Place::Variable(CGROUP_V1))) => {
+            (format!("will be written from {CGROUP_V1}"), place)
+        }
+        Some((_, place)) => (format!("is set in {place}"), place),
+        None if kubelet.is_kubesprays() => ("is the default".into(), &KUBESPRAY_CONFIG.into()),
+        None => ("is the default".into(), &KUBEADM_CONFIG.into()),
     };
-    let change = if place == KUBESPRAY_CONFIG || place == CGROUP_V1 {
+    let change = if place.is(KUBESPRAY_CONFIG) || *place == Place::Variable(CGROUP_V1) {
         format!("{CGROUP_V1}: false in kubespray's inventory")
     } else {
-        format!("failCgroupV1: false in {}", home(place))
+        format!("failCgroupV1: false in {}", place.home())
     };
     let minor = release.minor;
     let message = format!("kubelet 1.{minor} will not start: this node runs cgroup v1.");

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 
 use super::{certificates, file, kubelet::Kubelet, shown};
 use crate::{
-    findings::{Code, Finding},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+    },
     model::{Outlook::Permanent, certificate::Certificate, objects::age},
     text::excerpt,
 };
@@ -59,7 +62,10 @@ impl Client<'_> {
         if claimed.is_some() {
             finding = finding.seen("If it is the host that was renamed, give the kubelet its old name with --hostname-override.");
         } else if !kubeadm_asks {
-            finding.demote("the upgrade does not look this node up by its certificate");
+            finding.demote(
+                Harmless,
+                "the upgrade does not look this node up by its certificate",
+            );
         }
         Some(finding)
     }
@@ -84,7 +90,7 @@ impl Client<'_> {
         if finding.blocks() {
             finding = finding.seen("The upgrade does not renew it, and with it the kubelet cannot come back from its restart.");
             if can_bootstrap {
-                finding.demote("the kubelet can ask for a new one, if the token in its bootstrap kubeconfig is still valid");
+                finding.demote(Doubtful, "the kubelet can ask for a new one, if the token in its bootstrap kubeconfig is still valid");
             }
             return Some(finding);
         }

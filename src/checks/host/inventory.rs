@@ -1,35 +1,20 @@
 //! The kubelet as kubespray will set it up: its two files are written anew from the inventory.
-//! A setting's origin is then a variable's name, which is no absolute path.
-
-use std::path::{Path, PathBuf};
 
 use super::{
-    kubelet::{self, Config, Flag, KUBEADM_CONFIG, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet},
+    kubelet::{self, Config, Flag, KUBEADM_CONFIG, Kubelet},
+    place::Place,
     systemd::{Origin, Word},
 };
 use crate::{
     findings::Outcome,
+    knowledge::target,
     releases::{Release, gates::parse_entry},
     settings::Inventory,
 };
 
-const FLAGS: &str = "kubelet_custom_flags";
+pub const FLAGS: &str = "kubelet_custom_flags";
 const EXTRA: &str = "kubelet_config_extra_args";
 pub const CGROUP_V1: &str = "kubelet_fail_cgroup_v1";
-
-/// The file that is written from this origin, if that is a variable.
-pub fn written_from(origin: &Path) -> Option<&'static str> {
-    let file = if origin == FLAGS {
-        KUBESPRAY_FLAGS
-    } else {
-        KUBESPRAY_CONFIG
-    };
-    origin.is_relative().then_some(file)
-}
-
-pub fn is_rewritten(path: &Path) -> bool {
-    path == KUBESPRAY_FLAGS || path == KUBESPRAY_CONFIG
-}
 
 /// `now`, with what the inventory says in place of what kubespray's files say.
 pub fn kubelet(
@@ -47,14 +32,14 @@ pub fn kubelet(
             "hostname-override",
             "kubeconfig",
         ];
-        is_rewritten(&flag.origin.file) && !stays.contains(&flag.name.as_str())
+        flag.origin.place.is_kubesprays() && !stays.contains(&flag.name.as_str())
     };
     next.flags.retain(|flag| !is_judged_anew(flag));
-    next.strays.retain(|it| !is_rewritten(&it.file));
+    next.strays.retain(|it| !it.place.is_kubesprays());
     let line = Word {
         text: inventory.list(FLAGS).join(" "),
         origin: Origin {
-            file: FLAGS.into(),
+            place: Place::Variable(FLAGS),
             variable: Some("KUBELET_ARGS".into()),
         },
     };
@@ -71,8 +56,8 @@ pub fn kubelet(
     next.flags.extend(flags.into_iter().map(unvalued));
     next.strays.extend(strays);
 
-    let is_main = |path: &Path| is_rewritten(path) || path == KUBEADM_CONFIG;
-    let main = next.configs.iter().position(|(path, _)| is_main(path));
+    let is_main = |place: &Place| place.is_kubesprays() || place.is(KUBEADM_CONFIG);
+    let main = next.configs.iter().position(|(place, _)| is_main(place));
     if let Some((_, config)) = main.and_then(|at| next.configs.get_mut(at)) {
         (config.feature_gates, config.fail_cgroup_v1) = (None, None);
     }
@@ -80,7 +65,7 @@ pub fn kubelet(
     let at = main.map_or(0, |at| at + 1);
     next.configs
         .splice(at..at, configs(inventory, gates_variable, release));
-    let gaps = [FLAGS, EXTRA, gates_variable].map(|it| inventory.gap(it));
+    let gaps = [FLAGS, EXTRA, gates_variable].map(|it| target::inventory_gap(inventory, it));
     outcome.gaps.extend(gaps.into_iter().flatten());
     next
 }
@@ -88,9 +73,9 @@ pub fn kubelet(
 /// In the order of the template. Of two equal keys, the kubelet takes the later whole.
 fn configs(
     inventory: &Inventory,
-    gates: &str,
+    gates: &'static str,
     release: Option<&Release>,
-) -> [(PathBuf, Config); 3] {
+) -> [(Place, Config); 3] {
     let is_written = release.is_some_and(|it| it.facts.cgroup_v1_refused);
     let cgroups = Config {
         fail_cgroup_v1: is_written.then(|| inventory.switch(CGROUP_V1).unwrap_or(true)),
@@ -110,9 +95,9 @@ fn configs(
         ..Config::default()
     };
     [
-        (CGROUP_V1.into(), cgroups),
-        (EXTRA.into(), extra),
-        (gates.into(), listed),
+        (Place::Variable(CGROUP_V1), cgroups),
+        (Place::Variable(EXTRA), extra),
+        (Place::Variable(gates), listed),
     ]
 }
 
@@ -120,7 +105,13 @@ fn configs(
 mod tests {
     use serde_json::json;
 
-    use super::{super::refusals, *};
+    use super::{
+        super::{
+            kubelet::{KUBESPRAY_CONFIG, KUBESPRAY_FLAGS},
+            refusals,
+        },
+        *,
+    };
 
     #[test]
     fn the_inventory_decides_and_not_the_files() {

@@ -8,8 +8,8 @@ use super::{
     systemd,
 };
 use crate::{
-    findings::{Code, Finding},
-    model::{Outlook::Permanent, version::Version},
+    findings::{Code, Finding, Grounds::Doubtful},
+    model::{Outlook::Permanent, arguments, version::Version},
     text::excerpt,
 };
 
@@ -35,14 +35,11 @@ impl FlagsFile {
     }
 
     /// Names and values. A word with no `=` takes the next as its value, whatever that is.
-    fn flags(&self) -> Vec<(&str, &str)> {
-        let mut words = self.words().into_iter().flatten();
-        let pairs = std::iter::from_fn(|| {
-            let word = words.next()?;
-            word.split_once('=').or_else(|| Some((word, words.next()?)))
-        });
-        let flags = pairs.filter_map(|(name, value)| Some((name.strip_prefix("--")?, value)));
-        flags.collect()
+    fn flags(&self) -> Vec<(String, String)> {
+        let pairs = arguments::pair(self.words().unwrap_or_default(), |_, _| true);
+        pairs
+            .filter_map(|it| Some((it.name.strip_prefix("--")?.into(), it.value?)))
+            .collect()
     }
 
     fn has(&self, flag: &str) -> bool {
@@ -92,7 +89,7 @@ impl FlagsFile {
                 let named = understood
                     .iter()
                     .filter(|it| it.0.replace('_', "-") == flag.name);
-                let values: Vec<_> = named.map(|it| Some(it.1)).collect();
+                let values: Vec<_> = named.map(|it| Some(it.1.as_str())).collect();
                 (!values.contains(&flag.value.as_deref())).then_some((flag, !values.is_empty()))
             });
         let (flag, is_garbled) = misread.min_by_key(|(_, is_garbled)| !is_garbled)?;
@@ -110,7 +107,7 @@ impl FlagsFile {
             .seen("kubeadm splits the whole file at white space, and joins a word that has no = to the next.")
             .remedy(format!("Make the file one line with no comment, {VARIABLE}=\"FLAGS\", and write each flag as --name=value with no quotes of its own."));
         if !is_garbled {
-            finding.demote("the kubelet may well start without that flag");
+            finding.demote(Doubtful, "the kubelet may well start without that flag");
         }
         Some(finding)
     }

@@ -8,10 +8,13 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    inventory,
+    place::Place,
     systemd::{Origin, Word},
 };
-use crate::releases::gates::parse_entry;
+use crate::{
+    model::arguments::{self, Paired},
+    releases::gates::parse_entry,
+};
 
 pub const KUBEADM_FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
 pub const KUBEADM_CONFIG: &str = "/var/lib/kubelet/config.yaml";
@@ -33,7 +36,7 @@ pub struct Kubelet {
     /// Where the words were written that are neither a flag nor a flag's value.
     pub strays: Vec<Origin>,
     /// `--config`, then the files of `--config-dir`. A later one wins, and flags win over all.
-    pub configs: Vec<(PathBuf, Config)>,
+    pub configs: Vec<(Place, Config)>,
 }
 
 #[derive(Clone)]
@@ -57,27 +60,25 @@ pub struct Gate<'a> {
     pub name: &'a str,
     /// None if it is no boolean.
     pub value: Option<bool>,
-    pub file: &'a Path,
+    pub place: &'a Place,
 }
 
 /// The long flags among `words`, and the origins of words that belong to no flag.
 pub fn parse_flags(words: Vec<Word>) -> (Vec<Flag>, Vec<Origin>) {
     let (mut flags, mut strays) = (vec![], vec![]);
-    let mut words = words.into_iter().peekable();
-    while let Some(Word { text, origin }) = words.next() {
-        let Some(flag) = text.strip_prefix('-') else {
+    let takes = |name: &str, next: &str| {
+        let long = name.replace('_', "-");
+        let is_a_switch = SWITCHES
+            .split(' ')
+            .any(|it| long.strip_prefix("--") == Some(it));
+        name.starts_with('-') && !is_a_switch && is_value(next)
+    };
+    for Paired { word, name, value } in arguments::pair(words, takes) {
+        let Word { text, origin } = word;
+        let Some(name) = name.strip_prefix('-').map(|it| it.replace('_', "-")) else {
             strays.extend((!text.is_empty()).then_some(origin));
             continue;
         };
-        let (name, value) = flag.split_once('=').unzip();
-        let name = name.unwrap_or(flag).replace('_', "-");
-        let is_a_switch = SWITCHES
-            .split(' ')
-            .any(|it| name.strip_prefix('-') == Some(it));
-        let value = value.map(str::to_owned).or_else(|| {
-            let next = words.next_if(|next| !is_a_switch && is_value(&next.text));
-            next.map(|next| next.text)
-        });
         match name.strip_prefix('-') {
             Some(name) if is_name(name) => flags.push(Flag {
                 name: name.into(),
@@ -118,21 +119,26 @@ impl Kubelet {
         Some(Path::new("/").join(self.value(flag)?))
     }
 
-    /// A boolean that is both a flag and a field, and the file that decides it.
-    pub fn switch(&self, flag: &str, field: fn(&Config) -> Option<bool>) -> Option<(bool, &Path)> {
+    /// A boolean that is both a flag and a field, and the place that decides it.
+    pub fn switch(&self, flag: &str, field: fn(&Config) -> Option<bool>) -> Option<(bool, &Place)> {
         let Some(flag) = self.flag(flag) else {
             let mut configs = self.configs.iter().rev();
-            return configs.find_map(|(file, config)| Some((field(config)?, file.as_path())));
+            return configs.find_map(|(place, config)| Some((field(config)?, place)));
         };
         let entry = format!("={}", flag.value.as_deref().unwrap_or("true"));
-        Some((parse_entry(&entry)?.1, &flag.origin.file))
+        Some((parse_entry(&entry)?.1, &flag.origin.place))
     }
 
     pub fn static_pod_path(&self) -> Option<PathBuf> {
         self.path("pod-manifest-path").or_else(|| {
-            self.configs.iter().rev().find_map(|(file, config)| {
+            self.configs.iter().rev().find_map(|(place, config)| {
                 let path = config.static_pod_path.as_ref();
-                Some(file.parent()?.join(path.filter(|path| !path.is_empty())?))
+                Some(
+                    place
+                        .path()
+                        .parent()?
+                        .join(path.filter(|path| !path.is_empty())?),
+                )
             })
         })
     }
@@ -140,20 +146,20 @@ impl Kubelet {
     /// Each setting of a gate. Of two with one name, the later wins.
     pub fn gates(&self) -> Vec<Gate<'_>> {
         let mut gates: Vec<Gate> = vec![];
-        for (file, config) in &self.configs {
+        for (place, config) in &self.configs {
             let Some(own) = &config.feature_gates else {
                 continue;
             };
             gates.retain(|earlier| own.get(earlier.name) != Some(&None));
             let set = own.iter().filter(|(_, value)| value.is_some());
-            gates.extend(set.map(|(name, &value)| Gate { name, value, file }));
+            gates.extend(set.map(|(name, &value)| Gate { name, value, place }));
         }
         for flag in self.flags.iter().filter(|it| it.name == "feature-gates") {
             let entries = flag.value.iter().flat_map(|value| value.split(','));
             gates.extend(entries.filter(|it| !it.is_empty()).map(|entry| Gate {
                 name: entry.split('=').next().unwrap_or(entry).trim(),
                 value: parse_entry(entry).map(|(_, value)| value),
-                file: &flag.origin.file,
+                place: &flag.origin.place,
             }));
         }
         gates
@@ -164,9 +170,9 @@ impl Kubelet {
     }
 
     pub fn is_kubesprays(&self) -> bool {
-        let flags = self.flags.iter().map(|flag| &flag.origin.file);
-        let mut files = flags.chain(self.configs.iter().map(|(file, _)| file));
-        files.any(|file| inventory::is_rewritten(file) || inventory::written_from(file).is_some())
+        let flags = self.flags.iter().map(|flag| &flag.origin.place);
+        let mut places = flags.chain(self.configs.iter().map(|(place, _)| place));
+        places.any(Place::is_kubesprays)
     }
 }
 

@@ -10,6 +10,7 @@ mod inventory;
 mod kubeadm_files;
 mod kubelet;
 mod named_files;
+mod place;
 mod read;
 mod refusals;
 mod static_pods;
@@ -30,8 +31,16 @@ use self::{
 use crate::{
     findings::{Code, Finding, Outcome},
     input::os_reason,
-    knowledge::{kubeadm::configuration::ClusterConfiguration, target},
-    model::{Object, Outlook::Permanent, certificate::Certificate, version::Version},
+    knowledge::{
+        Local,
+        kubeadm::{
+            configuration::ClusterConfiguration,
+            stored::{KUBEADM, KUBELET},
+        },
+        target,
+        upgrade::Upgrade,
+    },
+    model::{Distribution, Object, Outlook::Permanent, certificate::Certificate, version::Version},
     releases::Release,
     settings::{Inventory, Settings},
     text::excerpt,
@@ -40,37 +49,32 @@ use crate::{
 const KUBERNETES: &str = "/etc/kubernetes";
 const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
 
-pub async fn run(settings: &Settings) -> Outcome {
+pub async fn run(Local { settings, upgrade }: Local<'_>) -> Outcome {
     let root = match Root::open(&settings.host_root) {
         Ok(root) => root,
         Err(error) => return no_root(&settings.host_root, &error).into(),
     };
     let mut outcome = match why_not_a_node(&root) {
-        Some(reason) => without_files(reason, settings),
-        None => judge(&root, settings).await,
+        Some(reason) => without_files(reason, upgrade),
+        None => judge(&root, settings, upgrade).await,
     };
     outcome.gaps.extend(root.into_gaps());
     outcome
 }
 
 fn file(path: &Path) -> Object {
-    let written = inventory::written_from(path);
-    Object::global("File", written.unwrap_or(&path.to_string_lossy()))
+    Object::global("File", &path.to_string_lossy())
 }
 
 fn shown(path: &Path) -> String {
-    let text = excerpt(&path.to_string_lossy());
-    match inventory::written_from(path) {
-        Some(_) => format!("{text} of kubespray's inventory"),
-        None => text,
-    }
+    excerpt(&path.to_string_lossy())
 }
 
 fn no_root(folder: &Path, error: &std::io::Error) -> Finding {
-    let (path, why) = (excerpt(&folder.to_string_lossy()), os_reason(error));
+    let (path, why) = (shown(folder), os_reason(error));
     let message = format!("Nothing was judged, as host_root {path} cannot be read: {why}.");
     Finding::blocker(Code::CheckIncomplete, Permanent, message)
-        .about(Object::global("File", &folder.to_string_lossy()))
+        .about(file(folder))
         .remedy("Set host_root to the folder that holds the node's etc and var.")
 }
 
@@ -78,33 +82,32 @@ fn why_not_a_node(root: &Root) -> Option<String> {
     if root.has(KUBELET_CONF) {
         return None;
     }
-    for (folder, name) in [("k3s", "K3s"), ("rke2", "RKE2")] {
-        let mut places = ["/etc/rancher", "/var/lib/rancher"].iter();
-        if places.any(|place| root.is_folder(Path::new(place).join(folder))) {
-            return Some(format!(
-                "this is a node of {name}, whose kubelet has no files of its own"
-            ));
-        }
+    let places = ["/etc/rancher", "/var/lib/rancher"].map(Path::new);
+    let has_folder = |name: &str| places.iter().any(|it| root.is_folder(it.join(name)));
+    if let Some(name) = Distribution::marked(has_folder) {
+        return Some(format!(
+            "this is a node of {name}, whose kubelet has no files of its own"
+        ));
     }
     let is_bare = !service::exists(root) && root.list(KUBERNETES).is_empty();
     is_bare.then(|| "this host has no files of a kubelet or of kubeadm".into())
 }
 
 /// kubespray writes a kubelet's files also where there are none.
-fn without_files(reason: String, settings: &Settings) -> Outcome {
+fn without_files(reason: String, upgrade: &Upgrade) -> Outcome {
     let mut outcome = Outcome::skipped(reason);
-    let release = settings.target_version.and_then(|it| Release::of(it.minor));
-    if let Some((inventory, release)) = settings.inventories.first().zip(release) {
+    let release = upgrade.to.and_then(|it| Release::of(it.minor));
+    if let Some((inventory, release)) = upgrade.inventories().first().zip(release) {
         let next = inventory::kubelet(&Kubelet::default(), inventory, Some(release), &mut outcome);
         outcome.absorb(refusals::all(&next, release, false));
     }
     outcome
 }
 
-async fn judge(root: &Root, settings: &Settings) -> Outcome {
+async fn judge(root: &Root, settings: &Settings, upgrade: &Upgrade<'_>) -> Outcome {
     let mut outcome = Outcome::default();
-    let release = target::release(settings, &mut outcome);
-    let inventory = settings.inventories.first();
+    let release = target::release(upgrade, &mut outcome);
+    let inventory = upgrade.inventories().first();
     let now = service::kubelet(root, &mut outcome);
     let kubelet = match inventory {
         Some(inventory) => inventory::kubelet(&now, inventory, release, &mut outcome),
@@ -117,7 +120,7 @@ async fn judge(root: &Root, settings: &Settings) -> Outcome {
         inventory,
         now: Timestamp::now(),
     };
-    let flags_file = settings.kubeadm_version.and_then(|it| node.flags_file(it));
+    let flags_file = upgrade.kubeadm_version.and_then(|it| node.flags_file(it));
     if let Some(release) = release {
         let cgroups = root.list(cgroups::FOLDER);
         if cgroups::is_v1(&cgroups) && release.facts.cgroup_v1_refused && inventory.is_none() {
@@ -136,24 +139,18 @@ async fn judge(root: &Root, settings: &Settings) -> Outcome {
         let is_verified = node.meets_kubeadm() && !settings.kubeadm_ignores("SystemVerification");
         outcome.absorb(cgroups::judge(&cgroups, kubelet, release, is_verified));
         let refused = |manifest| static_pods::references(manifest, kubelet, release);
-        outcome
-            .findings
-            .extend(node.manifests.iter().filter_map(refused));
+        outcome.extend(node.manifests.iter().filter_map(refused));
     }
     if node.runs("kube-apiserver") {
         outcome.absorb(node.named_files(settings).await);
     }
-    outcome
-        .findings
-        .extend(flags_file.and_then(|it| it.judge()));
+    outcome.extend(flags_file.and_then(|it| it.judge()));
     if node.has_joined_by_kubeadm() && !root.has(KUBEADM_CONFIG) {
-        outcome.findings.push(kubeadm_files::missing_config());
+        outcome.absorb(kubeadm_files::missing_config());
     }
-    outcome.findings.extend(refusals::strays(&node.kubelet));
-    outcome
-        .findings
-        .extend(static_pods::duplicates(&node.manifests));
-    outcome.findings.extend(node.certificates());
+    outcome.extend(refusals::strays(&node.kubelet));
+    outcome.extend(static_pods::duplicates(&node.manifests));
+    outcome.extend(node.certificates());
     outcome.absorb(node.kubelet_conf());
     outcome.absorb(node.backups());
     outcome
@@ -173,9 +170,7 @@ fn manifests(root: &Root, kubelet: &Kubelet, outcome: &mut Outcome) -> Vec<Manif
     paths.retain(|path| !is_hidden(path) && !root.is_folder(path));
     let parse = |path: &PathBuf| {
         let manifest = Manifest::parse(path, &root.bytes(path)?);
-        manifest
-            .map_err(|refused| outcome.findings.push(*refused))
-            .ok()
+        manifest.map_err(|refused| outcome.absorb(*refused)).ok()
     };
     paths.iter().filter_map(parse).collect()
 }
@@ -208,9 +203,8 @@ impl Node<'_> {
     /// kubeadm writes its file anew from the ConfigMap.
     async fn take_stored_cgroup_setting(&mut self, settings: &Settings, outcome: &mut Outcome) {
         let mut configs = self.kubelet.configs.iter_mut();
-        if let Some((_, config)) = configs.find(|(path, _)| path == KUBEADM_CONFIG)
-            && let Some(stored) =
-                stored::document(("kubelet-config", "kubelet"), self.root, settings, outcome).await
+        if let Some((_, config)) = configs.find(|(place, _)| place.is(KUBEADM_CONFIG))
+            && let Some(stored) = stored::document(&KUBELET, self.root, settings, outcome).await
         {
             config.fail_cgroup_v1 = stored["failCgroupV1"].as_bool();
         }
@@ -218,15 +212,15 @@ impl Node<'_> {
 
     async fn named_files(&self, settings: &Settings) -> Outcome {
         let mut outcome = Outcome::default();
-        let source = ("kubeadm-config", "ClusterConfiguration");
-        if let Some(stored) = stored::document(source, self.root, settings, &mut outcome).await {
+
+        if let Some(stored) = stored::document(&KUBEADM, self.root, settings, &mut outcome).await {
             let mounts = |program: &str| self.manifest(program).map(Manifest::mounts);
             let mut named = named_files::named(&ClusterConfiguration(stored), |it| {
                 mounts(it).unwrap_or_default()
             });
             named.retain(|it| !self.root.has(&it.path));
             let missing = named.iter().map(|it| it.missing(self.inventory));
-            outcome.findings.extend(missing);
+            outcome.extend(missing);
         }
         outcome
     }
@@ -390,7 +384,7 @@ impl Node<'_> {
         });
         let mut outcome: Outcome = disk::judge(&room, etcd).into_iter().collect();
         if let Some((folder, _)) = etcd.filter(|(folder, _)| !self.root.has(folder)) {
-            outcome.notes.insert(format!(
+            outcome.note(format!(
                 "the size of etcd's data: there is no {}",
                 shown(folder)
             ));

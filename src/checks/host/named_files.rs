@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{file, shown};
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     knowledge::kubeadm::configuration::{ClusterConfiguration, SECTIONS},
     model::Outlook::Permanent,
     settings::Inventory,
@@ -109,11 +109,14 @@ impl Named {
             .is_some_and(|it| it.as_encoded_bytes().starts_with(b"node-"));
         match inventory {
             Some(_) if self.may_be_kubesprays => {
-                finding
-                    .demote("kubespray writes that file first, if the inventory still asks for it");
+                finding.demote(
+                    Doubtful,
+                    "kubespray writes that file first, if the inventory still asks for it",
+                );
             }
             Some(it) if is_a_clients && it.value("cert_management") == "script" => {
                 finding.demote(
+                    Doubtful,
                     "from 2.26.1, 2.27.1 and 2.28, kubespray first links it to this node's own",
                 );
             }

@@ -1,21 +1,20 @@
 //! The flags and gates that the target's kubelet refuses, and that the upgrade leaves in place.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use super::{
-    file, inventory,
     kubeadm_files::PAUSE_FLAG,
     kubelet::{
         Flag, Gate, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
     },
-    shown,
+    place::Place,
 };
 use crate::{
-    findings::{Code, Finding, Outcome},
+    findings::{Code, Finding, Grounds::Harmless, Outcome},
     knowledge::target,
     limits::HOST_ITEMS,
     model::{Object, Outlook::Permanent},
-    releases::{Component, Refusal, Release, Verdict},
+    releases::{Component, Refusal, Release, Verdict, gates::Judgement},
     text::excerpt,
 };
 
@@ -30,12 +29,13 @@ pub fn all(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome {
 pub fn outgoing(now: &Kubelet, release: &Release, next: &Outcome) -> Outcome {
     let mut findings = all(now, release, false).findings;
     findings.retain(|it| {
-        let is_rewritten = |file: &Object| inventory::is_rewritten(Path::new(&file.name));
+        let is_rewritten = |file: &Object| Place::from(&file.name).is_kubesprays();
         it.object.as_ref().is_some_and(is_rewritten)
             && !next.blockers().any(|stays| stays.code == it.code)
     });
     let mut outcome = Outcome::from_iter(findings);
     outcome.demote(
+        Harmless,
         "kubespray first writes that file anew, and its inventory does not set this",
         |_| true,
     );
@@ -45,18 +45,18 @@ pub fn outgoing(now: &Kubelet, release: &Release, next: &Outcome) -> Outcome {
 /// `loses_pause` is whether kubeadm will take [`PAUSE_FLAG`] out of its own file.
 pub fn flags(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome {
     let judge = |flag: &Flag| {
-        let (setting, path) = (format!("--{}", flag.name), &flag.origin.file);
+        let (setting, place) = (format!("--{}", flag.name), &flag.origin.place);
         let why = match release.flag(Component::Kubelet, &flag.name) {
             Verdict::Accepted => return Outcome::default(),
-            Verdict::NotKnown => return not_known(release, &setting, path),
+            Verdict::NotKnown => return not_known(release, &setting, place),
             Verdict::Refused(why) => why,
         };
         match dropped_by(flag, loses_pause) {
             Some(tool) => Outcome::noting(format!(
                 "{setting} in {}: {tool} takes it out during the upgrade",
-                shown(path)
+                place
             )),
-            None => refused(Code::FlagRemoved, release, &setting, path, why).into(),
+            None => refused(Code::FlagRemoved, release, &setting, place, why).into(),
         }
     };
     kubelet.flags.iter().map(judge).collect()
@@ -64,25 +64,27 @@ pub fn flags(kubelet: &Kubelet, release: &Release, loses_pause: bool) -> Outcome
 
 /// The words are never shown: one may be a secret that has lost its flag.
 pub fn strays(kubelet: &Kubelet) -> impl Iterator<Item = Finding> {
-    let files: BTreeSet<_> = kubelet.strays.iter().map(|it| &it.file).collect();
-    files.into_iter().map(|path| {
+    let files: BTreeSet<_> = kubelet.strays.iter().map(|it| &it.place).collect();
+    files.into_iter().map(|place| {
         let message = format!(
             "The kubelet will not start again: {} gives it a word that is neither a flag nor a flag's value.",
-            shown(path)
+            place
         );
         Finding::blocker(Code::FlagRemoved, Permanent, message)
-            .about(file(path))
+            .about(place.object())
             .seen("A flag that is true or false takes its value only after =, and systemd knows no comment at the end of a line.")
-            .remedy(format!("Write each flag as --name=value, and each comment on a line of its own, in {}.", home(path)))
+            .remedy(format!("Write each flag as --name=value, and each comment on a line of its own, in {}.", place.home()))
     })
 }
 
 fn dropped_by(flag: &Flag, loses_pause: bool) -> Option<&'static str> {
-    let variable = flag.origin.variable.as_deref();
-    match (flag.origin.file.to_str()?, flag.name.as_str()) {
-        (KUBEADM_FLAGS, PAUSE_FLAG) if loses_pause => Some("kubeadm"),
+    let (place, variable) = (&flag.origin.place, flag.origin.variable.as_deref());
+    match flag.name.as_str() {
+        PAUSE_FLAG if loses_pause && place.is(KUBEADM_FLAGS) => Some("kubeadm"),
         // The template wrote it by itself until kubespray 2.26.
-        (KUBESPRAY_FLAGS, "cloud-config") if variable == Some("KUBELET_CLOUDPROVIDER") => {
+        "cloud-config"
+            if place.is(KUBESPRAY_FLAGS) && variable == Some("KUBELET_CLOUDPROVIDER") =>
+        {
             Some("kubespray")
         }
         _ => None,
@@ -92,106 +94,81 @@ fn dropped_by(flag: &Flag, loses_pause: bool) -> Option<&'static str> {
 pub fn gates(kubelet: &Kubelet, release: &Release) -> Outcome {
     let gates = kubelet.gates();
     if let Some(gate) = gates.get(HOST_ITEMS) {
-        let path = shown(gate.file);
-        return Outcome::incomplete(format!(
-            "{path} was not fully judged: the kubelet has more than {HOST_ITEMS} gates"
-        ));
+        let place = gate.place;
+        return Outcome::unjudged(
+            format!("{place} was not fully judged"),
+            format!("the kubelet has more than {HOST_ITEMS} gates"),
+        );
     }
-    let judge = |(index, gate): (usize, &Gate)| {
-        let (setting, verdict) = match gate.value {
-            Some(value) => (
-                format!("the gate {}={value}", excerpt(gate.name)),
-                release.gate(Component::Kubelet, gate.name, value),
-            ),
-            None => (
-                format!("the gate {}", excerpt(gate.name)),
-                Verdict::Refused(Refusal::Malformed),
-            ),
-        };
-        let is_overridden = gates[index + 1..].iter().any(|it| it.name == gate.name);
+    let given = Vec::from_iter(gates.iter().map(|it| (it.name, it.value)));
+    let Judgement { verdicts, unmet } = release.judge_gates(Component::Kubelet, &given, None);
+    let judge = |(gate, verdict): (&Gate, Verdict)| {
+        let value = gate.value.map(|on| format!("={on}")).unwrap_or_default();
+        let setting = format!("the gate {}{value}", excerpt(gate.name));
         match verdict {
             Verdict::Accepted => Outcome::default(),
-            Verdict::Refused(Refusal::Locked { .. }) if is_overridden => Outcome::default(),
             _ if is_rewritten(gate) => Outcome::noting(format!(
                 "{setting} in {KUBEADM_CONFIG}: kubeadm writes that file anew from the ConfigMap kubelet-config, which the config check judges"
             )),
-            Verdict::NotKnown => not_known(release, &setting, gate.file),
+            Verdict::NotKnown => not_known(release, &setting, gate.place),
             Verdict::Refused(why) => {
-                refused(Code::FeatureGateRefused, release, &setting, gate.file, why).into()
+                refused(Code::FeatureGateRefused, release, &setting, gate.place, why).into()
             }
         }
     };
-    let mut outcome: Outcome = gates.iter().enumerate().map(judge).collect();
-    outcome.findings.extend(unmet_dependencies(&gates, release));
+    let mut outcome: Outcome = gates.iter().zip(verdicts).map(judge).collect();
+    outcome.extend(
+        unmet
+            .into_iter()
+            .filter_map(|it| unmet_dependency(it, &gates, release)),
+    );
     outcome
 }
 
 fn is_rewritten(gate: &Gate) -> bool {
-    gate.file == Path::new(KUBEADM_CONFIG)
+    gate.place.is(KUBEADM_CONFIG)
 }
 
-fn unmet_dependencies(gates: &[Gate], release: &Release) -> Vec<Finding> {
-    let values: Vec<_> = gates
-        .iter()
-        .filter_map(|it| Some((it.name, it.value?)))
-        .collect();
-    let judge = |(name, needed): (&str, &str)| {
-        let causes = [needed, name, "AllAlpha", "AllBeta"].into_iter();
-        let mut causes = causes.filter_map(|name| gates.iter().rfind(|it| it.name == name));
-        let cause = causes.find(|gate| !is_rewritten(gate))?;
-        let (minor, path) = (release.minor, shown(cause.file));
-        let message = format!(
-            "kubelet 1.{minor} will not start: the gate {name} is on and needs {needed}, which is off."
-        );
-        let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, message)
-            .about(file(cause.file))
-            .concerning(format!("{name} {needed}"))
-            .seen(format!("{} is set in {path}.", cause.name))
-            .remedy(format!(
-                "Turn {needed} on or {name} off in {}.",
-                home(cause.file)
-            ));
-        Some(finding)
-    };
-    let unmet = release.unmet_gate_dependencies(&values);
-    unmet.into_iter().filter_map(judge).collect()
+fn unmet_dependency(
+    (name, needed): (&str, &str),
+    gates: &[Gate],
+    release: &Release,
+) -> Option<Finding> {
+    let causes = [needed, name, "AllAlpha", "AllBeta"].into_iter();
+    let mut causes = causes.filter_map(|name| gates.iter().rfind(|it| it.name == name));
+    let cause = causes.find(|gate| !is_rewritten(gate))?;
+    let (minor, place) = (release.minor, cause.place);
+    let message = format!(
+        "kubelet 1.{minor} will not start: the gate {name} is on and needs {needed}, which is off."
+    );
+    let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, message)
+        .about(cause.place.object())
+        .concerning(format!("{name} {needed}"))
+        .seen(format!("{} is set in {place}.", cause.name))
+        .remedy(format!(
+            "Turn {needed} on or {name} off in {}.",
+            cause.place.home()
+        ));
+    Some(finding)
 }
 
-fn refused(code: Code, release: &Release, setting: &str, path: &Path, why: Refusal) -> Finding {
+fn refused(code: Code, release: &Release, setting: &str, place: &Place, why: Refusal) -> Finding {
     target::refused(
         code,
         release,
         Component::Kubelet,
         setting,
-        &shown(path),
+        &place.to_string(),
         why,
     )
-    .about(file(path))
-    .remedy(format!("Take it out of {}.", home(path)))
+    .about(place.object())
+    .remedy(format!("Take it out of {}.", place.home()))
 }
 
-fn not_known(release: &Release, setting: &str, path: &Path) -> Outcome {
-    Outcome::incomplete(format!(
-        "{} in {} was not judged: the table of 1.{} does not tell",
-        excerpt(setting),
-        shown(path),
-        release.minor
-    ))
-}
-
-/// Where a setting must be changed for the change to last.
-pub fn home(path: &Path) -> String {
-    let source = match path.to_str() {
-        Some(KUBESPRAY_FLAGS) => "kubespray's inventory (kubelet_custom_flags)",
-        Some(KUBESPRAY_CONFIG) => {
-            "kubespray's inventory (kubelet_feature_gates, kube_feature_gates or kubelet_config_extra_args)"
-        }
-        Some(KUBEADM_CONFIG) => "the ConfigMap kubelet-config",
-        _ => return shown(path),
-    };
-    format!(
-        "both {} and {source}, from which the upgrade writes that file",
-        shown(path)
+fn not_known(release: &Release, setting: &str, place: &Place) -> Outcome {
+    Outcome::unjudged(
+        format!("{} in {} was not judged", excerpt(setting), place),
+        format!("the table of 1.{} does not tell", release.minor),
     )
 }
 

@@ -10,7 +10,10 @@ use serde_json::Value;
 
 use super::{decoding, file, kubelet::Kubelet, shown};
 use crate::{
-    findings::{Code, Finding},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+    },
     model::{
         Outlook::Permanent, SYSTEM, arguments, arguments::Argument, container, container::Container,
     },
@@ -206,7 +209,10 @@ pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
                 .remedy("Move the copy out of the folder.")
                 .command(format!("mv -i {from} {to}"));
             if namespace != SYSTEM || !["kube-apiserver", "etcd"].contains(&name) {
-                finding.demote("the upgrade may well finish, with the copy still running");
+                finding.demote(
+                    Doubtful,
+                    "the upgrade may well finish, with the copy still running",
+                );
             }
             findings.push(finding);
         }
@@ -242,7 +248,7 @@ pub fn references(manifest: &Manifest, kubelet: &Kubelet, release: &Release) -> 
     // kubespray starts the new kubelet before kubeadm writes anything.
     let mut programs = release.kubeadm.static_pods.keys();
     if !kubelet.is_kubesprays() && programs.any(|program| manifest.is_kubeadms(program)) {
-        finding.demote("kubeadm writes this file anew before the kubelet is upgraded, and only a patch would bring the references back");
+        finding.demote(Harmless, "kubeadm writes this file anew before the kubelet is upgraded, and only a patch would bring the references back");
     }
     Some(finding)
 }

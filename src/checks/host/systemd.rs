@@ -1,12 +1,8 @@
 //! Units and environment files, as systemd reads them.
 
-use std::{
-    collections::BTreeMap,
-    mem,
-    path::{Path, PathBuf},
-    str::Chars,
-};
+use std::{collections::BTreeMap, mem, path::Path, str::Chars};
 
+use super::place::Place;
 use crate::limits::{HOST_FILE_BYTES, HOST_ITEMS};
 
 /// Stands for bytes that are not UTF-8. systemd refuses this character as it does those.
@@ -72,7 +68,7 @@ impl Machine {
 /// Where a word of the command line was written.
 #[derive(Clone, Debug)]
 pub struct Origin {
-    pub file: PathBuf,
+    pub place: Place,
     pub variable: Option<String>,
 }
 
@@ -80,6 +76,12 @@ pub struct Origin {
 pub struct Word {
     pub text: String,
     pub origin: Origin,
+}
+
+impl AsRef<str> for Word {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
 }
 
 /// Values by their variables' names.
@@ -164,10 +166,10 @@ fn with_line_feeds(text: &str) -> String {
 }
 
 fn word(file: &Path, variable: Option<&str>, text: &str) -> Word {
-    let (file, variable) = (file.into(), variable.map(Into::into));
+    let (place, variable) = (file.into(), variable.map(Into::into));
     Word {
         text: text.into(),
-        origin: Origin { file, variable },
+        origin: Origin { place, variable },
     }
 }
 

@@ -39,7 +39,7 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
         "If it lasts, check the kubelet, the container runtime and the network \
          plugin on that node.",
     );
-    Some(finding.command(node.kubectl("describe")).about(node))
+    Some(finding.culprit(node, "describe"))
 }
 
 /// kubeadm reads its node's address from the API server's mirror Pod. `pods` are those of the

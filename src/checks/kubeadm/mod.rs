@@ -15,12 +15,15 @@ use serde_json::Value;
 use self::leases::Leadership;
 use crate::{
     cluster::{Query, ServerStatus, Snapshot},
-    findings::{Check, Code, Finding, Outcome},
+    findings::{
+        Code, Finding,
+        Grounds::{Accepted, Doubtful, Harmless},
+        Outcome,
+    },
     knowledge::{
         Context,
         admission::{JobAndPod, job_pod},
         kubeadm::{cluster_configuration, control_plane_nodes, job},
-        target,
     },
     model::{
         Outlook, SYSTEM,
@@ -36,11 +39,6 @@ use crate::{
 const JOB: Part = Part::Write(0);
 
 pub async fn run(context: Context<'_>) -> Outcome {
-    if let Some(skipped) =
-        target::skipped_without_kubeadm(Check::Kubeadm, context.settings, context.snapshot).await
-    {
-        return skipped;
-    }
     let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
     if context.parts.is_some() {
         let mut of_job = admission(context, &mut outcome).await.outcome;
@@ -68,7 +66,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
     };
     // With no Nodes at all there is nothing to run on, and admission alone is the gate.
     if let Some(candidates) = candidates.filter(|nodes| !nodes.is_empty()) {
-        of_job.findings.extend(
+        of_job.extend(
             outcome
                 .require(snapshot, "the leaders' Leases", leaders)
                 .unwrap_or_default(),
@@ -82,21 +80,18 @@ pub async fn run(context: Context<'_>) -> Outcome {
             // An outage is still waited out: the upgrade's next writes would meet it.
             let moot = |finding: &Finding| !is_outage(finding) && is_about_the_job(finding);
             let reason = format!("every node is cordoned{by_then}, so kubeadm skips its Job");
-            of_job.demote(&reason, moot);
+            of_job.demote(Harmless, &reason, moot);
         } else {
-            let ignored = context.settings.kubeadm_ignores("CreateJob");
+            let (ignored, now) = (
+                context.settings.kubeadm_ignores("CreateJob"),
+                snapshot.now(),
+            );
             let finding =
-                placement::unschedulable(&admission.pod, &candidates, ignored, snapshot.now());
-            of_job.findings.extend(finding.map(|mut finding| {
-                if finding.blocks() {
-                    finding.message = finding.message.replacen(':', &format!("{by_then}:"), 1);
-                }
-                if !admission.pod_was_admitted {
-                    finding
-                        .demote("the Pod was not admitted, and admission may give it tolerations");
-                }
-                finding
-            }));
+                placement::unschedulable(&admission.pod, &candidates, ignored, by_then, now);
+            let reason = "the Pod was not admitted, and admission may give it tolerations";
+            of_job.extend(
+                finding.map(|it| it.demoted_if(!admission.pod_was_admitted, Doubtful, reason)),
+            );
             if admission.pod_was_admitted {
                 of_job.absorb(placement::crowded_out(context, &admission.pod).await);
             }
@@ -178,12 +173,16 @@ fn of_control_plane(context: Context<'_>, nodes: &[Rc<Node>], pods: Fact<Vec<Rc<
         .filter_map(|node| control_plane::not_ready(node, now))
         .collect();
     if context.settings.kubeadm_ignores("ControlPlaneNodesReady") {
-        outcome.demote("kubeadm is told to ignore ControlPlaneNodesReady", |_| true);
+        outcome.demote(
+            Accepted,
+            "kubeadm is told to ignore ControlPlaneNodesReady",
+            |_| true,
+        );
     }
     if !nodes.is_empty()
         && let Some(pods) = outcome.require(context.snapshot, "the control plane's Pods", pods)
     {
-        outcome.findings.extend(
+        outcome.extend(
             nodes
                 .iter()
                 .filter_map(|node| control_plane::mirror_pod_missing(node, &pods)),
@@ -194,7 +193,11 @@ fn of_control_plane(context: Context<'_>, nodes: &[Rc<Node>], pods: Fact<Vec<Rc<
 
 fn allow_for_ignored_job(context: Context<'_>, mut of_job: Outcome) -> Outcome {
     if context.settings.kubeadm_ignores("CreateJob") {
-        of_job.demote("kubeadm is told to ignore CreateJob", is_about_the_job);
+        of_job.demote(
+            Accepted,
+            "kubeadm is told to ignore CreateJob",
+            is_about_the_job,
+        );
     }
     of_job
 }
@@ -261,9 +264,7 @@ async fn admission(context: Context<'_>, of_reads: &mut Outcome) -> Admission {
             .filter(|it| is_outage(it))
             .for_each(|outage| outage.part = Some(JOB));
         outcome.absorb(own);
-        outcome
-            .findings
-            .extend(job.as_ref().and_then(placement::suspended));
+        outcome.extend(job.as_ref().and_then(placement::suspended));
         admitted_pod = admitted_pod.or(pod.filter(|pod| pod["spec"].is_object()));
     }
     Admission {
@@ -285,11 +286,11 @@ fn version(context: Context<'_>, outcome: &mut Outcome) -> Version {
             .ok()
     };
     context
-        .settings
+        .upgrade
         .kubeadm_version
         .or_else(of_server)
         .unwrap_or_else(|| {
-            outcome.notes.insert(format!(
+            outcome.note(format!(
             "the server's version is unknown, so the Job is kubeadm 1.{}'s; set kubeadm_version",
             job::NEWEST.minor
         ));

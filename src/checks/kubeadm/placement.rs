@@ -68,6 +68,7 @@ pub fn unschedulable(
     pod: &Value,
     nodes: &[Rc<Node>],
     is_ignored: bool,
+    by_then: &str,
     now: Timestamp,
 ) -> Option<Finding> {
     if pod["spec"]["nodeName"].is_string() {
@@ -95,7 +96,7 @@ pub fn unschedulable(
         |node: &Obstacles| format!("{} {}", node.node.metadata.name, node.reasons.join(" and "));
     let node = Object::global("Node", &nearest.node.metadata.name);
     let message = format!(
-        "No node can run the Pod of kubeadm's health-check Job: {}.",
+        "No node can run the Pod of kubeadm's health-check Job{by_then}: {}.",
         some_of(all.iter().map(describe), 3)
     );
     let finding = Finding::blocker(
@@ -144,9 +145,7 @@ pub async fn crowded_out(context: Context<'_>, pod: &Value) -> Outcome {
     };
     let is_open =
         |node: &Node| takes(node, pod) && !settings.cordoned_first.contains(&node.metadata.name);
-    outcome
-        .findings
-        .extend(without_a_place(&typed, &nodes, &neighbours, is_open));
+    outcome.extend(without_a_place(&typed, &nodes, &neighbours, is_open));
     outcome
 }
 
@@ -193,7 +192,7 @@ fn without_a_place(
     let finding = Finding::blocker(Code::JobUnschedulable, outlook, message)
         .seen(format!("{}.", some_of(each(), 20)))
         .remedy("Make room on one node, or exempt kube-system from what adds this need to the Pod, such as a LimitRange.");
-    Some(finding.command(node.kubectl("describe")).about(node))
+    Some(finding.culprit(node, "describe"))
 }
 
 fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
@@ -268,7 +267,7 @@ mod tests {
                 .iter()
                 .map(|with| typed(node("n").with(with)))
                 .collect();
-            let finding = unschedulable(&json!({"spec": {}}), &read, false, now());
+            let finding = unschedulable(&json!({"spec": {}}), &read, false, "", now());
             assert_eq!(
                 finding.map(|it| (it.blocks(), it.outlook)),
                 expected,
@@ -312,7 +311,7 @@ mod tests {
     fn the_remedy_does_not_ask_to_ignore_what_is_ignored() {
         let nodes = [typed(node("n").with(json!({"status": readiness(false)})))];
         for is_ignored in [false, true] {
-            let finding = unschedulable(&json!({}), &nodes, is_ignored, now()).unwrap();
+            let finding = unschedulable(&json!({}), &nodes, is_ignored, "", now()).unwrap();
             assert_eq!(finding.remedy.advice.contains("ignore"), !is_ignored);
         }
     }

@@ -8,11 +8,12 @@ use super::{
 };
 use crate::{
     cluster::Snapshot,
-    findings::{Finding, Outcome},
+    findings::{Finding, Grounds::Doubtful, Outcome},
     model::{
+        Image,
         objects::Labels,
-        pod_spec::image_tag,
         request::{Target, User},
+        version::numbers,
     },
 };
 
@@ -51,7 +52,7 @@ impl Controller {
         let home = &plan.metadata.namespace;
         let own = deployments
             .iter()
-            .filter(|it| watched(&it.workload) == Some(home));
+            .filter(|it| watched(&it.workload).as_ref() == Some(home));
         let own = own.max_by_key(|it| it.workload.ready());
         let namespace = own.map_or(home, |it| &it.workload.metadata.namespace);
         let container = own.and_then(|it| it.pod.containers.get(position(&it.workload)?));
@@ -107,33 +108,24 @@ impl Controller {
         let container = container.filter(|_| is_whole && !has_secret_settings);
         Self {
             environment,
-            tag: container.map(|it| image_tag(it.image.as_deref().unwrap_or_default()).into()),
+            tag: container.map(|it| Image::parse(&it.image).tag().into()),
             user: account.map(|name| User::service_account(namespace, name)),
         }
     }
 
     /// A tag that is no release, such as `latest`, stands for the newest.
     pub fn has(&self, behaviour: Since) -> bool {
-        let tag = self
-            .tag
-            .as_deref()
-            .unwrap_or_default()
-            .trim_start_matches('v');
-        let numbers = Vec::from_iter(
-            tag.split(['.', '-'])
-                .take(3)
-                .map_while(|it| it.parse().ok()),
-        );
-        numbers
-            .try_into()
-            .ok()
-            .is_none_or(|release| Since(release) >= behaviour)
+        let release = self.tag.as_deref().and_then(numbers);
+        release.is_none_or(|release| Since(release) >= behaviour)
     }
 
     /// For a blocker that depends on its release or its settings.
     pub fn if_found(&self, mut finding: Finding) -> Finding {
         if self.tag.is_none() {
-            finding.demote("the controller's release and settings could not all be read");
+            finding.demote(
+                Doubtful,
+                "the controller's release and settings could not all be read",
+            );
         }
         finding
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::plan::{CONTROLLER_LABEL, Plan};
 use crate::{
     cluster::{Query, Snapshot},
-    findings::{Code, Finding, Outcome},
+    findings::{Code, Finding, Grounds::Doubtful, Outcome},
     model::{
         Object,
         Outlook::{Permanent, Unknown},
@@ -38,7 +38,8 @@ pub struct Pod {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Container {
-    pub image: Option<String>,
+    #[serde(default)]
+    pub image: String,
     pub env_from: Option<Vec<core::EnvFromSource>>,
     pub env: Option<Vec<core::EnvVar>>,
 }
@@ -85,33 +86,32 @@ pub fn position(deployment: &Workload) -> Option<usize> {
         || labels
             .get("app.kubernetes.io/name")
             .is_some_and(|name| name == NAME);
-    let by_image = template.spec.containers.iter().position(|it| {
-        it.image
-            .rsplit('/')
-            .next()
-            .is_some_and(|last| last.contains(NAME))
-    });
+    let by_image = template
+        .spec
+        .containers
+        .iter()
+        .position(|it| it.image().name.contains(NAME));
     by_image.or(is_labelled.then_some(0))
 }
 
 /// The namespace that a controller watches.
-pub fn watched(deployment: &Workload) -> Option<&str> {
+pub fn watched(deployment: &Workload) -> Option<String> {
     let container = deployment
         .spec
         .template
         .spec
         .containers
         .get(position(deployment)?)?;
-    let given = container.setting("--namespace", "SYSTEM_UPGRADE_CONTROLLER_NAMESPACE");
+    let given = container.setting("namespace", "SYSTEM_UPGRADE_CONTROLLER_NAMESPACE");
     Some(
         given
             .filter(|name| !name.starts_with('$'))
-            .unwrap_or(&deployment.metadata.namespace),
+            .unwrap_or_else(|| deployment.metadata.namespace.clone()),
     )
 }
 
 fn serves(deployment: &Workload, plan: &Plan) -> bool {
-    watched(deployment) == Some(&plan.metadata.namespace) && deployment.ready() > 0
+    watched(deployment).as_ref() == Some(&plan.metadata.namespace) && deployment.ready() > 0
 }
 
 /// `deployments` are all of the cluster's that may be a controller.
@@ -157,7 +157,10 @@ pub fn down(plan: &Plan, deployments: &[Deployment], now: Timestamp) -> Option<F
         .seen("No Deployment has its image or labels, and the Plan has no status.")
         .remedy(format!("Install the controller in {namespace}."));
     if plan.is_probe {
-        finding.demote("a probe has no status that could show a controller");
+        finding.demote(
+            Doubtful,
+            "a probe has no status that could show a controller",
+        );
     }
     (!plan.has_status()).then_some(finding)
 }

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::{
     plan::Plan,
-    release::{Distribution, installed_by, is_server, rank, running_on, upgrade_image},
+    release::{installed_by, is_server, rank, running_on, upgrade_image},
 };
 use crate::{
     findings::{Code, Finding},
-    model::{Outlook::Permanent, objects::Node},
+    model::{Distribution, Outlook::Permanent, objects::Node},
     text::excerpt,
 };
 
@@ -23,16 +23,12 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
     let warning = |code, fault: String, remedy: &str| {
         let message = format!("{} installs {}, {fault}.", plan.object(), excerpt(&tag));
         let finding = Finding::warning(code, Permanent, message).concerning("version");
-        Some(
-            finding
-                .remedy(remedy)
-                .command(plan.object().kubectl("edit"))
-                .about(plan.object()),
-        )
+        Some(finding.remedy(remedy).culprit(plan.object(), "edit"))
     };
     let (suffix, example) = match distribution {
         Distribution::K3s => ("-k3s", "v1.34.3+k3s1"),
         Distribution::Rke2 => ("-rke2r", "v1.34.3+rke2r1"),
+        Distribution::Kubeadm => return None,
     };
     let is_built_later = |node: &&Rc<Node>| {
         rank(&running_on(node)).is_some_and(|from| {

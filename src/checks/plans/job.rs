@@ -12,6 +12,7 @@ use super::{
     validation::go_duration,
 };
 use crate::model::{
+    Image,
     objects::{HOST_LABEL, Labels, Node},
     request::{Target, Verb, Write},
 };
@@ -252,11 +253,7 @@ impl Job<'_> {
     /// An image with no tag gets the version, and loses Docker Hub's name on the way.
     fn tagged(&self, step: &Value) -> String {
         let image = step["image"].as_str().unwrap_or_default();
-        if image
-            .rsplit('/')
-            .next()
-            .is_some_and(|it| it.contains([':', '@']))
-        {
+        if Image::parse(image).pin.is_some() {
             return image.into();
         }
         let short = (image.strip_prefix("docker.io/"))

@@ -31,7 +31,7 @@ use self::{
 };
 use crate::{
     cluster::{Query, Snapshot, each},
-    findings::{Code, Outcome},
+    findings::{Code, Grounds::Harmless, Outcome},
     knowledge::{
         Context,
         admission::{Sender, job_pod},
@@ -78,7 +78,10 @@ pub async fn run(context: Context<'_>) -> Outcome {
     };
     outcome.absorb(mistakes(&plans, &nodes));
     if !is_installed {
-        outcome.gaps.insert("the Plans' Jobs were not tried: the cluster has no CRD for Plans, and so no controller".into());
+        outcome.gap(
+            "the Plans' Jobs were not tried",
+            "the cluster has no CRD for Plans, and so no controller",
+        );
         return outcome;
     }
     for plan in &plans {
@@ -129,16 +132,17 @@ fn mistakes(plans: &[Plan], nodes: &[Rc<Node>]) -> Outcome {
             .chain(validation::dead_ends(plan).filter(|_| plan.has_work(nodes)))
             .collect();
         if !outcome.blocks() {
-            outcome
-                .findings
-                .extend(doubts::about_the_version(plan, plans, nodes));
+            outcome.extend(doubts::about_the_version(plan, plans, nodes));
         }
         if release::upgrades_kubernetes(plan)
             && release::installed_by(plan).is_none()
             && plan.has_work(nodes)
             && !(plan.spec.version.is_empty() && plan.spec.channel.is_empty())
         {
-            outcome.gaps.insert(format!("the version that {} installs is not known: its channel is not resolved, or its image's tag is no release", plan.object()));
+            outcome.gap(
+                format!("the version that {} installs is not known", plan.object()),
+                "its channel is not resolved, or its image's tag is no release",
+            );
         }
         outcome.in_part(&plan.part())
     };
@@ -160,21 +164,17 @@ async fn unvalidated(context: Context<'_>, plan: &Plan) -> Outcome {
         let target = Target::of::<core::Secret>().within(&plan.metadata.namespace);
         let secret = snapshot.metadata(&target.named(name)).await;
         if let Fact::Absent = secret {
-            outcome
-                .findings
-                .push(validation::secret_missing(plan, name));
+            outcome.absorb(validation::secret_missing(plan, name));
         }
         outcome.require(snapshot, "the metadata of a Plan's Secret", secret);
     }
     if validation::time_zone(plan).is_some() {
         match fs::read_to_string(validation::TIME_ZONES) {
-            Ok(list) => outcome
-                .findings
-                .extend(validation::unknown_time_zone(plan, &list)),
-            Err(_) => outcome.absorb(Outcome::incomplete(format!(
-                "the time zone of {} was not checked: this machine lacks the package tzdata",
-                plan.object()
-            ))),
+            Ok(list) => outcome.extend(validation::unknown_time_zone(plan, &list)),
+            Err(_) => outcome.absorb(Outcome::unjudged(
+                format!("the time zone of {} was not checked", plan.object()),
+                "this machine lacks the package tzdata",
+            )),
         }
     }
     outcome
@@ -183,12 +183,10 @@ async fn unvalidated(context: Context<'_>, plan: &Plan) -> Outcome {
 async fn unattended(context: Context<'_>, plan: &Plan, nodes: &[Rc<Node>]) -> Outcome {
     let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
     if let (all, true) = deployments::candidates(plan, snapshot, &mut outcome).await {
-        outcome
-            .findings
-            .extend(deployments::down(plan, &all, snapshot.now()));
+        outcome.extend(deployments::down(plan, &all, snapshot.now()));
     }
     if !plan.has_work(nodes) {
-        outcome.demote("the Plan has no node left to upgrade", |it| {
+        outcome.demote(Harmless, "the Plan has no node left to upgrade", |it| {
             it.code == Code::PlanControllerDown
         });
     }
@@ -226,7 +224,7 @@ async fn of_plan<'a>(
             rules::misnamed_nodes(plan, &pending),
             rules::no_kubectl_for_windows(plan, &pending, &controller),
         ];
-        outcome.findings.extend(faults.into_iter().flatten());
+        outcome.extend(faults.into_iter().flatten());
         // A Windows node gets another kind of Job.
         let kinds: (Vec<_>, Vec<_>) = pending.iter().partition(|node| node.is_windows());
         let (windows, linux, permission, progress) = join4(
@@ -236,15 +234,13 @@ async fn of_plan<'a>(
             progress(snapshot, plan, &controller, &pending),
         )
         .await;
-        outcome.absorb([windows, linux, permission, progress].into_iter().collect());
+        outcome.extend([windows, linux, permission, progress]);
         let pods = outcome.require(snapshot, "the Pods", snapshot.scheduled_pods().await);
         let has_pods = pods.iter().flatten().any(|pod| {
             flags.as_ref().is_some_and(|it| it.removes(pod))
                 && pending.iter().any(|node| node.metadata.name == pod.node())
         });
-        outcome
-            .findings
-            .extend(rules::wrong_timeout(plan, &controller, has_pods));
+        outcome.extend(rules::wrong_timeout(plan, &controller, has_pods));
         probes::allow_for_companions(context.settings, plan, &mut outcome);
     }
     let drain = flags.map(|flags| {
@@ -281,16 +277,16 @@ async fn of_job(
         let is_forbidden = (tried.outcome.findings.iter()).any(|it| it.code == Code::RbacDenied);
         outcome.absorb(
             match tried.job.is_none() && is_forbidden && job.user.is_none() {
-                true => Outcome::incomplete(format!(
-                    "{} was not tried: the caller may not create Jobs there",
-                    job.label
-                )),
+                true => Outcome::unjudged(
+                    format!("{} was not tried", job.label),
+                    "the caller may not create Jobs there",
+                ),
                 false => tried.outcome,
             },
         );
         admitted = admitted.or(tried.pod.filter(|pod| pod["spec"].is_object()));
     }
-    outcome.findings.extend(
+    outcome.extend(
         admitted
             .as_ref()
             .and_then(|pod| rights::tokenless(plan, pod)),
@@ -301,7 +297,7 @@ async fn of_job(
             "the place of the Pod of {}: the default scheduler does not choose it",
             plan.object()
         );
-        outcome.notes.insert(note);
+        outcome.note(note);
         return outcome;
     };
     // Without them, the nodes' own taints and labels still tell.
@@ -313,7 +309,7 @@ async fn of_job(
         neighbours.unwrap_or_default(),
         snapshot.now(),
     );
-    outcome.findings.extend(found);
+    outcome.extend(found);
     outcome
 }
 
@@ -341,7 +337,7 @@ async fn permission(sender: Sender<'_>, plan: &Plan) -> Outcome {
                 .map(|_| right),
         );
     }
-    outcome.findings.extend(rights::lacking(plan, &denied));
+    outcome.extend(rights::lacking(plan, &denied));
     outcome
 }
 
@@ -382,7 +378,7 @@ async fn progress(
             .iter()
             .filter(|pod| plan.is_current(&pod.metadata.labels, node))
             .collect();
-        outcome.findings.extend(stalls::stalled(
+        outcome.extend(stalls::stalled(
             plan,
             controller,
             node,

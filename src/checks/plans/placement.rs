@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::plan::{PLAN_LABEL, Plan};
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     knowledge::rollout::placing::Neighbours,
     model::{
         Object, Outlook,
@@ -116,9 +116,12 @@ impl Candidate {
                 .about(plan.object());
             if obstacle.is_fleeting {
                 finding.outlook = Outlook::Unknown;
-                finding.demote("the Pods in its way end by themselves");
+                finding.demote(Doubtful, "the Pods in its way end by themselves");
             } else if self.may_outrank && worst.is_ready() {
-                finding.demote("the Pod was not admitted, and its priority may make room");
+                finding.demote(
+                    Doubtful,
+                    "the Pod was not admitted, and its priority may make room",
+                );
             }
             finding
         });

@@ -2,7 +2,11 @@
 
 use super::plan::{Plan, Status};
 use crate::{
-    findings::{Code, Outcome},
+    findings::{
+        Code,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     settings::{Manifest, Settings},
 };
 
@@ -22,9 +26,7 @@ pub fn apply(settings: &Settings, stored: &[Plan], outcome: &mut Outcome) -> Vec
         let mut plan: Plan = match serde_path_to_error::deserialize(&manifest.body) {
             Ok(plan) => plan,
             Err(error) => {
-                outcome
-                    .gaps
-                    .insert(format!("the probe Plan {name} cannot be read: {error}"));
+                outcome.gap(format!("the probe Plan {name} cannot be read"), error);
                 continue;
             }
         };
@@ -78,7 +80,9 @@ pub fn allow_for_companions(settings: &Settings, plan: &Plan, outcome: &mut Outc
     let class = plan.spec.priority_class_name.as_str();
     if class.is_some_and(|name| comes_with(settings, "PriorityClass", name)) {
         let reason = "its PriorityClass is among the probes, and does not exist yet";
-        outcome.demote(reason, |finding| finding.code == Code::ObjectInvalid);
+        outcome.demote(Harmless, reason, |finding| {
+            finding.code == Code::ObjectInvalid
+        });
     }
     for (kind, code) in [
         ("Namespace", Code::NamespaceUnavailable),
@@ -89,7 +93,7 @@ pub fn allow_for_companions(settings: &Settings, plan: &Plan, outcome: &mut Outc
     ] {
         if settings.probes.iter().any(|it| it.kind == kind) {
             let reason = format!("a {kind} among the probes may mend that");
-            outcome.demote(&reason, |finding| finding.code == code);
+            outcome.demote(Doubtful, &reason, |finding| finding.code == code);
         }
     }
 }
@@ -148,6 +152,13 @@ mod tests {
             servers_plan().with(json!({"spec": {"concurrency": "one"}}))
         ]));
         assert!(apply(&settings, &[], &mut outcome).is_empty());
-        assert!(outcome.gaps.first().unwrap().contains("spec.concurrency"));
+        assert!(
+            outcome
+                .gaps
+                .first()
+                .unwrap()
+                .to_string()
+                .contains("spec.concurrency")
+        );
     }
 }

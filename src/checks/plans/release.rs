@@ -6,27 +6,17 @@ use serde_json::Value;
 
 use super::plan::Plan;
 use crate::{
-    findings::{Code, Finding},
-    model::{Outlook::Permanent, objects::Node, version::Version},
+    findings::{Code, Finding, Grounds::Harmless},
+    model::{Distribution, Image, Outlook::Permanent, objects::Node, version::Version},
     text::{excerpt, some_of},
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Distribution {
-    K3s,
-    Rke2,
-}
-
-/// Whose upgrade image a step runs, from whichever registry, and the tag or digest that it pins.
+/// Whose upgrade image a step runs, from whichever registry, and what it pins.
 pub fn upgrade_image(step: &Value) -> Option<(Distribution, Option<&str>)> {
-    let image = step["image"].as_str()?.rsplit('/').next()?;
-    let mut parts = image.split([':', '@']);
-    let distribution = match parts.next()? {
-        name if name.ends_with("k3s-upgrade") => Distribution::K3s,
-        name if name.ends_with("rke2-upgrade") => Distribution::Rke2,
-        _ => return None,
-    };
-    Some((distribution, parts.next()))
+    let image = Image::parse(step["image"].as_str()?);
+    let distribution =
+        Distribution::marked(|mark| image.name.ends_with(&format!("{mark}-upgrade")))?;
+    Some((distribution, image.pin))
 }
 
 /// Other Plans upgrade such things as the operating system, and their versions mean nothing here.
@@ -100,7 +90,10 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
                 "K3s's upgrade image refuses that, and a node that was cordoned for it stays so.",
             );
         } else if ahead.iter().all(|(_, from)| from.0 == to.0) {
-            finding.demote("RKE2's upgrade image installs an earlier patch release");
+            finding.demote(
+                Harmless,
+                "RKE2's upgrade image installs an earlier patch release",
+            );
         }
         finding
     });
@@ -119,7 +112,10 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
             .filter(|(node, _)| is_server(node))
             .map(|(_, from)| from.0);
         if servers.min().is_some_and(|oldest| oldest + 1 >= to.0) {
-            finding.demote("these are agents that catch up with their servers");
+            finding.demote(
+                Harmless,
+                "these are agents that catch up with their servers",
+            );
         }
         finding
     });

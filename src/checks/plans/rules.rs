@@ -10,7 +10,7 @@ use super::{
     validation::{cannot_start, go_duration},
 };
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     knowledge::drain::Flags,
     model::{
         Object,
@@ -101,7 +101,7 @@ pub fn wrong_timeout(plan: &Plan, controller: &Controller, has_pods: bool) -> Op
         }
     };
     let finding = finding.seen("The Plan's spec.drain.timeout says so.");
-    Some(finding.command(object.kubectl("edit")).about(object))
+    Some(finding.culprit(object, "edit"))
 }
 
 /// Only in a Plan does 0 stand for no deadline.
@@ -173,6 +173,6 @@ pub fn no_kubectl_for_windows(
     let mut finding = finding
         .seen("Before v0.19.0 it cordons and drains every node with the same image.")
         .remedy("Upgrade the controller, or leave the Windows nodes out of the Plan.");
-    finding.demote("that image may have a build for Windows");
+    finding.demote(Doubtful, "that image may have a build for Windows");
     plan.cordons().then_some(finding)
 }

@@ -52,8 +52,7 @@ pub fn selects_nothing(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Optio
     )
     .seen(evidence)
     .remedy(remedy)
-    .command(plan.object().kubectl("edit"))
-    .about(plan.object());
+    .culprit(plan.object(), "edit");
     if let Some(node) = nodes.iter().find(|node| is_left_behind(node, plan, plans)) {
         finding.promote(&format!(
             "no other Plan brings {} to its version",

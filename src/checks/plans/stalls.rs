@@ -51,11 +51,7 @@ fn rejected_by_status(plan: &Plan) -> Option<Finding> {
     )
     .seen(format!("Its condition {} is False.", condition.kind))
     .remedy("Correct the Plan.");
-    Some(
-        finding
-            .command(plan.object().kubectl("edit"))
-            .about(plan.object()),
-    )
+    Some(finding.culprit(plan.object(), "edit"))
 }
 
 /// For a Plan with nodes left. With no `concurrency` the controller picks none, and calls it done.
@@ -76,11 +72,7 @@ pub fn selects_none_at_a_time(plan: &Plan) -> Option<Finding> {
         "The controller calls such a Plan complete, yet it selects nodes that are not up to date.",
     )
     .remedy("Set its spec.concurrency to 1 or more.");
-    Some(
-        finding
-            .command(plan.object().kubectl("edit"))
-            .about(plan.object()),
-    )
+    Some(finding.culprit(plan.object(), "edit"))
 }
 
 /// For a node that the Plan is being applied to, with its Job for that node and that Job's Pods.

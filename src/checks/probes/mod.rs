@@ -118,9 +118,10 @@ async fn probe(sender: Sender<'_>, manifest: &Manifest, settings: &Settings) -> 
     };
     let attempt = sender.send(&apply).await;
     if is_forbidden(&attempt) && created.findings.is_empty() {
-        return Outcome::incomplete(format!(
-            "{label} exists, and was tried only as a create: patching it is forbidden"
-        ));
+        return Outcome::unjudged(
+            format!("{label} exists, and was tried only as a create"),
+            "patching it is forbidden",
+        );
     }
     sender.conclude(&apply, &attempt).await
 }

@@ -7,25 +7,34 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::future::join3;
 use k8s_openapi::api::{apps::v1::DaemonSet, core::v1::Pod};
-use serde_json::Value;
 
 use self::goal::Goal;
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
-    knowledge::{Stored, kubeadm::cluster_configuration, nodes, target},
-    model::{SYSTEM, answer::Fact, request::Target},
+    knowledge::{
+        Stored,
+        kubeadm::{cluster_configuration, configuration::ClusterConfiguration},
+        nodes,
+    },
+    model::{Distribution, SYSTEM, answer::Fact, request::Target},
 };
 
-pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
-    let Some(goal) = settings.target_version.zip(settings.target_text.as_deref()) else {
+pub async fn run(
+    Stored {
+        settings,
+        upgrade,
+        snapshot,
+    }: Stored<'_>,
+) -> Outcome {
+    let Some(goal) = upgrade.to.zip(upgrade.to_text) else {
         return Outcome::incomplete("no target_version was given");
     };
     let (goal, mut outcome) = (Goal::new(goal.0, goal.1), Outcome::default());
-    let (all, pods, distribution) = join3(
+    let (all, pods, upgrade) = join3(
         snapshot.nodes(),
         pods_labelled(snapshot, "tier=control-plane"),
-        target::other_distribution(snapshot),
+        upgrade.with_kubelets(snapshot),
     )
     .await;
     for (url, version) in snapshot.versions() {
@@ -41,9 +50,10 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     let mut names = BTreeSet::from_iter(nodes::chosen(settings, &all, &mut outcome));
     let is_chosen = names.clone();
     if outcome.is_skipped {
-        outcome
-            .gaps
-            .insert("no kubelet was judged: nodes and node_selector have no node in common".into());
+        outcome.gap(
+            "no kubelet was judged",
+            "nodes and node_selector have no node in common",
+        );
     }
     for node in all
         .iter()
@@ -51,31 +61,27 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
     {
         outcome.absorb(stragglers::of_node(&goal, node));
         let cordoned = stragglers::cordoned(node).filter(|_| settings.drains(&node.metadata.name));
-        outcome.findings.extend(cordoned);
+        outcome.extend(cordoned);
     }
-    outcome
-        .findings
-        .extend(names.into_iter().map(nodes::missing));
+    outcome.extend(names.into_iter().map(nodes::missing));
     if !settings.nodes.is_empty() && is_chosen.len() < all.len() {
-        outcome
-            .notes
-            .insert("the nodes that are not in nodes".into());
+        outcome.note("the nodes that are not in nodes");
     }
-    let configuration = match distribution {
-        None => cluster_configuration(snapshot, &mut outcome).await,
-        Some(_) => Value::Null,
+    let configuration = match upgrade.is_kubeadms() {
+        true => cluster_configuration(snapshot, &mut outcome).await,
+        false => ClusterConfiguration::default(),
     };
     // K3s is one process, which its kubelet's version speaks for.
-    if distribution != Some("K3s")
+    if upgrade.distribution != Distribution::K3s
         && let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods)
     {
         // kubeadm and RKE2 always run it as Pods.
-        let must_show = distribution.is_some() || !configuration.is_null();
+        let must_show = !upgrade.is_kubeadms() || configuration.is_stored();
         outcome.absorb(stragglers::of_control_plane(
             &goal, &all, &pods, &is_chosen, must_show,
         ));
     }
-    if distribution.is_none() {
+    if upgrade.is_kubeadms() {
         let is_whole = is_chosen.len() >= all.len();
         outcome.absorb(kube_proxy(snapshot, &goal, &configuration, &is_chosen, is_whole).await);
     }
@@ -91,17 +97,15 @@ async fn pods_labelled(snapshot: &Snapshot<'_>, label: &str) -> Fact<Rc<Vec<stra
 async fn kube_proxy(
     snapshot: &Snapshot<'_>,
     goal: &Goal<'_>,
-    configuration: &Value,
+    configuration: &ClusterConfiguration,
     nodes: &BTreeSet<&str>,
     is_whole: bool,
 ) -> Outcome {
     let mut outcome = Outcome::default();
     let target = Target::of::<DaemonSet>().within(SYSTEM).named("kube-proxy");
     let set = snapshot.get::<stragglers::DaemonSet>(&target).await;
-    if configuration["proxy"]["disabled"] == true || matches!(set, Fact::Absent) {
-        outcome
-            .notes
-            .insert("kube-proxy: kubeadm runs none here".into());
+    if configuration.disables("proxy") || matches!(set, Fact::Absent) {
+        outcome.note("kube-proxy: kubeadm runs none here");
         return outcome;
     }
     let pods = pods_labelled(snapshot, "k8s-app=kube-proxy").await;

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use super::goal::{Goal, Standing};
 use crate::{
-    findings::{Code, Finding, Outcome},
+    findings::{Code, Finding, Grounds::Harmless, Outcome},
     model::{
         Object,
         Outlook::{Permanent, Unknown},
@@ -14,7 +14,7 @@ use crate::{
         objects::Node,
         workload::Workload,
     },
-    text::{counted, excerpt},
+    text::{counted, excerpt, quote},
 };
 
 pub type Pod = WithContainers<objects::Pod>;
@@ -46,9 +46,10 @@ fn off_target(goal: &Goal, subject: &str, running: &str, remedy: &str) -> Outcom
             };
             straggler(format!("{subject} is at {shown}, not {goal}."), remedy).into()
         }
-        None => Outcome::incomplete(format!(
-            "a version is not understood: {subject} shows \"{shown}\""
-        )),
+        None => Outcome::unjudged(
+            "a version is not understood",
+            format!("{subject} shows \"{shown}\""),
+        ),
     }
 }
 
@@ -78,14 +79,12 @@ pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
     let remedy = "Install the target's kubelet there, and restart it.";
     let mut outcome = off_target(goal, &format!("The kubelet of {object}"), version, remedy);
     if goal.standing(version) == Some(Standing::Ahead) {
-        outcome.demote("it is ahead by patches alone", |_| true);
+        outcome.demote(Harmless, "it is ahead by patches alone", |_| true);
     }
     if !node.is_ready() {
         let remedy = "If it lasts, check its kubelet, container runtime and network plugin.";
         let unready = straggler(format!("{object} is not Ready."), remedy).concerning("readiness");
-        outcome
-            .findings
-            .push(unready.command(object.kubectl("describe")));
+        outcome.absorb(unready.command(object.kubectl("describe")));
     }
     about(object, "status", outcome)
 }
@@ -99,7 +98,7 @@ pub fn cordoned(node: &Node) -> Option<Finding> {
     )
     .seen("Its spec.unschedulable is true.")
     .remedy("Uncordon it once it is upgraded, or name it in undrained if it is meant to stay so.")
-    .command(object.kubectl("uncordon").replacen(" node ", " ", 1));
+    .command(format!("kubectl uncordon {}", quote(&object.name)));
     node.spec.unschedulable.then(|| finding.about(object))
 }
 
@@ -114,9 +113,7 @@ fn of_pod(goal: &Goal, pod: &Pod, program: &str, remedy: &str) -> Outcome {
         format!("{object} is not ready."),
         "If it lasts, see why it does not start.",
     );
-    outcome
-        .findings
-        .push(unready.command(object.kubectl("describe")));
+    outcome.absorb(unready.command(object.kubectl("describe")));
     about(object, "status", outcome)
 }
 
@@ -137,29 +134,24 @@ pub fn of_control_plane(
         .map(|it| of_pod(goal, it, PROXY, "Finish the upgrade on that node."))
         .collect();
     if !must_show && COMPONENTS.into_iter().flat_map(of).next().is_none() {
-        outcome
-            .notes
-            .insert("the control plane's Pods: there are none".into());
+        outcome.note("the control plane's Pods: there are none");
         return outcome;
     }
     for component in COMPONENTS {
         if of(component).next().is_none() {
-            outcome.gaps.insert(format!(
-                "the version of {component} is not known: no node shows a Pod of it"
-            ));
+            outcome.gap(
+                format!("the version of {component} is not known"),
+                "no node shows a Pod of it",
+            );
             continue;
         }
-        outcome.absorb(
-            of(component)
-                .map(|it| of_pod(goal, it, component, FINISH))
-                .collect(),
-        );
+        outcome.extend(of(component).map(|it| of_pod(goal, it, component, FINISH)));
         let hosts = nodes
             .iter()
             .filter(|it| it.is_control_plane())
             .map(|it| &it.metadata.name);
         let bare = hosts.filter(|name| !of(component).any(|it| it.node() == *name));
-        outcome.findings.extend(bare.map(|name| {
+        outcome.extend(bare.map(|name| {
             let message = format!("Node {name} shows no Pod of {component}, so its version there is not known.");
             straggler(message, "If it lasts, look for its manifest there, and for \"mirror pod\" in the kubelet's log.")
                 .seen("The other control-plane nodes have one.")
@@ -193,9 +185,7 @@ pub fn of_kube_proxy(goal: &Goal, set: &DaemonSet, pods: &[&Pod], is_whole: bool
         "{object} has yet to reach {}.",
         counted(set.outdated() as usize, "node")
     );
-    of_set
-        .findings
-        .push(straggler(message, remedy).command(object.kubectl("describe")));
+    of_set.absorb(straggler(message, remedy).command(object.kubectl("describe")));
     about(object, "status", of_set)
 }
 

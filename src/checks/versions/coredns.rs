@@ -2,13 +2,18 @@
 
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::ConfigMap};
 
-use super::{
-    corefile,
-    image::{self, numbers},
-};
+use super::corefile;
 use crate::{
-    findings::{Code, Finding},
-    model::{Object, Outlook::Permanent, SYSTEM, version::Version},
+    findings::{
+        Code, Finding,
+        Grounds::{Accepted, Doubtful},
+    },
+    model::{
+        Image, Object,
+        Outlook::Permanent,
+        SYSTEM,
+        version::{Version, numbers},
+    },
     releases::{Release, Verdict},
     text::{excerpt, some_of},
 };
@@ -68,12 +73,7 @@ impl Preflight<'_> {
         match deployments {
             [] => {}
             [deployment] => {
-                let tag = image::tag(
-                    deployment
-                        .spec
-                        .as_ref()
-                        .and_then(|it| it.template.spec.as_ref()),
-                );
+                let tag = first_tag(deployment).unwrap_or_default();
                 match self.release.coredns_tag(tag) {
                     Verdict::Accepted => findings.extend(
                         corefile
@@ -113,9 +113,12 @@ impl Preflight<'_> {
         // No kubeadm knows a tag with a suffix.
         if let Some(running) = numbers(tag).filter(|_| !tag.contains('-')) {
             if verdict == Verdict::NotKnown {
-                finding.demote(INCOMPLETE);
+                finding.demote(Doubtful, INCOMPLETE);
             } else if self.may_have_moved_to(running) {
-                finding.demote("a later patch of kubeadm may know this patch of CoreDNS");
+                finding.demote(
+                    Doubtful,
+                    "a later patch of kubeadm may know this patch of CoreDNS",
+                );
             }
         }
         finding
@@ -155,7 +158,7 @@ impl Preflight<'_> {
                 ))
                 .about(the_config_map());
             if verdict == Verdict::NotKnown {
-                finding.demote(INCOMPLETE);
+                finding.demote(Doubtful, INCOMPLETE);
             }
             Some(finding)
         };
@@ -187,7 +190,7 @@ impl Preflight<'_> {
             .filter(|check| !(self.ignores)(check))
             .collect();
         if heeded.is_empty() {
-            finding.demote("kubeadm is told to ignore that");
+            finding.demote(Accepted, "kubeadm is told to ignore that");
             return finding.remedy(format!(
                 "{mend}, or waive this and check that DNS works after the upgrade."
             ));
@@ -204,6 +207,10 @@ fn name(deployment: &Deployment) -> &str {
     deployment.metadata.name.as_deref().unwrap_or_default()
 }
 
+fn first_tag(deployment: &Deployment) -> Option<&str> {
+    let pod = deployment.spec.as_ref()?.template.spec.as_ref()?;
+    Image::parse(pod.containers.first()?.image.as_ref()?).pin
+}
 #[cfg(test)]
 mod tests {
     use super::*;

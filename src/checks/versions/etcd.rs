@@ -1,29 +1,28 @@
 //! The step that kubeadm makes etcd take. kubeadm itself checks nothing about it.
 
-use serde_json::Value;
-
-use super::image::numbers;
 use crate::{
-    findings::{Code, Finding, Outcome},
-    model::{Object, Outlook::Permanent, SYSTEM, container::WithContainers, objects::Partial},
+    findings::{Code, Finding, Grounds::Doubtful, Outcome},
+    knowledge::kubeadm::{configuration::ClusterConfiguration, stored::KUBEADM},
+    model::{
+        Object, Outlook::Permanent, SYSTEM, container::WithContainers, objects::Partial,
+        version::numbers,
+    },
     releases::Release,
     text::excerpt,
 };
 
 pub type Pod = WithContainers<Partial>;
 
-/// `configuration` is the stored ClusterConfiguration, and `pods` are etcd's.
-pub fn judge(release: &Release, configuration: &Value, pods: &[Pod]) -> Outcome {
-    if pods.is_empty() || configuration["etcd"]["external"].is_object() {
+/// `pods` are etcd's.
+pub fn judge(release: &Release, configuration: &ClusterConfiguration, pods: &[Pod]) -> Outcome {
+    if pods.is_empty() || configuration.has_external_etcd() {
         return Outcome::noting("etcd's version: kubeadm runs no etcd here");
     }
-    let pinned = configuration["etcd"]["local"]["imageTag"]
-        .as_str()
-        .filter(|tag| !tag.is_empty());
+    let pinned = configuration.text("etcd.local.imageTag");
     let next = pinned.unwrap_or(&release.kubeadm.images.etcd);
     let members = pods.iter().map(|pod| {
         let mut outcome = member(release, pod, next);
-        outcome.findings.extend(misread(pod, next));
+        outcome.extend(misread(pod, next));
         outcome
     });
     members
@@ -38,14 +37,16 @@ fn too_old(release: &Release, pinned: &str) -> Option<Finding> {
         excerpt(pinned),
         release.minor
     );
-    let stored = Object::within("ConfigMap", SYSTEM, "kubeadm-config");
-    let finding = Finding::warning(Code::EtcdVersionRisk, Permanent, message)
-        .seen("Only a warning: kubeadm leaves etcd alone under --etcd-upgrade=false.")
+
+    let finding = Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
+        .demoted(
+            Doubtful,
+            "kubeadm leaves etcd alone under --etcd-upgrade=false",
+        )
         .remedy(format!(
             "Remove etcd.local.imageTag, or set it to {oldest} or later."
         ))
-        .command(stored.kubectl("edit"))
-        .about(stored);
+        .culprit(KUBEADM.object(), "edit");
     (numbers(pinned)? < numbers(oldest)?).then_some(finding)
 }
 
@@ -62,10 +63,13 @@ fn misread(pod: &Pod, next: &str) -> Option<Finding> {
         "kubeadm will take \"{}\", the tag of the first container of {object}, for etcd's, and {result}.",
         excerpt(first)
     );
-    let finding = Finding::warning(Code::EtcdVersionRisk, Permanent, message)
+    let finding = Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
         .about(object)
         .concerning("first container")
-        .seen("Only a warning: kubeadm leaves etcd alone under --etcd-upgrade=false.")
+        .demoted(
+            Doubtful,
+            "kubeadm leaves etcd alone under --etcd-upgrade=false",
+        )
         .remedy("List etcd's own container first in its static Pod's manifest.");
     Some(finding)
 }
@@ -75,7 +79,7 @@ fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
     let tag = pod.tag_of("etcd");
     let step = format!("from \"{}\" to \"{}\"", excerpt(tag), excerpt(next));
     let (Some(from), Some(to)) = (numbers(tag), numbers(next)) else {
-        return Outcome::incomplete(format!("etcd's step is not known: {object} goes {step}"));
+        return Outcome::unjudged("etcd's step is not known", format!("{object} goes {step}"));
     };
     let advised = release.facts.etcd_advised_before.as_deref();
     let missed = advised
@@ -92,9 +96,9 @@ fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
         ),
     };
     let message = format!("kubeadm will take etcd {step}, and {why}.");
-    Finding::warning(Code::EtcdVersionRisk, Permanent, message)
+    Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
         .about(object)
-        .seen("Only a warning: kubeadm does not check it, and leaves etcd alone under --etcd-upgrade=false.")
+        .demoted(Doubtful, "kubeadm does not check it, and leaves etcd alone under --etcd-upgrade=false")
         .remedy(format!("Take a snapshot of etcd, and bring each member to {first} first, by the image in its static Pod's manifest."))
         .into()
 }
@@ -115,7 +119,7 @@ mod tests {
         ] {
             let containers = images.map(|image| json!({"image": image}));
             let pod = pod("etcd-a", "a", "etcd").with(json!({"spec": {"containers": containers}}));
-            let outcome = judge(Release::of(34).unwrap(), &json!({}), &[typed(pod)]);
+            let outcome = judge(Release::of(34).unwrap(), &Default::default(), &[typed(pod)]);
             let said = String::from_iter(outcome.findings.into_iter().map(|it| it.message));
             assert!(
                 said.contains(expected) && said.is_empty() == expected.is_empty(),
@@ -148,11 +152,16 @@ mod tests {
                 "/spec/containers/0",
                 json!({"image": format!("etcd:{tag}")}),
             );
-            let outcome = judge(Release::of(target).unwrap(), &configuration, &[typed(pod)]);
+            let outcome = judge(
+                Release::of(target).unwrap(),
+                &ClusterConfiguration(configuration),
+                &[typed(pod)],
+            );
             let message = outcome.findings.first().map(|it| &it.message);
             let said = message
-                .or(outcome.gaps.first())
-                .map_or("fine", String::as_str);
+                .cloned()
+                .or(outcome.gaps.first().map(ToString::to_string))
+                .unwrap_or("fine".into());
             assert!(said.contains(expected), "{tag} for 1.{target}: {said}");
         }
     }

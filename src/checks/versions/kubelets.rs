@@ -2,9 +2,13 @@
 
 use std::rc::Rc;
 
-use super::{nodes::for_each_version, path::Upgrade};
+use super::nodes::for_each_version;
 use crate::{
-    findings::{Code, Finding},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+    },
+    knowledge::upgrade::Upgrade,
     model::{Outlook::Permanent, objects::Node, version::Version},
     text::excerpt,
 };
@@ -15,13 +19,13 @@ const MOST_MINORS_BEHIND: u32 = 3;
 pub fn judge(upgrade: &Upgrade, nodes: &[Rc<Node>], is_kubeadms: bool) -> Vec<Finding> {
     let rule = |text: &str| match text.parse::<Version>() {
         Ok(kubelet) => too_old(upgrade, kubelet).or_else(|| ahead(upgrade, kubelet)),
-        Err(_) => (is_kubeadms && upgrade.target.is_some()).then(|| unparsable(upgrade, text)),
+        Err(_) => (is_kubeadms && upgrade.to.is_some()).then(|| unparsable(upgrade, text)),
     };
     for_each_version(nodes, |node| &node.status.node_info.kubelet_version, rule)
 }
 
 fn too_old(upgrade: &Upgrade, kubelet: Version) -> Option<Finding> {
-    let server = upgrade.target.or(upgrade.newest())?;
+    let server = upgrade.to.or(upgrade.newest())?;
     let oldest_allowed = server.minor - MOST_MINORS_BEHIND;
     if kubelet.minor >= oldest_allowed {
         return None;
@@ -31,8 +35,8 @@ fn too_old(upgrade: &Upgrade, kubelet: Version) -> Option<Finding> {
     );
     let mut finding = Finding::blocker(Code::KubeletVersionSkew, Permanent, message)
         .remedy(format!("Upgrade those nodes to 1.{oldest_allowed} or later first, or delete the Nodes that are gone."));
-    if upgrade.target.is_none() {
-        finding.demote("no target_version was given");
+    if upgrade.to.is_none() {
+        finding.demote(Doubtful, "no target_version was given");
         return Some(finding);
     }
     Some(upgrade.forceable(finding))
@@ -45,9 +49,9 @@ fn ahead(upgrade: &Upgrade, kubelet: Version) -> Option<Finding> {
     let message = format!(
         "Kubelet {kubelet} is ahead of an API server of {server}, which Kubernetes does not support."
     );
-    let finding = Finding::warning(Code::KubeletVersionSkew, Permanent, message)
+    let finding = Finding::blocker(Code::KubeletVersionSkew, Permanent, message)
         .seen(upgrade.describe_servers())
-        .seen("Only a warning: it does not stop an upgrade.")
+        .demoted(Harmless, "it does not stop an upgrade")
         .remedy(format!(
             "Bring every API server to 1.{} before any more kubelets.",
             kubelet.minor

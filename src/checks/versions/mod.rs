@@ -4,7 +4,6 @@ mod apis;
 mod coredns;
 mod corefile;
 mod etcd;
-mod image;
 mod kubelets;
 mod nodes;
 mod path;
@@ -15,58 +14,48 @@ use k8s_openapi::api::{
     apps::v1::Deployment,
     core::v1::{ConfigMap, Pod},
 };
-use serde_json::Value;
 
-use self::path::{Tool, Upgrade};
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
-    knowledge::{Stored, kubeadm::cluster_configuration, target},
-    model::{SYSTEM, answer::Fact, request::Target, version::Version},
+    knowledge::{
+        Stored,
+        kubeadm::{cluster_configuration, configuration::ClusterConfiguration},
+        target,
+        upgrade::Upgrade,
+    },
+    model::{Distribution::Kubeadm, SYSTEM, answer::Fact, request::Target, version::Version},
     releases::Release,
     text::excerpt,
 };
 
 pub async fn run(stored: Stored<'_>) -> Outcome {
-    let Stored { settings, snapshot } = stored;
-    let mut outcome = Outcome::default();
-    let release = target::release(settings, &mut outcome);
-    let (distribution, nodes) = join(target::other_distribution(snapshot), snapshot.nodes()).await;
+    let (snapshot, mut outcome) = (stored.snapshot, Outcome::default());
+    let release = target::release(stored.upgrade, &mut outcome);
+    let (upgrade, nodes) = join(stored.upgrade.with_kubelets(snapshot), snapshot.nodes()).await;
     let nodes = outcome
         .require(snapshot, "the Nodes", nodes)
         .unwrap_or_default();
-    let (tool, configuration) = match distribution {
-        Some(name) => {
-            outcome.notes.insert(format!(
-                "the rules about kubeadm, CoreDNS and etcd: this is {name}"
+    let configuration = match upgrade.distribution {
+        Kubeadm => cluster_configuration(snapshot, &mut outcome).await,
+        other => {
+            outcome.note(format!(
+                "the rules about kubeadm, CoreDNS and etcd: this is {other}"
             ));
-            (Tool::Distribution(name), Value::Null)
-        }
-        None => {
-            let tool = Tool::Kubeadm {
-                version: settings.kubeadm_version,
-                force: settings.kubeadm_force,
-            };
-            (tool, cluster_configuration(snapshot, &mut outcome).await)
+            ClusterConfiguration::default()
         }
     };
-    let upgrade = Upgrade {
-        servers: server_versions(snapshot, &mut outcome),
-        target: settings.target_version,
-        tool,
-    };
-    outcome.findings.extend(path::judge(&upgrade));
-    outcome
-        .findings
-        .extend(kubelets::judge(&upgrade, &nodes, !configuration.is_null()));
+    require_versions(snapshot, &mut outcome);
+    outcome.extend(path::judge(&upgrade));
+    outcome.extend(kubelets::judge(&upgrade, &nodes, configuration.is_stored()));
     if let Some(release) = release {
-        outcome.findings.extend(runtime::judge(release, &nodes));
+        outcome.extend(runtime::judge(release, &nodes));
     }
     let (of_coredns, of_etcd, of_apis) = join3(
-        coredns(stored, upgrade.kubeadm(), !configuration.is_null()),
+        coredns(stored, upgrade.kubeadm(), configuration.is_stored()),
         etcd(
             snapshot,
-            release.filter(|_| distribution.is_none()),
+            release.filter(|_| upgrade.is_kubeadms()),
             &configuration,
         ),
         removed_apis(snapshot, &upgrade),
@@ -75,29 +64,29 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
     Outcome::from_iter([outcome, of_coredns, of_etcd, of_apis])
 }
 
-fn server_versions(snapshot: &Snapshot<'_>, outcome: &mut Outcome) -> Vec<(String, Version)> {
-    let mut versions = vec![];
+/// A server whose version is not known is no part of the upgrade that is judged.
+fn require_versions(snapshot: &Snapshot<'_>, outcome: &mut Outcome) {
     for (url, version) in snapshot.versions() {
         let what = format!("the version of {url}");
         let text = match version {
             Fact::Absent => Some(String::new()),
             _ => outcome.require(snapshot, &what, version.clone()),
         };
-        let Some(text) = text else { continue };
-        match text.parse() {
-            Ok(version) => versions.push((url.to_string(), version)),
-            Err(_) => {
-                outcome
-                    .gaps
-                    .insert(format!("{what} is not understood: \"{}\"", excerpt(&text)));
-            }
+        if let Some(text) = text.filter(|it| it.parse::<Version>().is_err()) {
+            outcome.gap(
+                format!("{what} is not understood"),
+                format!("\"{}\"", excerpt(&text)),
+            );
         }
     }
-    versions
 }
 
 async fn coredns(
-    Stored { settings, snapshot }: Stored<'_>,
+    Stored {
+        settings,
+        upgrade,
+        snapshot,
+    }: Stored<'_>,
     kubeadm: Option<Version>,
     is_kubeadms: bool,
 ) -> Outcome {
@@ -105,12 +94,13 @@ async fn coredns(
         return Outcome::default();
     };
     let Some(release) = Release::of(kubeadm.minor) else {
-        return match settings.target_version {
+        return match upgrade.to {
             // `target_unknown` says it.
             Some(target) if target.minor == kubeadm.minor => Outcome::default(),
-            _ => Outcome::incomplete(format!(
-                "CoreDNS was not judged: there is no table for kubeadm {kubeadm}"
-            )),
+            _ => Outcome::unjudged(
+                "CoreDNS was not judged",
+                format!("there is no table for kubeadm {kubeadm}"),
+            ),
         };
     };
     let (config_map, deployments) = join(
@@ -136,14 +126,10 @@ async fn coredns(
             release,
             ignores,
         };
-        outcome
-            .findings
-            .extend(preflight.judge(config_map.as_ref(), &deployments));
+        outcome.extend(preflight.judge(config_map.as_ref(), &deployments));
         // Without its configuration kubeadm stops earlier, and the cluster need not be its own.
         if is_kubeadms {
-            outcome
-                .findings
-                .extend(preflight.missing(config_map.as_ref(), &deployments));
+            outcome.extend(preflight.missing(config_map.as_ref(), &deployments));
         }
     }
     outcome
@@ -152,7 +138,7 @@ async fn coredns(
 async fn etcd(
     snapshot: &Snapshot<'_>,
     release: Option<&Release>,
-    configuration: &Value,
+    configuration: &ClusterConfiguration,
 ) -> Outcome {
     let mut outcome = Outcome::default();
     let Some(release) = release else {
@@ -168,7 +154,7 @@ async fn etcd(
     outcome
 }
 
-async fn removed_apis(snapshot: &Snapshot<'_>, upgrade: &Upgrade) -> Outcome {
+async fn removed_apis(snapshot: &Snapshot<'_>, upgrade: &Upgrade<'_>) -> Outcome {
     let mut outcome = Outcome::default();
     // The metrics are megabytes, and only a new minor removes anything.
     let is_new = |target: &Version| {
@@ -176,7 +162,7 @@ async fn removed_apis(snapshot: &Snapshot<'_>, upgrade: &Upgrade) -> Outcome {
             .oldest()
             .is_none_or(|oldest| oldest.minor < target.minor)
     };
-    let Some(target) = upgrade.target.filter(is_new) else {
+    let Some(target) = upgrade.to.filter(is_new) else {
         return outcome;
     };
     for (url, metrics) in snapshot.metrics().await {
@@ -185,9 +171,7 @@ async fn removed_apis(snapshot: &Snapshot<'_>, upgrade: &Upgrade) -> Outcome {
             let removed = metrics
                 .samples(apis::METRIC)
                 .filter_map(|sample| apis::removed(target.minor, &sample.labels));
-            outcome
-                .findings
-                .extend(removed.map(|finding| finding.on(url)));
+            outcome.extend(removed.map(|finding| finding.on(url)));
         }
     }
     outcome

@@ -1,76 +1,47 @@
 //! The step from the API servers' versions to the target, and the kubeadm that is to take it.
 
 use crate::{
-    findings::{Code, Finding},
-    model::{Outlook::Permanent, version::Version},
+    findings::{
+        Code, Finding,
+        Grounds::{Accepted, Doubtful, Harmless},
+    },
+    knowledge::upgrade::Upgrade,
+    model::{Distribution::Kubeadm, Outlook::Permanent, version::Version},
     text::some_of,
 };
 
-#[derive(Clone, Copy)]
-pub enum Tool {
-    Kubeadm {
-        version: Option<Version>,
-        force: bool,
-    },
-    /// K3s or RKE2.
-    Distribution(&'static str),
-}
-
-pub struct Upgrade {
-    /// Each API server's address and version.
-    pub servers: Vec<(String, Version)>,
-    pub target: Option<Version>,
-    pub tool: Tool,
-}
-
-impl Upgrade {
-    pub fn oldest(&self) -> Option<Version> {
-        self.versions().min_by_key(|it| (it.minor, it.patch))
-    }
-
-    pub fn newest(&self) -> Option<Version> {
-        self.versions().max_by_key(|it| (it.minor, it.patch))
-    }
-
-    fn versions(&self) -> impl Iterator<Item = Version> {
-        self.servers.iter().map(|(_, version)| *version)
-    }
-
+impl Upgrade<'_> {
+    /// None where it does not run.
     pub fn kubeadm(&self) -> Option<Version> {
-        match self.tool {
-            Tool::Kubeadm { version, .. } => version,
-            Tool::Distribution(_) => None,
-        }
+        self.kubeadm_version.filter(|_| self.is_kubeadms())
     }
 
     /// A line of evidence.
     pub fn describe_servers(&self) -> String {
         let each = self
-            .servers
+            .from
             .iter()
             .map(|(url, version)| format!("{url} runs {version}"));
         format!("{}.", some_of(each, 10))
     }
 
     /// For a blocker that only kubeadm raises, and that its `--force` skips.
-    pub fn forceable(&self, mut finding: Finding) -> Finding {
-        match self.tool {
-            Tool::Kubeadm { force: false, .. } => {
-                return finding
-                    .seen("kubeadm refuses that, unless it gets --force (kubeadm_force).");
+    pub fn forceable(&self, finding: Finding) -> Finding {
+        match self.distribution {
+            Kubeadm if self.is_forced => finding.demoted(Accepted, "kubeadm gets --force"),
+            Kubeadm => {
+                finding.seen("kubeadm refuses that, unless it gets --force (kubeadm_force).")
             }
-            Tool::Kubeadm { force: true, .. } => finding.demote("kubeadm gets --force"),
-            Tool::Distribution(name) => finding.demote(&format!("{name} does not check it")),
+            other => finding.demoted(Harmless, &format!("{other} does not check it")),
         }
-        finding
     }
 
     /// For a blocker of kubeadm's that `--force` skips only on the way to a pre-release.
     fn fatal(&self, finding: Finding) -> Finding {
-        match self.tool {
-            Tool::Distribution(name) => finding.seen(format!("{name} does not support that.")),
-            _ if self.target.is_some_and(|target| target.is_prerelease) => self.forceable(finding),
-            _ => finding.seen(EVEN_WITH_FORCE),
+        match self.distribution {
+            Kubeadm if self.to.is_some_and(|it| it.is_prerelease) => self.forceable(finding),
+            Kubeadm => finding.seen(EVEN_WITH_FORCE),
+            other => finding.seen(format!("{other} does not support that.")),
         }
     }
 }
@@ -97,7 +68,7 @@ pub fn judge(upgrade: &Upgrade) -> Vec<Finding> {
 }
 
 fn skips_minor(upgrade: &Upgrade) -> Option<Finding> {
-    let (oldest, target) = (upgrade.oldest()?, upgrade.target?);
+    let (oldest, target) = (upgrade.oldest()?, upgrade.to?);
     let next = oldest.minor.saturating_add(1);
     (target.minor > next).then(|| {
         let message = format!("The upgrade from {oldest} to {target} skips 1.{next}.");
@@ -111,7 +82,7 @@ fn skips_minor(upgrade: &Upgrade) -> Option<Finding> {
 }
 
 fn goes_back(upgrade: &Upgrade) -> Option<Finding> {
-    let (newest, target) = (upgrade.newest()?, upgrade.target?);
+    let (newest, target) = (upgrade.newest()?, upgrade.to?);
     if !target.is_older_than(newest) {
         return None;
     }
@@ -119,15 +90,15 @@ fn goes_back(upgrade: &Upgrade) -> Option<Finding> {
     let mut finding = Finding::blocker(Code::UpgradeGoesBack, Permanent, message)
         .seen(upgrade.describe_servers())
         .remedy(format!("Choose {newest} or later. To undo an upgrade, restore a snapshot of etcd from before it."));
-    if matches!(upgrade.tool, Tool::Distribution(_)) || newest.minor - target.minor > 1 {
+    if !upgrade.is_kubeadms() || newest.minor - target.minor > 1 {
         return Some(upgrade.fatal(finding));
     }
-    finding.demote("kubeadm goes back by as much as one minor");
+    finding.demote(Doubtful, "kubeadm goes back by as much as one minor");
     Some(finding)
 }
 
 fn kubeadm_against_target(upgrade: &Upgrade) -> Option<Finding> {
-    let (kubeadm, target) = (upgrade.kubeadm()?, upgrade.target?);
+    let (kubeadm, target) = (upgrade.kubeadm()?, upgrade.to?);
     let mismatch = |how: &str| {
         let message = format!("kubeadm {kubeadm} is {how} the target, {target}.");
         Finding::blocker(Code::KubeadmVersionMismatch, Permanent, message)
@@ -164,40 +135,40 @@ fn kubeadm_ahead_of_cluster(upgrade: &Upgrade) -> Option<Finding> {
 }
 
 fn prerelease(upgrade: &Upgrade) -> Option<Finding> {
-    let is_unforced = matches!(upgrade.tool, Tool::Kubeadm { force: false, .. });
-    (is_unforced && upgrade.target?.is_prerelease).then(|| {
-        Finding::warning(Code::KubeadmVersionMismatch, Permanent, "The target is a pre-release, which kubeadm takes only when told to.")
-            .concerning("pre-release")
-            .seen("Only a warning: kubeadm may get --allow-experimental-upgrades or --allow-release-candidate-upgrades.")
-            .remedy("Choose a release, or give kubeadm one of those flags and waive this.")
+    let is_unforced = upgrade.is_kubeadms() && !upgrade.is_forced;
+    (is_unforced && upgrade.to?.is_prerelease).then(|| {
+        Finding::blocker(
+            Code::KubeadmVersionMismatch,
+            Permanent,
+            "The target is a pre-release, which kubeadm takes only when told to.",
+        )
+        .concerning("pre-release")
+        .demoted(
+            Doubtful,
+            "kubeadm may get --allow-experimental-upgrades or --allow-release-candidate-upgrades",
+        )
+        .remedy("Choose a release, or give kubeadm one of those flags and waive this.")
     })
 }
 
 #[cfg(test)]
-impl Upgrade {
+impl Upgrade<'_> {
     /// `tool` is `K3s`, or kubeadm's version if it is not the target's, and then perhaps `--force`.
     pub fn of(servers: &str, target: &str, tool: &str) -> Self {
-        let target = target.parse().ok();
-        let kubeadm = Tool::Kubeadm {
-            version: tool
-                .trim_end_matches("--force")
-                .trim()
-                .parse()
-                .ok()
-                .or(target),
-            force: tool.ends_with("--force"),
-        };
+        let server = |it: &str| ("https://a".into(), it.parse().unwrap());
+        let kubeadm = tool.trim_end_matches("--force").trim();
         Self {
-            servers: servers
-                .split(' ')
-                .map(|it| ("https://a".into(), it.parse().unwrap()))
-                .collect(),
-            target,
-            tool: if tool == "K3s" {
-                Tool::Distribution("K3s")
+            from: servers.split(' ').map(server).collect(),
+            to: target.parse().ok(),
+            to_text: None,
+            distribution: if tool == "K3s" {
+                crate::model::Distribution::K3s
             } else {
-                kubeadm
+                Kubeadm
             },
+            driver: crate::knowledge::upgrade::Driver::Native,
+            kubeadm_version: kubeadm.parse().or(target.parse()).ok(),
+            is_forced: tool.ends_with("--force"),
         }
     }
 }

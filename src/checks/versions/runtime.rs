@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{image::numbers, nodes::for_each_version};
+use super::nodes::for_each_version;
 use crate::{
-    findings::{Code, Finding},
-    model::{Outlook::Permanent, objects::Node},
+    findings::{Code, Finding, Grounds::Harmless},
+    model::{Outlook::Permanent, objects::Node, version::numbers},
     releases::{Release, Support},
     text::excerpt,
 };
@@ -39,9 +39,14 @@ fn risk(release: &Release, runtime: &str) -> Option<Finding> {
         "The runtime {name} {} {how} Kubernetes 1.{target}.",
         excerpt(version)
     );
-    let finding = Finding::warning(Code::RuntimeVersionRisk, Permanent, message)
-        .seen("Only a warning: the upgrade may replace the runtime too, and the kubelet does not go by its version.")
-        .remedy(format!("Move those nodes to {wanted}, before or with their kubelets."));
+    let finding = Finding::blocker(Code::RuntimeVersionRisk, Permanent, message)
+        .demoted(
+            Harmless,
+            "the upgrade may replace the runtime too, and the kubelet does not go by its version",
+        )
+        .remedy(format!(
+            "Move those nodes to {wanted}, before or with their kubelets."
+        ));
     Some(finding)
 }
 

@@ -11,7 +11,11 @@ use serde_json::Value;
 use self::quotas::{Create, Quota};
 use crate::{
     cluster::{Query, each},
-    findings::{Check, Code, Finding, Outcome},
+    findings::{
+        Code, Finding, Gap,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     knowledge::{
         Context,
         admission::{
@@ -19,7 +23,7 @@ use crate::{
             cause::{Cause, ServerFault},
             cause_of,
         },
-        kubeadm, target,
+        kubeadm,
         writes::{
             node,
             objects::{How, OBJECTS, Object},
@@ -35,11 +39,6 @@ const MUTATED_TWICE: &str =
     "this is a copy of the stored object, which a mutation may have changed once already";
 
 pub async fn run(context: Context<'_>) -> Outcome {
-    if let Some(skipped) =
-        target::skipped_without_kubeadm(Check::Writes, context.settings, context.snapshot).await
-    {
-        return skipped;
-    }
     if context.settings.read_only {
         return Outcome::untried("the upgrade's writes were");
     }
@@ -123,9 +122,7 @@ async fn nodes(context: Context<'_>, outcome: &mut Outcome) -> Option<Vec<Rc<Nod
             .unwrap_or_default(),
     );
     if nodes.is_empty() {
-        outcome
-            .notes
-            .insert("Node updates: the cluster has no Node".into());
+        outcome.note("Node updates: the cluster has no Node");
     }
     Some(nodes)
 }
@@ -141,7 +138,7 @@ fn allow_for_a_limited_caller(objects: Vec<Outcome>) -> Outcome {
         .findings
         .extract_if(.., |finding| may_write_some && is_forbidden(finding))
     {
-        outcome.gaps.insert(finding.message);
+        outcome.gaps.extend(finding.gap.map(|it| *it));
     }
     outcome
 }
@@ -169,7 +166,9 @@ async fn stored_object(sender: Sender<'_>, object: &Object, is_disabled: bool) -
         _ => {}
     }
     if let How::Perhaps(reason) = object.how {
-        outcome.demote(reason, |finding| finding.code.is_about_the_object());
+        outcome.demote(Doubtful, reason, |finding| {
+            finding.code.is_about_the_object()
+        });
     }
     (attempt.is_ok(), outcome)
 }
@@ -179,9 +178,10 @@ async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
     let attempt = sender.send(&create).await;
     if cause_of(&attempt) != Some(&Cause::Server(ServerFault::Escalation)) {
         let mut outcome = sender.conclude(&create, &attempt).await;
-        outcome.demote(MUTATED_TWICE, |_| is_a_repeat(&attempt));
+        outcome.demote(Doubtful, MUTATED_TWICE, |_| is_a_repeat(&attempt));
         if object.how == How::Update {
             outcome.demote(
+                Doubtful,
                 "it stops kubeadm only if that webhook is a mutating one, which could not be read",
                 is_of_unknown_phase,
             );
@@ -192,15 +192,14 @@ async fn copy(sender: Sender<'_>, object: &Object, stored: &Value) -> Outcome {
         return outcome;
     }
     let mut outcome = stand_in(sender, object).await;
-    let list = if outcome.findings.is_empty() {
-        &mut outcome.notes
-    } else {
-        &mut outcome.gaps
-    };
-    list.insert(
-        "roles and bindings were created as stand-ins: the caller may not grant the real ones"
-            .into(),
+    let gap = Gap::new(
+        "roles and bindings were created as stand-ins",
+        "the caller may not grant the real ones",
     );
+    match outcome.findings.is_empty() {
+        true => outcome.note(gap),
+        false => outcome.absorb(Outcome::incomplete(gap)),
+    }
     outcome
 }
 
@@ -228,7 +227,7 @@ async fn stand_in(sender: Sender<'_>, object: &Object) -> Outcome {
     let attempt = sender.send(&create).await;
     let mut outcome = sender.conclude(&create, &attempt).await;
     let by_unknown_plugin = attempt.is_err_and(|refused| refused.is_by_unknown_plugin());
-    outcome.demote(INVENTED, |finding| {
+    outcome.demote(Doubtful, INVENTED, |finding| {
         by_unknown_plugin || finding.code.is_about_the_object()
     });
     outcome
@@ -268,12 +267,12 @@ async fn mirror_pod(sender: Sender<'_>, node: Option<&Node>) -> (Attempt, Outcom
         .await;
     match existing {
         Some(_) => {
-            outcome.demote("the kubelet deletes the old Pod first", |it| {
+            outcome.demote(Harmless, "the kubelet deletes the old Pod first", |it| {
                 it.code == Code::QuotaDenied
             });
-            outcome.demote(MUTATED_TWICE, |_| is_a_repeat(&attempt));
+            outcome.demote(Doubtful, MUTATED_TWICE, |_| is_a_repeat(&attempt));
         }
-        None => outcome.demote(INVENTED, |it| {
+        None => outcome.demote(Doubtful, INVENTED, |it| {
             it.code.is_about_the_object() || it.code == Code::RbacDenied
         }),
     }

@@ -4,7 +4,7 @@
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     knowledge::writes::objects::{How, Object},
     model,
     model::{Outlook, SYSTEM, objects::Meta, quantity::Amounts},
@@ -73,7 +73,7 @@ pub fn too_small(quota: &Quota, creates: &[Create], has_several_nodes: bool) -> 
         (room < charged.len()).then(|| {
             let mut finding = no_room(quota, resource, room, &charged);
             if room >= at_once {
-                finding.demote("kubeadm may leave some of them alone, or create them after the quota is counted again");
+                finding.demote(Doubtful, "kubeadm may leave some of them alone, or create them after the quota is counted again");
             }
             finding
         })
@@ -98,8 +98,7 @@ fn no_room(quota: &Quota, resource: &str, room: usize, charged: &[&Create]) -> F
             "Raise the quota's {resource} by {} or more.",
             charged.len() - room
         ))
-        .command(object.kubectl("edit"))
-        .about(object)
+        .culprit(object, "edit")
 }
 
 #[cfg(test)]

@@ -22,8 +22,7 @@ pub fn fault(
         let quota = Object::within("ResourceQuota", namespace, name);
         Finding::blocker(code, outlook, format!("{quota} {verdict} {subject}."))
             .remedy(remedy)
-            .command(quota.kubectl(verb))
-            .about(quota)
+            .culprit(quota, verb)
     };
     match fault {
         BuiltInFault::PodSecurity => {
@@ -151,8 +150,7 @@ pub fn budget(namespace: &str, name: &str) -> Finding {
         format!("{budget} allows no eviction now."),
     )
     .remedy("See whether it lacks ready Pods, or can never allow one.")
-    .command(budget.kubectl("describe"))
-    .about(budget)
+    .culprit(budget, "describe")
 }
 
 /// Likewise.

@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::cause::{Cause, Refused, ServerFault};
 use crate::{
     cluster::{Admitted, Server, Snapshot},
-    findings::{Finding, Outcome},
+    findings::{Finding, Gap, Grounds::Doubtful, Outcome},
     model::{
         Outlook,
         answer::Failure,
@@ -87,9 +87,10 @@ impl Sender<'_> {
                 Cause::Withheld => return Box::pin(self.unsent(write)).await,
                 Cause::DryRunUnsupported { hook } => {
                     let label = &write.label;
-                    return Outcome::incomplete(format!(
-                        "webhook {hook} takes no dry runs: {label} was not tried"
-                    ));
+                    return Outcome::unjudged(
+                        format!("webhook {hook} takes no dry runs"),
+                        format!("{label} was not tried"),
+                    );
                 }
                 _ => Some(Box::pin(self.explain(write, refused)).await),
             },
@@ -115,9 +116,7 @@ impl Sender<'_> {
             .filter(|it| it.fails_closed() && !it.is_conditional())
         {
             let down = webhook::down(&write.label, &self.behind(hook).await);
-            outcome
-                .findings
-                .extend(down.map(|it| it.affecting([write.label.clone()])));
+            outcome.extend(down.map(|it| it.affecting([write.label.clone()])));
         }
         outcome
     }
@@ -150,25 +149,31 @@ impl Sender<'_> {
         );
         let attempt = self.send(&own).await;
         if is_forbidden(&attempt) {
-            let gap = format!(
-                "{label} was not tried: impersonating {user} is forbidden, and so is creating it as the caller"
+            return (
+                attempt,
+                Outcome::unjudged(
+                    format!("{label} was not tried"),
+                    format!(
+                        "impersonating {user} is forbidden, and so is creating it as the caller"
+                    ),
+                ),
             );
-            return (attempt, Outcome::incomplete(gap));
         }
         let mut outcome = self.conclude(&own, &attempt).await;
         let is_denial = |finding: &Finding| finding.code.is_plain_denial();
         outcome.demote(
+            Doubtful,
             "it was sent as the caller, and the real sender may be exempt",
             is_denial,
         );
-        let list = if outcome.findings.iter().any(is_denial) {
-            &mut outcome.gaps
-        } else {
-            &mut outcome.notes
-        };
-        list.insert(format!(
-            "{label} was sent as the caller: impersonating {user} is forbidden"
-        ));
+        let gap = Gap::new(
+            format!("{label} was sent as the caller"),
+            format!("impersonating {user} is forbidden"),
+        );
+        match outcome.findings.iter().any(is_denial) {
+            true => outcome.absorb(Outcome::incomplete(gap)),
+            false => outcome.note(gap),
+        }
         (attempt, outcome)
     }
 
@@ -244,6 +249,6 @@ pub async fn confirm(server: &Server, finding: Finding, refused: &Refused) -> Fi
 pub fn unread(url: &str, what: &str, failure: Failure) -> Finding {
     let refused = Refused::from(failure);
     let finding = server::finding(&refused, url, &format!("a read of {what}"), None);
-    let outlook = finding.outlook.max(Outlook::Unknown);
+    let outlook = finding.outlook.unproven();
     diagnosis::quoting(Finding { outlook, ..finding }, &refused.failure).on(&url)
 }

@@ -2,7 +2,7 @@
 
 use super::cause::{Cause, Refused, ServerFault};
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Gap, Grounds::Doubtful},
     model::{
         Object,
         Outlook::{Permanent, Transient, Unknown},
@@ -66,16 +66,12 @@ pub fn finding(refused: &Refused, url: &str, subject: &str, user: Option<&User>)
         )
         .command("kubeadm certs renew admin.conf"),
         ServerFault::Forbidden | ServerFault::ImpersonationForbidden | ServerFault::Escalation => {
-            Finding::blocker(
-                Code::RbacDenied,
-                Permanent,
-                format!("RBAC forbids {subject}: {said}."),
-            )
-            .remedy(
-                "Use the kubeconfig that the upgrade will use, or grant this user the \
+            forbidden(subject, &said)
+                .remedy(
+                    "Use the kubeconfig that the upgrade will use, or grant this user the \
              roles in docs/rbac.yaml.",
-            )
-            .command("kubectl auth can-i --list")
+                )
+                .command("kubectl auth can-i --list")
         }
         ServerFault::Unrecognized => Finding::blocker(
             Code::UnrecognizedAnswer,
@@ -86,6 +82,15 @@ pub fn finding(refused: &Refused, url: &str, subject: &str, user: Option<&User>)
             "Read the answer in the evidence, and check that this address leads to an \
              API server.",
         ),
+    }
+}
+
+fn forbidden(what: &str, said: &str) -> Finding {
+    let gap = Gap::new(format!("RBAC forbids {what}"), format!("{said}."));
+    let finding = Finding::blocker(Code::RbacDenied, Permanent, gap.to_string());
+    Finding {
+        gap: Some(gap.into()),
+        ..finding
     }
 }
 
@@ -103,18 +108,14 @@ fn sender_forbidden(user: &User, subject: &str, said: &str) -> Finding {
         .namespace
         .as_ref()
         .map(|namespace| format!("-n {} ", quote(namespace)));
-    Finding::blocker(
-        Code::RbacDenied,
-        Permanent,
-        format!("RBAC forbids {culprit} to send {subject}: {said}."),
-    )
-    .remedy(format!("Bind {culprit} to a role that allows it."))
-    .command(format!(
-        "kubectl {}auth can-i --list --as={}",
-        scope.unwrap_or_default(),
-        quote(&user.name)
-    ))
-    .about(culprit)
+    forbidden(&format!("{culprit} to send {subject}"), said)
+        .remedy(format!("Bind {culprit} to a role that allows it."))
+        .command(format!(
+            "kubectl {}auth can-i --list --as={}",
+            scope.unwrap_or_default(),
+            quote(&user.name)
+        ))
+        .about(culprit)
 }
 
 pub fn out_of_time() -> Finding {
@@ -141,6 +142,9 @@ pub fn timeout(url: &str, subject: &str) -> Finding {
 pub fn out_of_reach(finding: Finding) -> Finding {
     let mut finding = finding
         .remedy("Run from a control-plane node to check that server too, or set api_servers.");
-    finding.demote("the cluster lists this server, and it may be up but closed to this host");
+    finding.demote(
+        Doubtful,
+        "the cluster lists this server, and it may be up but closed to this host",
+    );
     finding
 }

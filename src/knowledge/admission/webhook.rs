@@ -29,9 +29,7 @@ pub struct Facts {
 fn blame(finding: Finding, hook: &str, found: Option<&Webhook>) -> Finding {
     let finding = finding.concerning(hook);
     match found {
-        Some(webhook) => finding
-            .command(webhook.object().kubectl("edit"))
-            .about(webhook.object()),
+        Some(webhook) => finding.culprit(webhook.object(), "edit"),
         None => finding
             .command("kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations")
             .about(Object::global("Webhook", hook)),

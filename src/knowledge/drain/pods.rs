@@ -7,7 +7,7 @@ use kube::core::SelectorExt;
 
 use super::flags::{Flags, daemon_set, is_daemon, located};
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     model::{
         Object,
         Outlook::{Permanent, Unknown},
@@ -129,7 +129,7 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
             "Remove the Pod, or set spec.drain.{setting} to true in the Plan."
         ));
     if !is_certain {
-        finding.demote("kubectl evicts such a Pod from 1.34 on");
+        finding.demote(Doubtful, "kubectl evicts such a Pod from 1.34 on");
     }
     Some(finding.about(pod.object()).in_part(pod.part()))
 }

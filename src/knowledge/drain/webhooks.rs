@@ -10,7 +10,10 @@ use super::{
     operators::{self, Operator},
 };
 use crate::{
-    findings::{Code, Finding},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+    },
     knowledge::admission::{
         cause::{Cause, Refused},
         webhook::gates_own_pod,
@@ -51,10 +54,13 @@ pub fn as_eviction(finding: Finding, refused: &Refused, standstill: Option<&Find
         };
     }
     if let Some(operator) = denied_on_purpose(refused) {
-        finding.demote(&format!(
-            "{} denies evictions on purpose, and gives way {}",
-            operator.name, operator.gives_way
-        ));
+        finding.demote(
+            Harmless,
+            &format!(
+                "{} denies evictions on purpose, and gives way {}",
+                operator.name, operator.gives_way
+            ),
+        );
         let remedy = format!(
             "Nothing need be done while {} is healthy, and the drain has time and retries for it.",
             operator.name
@@ -191,8 +197,10 @@ pub fn removed(
         )
     };
     if webhook.is_conditional() {
-        finding
-            .demote("its matchConditions, which are not evaluated here, may exempt these requests");
+        finding.demote(
+            Doubtful,
+            "its matchConditions, which are not evaluated here, may exempt these requests",
+        );
     }
     let first = if outlook == Permanent {
         "Run a replica on another node first"

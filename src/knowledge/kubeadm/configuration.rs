@@ -21,6 +21,8 @@ pub fn section_of(program: &str) -> Option<&'static str> {
     found.map(|(_, section)| *section)
 }
 
+/// Null where none is stored.
+#[derive(Default)]
 pub struct ClusterConfiguration(pub Value);
 
 impl ClusterConfiguration {
@@ -92,9 +94,18 @@ impl ClusterConfiguration {
         !self.at("etcd.external").is_null()
     }
 
+    pub fn is_stored(&self) -> bool {
+        !self.0.is_null()
+    }
+
+    /// `addon` is `dns` or `proxy`.
+    pub fn disables(&self, addon: &str) -> bool {
+        self.0[addon]["disabled"] == true
+    }
+
     /// v1beta3 has no such field, and ignores it.
     pub fn disables_proxy(&self) -> bool {
-        self.at("proxy.disabled") == true && self.0["apiVersion"] != "kubeadm.k8s.io/v1beta3"
+        self.disables("proxy") && self.0["apiVersion"] != "kubeadm.k8s.io/v1beta3"
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::configuration::ClusterConfiguration;
 use crate::{
     model::{
         request::{Target, Verb, Write},
@@ -26,16 +27,10 @@ pub fn completion_wait(version: Version) -> Duration {
     Duration::from_secs(if version.minor >= 36 { 60 } else { 15 })
 }
 
-pub fn pause_image(version: Version, cluster_configuration: &Value) -> String {
-    let repository = cluster_configuration["imageRepository"].as_str();
+pub fn pause_image(version: Version, cluster: &ClusterConfiguration) -> String {
     let nearest = Release::of(version.minor.clamp(Release::OLDEST, Release::NEWEST));
     let tag = nearest.map_or("", |release| &release.kubeadm.images.pause);
-    format!(
-        "{}/pause:{tag}",
-        repository
-            .filter(|name| !name.is_empty())
-            .unwrap_or("registry.k8s.io")
-    )
+    format!("{}/pause:{tag}", cluster.repository("pause"))
 }
 
 /// Field for field, since a policy can tell any difference.

@@ -2,21 +2,19 @@
 
 pub mod configuration;
 pub mod job;
+pub mod stored;
 
 use std::rc::Rc;
 
-use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::Expression;
-use serde_json::Value;
 
+use self::{configuration::ClusterConfiguration, stored::KUBEADM};
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
     model::{
-        SYSTEM,
         answer::Fact,
         objects::{CONTROL_PLANE_LABEL, Node},
-        request::Target,
     },
 };
 
@@ -26,19 +24,14 @@ pub async fn control_plane_nodes(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Node>>>
         .await
 }
 
-/// As stored in `kubeadm-config`; null where there is none.
-pub async fn cluster_configuration(snapshot: &Snapshot<'_>, outcome: &mut Outcome) -> Value {
-    let config = snapshot
-        .get::<ConfigMap>(
-            &Target::of::<ConfigMap>()
-                .within(SYSTEM)
-                .named("kubeadm-config"),
-        )
-        .await;
-    let config = outcome.require(snapshot, "the ConfigMap kubeadm-config", config);
-    let text = config.and_then(|config| config.data?.remove("ClusterConfiguration"));
-    let documents = crate::input::yaml_documents(&text.unwrap_or_default());
-    documents.into_iter().flatten().next().unwrap_or_default()
+pub async fn cluster_configuration(
+    snapshot: &Snapshot<'_>,
+    outcome: &mut Outcome,
+) -> ClusterConfiguration {
+    let stored = snapshot.get(&KUBEADM.target()).await;
+    let stored = outcome.require(snapshot, "the ConfigMap kubeadm-config", stored);
+    let document = stored.and_then(|it| KUBEADM.document(&it));
+    ClusterConfiguration(document.unwrap_or_default())
 }
 
 pub fn mirror_pod_name(node: &str) -> String {

@@ -10,7 +10,7 @@ use super::{
     world::{NodeId, Pod, PodId, World},
 };
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     model::{
         Object,
         Outlook::{Permanent, Unknown},
@@ -172,17 +172,21 @@ impl Story<'_> {
             .iter()
             .flat_map(|it| &world.sets[it.selected].members);
         let may_heal = budget.is_managed || candidates.any(|node| world.nodes[*node].is_troubled);
-        let outlook = refusal.map_or(Permanent, |it| it.outlook).max(if may_heal {
-            Unknown
+        let outlook = refusal.map_or(Permanent, |it| it.outlook);
+        let outlook = if may_heal {
+            outlook.unproven()
         } else {
-            Permanent
-        });
+            outlook
+        };
         let finding = match is_certain {
             true => Finding::blocker(code, outlook, message)
                 .seen("That is so whatever the scheduler chooses."),
-            false => {
-                Finding::warning(Code::RolloutAtRisk, Unknown, message).seen(self.uncertainty(risk))
-            }
+            false => Finding::blocker(Code::RolloutAtRisk, Unknown, message)
+                .seen(format!(
+                    "It hung in {} of {} simulated rollouts.",
+                    risk.plays, self.forecast.plays
+                ))
+                .demoted(Doubtful, self.uncertainty(risk)),
         };
         let finding = finding.about(budget.object.clone());
         match refusal {
@@ -222,9 +226,8 @@ impl Story<'_> {
         ))
     }
 
-    fn uncertainty(&self, risk: &Risk) -> String {
-        let (hung, all) = (risk.plays, self.forecast.plays);
-        let why = match self.doubt(risk.hang.budget) {
+    fn uncertainty(&self, risk: &Risk) -> &str {
+        match self.doubt(risk.hang.budget) {
             Some(doubt) => doubt,
             None if risk.is_proven => "an autoscaler may add a node",
             None if !self.order.is_fixed && self.order.widest() > 1 => {
@@ -233,7 +236,9 @@ impl Story<'_> {
             None if !self.order.is_fixed => {
                 "it may depend on the order in which the controller takes the nodes"
             }
-            None if hung < all => "it depends on where the scheduler puts the Pods",
+            None if risk.plays < self.forecast.plays => {
+                "it depends on where the scheduler puts the Pods"
+            }
             None if self.world.budgets[risk.hang.budget].slack > 0 => {
                 "its Pods that are not ready may come to be"
             }
@@ -246,8 +251,7 @@ impl Story<'_> {
                 "Pods may end or stay pending, and the scheduler has choices, more than could be tried"
             }
             None => "the scheduler has more choices than could be tried",
-        };
-        format!("It hung in {hung} of {all} simulated rollouts.\nOnly a warning: {why}.")
+        }
     }
 
     fn cure(&self, risk: &Risk) -> String {
@@ -356,12 +360,12 @@ impl Story<'_> {
                 Refusal::Affinity => "without the Pods that its affinity wants".into(),
                 Refusal::Spread => "ruled out by its topology spread".into(),
                 Refusal::HostPort => "with its host port taken".into(),
-                Refusal::Lacks(resource) => format!(
-                    "without room for its {}",
-                    excerpt(&self.world.resources[*resource])
-                ),
+                Refusal::Lacks(resource) => match self.world.resources[*resource].as_str() {
+                    "pods" => "without room for one more Pod".into(),
+                    name => format!("without room for its {}", excerpt(name)),
+                },
             };
-            format!("{} {why}", counted(*nodes, "node")).replace("its pods", "one more Pod")
+            format!("{} {why}", counted(*nodes, "node"))
         };
         match down.refusals.is_empty() {
             true => "its StatefulSet first waits for an earlier Pod".into(),

@@ -76,7 +76,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         Some((world, orders, forecasts))
     });
     let Ok(Some((world, orders, forecasts))) = played.await else {
-        outcome.findings.push(admission::server::out_of_time());
+        outcome.absorb(admission::server::out_of_time());
         return outcome;
     };
     let is_proven = forecasts
@@ -94,11 +94,11 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
             plan: roll.plan.as_ref(),
             has_autoscaler,
         };
-        outcome.findings.extend(story.hangs());
+        outcome.extend(story.hangs());
         if roll.plan.is_some() {
             continue;
         }
-        outcome.findings.extend(story.costs());
+        outcome.extend(story.costs());
         let relieved = story.relieved().collect();
         held.relieve(&relieved);
         let names = |batch: &Vec<usize>| {
@@ -128,7 +128,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
                 Code::PdbExhausted => it,
                 _ => it.recoded(Code::RolloutAtRisk),
             });
-            outcome.findings.extend(findings);
+            outcome.extend(findings);
         }
     }
     outcome

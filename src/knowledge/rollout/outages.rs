@@ -55,7 +55,7 @@ pub async fn foresee(snapshot: &Snapshot<'_>, survey: &Survey, order: &mut Order
     let (dns, are_removed): (Vec<_>, Vec<bool>) = all().filter(|it| serves_names(it.0)).unzip();
     let can_move = nodes.len() > 1 && !are_removed.contains(&false);
     if can_move && is_exposed(&dns) && batches.join(&homes(&dns)) {
-        outcome.findings.push(no_dns(&dns));
+        outcome.absorb(no_dns(&dns));
     }
     // From here on, the drain check tells of a single node.
     if order.workers.iter().flatten().count() > 1 {
@@ -70,9 +70,7 @@ pub async fn foresee(snapshot: &Snapshot<'_>, survey: &Survey, order: &mut Order
             let finding =
                 first.map(|(name, homes)| no_replica(&manager.metadata.namespace, name, homes));
             let names = volumes.keys().map(|it| it.to_string());
-            outcome
-                .findings
-                .extend(finding.map(|it| it.affecting(names)));
+            outcome.extend(finding.map(|it| it.affecting(names)));
         }
         let webhooks = snapshot.webhooks().await;
         let webhooks = outcome.require(snapshot, "the webhook configurations", webhooks);

@@ -115,7 +115,7 @@ pub async fn survey(
         unplayed(snapshot, &guarded, &budgets, &mut of_budgets),
     )
     .await;
-    outcome.absorb([of_replacements, of_budgets].into_iter().collect());
+    outcome.extend([of_replacements, of_budgets]);
     let namespaces = outcome.require(snapshot, "the Namespaces' labels", namespaces)?;
     let volumes = outcome
         .require(snapshot, "the PersistentVolumes", volumes)
@@ -181,9 +181,7 @@ async fn unplayed(
     }
     let mut findings = Outcome::default();
     for pods in held.into_values() {
-        findings
-            .findings
-            .extend(drain::explain_stored_hold(snapshot, &pods, budgets, outcome).await);
+        findings.extend(drain::explain_stored_hold(snapshot, &pods, budgets, outcome).await);
     }
     (unplayed, findings)
 }

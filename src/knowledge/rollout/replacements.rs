@@ -91,9 +91,16 @@ pub async fn try_all<'a>(
     let is_given_up = Cell::new(false);
     let tried = each(samples.into_iter().map(async |(object, pod)| {
         if is_given_up.get() {
-            let gap =
-                "the remaining replacements were not tried: admission is too slow to refuse each";
-            return (object, (Rc::default(), Outcome::incomplete(gap)));
+            return (
+                object,
+                (
+                    Rc::default(),
+                    Outcome::unjudged(
+                        "the remaining replacements were not tried",
+                        "admission is too slow to refuse each",
+                    ),
+                ),
+            );
         }
         let started = Instant::now();
         // Plans ask the same.
@@ -203,10 +210,8 @@ fn judge(
             replacement.overdraft = templates::overdraft(&refused.failure.to_string(), &old.spec);
             replacement.refusal = (replacement.overdraft > 0).then_some(finding);
         }
-        _ if finding.code == Code::RbacDenied => drop(said.gaps.insert(finding.message)),
-        _ if finding.is_unanswered() && !refused.is_by_unknown_plugin() => {
-            said.findings.push(finding)
-        }
+        _ if finding.code == Code::RbacDenied => said.gaps.extend(finding.gap.map(|it| *it)),
+        _ if finding.is_unanswered() && !refused.is_by_unknown_plugin() => said.absorb(finding),
         _ => {
             replacement.doubt = (!finding.blocks()).then(|| {
                 "its replacement was refused to the caller, and may not be to its controller".into()

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    knowledge::kubeadm::job,
+    knowledge::kubeadm::{configuration::ClusterConfiguration, job},
     model::{
         SYSTEM,
         objects::Labels,
@@ -111,7 +111,7 @@ pub fn by_kubeadm(label: &str, verb: Verb, target: Target, body: Value) -> Write
 }
 
 pub fn pause_image() -> String {
-    job::pause_image(job::NEWEST, &Value::Null)
+    job::pause_image(job::NEWEST, &ClusterConfiguration::default())
 }
 
 impl Object {
@@ -127,9 +127,8 @@ impl Object {
     }
 
     /// kubeadm then creates nothing, but kubespray still applies its own CoreDNS over these.
-    pub fn is_disabled(&self, cluster_configuration: &Value) -> bool {
-        self.addon
-            .is_some_and(|addon| cluster_configuration[addon]["disabled"] == true)
+    pub fn is_disabled(&self, cluster: &ClusterConfiguration) -> bool {
+        self.addon.is_some_and(|addon| cluster.disables(addon))
     }
 
     pub fn is_of_addon(&self) -> bool {

@@ -14,7 +14,8 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use crate::{
-    checks::host::{decoding, disk::Room, shown},
+    checks::host::{decoding, disk::Room, place::Place},
+    findings::Gap,
     input::{self, os_reason},
     limits::{HOST_BYTES, HOST_FILE_BYTES, HOST_ITEMS, Size},
 };
@@ -24,7 +25,7 @@ const MOST_LINKS: usize = 40;
 
 pub struct Root {
     folder: PathBuf,
-    gaps: RefCell<BTreeSet<String>>,
+    gaps: RefCell<BTreeSet<Gap>>,
     bytes_read: Cell<usize>,
 }
 
@@ -42,12 +43,12 @@ impl Root {
         self.folder == Path::new("/")
     }
 
-    pub fn gap(&self, path: impl AsRef<Path>, why: impl Display) {
-        let gap = format!("{} was not fully judged: {why}", shown(path.as_ref()));
-        self.gaps.borrow_mut().insert(gap);
+    pub fn gap(&self, place: impl Into<Place>, why: impl Display) {
+        let what = format!("{} was not fully judged", place.into());
+        self.gaps.borrow_mut().insert(Gap::new(what, why));
     }
 
-    pub fn into_gaps(self) -> BTreeSet<String> {
+    pub fn into_gaps(self) -> BTreeSet<Gap> {
         self.gaps.into_inner()
     }
 

@@ -38,7 +38,7 @@ pub fn kubelet(root: &Root, outcome: &mut Outcome) -> Kubelet {
     let (words, is_exact) = told.unwrap_or_else(|| (usual_flags(root, &service), false));
     let (flags, mut strays) = kubelet::parse_flags(words);
     for origin in strays.extract_if(.., |_| !is_exact) {
-        root.gap(origin.file, "among its flags is a word that is none");
+        root.gap(origin.place, "among its flags is a word that is none");
     }
     let mut kubelet = Kubelet {
         flags,
@@ -66,7 +66,7 @@ pub fn kubelet(root: &Root, outcome: &mut Outcome) -> Kubelet {
     {
         kubelet
             .configs
-            .extend(config(root, &path).map(|config| (path, config)));
+            .extend(config(root, &path).map(|config| (path.into(), config)));
     }
     kubelet
 }
@@ -82,7 +82,7 @@ fn command_line(
     outcome: &mut Outcome,
 ) -> Option<(Vec<Word>, bool)> {
     let command = service.exec_start.as_ref()?;
-    let unit = &command.origin.file;
+    let unit = command.origin.place.path();
     let Some(mut words) = systemd::expand(command, &environment(root, service)) else {
         root.gap(unit, "its command line is too long");
         return None;
@@ -99,9 +99,7 @@ fn command_line(
     let named = units::environment_files(root, service);
     for path in KUBEADM_FLAG_FILES.into_iter().chain([KUBESPRAY_FLAGS]) {
         if root.has(path) && !named.contains(&path.into()) {
-            outcome
-                .notes
-                .insert(format!("{path}: the kubelet's unit does not read it"));
+            outcome.note(format!("{path}: the kubelet's unit does not read it"));
         }
     }
     let is_direct = program == 0 && !words[0].text.starts_with('@');
@@ -126,7 +124,7 @@ fn usual_flags(root: &Root, service: &Service) -> Vec<Word> {
     {
         words.extend(value.split());
         if words.len() > HOST_ITEMS {
-            root.gap(&value.origin.file, "it makes the command line too long");
+            root.gap(value.origin.place, "it makes the command line too long");
             words.truncate(HOST_ITEMS);
             break;
         }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -14,8 +13,8 @@ use crate::{
         kubeconfig::{Access, Source},
     },
     findings::Outcome,
-    input,
-    model::{SYSTEM, answer::Fact, request::Target},
+    knowledge::kubeadm::stored,
+    model::answer::Fact,
     settings::Settings,
 };
 
@@ -24,7 +23,7 @@ const LONGEST_READ: Duration = Duration::from_secs(10);
 /// With the run's kubeconfig if it has one, and otherwise as `kubeadm upgrade node` does, with the
 /// kubelet's. What is wrong with the ConfigMap itself is for `config` to say.
 pub async fn document(
-    (name, key): (&str, &str),
+    source: &stored::Source,
     root: &Root,
     settings: &Settings,
     outcome: &mut Outcome,
@@ -42,23 +41,17 @@ pub async fn document(
     } else {
         None
     };
-    let what = format!("what the ConfigMap {name} asks of this node");
+    let what = format!("what the ConfigMap {} asks of this node", source.name);
     let Some(access) = access else {
         let note = format!("{what}: there is no kubeconfig to read it with");
-        outcome.notes.insert(note);
+        outcome.note(note);
         return None;
     };
-    let target = Target::of::<ConfigMap>().within(SYSTEM).named(name);
-    match Server::get_once::<ConfigMap>(access, &target, deadline).await {
-        Fact::Found(map) => input::yaml_documents(map.data?.get(key)?)
-            .ok()?
-            .into_iter()
-            .next(),
+    match Server::get_once(access, &source.target(), deadline).await {
+        Fact::Found(map) => source.document(&map),
         Fact::Absent => None,
         Fact::Unreadable(failure) => {
-            outcome
-                .gaps
-                .insert(format!("{what} was not judged: {failure}"));
+            outcome.gap(format!("{what} was not judged"), failure);
             None
         }
     }

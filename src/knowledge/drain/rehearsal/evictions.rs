@@ -167,16 +167,11 @@ pub async fn rehearse(
             "budgets were judged as stored, and evictions were",
         ));
     } else {
-        outcome
-            .gaps
-            .extend(sorted.unasked_policies.iter().map(|name| {
-            format!(
-                "what the policy {name} says of some evictions is not known: they were not tried"
-            )
-        }));
-        outcome
-            .findings
-            .extend(webhooks.is_none().then(safety::none_tried));
+        for name in &sorted.unasked_policies {
+            let what = format!("what the policy {name} says of some evictions is not known");
+            outcome.gap(what, "they were not tried");
+        }
+        outcome.extend(webhooks.is_none().then(safety::none_tried));
     }
     [outcome, on_first]
         .into_iter()
@@ -202,7 +197,7 @@ async fn unasked(
     let certain: Vec<_> = pods.iter().copied().filter(is_certain).collect();
     if webhook.fails_closed() && !webhook.is_conditional() && !certain.is_empty() {
         let facts = sender.behind(webhook.clone()).await;
-        outcome.findings.extend(
+        outcome.extend(
             admission::webhook::down("evictions", &facts).map(|it| affecting(it, &certain)),
         );
         if let Some(backends) = facts.backends {
@@ -324,8 +319,9 @@ impl<'a> Evictor<'a> {
         }));
         let mut outcome: Outcome = outcomes.await.into_iter().collect();
         if !unasked.is_empty() {
-            outcome.gaps.insert(
-                "the remaining evictions were not tried: one failed for no fault of its Pod".into(),
+            outcome.gap(
+                "the remaining evictions were not tried",
+                "one failed for no fault of its Pod",
             );
         }
         outcome
@@ -351,10 +347,10 @@ impl<'a> Evictor<'a> {
             None => None,
         };
         match (by_budgets, refused) {
-            (Some(finding), Some(refused)) => outcome
-                .findings
-                .push(admission::confirm(server, finding, refused).await),
-            (finding, None) => outcome.findings.extend(
+            (Some(finding), Some(refused)) => {
+                outcome.absorb(admission::confirm(server, finding, refused).await)
+            }
+            (finding, None) => outcome.extend(
                 finding.map(|it| it.seen("That is its stored status: no eviction was sent.")),
             ),
             (None, Some(refused)) => {

@@ -7,7 +7,7 @@ use futures_util::future::join;
 use super::follow_up::{replicas, require_backends};
 use crate::{
     cluster::{Snapshot, each},
-    findings::Outcome,
+    findings::{Grounds::Doubtful, Outcome},
     knowledge::{
         drain::{webhooks, webhooks::Removal},
         writes,
@@ -90,8 +90,11 @@ pub async fn explain_loss(
         snapshot.now(),
     );
     if namespaces.is_none() {
-        finding.demote("the Namespaces' labels, which may exempt these requests, are unknown");
+        finding.demote(
+            Doubtful,
+            "the Namespaces' labels, which may exempt these requests, are unknown",
+        );
     }
-    outcome.findings.push(finding);
+    outcome.absorb(finding);
     outcome
 }

@@ -98,19 +98,13 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         let all = webhooks.unwrap_or_default();
         let losses = lost_webhooks(snapshot, all, &leaving, &mut outcome).await;
         let explained = (losses.iter()).map(|it| explain_loss(snapshot, it, &drain.later_writes));
-        outcome.absorb(each(explained).await.into_iter().collect());
+        outcome.extend(each(explained).await);
         let reached = listed.iter().filter(|pod| drain.reaches(pod));
-        outcome
-            .findings
-            .extend(reached.filter_map(|pod| pods::refused(pod, &drain.flags)));
+        outcome.extend(reached.filter_map(|pod| pods::refused(pod, &drain.flags)));
         for pods in &leaving {
-            outcome
-                .findings
-                .extend(pods::outlasting(pods, &drain.flags));
+            outcome.extend(pods::outlasting(pods, &drain.flags));
             let budgets = budgets.iter().filter(|_| drain.flags.evict);
-            outcome
-                .findings
-                .extend(budgets.flat_map(|budgets| crowded(pods, budgets)));
+            outcome.extend(budgets.flat_map(|budgets| crowded(pods, budgets)));
         }
         outcome
     });
@@ -124,7 +118,7 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         evictions::rehearse(context, &in_question, budgets.as_ref(), webhooks),
     )
     .await;
-    outcome.findings.extend(stuck.into_iter().flatten());
+    outcome.extend(stuck.into_iter().flatten());
     [outcome, of_evictions]
         .into_iter()
         .chain(of_drains)
