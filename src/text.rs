@@ -84,6 +84,11 @@ pub fn span(duration: Duration) -> String {
     exact.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 
+/// A sentence, to go on from another.
+pub fn uncapitalised(sentence: &str) -> String {
+    let (initial, rest) = sentence.split_at_checked(1).unwrap_or(("", sentence));
+    initial.to_lowercase() + rest
+}
 #[cfg(test)]
 mod tests {
     use super::*;

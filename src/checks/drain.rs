@@ -23,7 +23,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
     let is_all_but_some = settings.nodes.is_empty() && !settings.undrained.is_empty();
     // Work on a few nodes lists no others.
     let all = match is_all_but_some || settings.node_selector.is_some() {
-        true => of_nodes.require(snapshot, "the Nodes", snapshot.nodes().await),
+        true => of_nodes.require_nodes(snapshot).await,
         false => None,
     };
     let names = match &all {

@@ -15,7 +15,7 @@ use crate::{
 pub async fn run(context: Context<'_>) -> Outcome {
     let (settings, snapshot, mut outcome) =
         (context.settings, context.snapshot, Outcome::default());
-    let Some(nodes) = outcome.require(snapshot, "the Nodes", snapshot.nodes().await) else {
+    let Some(nodes) = outcome.require_nodes(snapshot).await else {
         return outcome;
     };
     let known: BTreeSet<_> = nodes

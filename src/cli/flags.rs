@@ -17,18 +17,55 @@ use crate::{
     settings::{OPTIONS, OptionSpec, Settings},
 };
 
+const EXAMPLES: &str = "Examples:
+  admission_ready check                              Would kubeadm's preflight pass now?
+  admission_ready check --to 1.35 -o markdown        Survey the whole upgrade, for a ticket
+  admission_ready check --checks drain --nodes db-1  Can this node be drained?
+  admission_ready check --checks host --to 1.35      Do this node's files suit the target?
+  admission_ready check --checks upgraded --to 1.35  Has the upgrade landed?";
+
+/// The headings of the help, each with the options that answer it.
+const QUESTIONS: [(&str, &str); 6] = [
+    ("Which cluster", "kubeconfig context api_servers"),
+    (
+        "What is to be checked",
+        "checks probes namespace host_root read_only",
+    ),
+    (
+        "Which upgrade",
+        "target_version kubeadm_version kubeadm_force kubeadm_ignore_preflight_errors image cordoned_first",
+    ),
+    (
+        "How are the nodes drained",
+        "nodes node_selector undrained serial drain_timeout drain_grace_period drain_pod_selector ask_eviction_webhooks",
+    ),
+    (
+        "How long to wait",
+        "timeout retries delay successes fail_fast",
+    ),
+    ("What may pass", "strict ignore waive"),
+];
+
 pub fn command(name: &str) -> Command {
     let output = Arg::new("output")
         .long("output")
         .short('o')
         .value_name("FORMAT")
         .value_parser(PossibleValuesParser::new(super::Output::VARIANTS));
+    let flags = QUESTIONS.iter().flat_map(|(question, names)| {
+        let named = |name| OPTIONS.iter().find(|it| it.name == name);
+        names
+            .split(' ')
+            .filter_map(named)
+            .map(|it| flag(it).help_heading(*question))
+    });
     let check = Command::new("check")
         .about("Wait until the cluster would accept its upgrade, or say why it will not")
         .after_help(
             "Exit status: 0 ready, 1 not ready, 2 bad input or a report that could not be written. Nothing is stored in the cluster.",
         )
-        .args(OPTIONS.iter().map(flag))
+        .help_template(format!("{{about}}\n\n{EXAMPLES}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}"))
+.args(flags)
         .arg(output.default_value("text").help("How to print the result"));
     let completions = Command::new("completions")
         .about("Print a completion script")
@@ -143,4 +180,18 @@ fn content(option: &str, noun: &str, path: &str) -> Result<String, String> {
             shown.unwrap_or("that was named".into())
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_option_answers_one_question() {
+        let mut placed = Vec::from_iter(QUESTIONS.iter().flat_map(|it| it.1.split(' ')));
+        let mut all = Vec::from_iter(OPTIONS.iter().map(|it| it.name));
+        placed.sort_unstable();
+        all.sort_unstable();
+        assert_eq!(placed, all);
+    }
 }

@@ -130,6 +130,10 @@ impl<'a> Snapshot<'a> {
             .await
     }
 
+    pub async fn all<T: DeserializeOwned + 'static>(&self, target: Target) -> List<T> {
+        self.list(&target, &Query::default()).await
+    }
+
     /// For a kind that few clusters have. RBAC forbids a list before it looks whether there is one.
     pub async fn list_if_served<T: DeserializeOwned + 'static>(
         &self,
@@ -324,13 +328,7 @@ impl<'a> Snapshot<'a> {
                 .map(|name| all.clone().within(name))
                 .collect()
         };
-        let query = Query::default();
-        let lists = each(
-            targets
-                .iter()
-                .map(|target| self.list::<Rc<Budget>>(target, &query)),
-        )
-        .await;
+        let lists = each(targets.into_iter().map(|it| self.all::<Rc<Budget>>(it))).await;
         Fact::from_iter(lists)
             .map(|lists| lists.iter().flat_map(|list| list.iter().cloned()).collect())
     }
@@ -402,11 +400,7 @@ impl<'a> Snapshot<'a> {
         phase: Phase,
         resource: &str,
     ) -> List<T> {
-        at_served_version(async |version| {
-            self.list(&phase.target(version, resource), &Query::default())
-                .await
-        })
-        .await
+        at_served_version(async |version| self.all(phase.target(version, resource)).await).await
     }
 
     pub async fn policy_object<T: DeserializeOwned + Clone + 'static>(

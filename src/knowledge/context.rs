@@ -8,8 +8,8 @@ use super::upgrade::Upgrade;
 use crate::{
     cluster::{Server, Snapshot},
     findings::Outcome,
-    knowledge::{admission, admission::Sender},
-    model::{answer::Fact, part::Part},
+    knowledge::admission::Sender,
+    model::part::Part,
     settings::Settings,
 };
 
@@ -64,27 +64,5 @@ impl<'a> Context<'a> {
             .await
             .into_iter()
             .collect()
-    }
-}
-
-impl Outcome {
-    /// Unwraps a read that a check rests on. Forbidden, it leaves a gap; failed, it blocks. Either
-    /// way None does not mean that all is well.
-    pub fn require<T>(&mut self, snapshot: &Snapshot, what: &str, fact: Fact<T>) -> Option<T> {
-        match fact {
-            Fact::Found(value) => return Some(value),
-            Fact::Absent => {}
-            Fact::Unreadable(failure) if failure.is_forbidden() => {
-                self.gap(format!("{what} may not be read"), failure);
-            }
-            Fact::Unreadable(failure) => {
-                self.absorb(admission::unread(
-                    &snapshot.url().to_string(),
-                    what,
-                    failure,
-                ));
-            }
-        }
-        None
     }
 }

@@ -5,6 +5,7 @@ mod context;
 pub mod drain;
 pub mod kubeadm;
 pub mod nodes;
+mod require;
 pub mod rollout;
 pub mod target;
 pub mod upgrade;

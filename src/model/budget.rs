@@ -52,11 +52,7 @@ pub struct Status {
 
 impl Budget {
     pub fn object(&self) -> Object {
-        Object::within(
-            "PodDisruptionBudget",
-            &self.metadata.namespace,
-            &self.metadata.name,
-        )
+        self.metadata.object("PodDisruptionBudget")
     }
 
     pub fn part(&self) -> Part {

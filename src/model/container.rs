@@ -1,7 +1,10 @@
 //! Which container of a Pod runs a program, and with which flags. The shared Pod type leaves that
 //! out, to stay small.
 
-use std::{ops::Deref, path::PathBuf};
+use std::{
+    ops::Deref,
+    path::{Path, PathBuf},
+};
 
 use serde::{
     Deserialize, Deserializer,
@@ -239,6 +242,14 @@ pub struct Mount {
     pub at: PathBuf,
 }
 
+/// The host's file that a container with these mounts sees at `path`.
+pub fn on_host(path: &str, mounts: &[Mount]) -> Option<PathBuf> {
+    let holding = mounts
+        .iter()
+        .filter_map(|it| Some((it, Path::new(path).strip_prefix(&it.at).ok()?)));
+    let (mount, rest) = holding.max_by_key(|(it, _)| it.at.iter().count())?;
+    Some(mount.host.iter().chain(rest).collect())
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,12 +1,17 @@
 //! The few fields that we read of Pods and Nodes. Whole ones would not fit: a cluster has 150,000.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Deref,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{
     NodeSelector, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint,
 };
 use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
 
 use super::{Object, part::Part, pod_spec::PodSpec, quantity::Amounts, scheduling::CORDON};
 
@@ -34,6 +39,11 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// For a kind in namespaces.
+    pub fn object(&self, kind: &str) -> Object {
+        Object::within(kind, &self.namespace, &self.name)
+    }
+
     pub fn controller(&self) -> Option<&Owner> {
         self.owner_references.iter().find(|owner| owner.controller)
     }
@@ -126,6 +136,10 @@ pub struct NodeInfo {
 }
 
 impl Node {
+    pub fn object(&self) -> Object {
+        Object::global("Node", &self.metadata.name)
+    }
+
     pub fn is_ready(&self) -> bool {
         self.status.conditions.when("Ready", "True").is_some()
     }
@@ -280,7 +294,7 @@ impl Pod {
     }
 
     pub fn object(&self) -> Object {
-        Object::within("Pod", &self.metadata.namespace, &self.metadata.name)
+        self.metadata.object("Pod")
     }
 
     pub fn part(&self) -> Part {
@@ -415,4 +429,13 @@ pub struct NodeAffinity {
 /// How long ago `then` was; zero if it is yet to come.
 pub fn age(now: Timestamp, then: Timestamp) -> Duration {
     now.duration_since(then).try_into().unwrap_or_default()
+}
+
+pub fn namespaces_of(pods: &[impl Deref<Target = Pod>]) -> BTreeSet<&str> {
+    pods.iter().map(|it| &*it.metadata.namespace).collect()
+}
+
+/// None of what is no list.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

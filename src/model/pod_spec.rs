@@ -86,7 +86,6 @@ struct Claim {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Container {
-    image: String,
     resources: Resources,
     ports: Vec<HostPort>,
     restart_policy: String,

@@ -32,6 +32,11 @@ impl Target {
         Self::new(K::API_VERSION, K::URL_PATH_SEGMENT)
     }
 
+    /// In kube-system.
+    pub fn system<K: k8s_openapi::Resource>() -> Self {
+        Self::of::<K>().within(super::SYSTEM)
+    }
+
     pub fn within(self, namespace: &str) -> Self {
         Self {
             namespace: Some(namespace.into()),

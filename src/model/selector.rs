@@ -72,6 +72,15 @@ fn word(text: &str, punctuation: &str) -> Option<String> {
         .then(|| word.to_owned())
 }
 
+/// Each as a key, an operator and values.
+pub fn terms(selector: &LabelSelector) -> impl Iterator<Item = (&str, &str, &[String])> {
+    let labels = selector.match_labels.iter().flatten();
+    let labels = labels.map(|(key, value)| (&**key, "In", std::slice::from_ref(value)));
+    labels.chain(selector.match_expressions.iter().flatten().map(|it| {
+        let values = it.values.as_deref().unwrap_or_default();
+        (&*it.key, &*it.operator, values)
+    }))
+}
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -28,8 +28,7 @@ fn budget(number: usize) -> Finding {
     }
     .seen("It wants them all.")
     .remedy("Add a replica.")
-    .command(object.kubectl("edit"))
-    .about(object)
+    .culprit(object, "edit")
 }
 
 fn warning(code: Code, name: &str) -> Finding {

@@ -6,7 +6,7 @@ use super::{Observation, Report, Verdict, digest, timeline::Timeline};
 use crate::{
     findings::{Finding, Status},
     model::Outlook,
-    text::{counted, printable_line, some_of, span},
+    text::{counted, printable_line, some_of, span, uncapitalised},
 };
 
 /// The verdict, and what blocked for how long.
@@ -109,14 +109,8 @@ pub fn msg(verdict: &Verdict, elapsed: Duration, last: &Observation) -> Option<S
         Outlook::Unknown => "Waiting longer may or may not help",
         Outlook::Transient => "Waiting longer should help",
     };
-    let (message, remedy) = (first.message.trim_end_matches('.'), &first.remedy.advice);
-    let mut letters = remedy.chars();
-    let remedy: String = letters
-        .next()
-        .map(|letter| letter.to_ascii_lowercase())
-        .into_iter()
-        .chain(letters)
-        .collect();
+    let message = first.message.trim_end_matches('.');
+    let remedy = uncapitalised(&first.remedy.advice);
     Some(format!(
         "{state} after {} ({}{others}): {message}. {outlook}: {remedy}",
         span(elapsed),

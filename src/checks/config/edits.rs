@@ -1,10 +1,7 @@
 //! What a static Pod runs with and the stored configuration does not explain. kubeadm writes each
 //! manifest anew from that configuration, so the rest vanishes.
 
-use std::{
-    path::{Path, PathBuf},
-    rc::Rc,
-};
+use std::{path::Path, rc::Rc};
 
 use super::{
     containers,
@@ -23,7 +20,7 @@ use crate::{
         Outlook::Permanent,
         SYSTEM, arguments,
         arguments::Argument,
-        container::{Container, Mount},
+        container::{Container, Mount, on_host},
         objects::Node,
     },
     releases::Release,
@@ -240,21 +237,6 @@ fn is_of_kms(mount: &Mount, container: &Container) -> bool {
         .flat_map(|it| [it.name.as_str(), &it.mount_path])
         .chain(mount.host.to_str());
     names.any(|it| it.to_lowercase().contains("kms"))
-}
-
-/// The host's file that a container with these mounts sees at `path`.
-fn on_host(path: &str, mounts: &[Mount]) -> Option<PathBuf> {
-    let within = |mount: &Mount| {
-        Some((
-            Path::new(path).strip_prefix(&mount.at).ok()?,
-            mount.host.clone(),
-        ))
-    };
-    let (rest, host) = mounts
-        .iter()
-        .filter_map(within)
-        .min_by_key(|(rest, _)| rest.as_os_str().len())?;
-    Some(host.join(rest))
 }
 
 fn undone(manifest: &Manifest, edits: &[String]) -> Finding {

@@ -81,9 +81,7 @@ pub fn refusals(inventory: &Inventory, release: &Release) -> Outcome {
         .map(|it| of_program(inventory, release, it))
         .collect();
     outcome.extend(of_kubeadm(inventory, release));
-    let on_its_host = |it: Finding| it.affecting([inventory.host.clone()]);
-    outcome.findings = outcome.findings.into_iter().map(on_its_host).collect();
-    outcome
+    outcome.map(|it| it.affecting([inventory.host.clone()]))
 }
 
 fn of_program(
@@ -120,10 +118,7 @@ fn of_program(
         .chain([flags])
         .filter_map(|it| target::inventory_gap(inventory, it));
     outcome.gaps.extend(gaps);
-    for finding in &mut outcome.findings {
-        finding.object = Some(Object::global("Inventory", &component.to_string()));
-    }
-    outcome
+    outcome.map(|it| it.about(Object::global("Inventory", &component.to_string())))
 }
 
 fn extra_args(inventory: &Inventory, variable: &str) -> Vec<Argument> {

@@ -17,19 +17,19 @@ use serde_json::Value;
 
 use self::workloads::{DaemonSet, StaticPod};
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::Snapshot,
     findings::Outcome,
     knowledge::{
         Stored,
         kubeadm::{
             configuration::ClusterConfiguration,
-            control_plane_nodes,
+            control_plane_nodes, pods_labelled,
             stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
         },
         target,
         upgrade::Upgrade,
     },
-    model::{SYSTEM, answer::Fact, request::Target},
+    model::{answer::Fact, request::Target},
     releases::Release,
 };
 
@@ -122,7 +122,7 @@ async fn kube_proxy(
     configuration: &Value,
     is_managed: bool,
 ) -> Outcome {
-    let target = Target::of::<apps::DaemonSet>().within(SYSTEM);
+    let target = Target::system::<apps::DaemonSet>();
     let set = snapshot.get::<DaemonSet>(&target.named("kube-proxy")).await;
     let is_absent = matches!(set, Fact::Absent);
     let mut outcome = refusals::of_kube_proxy(release, configuration, is_managed, !is_absent);
@@ -137,13 +137,8 @@ async fn static_pods(
     release: Option<&Release>,
     cluster: &ClusterConfiguration,
 ) -> Outcome {
-    let target = Target::of::<core::Pod>().within(SYSTEM);
-    let query = Query::labelled("tier=control-plane");
-    let (pods, nodes) = join(
-        snapshot.list::<StaticPod>(&target, &query),
-        control_plane_nodes(snapshot),
-    )
-    .await;
+    let pods = pods_labelled::<StaticPod>(snapshot, "tier=control-plane");
+    let (pods, nodes) = join(pods, control_plane_nodes(snapshot)).await;
     let mut outcome = Outcome::default();
     let nodes = outcome.require(snapshot, "the Nodes", nodes);
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {

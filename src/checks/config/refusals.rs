@@ -369,20 +369,18 @@ impl<'a> Judge<'a> {
         for (gate, needed) in unmet {
             let fault =
                 format!("the gate {gate} ends up on, and needs {needed}, which ends up off");
-            let mut finding = self
+            let finding = self
                 .conflict(Code::FeatureGateRefused, &fault)
                 .seen(format!(
                     "So says the table of Kubernetes {}, counting defaults, AllAlpha and AllBeta.",
                     release.version
                 ));
-            if emulated.is_some() {
-                finding.demote(
-                    Doubtful,
-                    "the gates of an emulated version have other defaults",
-                );
-            }
+            let reason = "the gates of an emulated version have other defaults";
             let change = format!("In {}, turn {needed} on or {gate} off", self.place);
-            self.refused.push((finding, change));
+            self.refused.push((
+                finding.demoted_if(emulated.is_some(), Doubtful, reason),
+                change,
+            ));
         }
     }
 }

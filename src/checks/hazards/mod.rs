@@ -19,13 +19,7 @@ use crate::{
 
 pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
     let mut outcome = Outcome::default();
-    let all = outcome
-        .require(
-            snapshot,
-            "the webhook configurations",
-            snapshot.webhooks().await,
-        )
-        .unwrap_or_default();
+    let all = outcome.require_webhooks(snapshot).await;
     let closed = || all.iter().filter(|webhook| webhook.fails_closed());
     let own = closed()
         .filter_map(|webhook| Some(webhook.client_config.service.as_ref()?.namespace.as_str()));
@@ -34,11 +28,8 @@ pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
         .chain(webhooks::LEASE_NAMESPACES)
         .collect();
     let namespaces = outcome
-        .require(
-            snapshot,
-            "the Namespaces' labels",
-            snapshot.namespaces(&names).await,
-        )
+        .require_namespaces(snapshot, &names)
+        .await
         .unwrap_or_default();
     let of_webhooks = each(closed().map(|webhook| of_webhook(snapshot, webhook, &namespaces)));
     let of_policies = join_all(Phase::BOTH.map(|phase| of_policies(snapshot, phase, &namespaces)));
@@ -104,9 +95,7 @@ async fn node_updates(
     if !(scope.has_object_selector() && scope.has_rule_for(&any)) {
         return vec![any];
     }
-    let nodes = outcome
-        .require(snapshot, "the Nodes", snapshot.nodes().await)
-        .unwrap_or_default();
+    let nodes = outcome.require_nodes(snapshot).await.unwrap_or_default();
     nodes.iter().map(|node| update(&node.metadata)).collect()
 }
 
@@ -132,12 +121,7 @@ async fn of_webhook(
         if own_pods.iter().flatten().any(gates) {
             by_scope.push(webhooks::gates_itself(webhook, service));
         }
-        outcome.require(snapshot, &service.object().to_string(), backends.service);
-        outcome.require(
-            snapshot,
-            &format!("the endpoints of {}", service.object()),
-            backends.slices,
-        );
+        outcome.require_backends(snapshot, &backends);
     }
     if webhook.is_conditional() {
         outcome.notes.extend(by_scope.iter().map(|finding| {

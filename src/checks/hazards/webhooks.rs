@@ -32,10 +32,9 @@ fn webhook_hazard(code: Code, webhook: &Webhook, state: &str, remedy: &str) -> F
         outlook,
         format!("Webhook {} fails closed and {state}.", webhook.name),
     )
-    .about(webhook.object())
     .concerning(&webhook.name)
     .remedy(remedy)
-    .command(webhook.object().kubectl("edit"))
+    .culprit(webhook.object(), "edit")
 }
 
 pub fn no_endpoints(webhook: &Webhook, backends: &Backends) -> Option<Finding> {

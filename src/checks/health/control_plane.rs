@@ -6,20 +6,14 @@ use jiff::Timestamp;
 
 use crate::{
     findings::{Code, Finding, Outcome},
+    knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER},
     model::{
         Distribution, Object, Outlook,
         objects::{Node, Pod},
     },
 };
 
-const ETCD: &str = "etcd";
-const API_SERVER: &str = "kube-apiserver";
-const COMPONENTS: [&str; 4] = [
-    ETCD,
-    API_SERVER,
-    "kube-controller-manager",
-    "kube-scheduler",
-];
+const COMPONENTS: [&str; 4] = [ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER];
 
 /// One instance of a component.
 struct Member<'a> {
@@ -35,7 +29,7 @@ impl<'a> Member<'a> {
     fn of_node(node: &'a Node, now: Timestamp) -> Self {
         Self {
             node: &node.metadata.name,
-            object: Object::global("Node", &node.metadata.name),
+            object: node.object(),
             is_up: node.is_ready(),
             is_running: true,
             down_for: node.troubled_for(now),
@@ -143,9 +137,8 @@ fn is_down(component: &str, member: &Member, all: &[Member], by_kubeadm: bool) -
         member.object
     ))
     .concerning(component)
-    .about(member.object.clone())
     .remedy("If it lasts, repair it before upgrading any other node.")
-    .command(member.object.kubectl("describe"));
+    .culprit(member.object.clone(), "describe");
     match consequence {
         Some(consequence) => finding.promote(consequence),
         None if component == ETCD && by_kubeadm => {
@@ -157,7 +150,7 @@ fn is_down(component: &str, member: &Member, all: &[Member], by_kubeadm: bool) -
 }
 
 fn no_pod(component: &str, node: &Node) -> Finding {
-    let node = Object::global("Node", &node.metadata.name);
+    let node = node.object();
     let message = format!("{node} has no Pod of {component}, as the others of its role do.");
     Finding::warning(Code::ControlPlaneDegraded, Outlook::Unknown, message)
         .seen("It is counted neither as up nor as down: it may run without a mirror Pod, or have been removed.")

@@ -9,19 +9,19 @@ use std::rc::Rc;
 
 use futures_util::future::{join, join3, join4};
 use k8s_openapi::{
-    api::{
-        apps::v1::{DaemonSet, Deployment},
-        core::v1::Pod,
-    },
+    api::apps::v1::{DaemonSet, Deployment},
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
-use kube::core::{Expression, Selector};
 
 use self::addons::ApiService;
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::Snapshot,
     findings::{Check, Outcome},
-    knowledge::{Stored, upgrade::Upgrade},
+    knowledge::{
+        Stored,
+        kubeadm::{control_plane_pods, pods_labelled},
+        upgrade::Upgrade,
+    },
     model::{Distribution, SYSTEM, objects::Node, request::Target, workload::Workload},
 };
 
@@ -32,10 +32,9 @@ pub async fn run(
         snapshot,
     }: Stored<'_>,
 ) -> Outcome {
-    let tier = Selector::from(Expression::Equal("tier".into(), "control-plane".into()));
     let (nodes, pods, Upgrade { distribution, .. }, mut outcome) = join4(
         snapshot.nodes(),
-        snapshot.pods_labelled(SYSTEM, &tier),
+        control_plane_pods(snapshot),
         upgrade.with_kubelets(snapshot),
         addons(snapshot),
     )
@@ -57,11 +56,11 @@ pub async fn run(
 }
 
 async fn addons(snapshot: &Snapshot<'_>) -> Outcome {
-    let (mut outcome, all) = (Outcome::default(), Query::default());
+    let mut outcome = Outcome::default();
     let (services, daemon_sets, deployments) = join3(
-        snapshot.list::<ApiService>(&Target::of::<APIService>(), &all),
-        snapshot.list::<Workload>(&Target::of::<DaemonSet>().within(SYSTEM), &all),
-        snapshot.list::<Workload>(&Target::of::<Deployment>().within(SYSTEM), &all),
+        snapshot.all::<ApiService>(Target::of::<APIService>()),
+        snapshot.all::<Workload>(Target::system::<DaemonSet>()),
+        snapshot.all::<Workload>(Target::system::<Deployment>()),
     )
     .await;
     let now = snapshot.now();
@@ -92,12 +91,8 @@ async fn storage(
         return Outcome::noting("etcd's size: no node of this K3s runs etcd");
     }
     let (mut outcome, mut sizes) = (Outcome::default(), Vec::new());
-    let query = Query::labelled("tier=control-plane,component=etcd");
-    let (metrics, pods) = join(
-        snapshot.metrics(),
-        snapshot.list::<etcd::Member>(&Target::of::<Pod>().within(SYSTEM), &query),
-    )
-    .await;
+    let members = pods_labelled(snapshot, "component=etcd,tier=control-plane");
+    let (metrics, pods) = join(snapshot.metrics(), members).await;
     // Each server asks one of the members, whose files differ in size.
     for (url, metrics) in metrics {
         let Some(metrics) = outcome.require(snapshot, &format!("/metrics of {url}"), metrics)

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::{
     findings::{Code, Finding},
-    model::{Object, Outlook, objects::Node},
+    model::{Outlook, objects::Node},
     text::excerpt,
 };
 
@@ -20,7 +20,7 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
         None => "Its kubelet has never reported".into(),
     };
     let outlook = Outlook::after(node.troubled_for(now));
-    let node = Object::global("Node", &node.metadata.name);
+    let node = node.object();
     let finding = Finding::warning(Code::NodeNotReady, outlook, format!("{node} is not Ready."))
         .seen(format!("{evidence}."))
         .remedy("Check its kubelet, container runtime and network plugin; if the machine is gone, delete the Node.");

@@ -103,13 +103,11 @@ impl FlagsFile {
             self.kubeadm,
             excerpt(&flag.name)
         );
-        let mut finding = refused(KUBEADM_FLAGS, message)
+        let finding = refused(KUBEADM_FLAGS, message)
             .seen("kubeadm splits the whole file at white space, and joins a word that has no = to the next.")
             .remedy(format!("Make the file one line with no comment, {VARIABLE}=\"FLAGS\", and write each flag as --name=value with no quotes of its own."));
-        if !is_garbled {
-            finding.demote(Doubtful, "the kubelet may well start without that flag");
-        }
-        Some(finding)
+        let reason = "the kubelet may well start without that flag";
+        Some(finding.demoted_if(!is_garbled, Doubtful, reason))
     }
 }
 

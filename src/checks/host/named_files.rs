@@ -1,13 +1,16 @@
 //! The files that the stored ClusterConfiguration names. It is one for all control-plane nodes, so
 //! each of them must have every file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{file, shown};
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::kubeadm::configuration::{ClusterConfiguration, SECTIONS},
-    model::Outlook::Permanent,
+    model::{
+        Outlook::Permanent,
+        container::{Mount, on_host},
+    },
     settings::Inventory,
 };
 
@@ -34,11 +37,8 @@ pub struct Named {
     may_be_kubesprays: bool,
 }
 
-/// `mounts` gives the host paths and mount paths that a program's manifest has now.
-pub fn named(
-    cluster: &ClusterConfiguration,
-    mounts: impl Fn(&str) -> Vec<(PathBuf, PathBuf)>,
-) -> Vec<Named> {
+/// `mounts` gives those that a program's manifest has now.
+pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>) -> Vec<Named> {
     let mut all = vec![];
     for field in ["caFile", "certFile", "keyFile"] {
         let setting = format!("etcd.external.{field}");
@@ -52,20 +52,14 @@ pub fn named(
     for (program, section) in SECTIONS {
         let stored = cluster.extra_volumes(section).into_iter();
         let mut mounts = mounts(program);
-        mounts.extend(stored.map(|(_, it)| (it.host, it.at)));
+        mounts.extend(stored.map(|(_, it)| it));
         for argument in cluster.extra_args(section) {
             let is_in = |list: &str| list.split(' ').any(|name| name == argument.name);
-            let inside = Path::new(&argument.value);
             if !(is_in(READ) || is_in(READ_OF_KUBESPRAYS)) || argument.value.contains("$(") {
                 continue;
             }
-            let below = mounts.iter().filter_map(|(host, at)| {
-                let rest = inside.strip_prefix(at).ok()?;
-                Some((at.iter().count(), host.iter().chain(rest).collect()))
-            });
-            let nearest = below.max_by_key(|(length, _)| *length);
             all.push(Named {
-                path: nearest.map_or(inside.into(), |(_, path)| path),
+                path: on_host(&argument.value, &mounts).unwrap_or(argument.value.into()),
                 setting: format!("--{} in {section}.extraArgs", argument.name),
                 reader: program,
                 may_be_kubesprays: is_in(READ_OF_KUBESPRAYS),
@@ -148,7 +142,11 @@ mod tests {
                 {"name": "b", "hostPath": "/one.yaml", "mountPath": "/in/deep/a.yaml", "pathType": "File"},
             ],
         }}));
-        let found = named(&cluster, |_| vec![("/srv".into(), "/patched".into())]);
+        let patched = Mount {
+            host: "/srv".into(),
+            at: "/patched".into(),
+        };
+        let found = named(&cluster, |_| vec![patched.clone()]);
         let paths: Vec<_> = found.iter().map(|it| it.path.to_str().unwrap()).collect();
         let expected = "/out/policy.yaml /one.yaml /srv/ca.pem /etc/ssl/certs/oidc.pem /one.yaml";
         assert_eq!(paths.join(" "), expected);

@@ -14,8 +14,14 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
+    knowledge::kubeadm::configuration::SECTIONS,
     model::{
-        Outlook::Permanent, SYSTEM, arguments, arguments::Argument, container, container::Container,
+        Outlook::Permanent,
+        SYSTEM, arguments,
+        arguments::Argument,
+        container,
+        container::{Container, Mount},
+        objects::items,
     },
     releases::{ApiReferences, Release},
     text::{excerpt, quote},
@@ -29,10 +35,6 @@ pub struct Manifest {
     pod: Value,
     /// Those of the program that the file is named after.
     flags: Vec<Argument>,
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn is_named(name: &Value) -> bool {
@@ -66,16 +68,7 @@ impl Manifest {
             .about(file(path))
             .seen(format!("The file is passed over: {why}."))
             .remedy("Mend the file, or move it out of the folder.");
-        let programs = [
-            "kube-apiserver",
-            "kube-controller-manager",
-            "kube-scheduler",
-            "etcd",
-        ];
-        if programs
-            .iter()
-            .any(|program| path == kubeadms_path(program))
-        {
+        if SECTIONS.iter().any(|it| path == kubeadms_path(it.0)) {
             finding = finding.remedy("Mend the file, or restore it from a backup.");
             finding.promote("kubeadm reads it before it writes the new one");
         }
@@ -113,13 +106,14 @@ impl Manifest {
         volume["hostPath"]["path"].as_str()
     }
 
-    /// The host path and the mount path of each of the host's folders and files that it mounts.
-    pub fn mounts(&self) -> Vec<(PathBuf, PathBuf)> {
+    /// The host's folders and files that it mounts.
+    pub fn mounts(&self) -> Vec<Mount> {
         let mounts =
             items(&self.pod["spec"]["containers"]).flat_map(|it| items(&it["volumeMounts"]));
         let paths = |mount: &Value| {
             let host = self.host_path(mount["name"].as_str()?)?;
-            Some((host.into(), mount["mountPath"].as_str()?.into()))
+            let (host, at) = (host.into(), mount["mountPath"].as_str()?.into());
+            Some(Mount { host, at })
         };
         mounts.filter_map(paths).collect()
     }
@@ -203,18 +197,17 @@ pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
             );
             let away = copy.path.ancestors().nth(2).unwrap_or(Path::new("/"));
             let [from, to] = [&*copy.path, away].map(|it| quote(&it.to_string_lossy()));
-            let mut finding = Finding::blocker(Code::StaticPodDuplicate, Permanent, message)
+            let finding = Finding::blocker(Code::StaticPodDuplicate, Permanent, message)
                 .about(file(&copy.path))
                 .seen(format!("So does {original}. The kubelet loads every file whose name has no leading dot, and either may win."))
                 .remedy("Move the copy out of the folder.")
                 .command(format!("mv -i {from} {to}"));
-            if namespace != SYSTEM || !["kube-apiserver", "etcd"].contains(&name) {
-                finding.demote(
-                    Doubtful,
-                    "the upgrade may well finish, with the copy still running",
-                );
-            }
-            findings.push(finding);
+            let reason = "the upgrade may well finish, with the copy still running";
+            findings.push(finding.demoted_if(
+                namespace != SYSTEM || !["kube-apiserver", "etcd"].contains(&name),
+                Doubtful,
+                reason,
+            ));
         }
     }
     findings

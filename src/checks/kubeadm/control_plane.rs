@@ -25,7 +25,7 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
         .get("Ready")
         .filter(|ready| node.is_control_plane() && ready.status != "True")?;
     let outlook = Outlook::after(node.troubled_for(now));
-    let node = Object::global("Node", &node.metadata.name);
+    let node = node.object();
     let finding = Finding::blocker(
         Code::ControlPlaneNotReady,
         outlook,

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use futures_util::future::{join_all, join4};
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::core::{Expression, Selector};
+use kube::core::Expression;
 use serde_json::Value;
 
 use self::leases::Leadership;
@@ -23,10 +23,10 @@ use crate::{
     knowledge::{
         Context,
         admission::{JobAndPod, job_pod},
-        kubeadm::{cluster_configuration, control_plane_nodes, job},
+        kubeadm::{cluster_configuration, control_plane_nodes, control_plane_pods, job},
     },
     model::{
-        Outlook, SYSTEM,
+        Outlook,
         answer::Fact,
         objects::{Node, OS_LABEL, Pod},
         part::Part,
@@ -46,12 +46,11 @@ pub async fn run(context: Context<'_>) -> Outcome {
         outcome.absorb(allow_for_ignored_job(context, of_job));
         return outcome;
     }
-    let tier = Selector::from(Expression::Equal("tier".into(), "control-plane".into()));
     let (admission, nodes, leaders, pods) = join4(
         admission(context, &mut outcome),
         control_plane_nodes(snapshot),
         leaders(snapshot),
-        snapshot.pods_labelled(SYSTEM, &tier),
+        control_plane_pods(snapshot),
     )
     .await;
     let mut of_job = admission.outcome;
@@ -140,7 +139,7 @@ async fn candidates(
 
 /// The findings about the controller-manager's and the scheduler's Leases.
 async fn leaders(snapshot: &Snapshot<'_>) -> Fact<Vec<Finding>> {
-    let target = Target::of::<Lease>().within(SYSTEM);
+    let target = Target::system::<Lease>();
     let listed = snapshot.list::<Lease>(&target, &Query::default()).await;
     // A slow dry run moves the clock on, so the Leases are judged as of their reading.
     let now = snapshot.now();

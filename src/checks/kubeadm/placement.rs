@@ -94,7 +94,7 @@ pub fn unschedulable(
     let nearest = all.first()?;
     let describe =
         |node: &Obstacles| format!("{} {}", node.node.metadata.name, node.reasons.join(" and "));
-    let node = Object::global("Node", &nearest.node.metadata.name);
+    let node = nearest.node.object();
     let message = format!(
         "No node can run the Pod of kubeadm's health-check Job{by_then}: {}.",
         some_of(all.iter().map(describe), 3)
@@ -138,7 +138,7 @@ pub async fn crowded_out(context: Context<'_>, pod: &Value) -> Outcome {
     if !is_the_schedulers || !(has_needs(&typed) || settings.checks.contains(&Check::Rollout)) {
         return outcome;
     }
-    let nodes = outcome.require(snapshot, "the Nodes", snapshot.nodes().await);
+    let nodes = outcome.require_nodes(snapshot).await;
     let Some((nodes, neighbours)) = nodes.zip(Neighbours::of(&typed, snapshot, &mut outcome).await)
     else {
         return outcome;
@@ -199,7 +199,7 @@ fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
     let open = all
         .iter()
         .find(|node| node.node.is_windows() && node.reasons.len() == 1)?;
-    let node = Object::global("Node", &open.node.metadata.name);
+    let node = open.node.object();
     let message = format!(
         "The Pod of kubeadm's health-check Job may be put on {node}, which runs \
          Windows and cannot start it."

@@ -120,14 +120,9 @@ impl Controller {
     }
 
     /// For a blocker that depends on its release or its settings.
-    pub fn if_found(&self, mut finding: Finding) -> Finding {
-        if self.tag.is_none() {
-            finding.demote(
-                Doubtful,
-                "the controller's release and settings could not all be read",
-            );
-        }
-        finding
+    pub fn if_found(&self, finding: Finding) -> Finding {
+        let reason = "the controller's release and settings could not all be read";
+        finding.demoted_if(self.tag.is_none(), Doubtful, reason)
     }
 
     pub fn name(&self) -> &str {

@@ -10,7 +10,6 @@ use crate::{
     cluster::{Query, Snapshot},
     findings::{Code, Finding, Grounds::Doubtful, Outcome},
     model::{
-        Object,
         Outlook::{Permanent, Unknown},
         request::Target,
         workload::Workload,
@@ -121,8 +120,7 @@ pub fn down(plan: &Plan, deployments: &[Deployment], now: Timestamp) -> Option<F
         return None;
     }
     let namespace = &plan.metadata.namespace;
-    let object =
-        |it: &Workload| Object::within("Deployment", &it.metadata.namespace, &it.metadata.name);
+    let object = |it: &Workload| it.metadata.object("Deployment");
     let controllers: Vec<_> = deployments
         .filter_map(|it| Some((it, watched(it)?)))
         .collect();
@@ -153,16 +151,11 @@ pub fn down(plan: &Plan, deployments: &[Deployment], now: Timestamp) -> Option<F
         return Some(finding);
     }
     // A controller may run in some other way, which only the status that it writes would show.
-    let mut finding = blocker(Unknown, format!("no {NAME} was found"))
+    let finding = blocker(Unknown, format!("no {NAME} was found"))
         .seen("No Deployment has its image or labels, and the Plan has no status.")
         .remedy(format!("Install the controller in {namespace}."));
-    if plan.is_probe {
-        finding.demote(
-            Doubtful,
-            "a probe has no status that could show a controller",
-        );
-    }
-    (!plan.has_status()).then_some(finding)
+    let reason = "a probe has no status that could show a controller";
+    (!plan.has_status()).then_some(finding.demoted_if(plan.is_probe, Doubtful, reason))
 }
 
 #[cfg(test)]

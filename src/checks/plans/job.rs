@@ -13,7 +13,7 @@ use super::{
 };
 use crate::model::{
     Image,
-    objects::{HOST_LABEL, Labels, Node},
+    objects::{HOST_LABEL, Labels, Node, items},
     request::{Target, Verb, Write},
 };
 
@@ -308,10 +308,6 @@ impl Job<'_> {
             "volumeMounts": Vec::from_iter(usual.into_iter().chain(secrets).chain(of_host)),
         })
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// A dot in the Secret's name stays, although no volume's name may have one.

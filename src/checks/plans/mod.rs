@@ -73,7 +73,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         of_plan.absorb(unvalidated(context, plan).await);
         outcome.absorb(of_plan.in_part(&plan.part()));
     }
-    let Some(nodes) = outcome.require(snapshot, "the Nodes", snapshot.nodes().await) else {
+    let Some(nodes) = outcome.require_nodes(snapshot).await else {
         return outcome;
     };
     outcome.absorb(mistakes(&plans, &nodes));

@@ -12,7 +12,7 @@ use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::rollout::placing::Neighbours,
     model::{
-        Object, Outlook,
+        Outlook,
         Outlook::Permanent,
         objects::{HOST_LABEL, Node, Placement, Pod},
         scheduling,
@@ -93,7 +93,7 @@ impl Candidate {
                 plan.object(),
                 some_of(each(), 3)
             );
-            let describe = Object::global("Node", &worst.metadata.name).kubectl("describe");
+            let describe = worst.object().kubectl("describe");
             let (outlook, remedy, command) = if !worst.is_ready() {
                 let outlook = Outlook::after(worst.troubled_for(now));
                 (outlook, "If it lasts, repair the node.", describe)
@@ -195,7 +195,7 @@ impl Candidate {
             return Some(
                 finding
                     .remedy("If it lasts, repair the node.")
-                    .command(Object::global("Node", &first.metadata.name).kubectl("describe")),
+                    .command(first.object().kubectl("describe")),
             );
         }
         let pasted = |taint: &&&Taint| {

@@ -140,8 +140,7 @@ pub fn tokenless(plan: &Plan, pod: &Value) -> Option<Finding> {
     let finding = Finding::blocker(Code::RbacDenied, Permanent, message)
         .seen("The admitted Pod mounts none, as under automountServiceAccountToken: false.")
         .remedy("Name another ServiceAccount in the Plan, or let this one's token be mounted.")
-        .command(account(plan).kubectl("edit"))
-        .concerning(format!("the token for {}", plan.object()))
-        .about(account(plan));
+        .culprit(account(plan), "edit")
+        .concerning(format!("the token for {}", plan.object()));
     (!mounts.any(is_token)).then_some(finding)
 }

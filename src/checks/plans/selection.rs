@@ -83,21 +83,8 @@ fn requires(plan: &Plan, key: &str, value: Option<&str>) -> bool {
 
 /// Each term of its selector: the key, whether a node must have it, and the values.
 fn requirements(plan: &Plan) -> impl Iterator<Item = (&str, bool, &[String])> {
-    let selector = plan.spec.node_selector.iter();
-    let labels = selector
-        .clone()
-        .flat_map(|it| it.match_labels.iter().flatten());
-    let expressions = selector.flat_map(|it| it.match_expressions.iter().flatten());
-    labels
-        .map(|(key, value)| (key.as_str(), true, std::slice::from_ref(value)))
-        .chain(expressions.map(|it| {
-            let is_required = ["In", "Exists"].contains(&it.operator.as_str());
-            (
-                it.key.as_str(),
-                is_required,
-                it.values.as_deref().unwrap_or_default(),
-            )
-        }))
+    let terms = plan.spec.node_selector.iter().flat_map(selector::terms);
+    terms.map(|(key, operator, values)| (key, ["In", "Exists"].contains(&operator), values))
 }
 
 fn is_left_behind(node: &Node, plan: &Plan, plans: &[Plan]) -> bool {

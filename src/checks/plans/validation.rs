@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use super::plan::{Plan, Window};
 use crate::{
     findings::{Code, Finding},
-    model::Outlook::Permanent,
+    model::{Outlook::Permanent, selector},
     text::excerpt,
 };
 
@@ -27,9 +27,8 @@ pub fn cannot_start(plan: &Plan, subject: &str, cause: &str, remedy: &str) -> Fi
     Finding::blocker(Code::PlanStalled, Permanent, message)
         .seen("The controller makes no Job for such a Plan.")
         .remedy(remedy)
-        .command(plan.object().kubectl("edit"))
+        .culprit(plan.object(), "edit")
         .concerning(subject)
-        .about(plan.object())
 }
 
 pub fn faults(plan: &Plan) -> Vec<Finding> {
@@ -140,9 +139,8 @@ pub fn dead_ends(plan: &Plan) -> impl Iterator<Item = Finding> {
         Finding::blocker(Code::PlanStalled, Permanent, message)
             .seen("The controller sets those labels in the write that marks and uncordons a node.")
             .remedy("Keep its value to 63 letters, digits, dashes, dots and underscores.")
-            .command(plan.object().kubectl("edit"))
+            .culprit(plan.object(), "edit")
             .concerning("postCompleteLabels")
-            .about(plan.object())
     });
     shut.into_iter().chain(unmarked)
 }
@@ -179,17 +177,8 @@ pub fn go_duration(text: &str) -> Option<kube::core::Duration> {
 }
 
 /// The key of the first term that Kubernetes makes no selector of.
-fn invalid_term(selector: &LabelSelector) -> Option<&String> {
-    let labels = (selector.match_labels.iter().flatten())
-        .map(|(key, value)| (key, "In", std::slice::from_ref(value)));
-    let expressions = (selector.match_expressions.iter().flatten()).map(|it| {
-        (
-            &it.key,
-            &*it.operator,
-            it.values.as_deref().unwrap_or_default(),
-        )
-    });
-    let invalid = labels.chain(expressions).find(|(key, operator, values)| {
+fn invalid_term(selector: &LabelSelector) -> Option<&str> {
+    let invalid = selector::terms(selector).find(|(key, operator, values)| {
         let operators = match values {
             [] => ["Exists", "DoesNotExist"],
             _ => ["In", "NotIn"],

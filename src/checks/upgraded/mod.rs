@@ -3,21 +3,21 @@
 mod goal;
 mod stragglers;
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::collections::BTreeSet;
 
 use futures_util::future::join3;
-use k8s_openapi::api::{apps::v1::DaemonSet, core::v1::Pod};
+use k8s_openapi::api::apps::v1::DaemonSet;
 
 use self::goal::Goal;
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::Snapshot,
     findings::Outcome,
     knowledge::{
         Stored,
-        kubeadm::{cluster_configuration, configuration::ClusterConfiguration},
+        kubeadm::{cluster_configuration, configuration::ClusterConfiguration, pods_labelled},
         nodes,
     },
-    model::{Distribution, SYSTEM, answer::Fact, request::Target},
+    model::{Distribution, answer::Fact, request::Target},
 };
 
 pub async fn run(
@@ -88,12 +88,6 @@ pub async fn run(
     outcome
 }
 
-async fn pods_labelled(snapshot: &Snapshot<'_>, label: &str) -> Fact<Rc<Vec<stragglers::Pod>>> {
-    snapshot
-        .list(&Target::of::<Pod>().within(SYSTEM), &Query::labelled(label))
-        .await
-}
-
 async fn kube_proxy(
     snapshot: &Snapshot<'_>,
     goal: &Goal<'_>,
@@ -102,13 +96,13 @@ async fn kube_proxy(
     is_whole: bool,
 ) -> Outcome {
     let mut outcome = Outcome::default();
-    let target = Target::of::<DaemonSet>().within(SYSTEM).named("kube-proxy");
+    let target = Target::system::<DaemonSet>().named("kube-proxy");
     let set = snapshot.get::<stragglers::DaemonSet>(&target).await;
     if configuration.disables("proxy") || matches!(set, Fact::Absent) {
         outcome.note("kube-proxy: kubeadm runs none here");
         return outcome;
     }
-    let pods = pods_labelled(snapshot, "k8s-app=kube-proxy").await;
+    let pods = pods_labelled::<stragglers::Pod>(snapshot, "k8s-app=kube-proxy").await;
     let set = outcome.require(snapshot, "kube-proxy's DaemonSet", set);
     if let Some((set, pods)) = set.zip(outcome.require(snapshot, "kube-proxy's Pods", pods)) {
         let pods = Vec::from_iter(pods.iter().filter(|pod| nodes.contains(pod.node())));

@@ -53,28 +53,18 @@ fn off_target(goal: &Goal, subject: &str, running: &str, remedy: &str) -> Outcom
     }
 }
 
-fn about(object: Object, source: &str, mut outcome: Outcome) -> Outcome {
-    let findings = outcome.findings.into_iter();
-    outcome.findings = findings
-        .map(|it| {
-            it.about(object.clone())
-                .seen(format!("So says its {source}."))
-        })
-        .collect();
-    outcome
+fn about(object: Object, source: &str, outcome: Outcome) -> Outcome {
+    let evidence = format!("So says its {source}.");
+    outcome.map(|it| it.about(object.clone()).seen(&evidence))
 }
 
 pub fn of_server(goal: &Goal, url: &str, version: &str) -> Outcome {
-    let mut outcome = off_target(goal, &format!("The API server {url}"), version, FINISH);
-    let findings = outcome.findings.into_iter();
-    outcome.findings = findings
+    off_target(goal, &format!("The API server {url}"), version, FINISH)
         .map(|it| it.on(&url).seen("So says its /version."))
-        .collect();
-    outcome
 }
 
 pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
-    let object = Object::global("Node", &node.metadata.name);
+    let object = node.object();
     let version = &node.status.node_info.kubelet_version;
     let remedy = "Install the target's kubelet there, and restart it.";
     let mut outcome = off_target(goal, &format!("The kubelet of {object}"), version, remedy);
@@ -90,7 +80,7 @@ pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
 }
 
 pub fn cordoned(node: &Node) -> Option<Finding> {
-    let object = Object::global("Node", &node.metadata.name);
+    let object = node.object();
     let finding = Finding::warning(
         Code::NodeLeftCordoned,
         Permanent,

@@ -145,7 +145,7 @@ impl Preflight<'_> {
                 of.unwrap_or_default(),
                 excerpt(plugin)
             );
-            let mut finding = self
+            let finding = self
                 .refusal(
                     &what,
                     PLUGINS,
@@ -157,10 +157,7 @@ impl Preflight<'_> {
                     self.release.kubeadm.images.coredns
                 ))
                 .about(the_config_map());
-            if verdict == Verdict::NotKnown {
-                finding.demote(Doubtful, INCOMPLETE);
-            }
-            Some(finding)
+            Some(finding.demoted_if(verdict == Verdict::NotKnown, Doubtful, INCOMPLETE))
         };
         let of_plugin = |(plugin, options): (String, _)| match unknown(&plugin, None) {
             Some(finding) => vec![finding],

@@ -10,21 +10,18 @@ mod path;
 mod runtime;
 
 use futures_util::future::{join, join3};
-use k8s_openapi::api::{
-    apps::v1::Deployment,
-    core::v1::{ConfigMap, Pod},
-};
+use k8s_openapi::api::{apps::v1::Deployment, core::v1::ConfigMap};
 
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
     knowledge::{
         Stored,
-        kubeadm::{cluster_configuration, configuration::ClusterConfiguration},
+        kubeadm::{cluster_configuration, configuration::ClusterConfiguration, pods_labelled},
         target,
         upgrade::Upgrade,
     },
-    model::{Distribution::Kubeadm, SYSTEM, answer::Fact, request::Target, version::Version},
+    model::{Distribution::Kubeadm, answer::Fact, request::Target, version::Version},
     releases::Release,
     text::excerpt,
 };
@@ -104,9 +101,9 @@ async fn coredns(
         };
     };
     let (config_map, deployments) = join(
-        snapshot.get::<ConfigMap>(&Target::of::<ConfigMap>().within(SYSTEM).named("coredns")),
+        snapshot.get::<ConfigMap>(&Target::system::<ConfigMap>().named("coredns")),
         snapshot.list::<Deployment>(
-            &Target::of::<Deployment>().within(SYSTEM),
+            &Target::system::<Deployment>(),
             &Query::labelled(coredns::SELECTOR),
         ),
     )
@@ -144,10 +141,7 @@ async fn etcd(
     let Some(release) = release else {
         return outcome;
     };
-    let members = Query::labelled("component=etcd,tier=control-plane");
-    let pods = snapshot
-        .list::<etcd::Pod>(&Target::of::<Pod>().within(SYSTEM), &members)
-        .await;
+    let pods = pods_labelled(snapshot, "component=etcd,tier=control-plane").await;
     if let Some(pods) = outcome.require(snapshot, "etcd's Pods", pods) {
         outcome.absorb(etcd::judge(release, configuration, &pods));
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use self::quotas::{Create, Quota};
 use crate::{
-    cluster::{Query, each},
+    cluster::each,
     findings::{
         Code, Finding, Gap,
         Grounds::{Doubtful, Harmless},
@@ -30,7 +30,7 @@ use crate::{
         },
     },
     model,
-    model::{SYSTEM, objects::Node, part::Part, request::Target},
+    model::{answer::Fact, objects::Node, part::Part, request::Target},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());
@@ -89,19 +89,18 @@ pub async fn run(context: Context<'_>) -> Outcome {
 }
 
 /// None in a round that leaves some objects out.
-async fn quotas(context: Context<'_>, outcome: &mut Outcome) -> Rc<Vec<Quota>> {
-    if context.parts.is_some() {
-        return Rc::default();
-    }
-    let target = Target::of::<ResourceQuota>().within(SYSTEM);
-    let quotas = context.snapshot.list(&target, &Query::default()).await;
-    outcome
-        .require(
-            context.snapshot,
-            "the ResourceQuotas of kube-system",
-            quotas,
-        )
-        .unwrap_or_default()
+async fn quotas(
+    Context {
+        snapshot, parts, ..
+    }: Context<'_>,
+    outcome: &mut Outcome,
+) -> Rc<Vec<Quota>> {
+    let all = match parts {
+        Some(_) => Fact::Absent,
+        None => snapshot.all(Target::system::<ResourceQuota>()).await,
+    };
+    let all = outcome.require(snapshot, "the ResourceQuotas of kube-system", all);
+    all.unwrap_or_default()
 }
 
 /// The control plane's where there are any. None if this round does not ask about them.

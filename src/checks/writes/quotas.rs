@@ -71,11 +71,9 @@ pub fn too_small(quota: &Quota, creates: &[Create], has_several_nodes: bool) -> 
             false => certain(false) + certain(true),
         };
         (room < charged.len()).then(|| {
-            let mut finding = no_room(quota, resource, room, &charged);
-            if room >= at_once {
-                finding.demote(Doubtful, "kubeadm may leave some of them alone, or create them after the quota is counted again");
-            }
-            finding
+            let finding = no_room(quota, resource, room, &charged);
+let reason = "kubeadm may leave some of them alone, or create them after the quota is counted again";
+            finding.demoted_if(room >= at_once, Doubtful, reason)
         })
     };
     quota.status.hard.0.iter().filter_map(of_resource).collect()

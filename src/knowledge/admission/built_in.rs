@@ -184,10 +184,9 @@ pub fn invalid(subject: &str, words: &str, mutators: &[Object]) -> Finding {
         some_of(mutators, 3)
     );
     Finding::blocker(Code::ObjectInvalid, Permanent, message)
-        .about(first.clone())
         .remedy(
             "Correct what the evidence names; if a mutation adds it, exclude this \
              object from that mutation.",
         )
-        .command(first.kubectl("edit"))
+        .culprit(first.clone(), "edit")
 }

@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 
 use crate::model::{
     SYSTEM,
+    objects::items,
     request::{Target, User, Verb, Write},
 };
+
+const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 
 /// `admitted` is the server's answer to `job`, with its defaults, its generated labels and any
 /// mutations.
@@ -16,47 +19,40 @@ pub fn of(job: &Write, admitted: &Value) -> Write {
         &job.body
     };
     let (metadata, template) = (&source["metadata"], &source["spec"]["template"]);
-    let name = metadata["name"].as_str().unwrap_or("job");
-    let inherited = template["metadata"]["finalizers"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .cloned();
-    let finalizers: Vec<_> = inherited
-        .chain(["batch.kubernetes.io/job-tracking".into()])
-        .collect();
+    let owner = json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "name": metadata["name"].as_str().unwrap_or("job"),
+        "uid": metadata["uid"].as_str().unwrap_or("00000000-0000-0000-0000-000000000000"),
+    });
+    let label = format!("the Pod of {}", job.label);
+    let mut pod = from_template(label, template, owner, "job-controller");
+    let own = items(&template["metadata"]["finalizers"]).cloned();
+    pod.body["metadata"]["finalizers"] = own.chain([TRACKING.into()]).collect();
+    pod.target.namespace.clone_from(&job.target.namespace);
+    pod
+}
+
+/// As any built-in controller does it, whose ServiceAccount is `account`. It has no namespace yet.
+pub fn from_template(label: String, template: &Value, mut owner: Value, account: &str) -> Write {
+    owner["controller"] = true.into();
+    owner["blockOwnerDeletion"] = true.into();
     let pod = json!({
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {
-            "generateName": format!("{name}-"),
+            "generateName": format!("{}-", owner["name"].as_str().unwrap_or_default()),
             "labels": template["metadata"]["labels"],
             "annotations": template["metadata"]["annotations"],
-            "finalizers": finalizers,
-            "ownerReferences": [{
-                "apiVersion": "batch/v1",
-                "kind": "Job",
-                "name": name,
-                "uid": metadata["uid"].as_str().unwrap_or("00000000-0000-0000-0000-000000000000"),
-                "controller": true,
-                "blockOwnerDeletion": true,
-            }],
+            "finalizers": template["metadata"]["finalizers"],
+            "ownerReferences": [owner],
         },
         "spec": template["spec"],
     });
-    let target = Target {
-        namespace: job.target.namespace.clone(),
-        ..Target::new("v1", "pods")
-    };
     Write {
-        user: Some(User::service_account(SYSTEM, "job-controller")),
+        user: Some(User::service_account(SYSTEM, account)),
         field_manager: "kube-controller-manager",
         wants_object: true,
-        ..Write::new(
-            format!("the Pod of {}", job.label),
-            Verb::Create,
-            target,
-            pod,
-        )
+        ..Write::new(label, Verb::Create, Target::new("v1", "pods"), pod)
     }
 }

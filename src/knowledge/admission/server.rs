@@ -140,11 +140,8 @@ pub fn timeout(url: &str, subject: &str) -> Finding {
 
 /// A discovered server that we cannot ask.
 pub fn out_of_reach(finding: Finding) -> Finding {
-    let mut finding = finding
-        .remedy("Run from a control-plane node to check that server too, or set api_servers.");
-    finding.demote(
-        Doubtful,
-        "the cluster lists this server, and it may be up but closed to this host",
-    );
+    let reason = "the cluster lists this server, and it may be up but closed to this host";
     finding
+        .remedy("Run from a control-plane node to check that server too, or set api_servers.")
+        .demoted(Doubtful, reason)
 }

@@ -123,13 +123,16 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
         pod.node(),
         pod.object()
     );
-    let mut finding = Finding::blocker(Code::DrainRefused, Permanent, message)
+    let finding = Finding::blocker(Code::DrainRefused, Permanent, message)
         .seen(format!("The drain runs without {setting}."))
         .remedy(format!(
             "Remove the Pod, or set spec.drain.{setting} to true in the Plan."
         ));
-    if !is_certain {
-        finding.demote(Doubtful, "kubectl evicts such a Pod from 1.34 on");
-    }
-    Some(finding.about(pod.object()).in_part(pod.part()))
+    let reason = "kubectl evicts such a Pod from 1.34 on";
+    Some(
+        finding
+            .demoted_if(!is_certain, Doubtful, reason)
+            .about(pod.object())
+            .in_part(pod.part()),
+    )
 }

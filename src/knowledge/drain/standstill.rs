@@ -8,7 +8,7 @@ use super::operators::Operator;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object, Outlook,
+        Outlook,
         Outlook::{Permanent, Transient, Unknown},
         objects::{Node, Pod},
         workload::Workload,
@@ -48,8 +48,7 @@ pub fn judge(operator: &Operator, held: &str, signs: &Signs) -> Option<Finding> 
         return Some(finding.command(pod.object().kubectl("describe")));
     }
     if !is_up && let Some(deployment) = deployment {
-        let metadata = &deployment.metadata;
-        let object = Object::within("Deployment", &metadata.namespace, &metadata.name);
+        let object = deployment.metadata.object("Deployment");
         return Some(match deployment.wanted() {
             0 => blocker(Permanent, "its operator is scaled to zero")
                 .seen(format!("{object} wants no Pod."))

@@ -187,7 +187,7 @@ pub fn removed(
         some_of(&nodes, 4),
         webhook.name
     );
-    let mut finding = if gated.is_empty() {
+    let finding = if gated.is_empty() {
         Finding::warning(Code::DrainRemovesWebhook, outlook, format!("{start}."))
     } else {
         Finding::blocker(
@@ -196,12 +196,8 @@ pub fn removed(
             format!("{start} and must admit {}.", some_of(&gated, 3)),
         )
     };
-    if webhook.is_conditional() {
-        finding.demote(
-            Doubtful,
-            "its matchConditions, which are not evaluated here, may exempt these requests",
-        );
-    }
+    let reason = "its matchConditions, which are not evaluated here, may exempt these requests";
+    let finding = finding.demoted_if(webhook.is_conditional(), Doubtful, reason);
     let first = if outlook == Permanent {
         "Run a replica on another node first"
     } else {

@@ -7,12 +7,13 @@ use crate::model::{arguments::Argument, container::Mount};
 pub const ETCD: &str = "etcd";
 pub const API_SERVER: &str = "kube-apiserver";
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+pub const SCHEDULER: &str = "kube-scheduler";
 
 /// Each program that kubeadm runs as a static Pod, and the field that configures it.
 pub const SECTIONS: [(&str, &str); 4] = [
     (API_SERVER, "apiServer"),
     (CONTROLLER_MANAGER, "controllerManager"),
-    ("kube-scheduler", "scheduler"),
+    (SCHEDULER, "scheduler"),
     (ETCD, "etcd.local"),
 ];
 

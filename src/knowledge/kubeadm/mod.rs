@@ -6,15 +6,19 @@ pub mod stored;
 
 use std::rc::Rc;
 
+use k8s_openapi::api::core::v1 as core;
 use kube::core::Expression;
+use serde::de::DeserializeOwned;
 
 use self::{configuration::ClusterConfiguration, stored::KUBEADM};
 use crate::{
-    cluster::Snapshot,
+    cluster::{Query, Snapshot},
     findings::Outcome,
     model::{
+        SYSTEM,
         answer::Fact,
-        objects::{CONTROL_PLANE_LABEL, Node},
+        objects::{CONTROL_PLANE_LABEL, Node, Pod},
+        request::Target,
     },
 };
 
@@ -36,4 +40,18 @@ pub async fn cluster_configuration(
 
 pub fn mirror_pod_name(node: &str) -> String {
     format!("kube-apiserver-{node}")
+}
+
+pub async fn control_plane_pods(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Pod>>> {
+    let tier = Expression::Equal("tier".into(), "control-plane".into());
+    snapshot.pods_labelled(SYSTEM, &tier.into()).await
+}
+
+/// Of kube-system, with more of each than the shared Pod type keeps.
+pub async fn pods_labelled<T: DeserializeOwned + 'static>(
+    snapshot: &Snapshot<'_>,
+    labels: &str,
+) -> Fact<Rc<Vec<T>>> {
+    let target = Target::system::<core::Pod>();
+    snapshot.list(&target, &Query::labelled(labels)).await
 }

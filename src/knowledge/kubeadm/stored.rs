@@ -52,7 +52,7 @@ impl Source {
     }
 
     pub fn target(&self) -> Target {
-        Target::of::<ConfigMap>().within(SYSTEM).named(self.name)
+        Target::system::<ConfigMap>().named(self.name)
     }
 
     /// None if it holds none that can be read. Why not is for the `config` check to say.

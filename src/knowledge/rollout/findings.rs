@@ -15,7 +15,7 @@ use crate::{
         Object,
         Outlook::{Permanent, Unknown},
     },
-    text::{counted, excerpt, quote, some_of},
+    text::{counted, excerpt, quote, some_of, uncapitalised},
 };
 
 pub struct Story<'a> {
@@ -376,8 +376,7 @@ impl Story<'_> {
 
 /// One sentence of two remedies, the better first.
 pub(super) fn or_else(better: &str, sentence: &str) -> String {
-    let (initial, rest) = sentence.split_at_checked(1).unwrap_or(("", sentence));
-    format!("{better}; otherwise {}{rest}", initial.to_lowercase())
+    format!("{better}; otherwise {}", uncapitalised(sentence))
 }
 
 pub(super) fn owner(pod: &Pod) -> &Object {

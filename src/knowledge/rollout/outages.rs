@@ -72,17 +72,13 @@ pub async fn foresee(snapshot: &Snapshot<'_>, survey: &Survey, order: &mut Order
             let names = volumes.keys().map(|it| it.to_string());
             outcome.extend(finding.map(|it| it.affecting(names)));
         }
-        let webhooks = snapshot.webhooks().await;
-        let webhooks = outcome.require(snapshot, "the webhook configurations", webhooks);
-        let webhooks = webhooks.unwrap_or_default();
+        let webhooks = outcome.require_webhooks(snapshot).await;
         for loss in drain::lost_webhooks(snapshot, &webhooks, &[leaving], &mut outcome).await {
             let homes = homes(&loss.pods);
             if homes.len() > 1 && is_exposed(&loss.pods) && batches.join(&homes) {
                 // By the time of the workers, kubeadm's own writes are done.
-                let mut said = drain::explain_loss(snapshot, &loss, &[]).await;
-                let cured = said.findings.drain(..).map(|it| it.remedy(cure_for_pods()));
-                said.findings = cured.map(|it| it.routine_if(false)).collect();
-                outcome.absorb(said);
+                let said = drain::explain_loss(snapshot, &loss, &[]).await;
+                outcome.absorb(said.map(|it| it.remedy(cure_for_pods()).routine_if(false)));
             }
         }
     }

@@ -47,8 +47,7 @@ impl Neighbours {
             true => all().map(|it| it.metadata.namespace.as_str()).collect(),
             false => BTreeSet::new(),
         };
-        let namespaces = snapshot.namespaces(&names).await;
-        let namespaces = outcome.require(snapshot, "the Namespaces' labels", namespaces)?;
+        let namespaces = outcome.require_namespaces(snapshot, &names).await?;
         Some(Self { pods, namespaces })
     }
 

@@ -15,14 +15,14 @@ use super::{
     world::World,
 };
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::Snapshot,
     findings::Outcome,
     knowledge::{Context, drain},
     model::{
-        Object, SYSTEM,
+        Object,
         answer::Fact,
         budget::Budgets,
-        objects::{Node, Pod},
+        objects::{Node, Pod, namespaces_of},
         request::Target,
     },
 };
@@ -75,15 +75,9 @@ pub async fn survey(
     let ended: Vec<_> = all.iter().filter(has_ended).cloned().collect();
     let mut pods = all.clone();
     pods.retain(|pod| survey::takes_part(pod) && known.contains(pod.node()));
-    let names = pods
-        .iter()
-        .map(|pod| pod.metadata.namespace.as_str())
-        .collect();
-    let budgets = outcome.require(
-        snapshot,
-        "the PodDisruptionBudgets",
-        snapshot.budgets(&names).await,
-    )?;
+    let names = namespaces_of(&pods);
+    let budgets = snapshot.budgets(&names).await;
+    let budgets = outcome.require(snapshot, "the PodDisruptionBudgets", budgets)?;
     let leaving: Vec<_> = pods
         .iter()
         .map(Rc::as_ref)
@@ -98,10 +92,13 @@ pub async fn survey(
     let (mut of_replacements, mut of_budgets) = (Outcome::default(), Outcome::default());
     let tried = if is_for_plans { &guarded } else { &leaving };
     let has_claims = pods.iter().any(|pod| !pod.spec.claims.is_empty());
-    let (target, query) = (Target::of::<PersistentVolume>(), Query::default());
     let volumes = async {
         match has_claims {
-            true => snapshot.list::<Volume>(&target, &query).await,
+            true => {
+                snapshot
+                    .all::<Volume>(Target::of::<PersistentVolume>())
+                    .await
+            }
             false => Fact::Absent,
         }
     };
@@ -200,9 +197,7 @@ pub async fn has_autoscaler(
     };
     let is_made_by_one =
         |node: &Rc<Node>| node.metadata.labels.contains_key("karpenter.sh/nodepool");
-    let status = Target::of::<ConfigMap>()
-        .within(SYSTEM)
-        .named("cluster-autoscaler-status");
+    let status = Target::system::<ConfigMap>().named("cluster-autoscaler-status");
     pods.iter().any(is_one)
         || nodes.iter().any(is_made_by_one)
         || outcome

@@ -5,12 +5,15 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::model::{
-    Object, SYSTEM,
-    objects::{Meta, Owner, Partial, Pod},
-    pod_spec::PodSpec,
-    quantity::Amounts,
-    request::{Target, User, Verb, Write},
+use crate::{
+    knowledge::admission::job_pod,
+    model::{
+        Object,
+        objects::{Meta, Owner, Partial, Pod},
+        pod_spec::PodSpec,
+        quantity::Amounts,
+        request::{Target, Write},
+    },
 };
 
 pub const REVISION: &str = "controller-revision-hash";
@@ -129,37 +132,17 @@ impl Controller {
             return None;
         }
         let template: Value = serde_json::from_str(self.spec.template.as_ref()?.get()).ok()?;
-        let mut pod = json!({
-            "apiVersion": "v1",
-            "kind": "Pod",
-            "metadata": {
-                "generateName": format!("{}-", object.name),
-                "labels": template["metadata"]["labels"],
-                "annotations": template["metadata"]["annotations"],
-                "finalizers": template["metadata"]["finalizers"],
-                "ownerReferences": [{
-                    "apiVersion": kind.api_version,
-                    "kind": kind.name,
-                    "name": object.name,
-                    "uid": self.metadata.uid,
-                    "controller": true,
-                    "blockOwnerDeletion": true,
-                }],
-            },
-            "spec": template["spec"].as_object()?,
-        });
+        template["spec"].as_object()?;
+        let owner = json!({"apiVersion": kind.api_version, "kind": kind.name, "name": object.name, "uid": self.metadata.uid});
+        let label = format!("a new Pod of {object}");
+        let mut pod = job_pod::from_template(label, &template, owner, kind.account);
+        pod.target.namespace = Some(self.metadata.namespace.clone());
+        // They are of the workload as it has long been.
+        pod.wants_warnings = false;
         if kind.name == "StatefulSet" {
-            self.add_identity(&mut pod, sibling);
+            self.add_identity(&mut pod.body, sibling);
         }
-        let target = Target::new("v1", "pods").within(&self.metadata.namespace);
-        Some(Write {
-            user: Some(User::service_account(SYSTEM, kind.account)),
-            field_manager: "kube-controller-manager",
-            wants_object: true,
-            // They are of the workload as it has long been.
-            wants_warnings: false,
-            ..Write::new(format!("a new Pod of {object}"), Verb::Create, target, pod)
-        })
+        Some(pod)
     }
 
     /// That of the next ordinal: the evicted Pod still holds its own name.

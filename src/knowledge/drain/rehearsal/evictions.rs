@@ -31,7 +31,7 @@ use crate::{
         answer::Fact,
         budget::{Budgets, Hold},
         matching::Namespaces,
-        objects::Pod,
+        objects::{Pod, namespaces_of},
     },
 };
 
@@ -115,16 +115,9 @@ pub async fn rehearse(
         .flatten()
         .any(|it| it.scope.has_rule_for(&any));
     let mut all_policies = policies.iter().flatten().flat_map(|list| list.iter());
-    let names = pods
-        .iter()
-        .map(|pod| pod.metadata.namespace.as_str())
-        .collect();
+    let names = namespaces_of(&pods);
     let namespaces = if meets_webhooks {
-        outcome.require(
-            snapshot,
-            "the Namespaces' labels",
-            snapshot.namespaces(&names).await,
-        )
+        outcome.require_namespaces(snapshot, &names).await
     } else if all_policies.any(|it| it.spec.match_constraints.has_rule_for(&any)) {
         snapshot.namespaces(&names).await.into_found()
     } else {
@@ -201,7 +194,7 @@ async fn unasked(
             admission::webhook::down("evictions", &facts).map(|it| affecting(it, &certain)),
         );
         if let Some(backends) = facts.backends {
-            follow_up::require_backends(sender.snapshot, &backends, &mut outcome);
+            outcome.require_backends(sender.snapshot, &backends);
         }
     }
     outcome
@@ -309,13 +302,8 @@ impl<'a> Evictor<'a> {
 
     async fn explain(self, holds: Holds<'a>, unasked: &[Vec<&Pod>]) -> Outcome {
         let outcomes = each(holds.0.values().map(async |held| {
-            let mut outcome = self.explain_held(held).await;
-            outcome.findings = outcome
-                .findings
-                .into_iter()
-                .map(|it| affecting(it, &held.pods))
-                .collect();
-            outcome
+            let outcome = self.explain_held(held).await;
+            outcome.map(|it| affecting(it, &held.pods))
         }));
         let mut outcome: Outcome = outcomes.await.into_iter().collect();
         if !unasked.is_empty() {
@@ -362,11 +350,7 @@ impl<'a> Evictor<'a> {
                     }
                     None => None,
                 };
-                outcome.findings = outcome
-                    .findings
-                    .into_iter()
-                    .map(|it| webhooks::as_eviction(it, refused, standstill.as_ref()))
-                    .collect();
+                outcome = outcome.map(|it| webhooks::as_eviction(it, refused, standstill.as_ref()));
             }
         }
         outcome

@@ -17,7 +17,7 @@ use crate::{
         standstill::Signs,
     },
     model::{
-        admission::{Backends, Webhook},
+        admission::Webhook,
         answer::Fact,
         budget::{Budget, Budgets, Hold},
         objects::{Node, Partial, Pod},
@@ -36,21 +36,8 @@ pub async fn explain_stored_hold(
     let Hold::Budget(holding) = all.hold(pod)? else {
         return budgets::overlap(pod, all);
     };
-    let webhooks = outcome.require(
-        snapshot,
-        "the webhook configurations",
-        snapshot.webhooks().await,
-    );
-    Some(
-        budget(
-            snapshot,
-            holding,
-            pods,
-            &webhooks.unwrap_or_default(),
-            outcome,
-        )
-        .await,
-    )
+    let webhooks = outcome.require_webhooks(snapshot).await;
+    Some(budget(snapshot, holding, pods, &webhooks, outcome).await)
 }
 
 /// For a budget that holds `pods`, at least one. A read that the verdict rests on is required of `outcome`.
@@ -125,8 +112,7 @@ pub async fn standstill(
     own.retain(|pod| pod.is_healthy() || pod.is_starting());
     let deployments = match own.is_empty() {
         true => {
-            let all = Target::of::<Deployment>();
-            let all = snapshot.list(&all, &Query::default()).await;
+            let all = snapshot.all(Target::of::<Deployment>()).await;
             outcome.require(snapshot, "the Deployments", all)
         }
         false => None,
@@ -211,11 +197,10 @@ pub async fn storage(snapshot: &Snapshot<'_>, pod: &Pod, outcome: &mut Outcome) 
     }
     let target =
         |resource| Target::new(longhorn::API_VERSION, resource).within(&pod.metadata.namespace);
-    let all = Query::default();
     let (policy, volumes, replicas) = join3(
         snapshot.get(&target("settings").named(longhorn::DRAIN_POLICY)),
-        snapshot.list(&target("volumes"), &all),
-        snapshot.list(&target("replicas"), &all),
+        snapshot.all(target("volumes")),
+        snapshot.all(target("replicas")),
     )
     .await;
     if let Fact::Unreadable(_) = policy {
@@ -231,14 +216,4 @@ pub async fn storage(snapshot: &Snapshot<'_>, pod: &Pod, outcome: &mut Outcome) 
             .require(snapshot, "Longhorn's Replicas", replicas)
             .unwrap_or_default(),
     }
-}
-
-pub fn require_backends(snapshot: &Snapshot<'_>, backends: &Backends, outcome: &mut Outcome) {
-    let service = backends.name.object();
-    outcome.require(snapshot, &service.to_string(), backends.service.clone());
-    outcome.require(
-        snapshot,
-        &format!("the endpoints of {service}"),
-        backends.slices.clone(),
-    );
 }

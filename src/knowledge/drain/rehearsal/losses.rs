@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_util::future::join;
 
-use super::follow_up::{replicas, require_backends};
+use super::follow_up::replicas;
 use crate::{
     cluster::{Snapshot, each},
     findings::{Grounds::Doubtful, Outcome},
@@ -41,7 +41,7 @@ pub async fn lost_webhooks<'a>(
     let at_risk = served.filter(|(_, service)| namespaces.contains(&service.namespace));
     let read = at_risk.map(async |(webhook, service)| (webhook, snapshot.backends(service).await));
     let loss = |(webhook, backends)| {
-        require_backends(snapshot, &backends, outcome);
+        outcome.require_backends(snapshot, &backends);
         let pods = (groups.iter()).find_map(|pods| webhooks::lost_backends(&backends, pods))?;
         Some(Loss {
             webhook,
@@ -83,18 +83,13 @@ pub async fn explain_loss(
         pods,
         replicas,
     };
-    let mut finding = webhooks::removed(
+    let finding = webhooks::removed(
         &removal,
         &later_writes,
         &namespaces.clone().unwrap_or_default(),
         snapshot.now(),
     );
-    if namespaces.is_none() {
-        finding.demote(
-            Doubtful,
-            "the Namespaces' labels, which may exempt these requests, are unknown",
-        );
-    }
-    outcome.absorb(finding);
+    let reason = "the Namespaces' labels, which may exempt these requests, are unknown";
+    outcome.absorb(finding.demoted_if(namespaces.is_none(), Doubtful, reason));
     outcome
 }

@@ -23,7 +23,11 @@ use crate::{
     findings::{Finding, Outcome},
     knowledge::Context,
     model::{
-        answer::Fact, budget::Budgets, matching::Attributes, objects::Pod, part::Part,
+        answer::Fact,
+        budget::Budgets,
+        matching::Attributes,
+        objects::{Pod, namespaces_of},
+        part::Part,
         request::Target,
     },
 };
@@ -78,15 +82,9 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         by_any(|flags| flags.evict),
         by_any(|flags| !flags.skip_stuck),
     );
-    let namespaces = evicted
-        .iter()
-        .map(|pod| pod.metadata.namespace.as_str())
-        .collect();
-    let budgets = outcome.require(
-        snapshot,
-        "the PodDisruptionBudgets",
-        snapshot.budgets(&namespaces).await,
-    );
+    let namespaces = namespaces_of(&evicted);
+    let budgets = snapshot.budgets(&namespaces).await;
+    let budgets = outcome.require(snapshot, "the PodDisruptionBudgets", budgets);
 
     let webhooks = webhooks.as_deref().map(Vec::as_slice);
     let of_drains = drains.iter().map(async |drain| {
