@@ -10,7 +10,7 @@ use crate::{
         drain::{Drain, Flags, rehearse},
         nodes, writes,
     },
-    model::{Distribution::Kubeadm, answer::Fact, part::Part},
+    model::{Distribution::Kubeadm, Fact, Part},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::transport;
-use crate::model::answer::{Answer, Failure, Refusal};
+use crate::model::{Answer, Failure, Refusal};
 
 impl From<transport::Error> for Failure {
     fn from(error: transport::Error) -> Self {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use bytes::Bytes;
 
 use super::body::unexpected;
-use crate::model::answer::Answer;
+use crate::model::Answer;
 
 #[derive(Clone)]
 pub struct Metrics(Rc<str>);

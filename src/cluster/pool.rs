@@ -15,10 +15,7 @@ use super::{
     request,
     transport::{Origin, ServerUrl},
 };
-use crate::model::{
-    answer::{Answer, Fact, Failure},
-    request::Target,
-};
+use crate::model::{Answer, Fact, Failure, Target};
 
 const MOST_SERVERS: usize = 64;
 

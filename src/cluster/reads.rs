@@ -6,7 +6,6 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
     APIGroupList, APIResource, APIResourceList, ListMeta,
 };
 use serde::{Deserialize, de::DeserializeOwned};
-
 use tokio::time::Instant;
 
 use super::{
@@ -17,10 +16,7 @@ use super::{
     server::READ_TIMEOUT,
     transport::Origin,
 };
-use crate::model::{
-    answer::{Answer, Fact, Failure},
-    request::Target,
-};
+use crate::model::{Answer, Fact, Failure, Target};
 
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Ten times the Pods of the largest supported cluster.

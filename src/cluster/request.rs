@@ -7,7 +7,7 @@ use kube::core::{
     request::Error,
 };
 
-use crate::model::request::{Target, User, Verb, Write};
+use crate::model::{Target, User, Verb, Write};
 
 pub type Request = http::Request<Vec<u8>>;
 pub type Built = Result<Request, Error>;

@@ -23,10 +23,7 @@ use super::{
     traffic::Traffic,
     transport::{self, Connection, Origin, ServerUrl},
 };
-use crate::model::{
-    answer::{Answer, Failure, Refusal},
-    request::{User, Write},
-};
+use crate::model::{Answer, Failure, Refusal, User, Write};
 
 pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Lets the server's own 504 arrive before we give up on it.

@@ -21,12 +21,8 @@ use super::{
     transport::ServerUrl,
 };
 use crate::model::{
-    admission::{Backends, Phase, ServiceName, Webhook, WebhookConfiguration},
-    answer::Fact,
-    budget::{Budget, Budgets},
-    matching::{NAME_LABEL, Namespaces},
-    objects::{Meta, Node, Partial, Pod},
-    request::Target,
+    Backends, Budget, Budgets, Fact, Meta, NAME_LABEL, Namespaces, Node, Partial, Phase, Pod,
+    ServiceName, Target, Webhook, WebhookConfiguration,
 };
 
 /// The server goes through all Pods for each list, so for more nodes one list of all is cheaper.

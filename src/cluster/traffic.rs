@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Response, header};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
-use crate::model::{answer::Refusal, objects::age};
+use crate::model::{Refusal, age};
 
 /// So much of an answer weighs as one more request.
 const BYTES_A_REQUEST: usize = 256 * 1024;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{Code, Gap};
 use crate::{
     findings::Origin,
-    model::{Object, Outlook, part::Part},
+    model::{Object, Outlook, Part},
     text,
 };
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Code, Finding, Gap, Grounds, Grounds::Harmless, Rollout, Waived};
 use crate::{
     findings::Origin,
-    model::{Object, Outlook, part::Part},
+    model::{Object, Outlook, Part},
     text::some_of,
 };
 

@@ -9,7 +9,7 @@ use crate::{
     cluster::{Server, Snapshot},
     findings::Outcome,
     knowledge::admission::Sender,
-    model::part::Part,
+    model::Part,
     settings::Settings,
 };
 

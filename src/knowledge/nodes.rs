@@ -6,7 +6,7 @@ use kube::core::SelectorExt;
 
 use crate::{
     findings::{Code, Finding, Outcome},
-    model::{Object, Outlook::Permanent, objects::Node, part::Part},
+    model::{Node, Object, Outlook::Permanent, Part},
     settings::Settings,
 };
 

@@ -6,12 +6,7 @@ use super::admission;
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
-    model::{
-        admission::{Backends, Webhook},
-        answer::Fact,
-        matching::Namespaces,
-        objects::Node,
-    },
+    model::{Backends, Fact, Namespaces, Node, Webhook},
 };
 
 impl Outcome {

@@ -13,13 +13,7 @@ use k8s_openapi::{
 use kube::core::Selector;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{
-    Object,
-    answer::Fact,
-    matching::Scope,
-    objects::{Labels, Meta},
-    request::Target,
-};
+use super::{Fact, Labels, Meta, Object, Target, matching::Scope};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Phase {

@@ -6,11 +6,7 @@ use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr
 use kube::core::{Selector, SelectorExt};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{
-    Object,
-    objects::{Conditions, Meta, Pod},
-    part::Part,
-};
+use super::{Conditions, Meta, Object, Part, Pod};
 
 /// With more evictions than this unconfirmed, the server refuses the next.
 const MOST_DISRUPTED: usize = 2000;

@@ -12,7 +12,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::{Image, arguments, arguments::Argument, quantity::Amounts};
+use super::{Amounts, Image, arguments, arguments::Argument};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

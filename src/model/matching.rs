@@ -3,11 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
 
-use super::{
-    objects::Labels,
-    request::{Target, Verb, Write},
-    selector,
-};
+use super::{Labels, Target, Verb, Write, selector};
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 

@@ -1,27 +1,51 @@
 //! What Kubernetes objects, requests and answers are, and Kubernetes' own rules for them. No I/O.
+//!
+//! The objects are all named from here. A module is public where its functions read by its name.
 
-pub mod admission;
-pub mod answer;
+mod admission;
+mod answer;
 pub mod arguments;
-pub mod budget;
-pub mod certificate;
+mod budget;
+mod certificate;
 pub mod container;
 mod distribution;
 mod image;
-pub mod matching;
+mod matching;
 mod object;
-pub mod objects;
+mod objects;
 mod outlook;
-pub mod part;
-pub mod pod_spec;
-pub mod quantity;
-pub mod request;
+mod part;
+mod pod_spec;
+mod quantity;
+mod request;
 pub mod scheduling;
 pub mod selector;
 pub mod serial;
 pub mod version;
-pub mod workload;
+mod workload;
 
-pub use self::{distribution::Distribution, image::Image, object::Object, outlook::Outlook};
+pub use self::{
+    admission::{
+        Backends, Binding, FailurePolicy, ParamKind, ParamRef, Phase, Policy, ServiceName,
+        Validation, Webhook, WebhookConfiguration,
+    },
+    answer::{Answer, Fact, Failure, Refusal},
+    budget::{Budget, Budgets, Hold},
+    certificate::{Certificate, NOTICE},
+    distribution::Distribution,
+    image::Image,
+    matching::{Attributes, NAME_LABEL, Namespaces},
+    object::Object,
+    objects::{
+        CONTROL_PLANE_LABEL, Conditions, ETCD_LABEL, HOST_LABEL, Labels, Meta, Node, OS_LABEL,
+        Owner, Partial, Placement, Pod, age, items, namespaces_of,
+    },
+    outlook::Outlook,
+    part::Part,
+    pod_spec::{HostPort, PodSpec},
+    quantity::Amounts,
+    request::{Target, User, Verb, Write},
+    workload::Workload,
+};
 
 pub const SYSTEM: &str = "kube-system";

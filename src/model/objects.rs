@@ -13,7 +13,7 @@ use k8s_openapi::api::core::v1::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{Object, part::Part, pod_spec::PodSpec, quantity::Amounts, scheduling::CORDON};
+use super::{Amounts, Object, Part, PodSpec, scheduling::CORDON};
 
 pub type Labels = BTreeMap<String, String>;
 

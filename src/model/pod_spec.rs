@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::{objects::Placement, quantity::Amounts};
+use super::{Amounts, Placement};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Whole")]

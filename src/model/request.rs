@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::objects::Labels;
+use super::Labels;
 
 /// A collection, or one object in it.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{
     NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, Taint, Toleration,
 };
 
-use super::objects::{Node, Placement};
+use super::{Node, Placement};
 
 /// The key of the taint that a cordon brings.
 pub const CORDON: &str = "node.kubernetes.io/unschedulable";

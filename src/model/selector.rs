@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Expression, Selector, SelectorExt};
 
-use super::objects::Labels;
+use super::Labels;
 
 /// A selector that the server would refuse matches nothing.
 pub fn matches(selector: &LabelSelector, labels: &Labels) -> bool {

@@ -3,11 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{
-    Outlook,
-    container::Container,
-    objects::{Conditions, Meta, age},
-};
+use super::{Conditions, Meta, Outlook, age, container::Container};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

@@ -3,7 +3,7 @@
 use crate::{
     cluster::Snapshot,
     findings::{Check, Code, Finding},
-    model::{answer::Fact, request::Target},
+    model::{Fact, Target},
     secrets,
     settings::Settings,
 };

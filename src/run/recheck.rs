@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     findings::{Code, Finding, Outcome},
-    model::part::Part,
+    model::Part,
 };
 
 /// The parts that show the blockers again. None if some blocker takes the whole check.

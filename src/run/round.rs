@@ -12,7 +12,7 @@ use crate::{
     findings,
     findings::{Code, Finding, Gap, Origin, Outcome},
     knowledge::{Context, Local, upgrade::Upgrade},
-    model::{answer::Fact, part::Part},
+    model::{Fact, Part},
     report::{CheckState, Observation, Skipped},
     settings::Settings,
 };

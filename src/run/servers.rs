@@ -6,7 +6,7 @@ use crate::{
     cluster::ServerStatus,
     findings::{Code, Finding, Outcome},
     knowledge::{admission, admission::cause::Refused},
-    model::{Outlook, answer::Failure},
+    model::{Failure, Outlook},
     report::{Observation, ServerState},
 };
 

@@ -16,12 +16,11 @@ use crate::{
         stored::KUBEADM,
     },
     model::{
-        Object,
+        Node, Object,
         Outlook::Permanent,
         SYSTEM, arguments,
         arguments::Argument,
         container::{Container, Mount, on_host},
-        objects::Node,
     },
     releases::Release,
     text::{excerpt, some_of},

@@ -29,7 +29,7 @@ use crate::{
         target,
         upgrade::Upgrade,
     },
-    model::{answer::Fact, request::Target},
+    model::{Fact, Target},
     releases::Release,
 };
 

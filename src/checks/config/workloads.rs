@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ptr};
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::model::{
-    container::{self, Container, Mount, VolumeMount, WithContainers},
-    objects::Labels,
+    Labels, container,
+    container::{Container, Mount, VolumeMount, WithContainers},
 };
 
 pub type DaemonSet = WithContainers<IgnoredAny>;

@@ -10,10 +10,7 @@ use crate::{
     findings::{Grounds::Doubtful, Outcome},
     knowledge::{Stored, admission::webhook::gates_own_pod, writes},
     model::{
-        admission::{Backends, Binding, Phase, Policy, Webhook},
-        answer::Fact,
-        matching::{Attributes, Namespaces},
-        objects::{Labels, Meta},
+        Attributes, Backends, Binding, Fact, Labels, Meta, Namespaces, Phase, Policy, Webhook,
     },
 };
 

@@ -3,12 +3,8 @@
 use crate::{
     findings::{Code, Finding},
     model::{
-        Outlook::Permanent,
-        SYSTEM,
-        admission::{FailurePolicy, Phase, Policy},
-        matching::{Attributes, Namespaces},
-        objects::Labels,
-        request::Target,
+        Attributes, FailurePolicy, Labels, Namespaces, Outlook::Permanent, Phase, Policy, SYSTEM,
+        Target,
     },
     text::some_of,
 };

@@ -7,14 +7,9 @@ use jiff::Timestamp;
 use crate::{
     findings::{Code, Finding},
     model::{
+        Attributes, Backends, Certificate, Fact, Labels, NOTICE, Namespaces,
         Outlook::{Permanent, Unknown},
-        SYSTEM,
-        admission::{Backends, ServiceName, Webhook},
-        answer::Fact,
-        certificate::{Certificate, NOTICE},
-        matching::{Attributes, Namespaces},
-        objects::{Labels, age},
-        request::Target,
+        SYSTEM, ServiceName, Target, Webhook, age,
     },
     text::{quote, span},
 };

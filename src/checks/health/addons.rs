@@ -5,11 +5,7 @@ use serde::Deserialize;
 
 use crate::{
     findings::{Code, Finding},
-    model::{
-        Object, Outlook, SYSTEM,
-        objects::{Conditions, Meta, age},
-        workload::Workload,
-    },
+    model::{Conditions, Meta, Object, Outlook, SYSTEM, Workload, age},
     text::{counted, excerpt},
 };
 

@@ -7,10 +7,7 @@ use jiff::Timestamp;
 use crate::{
     findings::{Code, Finding, Outcome},
     knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER},
-    model::{
-        Distribution, Object, Outlook,
-        objects::{Node, Pod},
-    },
+    model::{Distribution, Node, Object, Outlook, Pod},
 };
 
 const COMPONENTS: [&str; 4] = [ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER];
@@ -162,7 +159,7 @@ fn no_pod(component: &str, node: &Node) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::*, model::objects::ETCD_LABEL};
+    use crate::{fixtures::*, model::ETCD_LABEL};
 
     /// One server for each letter. Its Pod is `u`p, `d`own for a minute, `c`rash-looping, `p`ending
     /// or `m`issing; or its node is `n`ot Ready.

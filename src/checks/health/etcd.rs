@@ -7,9 +7,7 @@ use crate::{
         Grounds::{Doubtful, Harmless},
         Outcome,
     },
-    model::{
-        Object, Outlook::Permanent, SYSTEM, arguments, container::WithContainers, objects::Partial,
-    },
+    model::{Object, Outlook::Permanent, Partial, SYSTEM, arguments, container::WithContainers},
 };
 
 pub type Member = WithContainers<Partial>;

@@ -22,7 +22,7 @@ use crate::{
         kubeadm::{control_plane_pods, pods_labelled},
         upgrade::Upgrade,
     },
-    model::{Distribution, SYSTEM, objects::Node, request::Target, workload::Workload},
+    model::{Distribution, Node, SYSTEM, Target, Workload},
 };
 
 pub async fn run(

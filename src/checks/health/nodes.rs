@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::{
     findings::{Code, Finding},
-    model::{Outlook, objects::Node},
+    model::{Node, Outlook},
     text::excerpt,
 };
 

@@ -7,11 +7,7 @@ use jiff::Timestamp;
 use super::{file, shown};
 use crate::{
     findings::{Code, Finding, Grounds::Harmless},
-    model::{
-        Outlook::Permanent,
-        certificate::{Certificate, NOTICE},
-        objects::age,
-    },
+    model::{Certificate, NOTICE, Outlook::Permanent, age},
     text::span,
 };
 

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Pod;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{input, limits::HOST_FILE_BYTES, model::quantity::Amounts, text::excerpt};
+use crate::{input, limits::HOST_FILE_BYTES, model::Amounts, text::excerpt};
 
 /// They read no further than the first document, even if that is empty.
 pub fn first_document(bytes: &[u8]) -> Result<Value, input::Error> {

@@ -10,7 +10,7 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    model::{Outlook::Permanent, certificate::Certificate, objects::age},
+    model::{Certificate, Outlook::Permanent, age},
     text::excerpt,
 };
 

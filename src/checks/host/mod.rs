@@ -40,7 +40,7 @@ use crate::{
         target,
         upgrade::Upgrade,
     },
-    model::{Distribution, Object, Outlook::Permanent, certificate::Certificate, version::Version},
+    model::{Certificate, Distribution, Object, Outlook::Permanent, version::Version},
     releases::Release,
     settings::{Inventory, Settings},
     text::excerpt,

@@ -21,7 +21,7 @@ use crate::{
         arguments::Argument,
         container,
         container::{Container, Mount},
-        objects::items,
+        items,
     },
     releases::{ApiReferences, Release},
     text::{excerpt, quote},

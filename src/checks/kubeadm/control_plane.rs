@@ -8,10 +8,9 @@ use crate::{
     findings::{Code, Finding},
     knowledge::kubeadm::mirror_pod_name,
     model::{
-        Object, Outlook,
+        Node, Object, Outlook,
         Outlook::{Transient, Unknown},
-        SYSTEM,
-        objects::{Node, Pod},
+        Pod, SYSTEM,
         version::Version,
     },
     text::some_of,

@@ -13,8 +13,7 @@ use crate::{
     model::{
         Object,
         Outlook::{Transient, Unknown},
-        SYSTEM,
-        objects::age,
+        SYSTEM, age,
     },
     text::span,
 };

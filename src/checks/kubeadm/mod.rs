@@ -25,14 +25,7 @@ use crate::{
         admission::{JobAndPod, job_pod},
         kubeadm::{cluster_configuration, control_plane_nodes, control_plane_pods, job},
     },
-    model::{
-        Outlook,
-        answer::Fact,
-        objects::{Node, OS_LABEL, Pod},
-        part::Part,
-        request::{Target, Write},
-        version::Version,
-    },
+    model::{Fact, Node, OS_LABEL, Outlook, Part, Pod, Target, Write, version::Version},
 };
 
 /// An outage is asked again by itself: the state of the nodes cannot make one a warning.

@@ -10,10 +10,9 @@ use crate::{
     findings::{Check, Code, Finding, Outcome},
     knowledge::{Context, rollout::placing::Neighbours},
     model::{
-        Object, Outlook,
+        Node, Object, Outlook,
         Outlook::{Permanent, Unknown},
-        objects::{Node, Placement, Pod},
-        scheduling,
+        Placement, Pod, scheduling,
     },
     text::{quote, some_of},
 };

@@ -9,12 +9,7 @@ use super::{
 use crate::{
     cluster::Snapshot,
     findings::{Finding, Grounds::Doubtful, Outcome},
-    model::{
-        Image,
-        objects::Labels,
-        request::{Target, User},
-        version::numbers,
-    },
+    model::{Image, Labels, Target, User, version::numbers},
 };
 
 /// Where its own manifests keep its settings.

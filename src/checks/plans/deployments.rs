@@ -11,8 +11,7 @@ use crate::{
     findings::{Code, Finding, Grounds::Doubtful, Outcome},
     model::{
         Outlook::{Permanent, Unknown},
-        request::Target,
-        workload::Workload,
+        Target, Workload,
     },
     text::{excerpt, some_of},
 };

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     findings::{Code, Finding},
-    model::{Distribution, Outlook::Permanent, objects::Node},
+    model::{Distribution, Node, Outlook::Permanent},
     text::excerpt,
 };
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::controller::Controller;
-use crate::{findings::Finding, fixtures::*, model::objects::Node};
+use crate::{findings::Finding, fixtures::*, model::Node};
 
 pub const OLD: &str = "v1.32.5+k3s1";
 pub const NEW: &str = "v1.33.2+k3s1";

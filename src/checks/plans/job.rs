@@ -11,11 +11,7 @@ use super::{
     rules::drained_pods,
     validation::go_duration,
 };
-use crate::model::{
-    Image,
-    objects::{HOST_LABEL, Labels, Node, items},
-    request::{Target, Verb, Write},
-};
+use crate::model::{HOST_LABEL, Image, Labels, Node, Target, Verb, Write, items};
 
 const EXCLUSIVE_LABEL: &str = "upgrade.cattle.io/exclusive";
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -41,9 +41,7 @@ use crate::{
         rollout::{Roll, placing::Neighbours},
         writes::eviction,
     },
-    model::{
-        SYSTEM, answer::Fact, matching::Attributes, objects::Node, request::Target, serial::Size,
-    },
+    model::{Attributes, Fact, Node, SYSTEM, Target, serial::Size},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {

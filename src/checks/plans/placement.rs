@@ -11,12 +11,7 @@ use super::plan::{PLAN_LABEL, Plan};
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::rollout::placing::Neighbours,
-    model::{
-        Outlook,
-        Outlook::Permanent,
-        objects::{HOST_LABEL, Node, Placement, Pod},
-        scheduling,
-    },
+    model::{HOST_LABEL, Node, Outlook, Outlook::Permanent, Placement, Pod, scheduling},
     text::some_of,
 };
 

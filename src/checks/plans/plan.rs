@@ -8,12 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::controller::Controller;
-use crate::model::{
-    Object,
-    objects::{Conditions, Labels, Meta, Node},
-    part::Part,
-    scheduling, selector,
-};
+use crate::model::{Conditions, Labels, Meta, Node, Object, Part, scheduling, selector};
 
 pub const PLAN_LABEL: &str = "upgrade.cattle.io/plan";
 pub const NODE_LABEL: &str = "upgrade.cattle.io/node";

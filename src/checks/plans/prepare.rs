@@ -11,8 +11,8 @@ use super::{
 use crate::{
     findings::{Code, Finding},
     model::{
+        Node,
         Outlook::{Permanent, Unknown},
-        objects::Node,
     },
     text::{excerpt, some_of},
 };

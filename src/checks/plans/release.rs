@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::plan::Plan;
 use crate::{
     findings::{Code, Finding, Grounds::Harmless},
-    model::{Distribution, Image, Outlook::Permanent, objects::Node, version::Version},
+    model::{Distribution, Image, Node, Outlook::Permanent, version::Version},
     text::{excerpt, some_of},
 };
 

@@ -6,11 +6,7 @@ use serde_json::{Value, json};
 use super::{plan::Plan, prepare};
 use crate::{
     findings::{Code, Finding},
-    model::{
-        Object,
-        Outlook::Permanent,
-        request::{Target, User, Verb, Write},
-    },
+    model::{Object, Outlook::Permanent, Target, User, Verb, Write},
     text::quote,
 };
 

@@ -13,9 +13,8 @@ use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::drain::Flags,
     model::{
-        Object,
+        Node, Object,
         Outlook::{Permanent, Unknown},
-        objects::Node,
         selector,
     },
     text::{excerpt, quote, some_of, span},

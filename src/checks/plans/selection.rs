@@ -9,11 +9,7 @@ use super::{
 };
 use crate::{
     findings::{Code, Finding},
-    model::{
-        Outlook::Permanent,
-        objects::{CONTROL_PLANE_LABEL, ETCD_LABEL, Node, OS_LABEL},
-        selector,
-    },
+    model::{CONTROL_PLANE_LABEL, ETCD_LABEL, Node, OS_LABEL, Outlook::Permanent, selector},
     text::{counted, excerpt, some_of},
 };
 

@@ -13,10 +13,9 @@ use super::{
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object, Outlook,
+        Node, Object, Outlook,
         Outlook::{Permanent, Unknown},
-        objects::{Node, age},
-        scheduling,
+        age, scheduling,
     },
     text::{excerpt, quote, span},
 };

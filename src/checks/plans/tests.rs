@@ -1,7 +1,7 @@
 //! The Plans' rules, on objects alone.
 
 use super::{controller::Controller, fixtures::*, plan::Plan, rules, stalls};
-use crate::{fixtures::*, model::objects::Node};
+use crate::{fixtures::*, model::Node};
 
 #[test]
 fn a_job_that_is_at_work_has_until_its_deadline() {

@@ -9,11 +9,7 @@ use crate::{
         Context, admission,
         admission::{Sender, cause::Cause, cause_of, is_forbidden},
     },
-    model::{
-        answer::Fact,
-        part::Part,
-        request::{Target, Verb, Write},
-    },
+    model::{Fact, Part, Target, Verb, Write},
     settings::{Manifest, Settings},
 };
 

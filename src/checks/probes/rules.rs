@@ -2,7 +2,7 @@
 
 use crate::{
     findings::{Code, Finding},
-    model::{Object, Outlook::Unknown, request::Target},
+    model::{Object, Outlook::Unknown, Target},
     settings::Manifest,
 };
 

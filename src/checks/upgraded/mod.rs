@@ -17,7 +17,7 @@ use crate::{
         kubeadm::{cluster_configuration, configuration::ClusterConfiguration, pods_labelled},
         nodes,
     },
-    model::{Distribution, answer::Fact, request::Target},
+    model::{Distribution, Fact, Target},
 };
 
 pub async fn run(

@@ -5,19 +5,17 @@ use std::{collections::BTreeSet, rc::Rc};
 use super::goal::{Goal, Standing};
 use crate::{
     findings::{Code, Finding, Grounds::Harmless, Outcome},
+    model,
     model::{
-        Object,
+        Node, Object,
         Outlook::{Permanent, Unknown},
-        SYSTEM,
+        SYSTEM, Workload,
         container::WithContainers,
-        objects,
-        objects::Node,
-        workload::Workload,
     },
     text::{counted, excerpt, quote},
 };
 
-pub type Pod = WithContainers<objects::Pod>;
+pub type Pod = WithContainers<model::Pod>;
 pub type DaemonSet = WithContainers<Workload>;
 
 const PROXY: &str = "kube-proxy";

@@ -4,8 +4,7 @@ use crate::{
     findings::{Code, Finding, Grounds::Doubtful, Outcome},
     knowledge::kubeadm::{configuration::ClusterConfiguration, stored::KUBEADM},
     model::{
-        Object, Outlook::Permanent, SYSTEM, container::WithContainers, objects::Partial,
-        version::numbers,
+        Object, Outlook::Permanent, Partial, SYSTEM, container::WithContainers, version::numbers,
     },
     releases::Release,
     text::excerpt,

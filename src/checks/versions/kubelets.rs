@@ -9,7 +9,7 @@ use crate::{
         Grounds::{Doubtful, Harmless},
     },
     knowledge::upgrade::Upgrade,
-    model::{Outlook::Permanent, objects::Node, version::Version},
+    model::{Node, Outlook::Permanent, version::Version},
     text::excerpt,
 };
 

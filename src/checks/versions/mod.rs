@@ -21,7 +21,7 @@ use crate::{
         target,
         upgrade::Upgrade,
     },
-    model::{Distribution::Kubeadm, answer::Fact, request::Target, version::Version},
+    model::{Distribution::Kubeadm, Fact, Target, version::Version},
     releases::Release,
     text::excerpt,
 };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use crate::{
     findings::Finding,
-    model::{Object, objects::Node},
+    model::{Node, Object},
 };
 
 /// One finding for each value of `key` that `judge` objects to, however many nodes share it.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::nodes::for_each_version;
 use crate::{
     findings::{Code, Finding, Grounds::Harmless},
-    model::{Outlook::Permanent, objects::Node, version::numbers},
+    model::{Node, Outlook::Permanent, version::numbers},
     releases::{Release, Support},
     text::excerpt,
 };

@@ -30,7 +30,7 @@ use crate::{
         },
     },
     model,
-    model::{answer::Fact, objects::Node, part::Part, request::Target},
+    model::{Fact, Node, Part, Target},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());

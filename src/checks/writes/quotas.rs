@@ -7,7 +7,7 @@ use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::writes::objects::{How, Object},
     model,
-    model::{Outlook, SYSTEM, objects::Meta, quantity::Amounts},
+    model::{Amounts, Meta, Outlook, SYSTEM},
     text::some_of,
 };
 
@@ -72,7 +72,7 @@ pub fn too_small(quota: &Quota, creates: &[Create], has_several_nodes: bool) -> 
         };
         (room < charged.len()).then(|| {
             let finding = no_room(quota, resource, room, &charged);
-let reason = "kubeadm may leave some of them alone, or create them after the quota is counted again";
+            let reason = "kubeadm may leave some of them alone, or create them after the quota is counted again";
             finding.demoted_if(room >= at_once, Doubtful, reason)
         })
     };

@@ -4,10 +4,8 @@ use super::cause::BuiltInFault;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object,
+        Fact, Meta, Object,
         Outlook::{Permanent, Transient, Unknown},
-        answer::Fact,
-        objects::Meta,
     },
     text::{excerpt, quote, some_of},
 };

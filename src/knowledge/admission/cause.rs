@@ -4,10 +4,7 @@
 //! since a policy's own words can imitate any other. So every match is anchored at the start, where
 //! the server names the speaker.
 
-use crate::model::{
-    admission::{ParamKind, Phase},
-    answer::{Failure, Refusal},
-};
+use crate::model::{Failure, ParamKind, Phase, Refusal};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {

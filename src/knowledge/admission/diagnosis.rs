@@ -9,12 +9,7 @@ use super::{
 };
 use crate::{
     findings::Finding,
-    model::{
-        Object, Outlook,
-        answer::{Answer, Fact, Failure},
-        objects::Meta,
-        request::Write,
-    },
+    model::{Answer, Fact, Failure, Meta, Object, Outlook, Write},
 };
 
 /// The follow-up reads. A cause has only those that it needs.

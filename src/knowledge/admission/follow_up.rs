@@ -13,13 +13,8 @@ use super::{
 use crate::{
     cluster::Query,
     model::{
-        Object,
-        admission::{Binding, ParamRef, Phase, Policy, Webhook},
-        answer::{Fact, Failure},
-        matching::Namespaces,
-        objects::Partial,
-        request::{Target, Write},
-        selector,
+        Binding, Fact, Failure, Namespaces, Object, ParamRef, Partial, Phase, Policy, Target,
+        Webhook, Write, selector,
     },
 };
 

@@ -2,11 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    SYSTEM,
-    objects::items,
-    request::{Target, User, Verb, Write},
-};
+use crate::model::{SYSTEM, Target, User, Verb, Write, items};
 
 const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 

@@ -20,11 +20,7 @@ use self::cause::{Cause, Refused, ServerFault};
 use crate::{
     cluster::{Admitted, Server, Snapshot},
     findings::{Finding, Gap, Grounds::Doubtful, Outcome},
-    model::{
-        Outlook,
-        answer::Failure,
-        request::{User, Write},
-    },
+    model::{Failure, Outlook, User, Write},
 };
 
 /// No webhook's timeout is shorter.

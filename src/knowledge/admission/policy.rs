@@ -6,10 +6,9 @@ use super::cause::{PolicyFault, PolicyRefusal};
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object, Outlook,
+        Fact, Object, Outlook,
         Outlook::{Permanent, Transient, Unknown},
-        admission::{ParamKind, Phase, Policy, Validation},
-        answer::Fact,
+        ParamKind, Phase, Policy, Validation,
     },
     text::excerpt,
 };

@@ -6,7 +6,7 @@ use crate::{
     model::{
         Object,
         Outlook::{Permanent, Transient, Unknown},
-        request::User,
+        User,
     },
     text::{excerpt, quote},
 };

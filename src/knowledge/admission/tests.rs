@@ -11,10 +11,7 @@ use super::{
 };
 use crate::{
     findings::{Code, Code::*, Finding},
-    model::{
-        answer::{Fact, Failure, Refusal},
-        request::{Target, User, Verb, Write},
-    },
+    model::{Fact, Failure, Refusal, Target, User, Verb, Write},
 };
 
 /// Each recorded refusal takes the first row whose text is in its name.

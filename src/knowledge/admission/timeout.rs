@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     findings::Finding,
-    model::{admission::Webhook, answer::Failure, request::Write},
+    model::{Failure, Webhook, Write},
 };
 
 /// A request that our own deadline cut off sooner than this says nothing about any webhook.

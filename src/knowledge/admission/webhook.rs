@@ -6,13 +6,9 @@ use super::cause::WebhookFault;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object, Outlook,
+        Attributes, Backends, Fact, Labels, Namespaces, Object, Outlook,
         Outlook::{Permanent, Unknown},
-        admission::{Backends, ServiceName, Webhook},
-        answer::Fact,
-        matching::{Attributes, Namespaces},
-        objects::Labels,
-        request::Target,
+        ServiceName, Target, Webhook,
     },
     text::{excerpt, quote, some_of, span},
 };

@@ -12,13 +12,9 @@ use super::{
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object, Outlook,
+        Budget, Budgets, Fact, Node, Object, Outlook,
         Outlook::{Permanent, Transient, Unknown},
-        admission::Webhook,
-        answer::Fact,
-        budget::{Budget, Budgets},
-        objects::{Node, Pod},
-        scheduling,
+        Pod, Webhook, scheduling,
     },
     text::{counted, excerpt, quote, some_of},
 };

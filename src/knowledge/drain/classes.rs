@@ -8,12 +8,7 @@ use std::{
 use super::safety;
 use crate::{
     knowledge::writes::eviction_target,
-    model::{
-        admission::{Policy, Webhook},
-        budget::Budgets,
-        matching::{Attributes, Namespaces},
-        objects::{Labels, Pod},
-    },
+    model::{Attributes, Budgets, Labels, Namespaces, Pod, Policy, Webhook},
 };
 
 /// What an eviction can meet. None is what could not be read.

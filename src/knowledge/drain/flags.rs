@@ -5,7 +5,7 @@ use std::time::Duration;
 use kube::core::{Selector, SelectorExt};
 
 use crate::{
-    model::objects::{Owner, Pod},
+    model::{Owner, Pod},
     settings::Settings,
 };
 

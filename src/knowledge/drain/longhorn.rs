@@ -11,9 +11,9 @@ use serde::Deserialize;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Object,
+        Meta, Object,
         Outlook::{Permanent, Unknown},
-        objects::{Meta, Pod},
+        Pod,
     },
     text::some_of,
 };

@@ -4,11 +4,7 @@
 use kube::core::{Expression, Selector};
 
 use super::{longhorn::INSTANCE_MANAGER, safety::COUCHBASE};
-use crate::model::{
-    admission::Webhook,
-    budget::Budget,
-    objects::{Labels, Pod},
-};
+use crate::model::{Budget, Labels, Pod, Webhook};
 
 const DRAIN_CLEANER: &str = "strimzi-drain-cleaner.strimzi.io";
 /// The `app` of Rook's OSDs, and the start of their budgets' names.

@@ -11,7 +11,7 @@ use crate::{
     model::{
         Object,
         Outlook::{Permanent, Unknown},
-        objects::{Pod, age},
+        Pod, age,
     },
     text::{some_of, span},
 };

@@ -3,11 +3,7 @@
 
 use crate::{
     findings::{Code, Finding},
-    model::{
-        Outlook::Unknown,
-        admission::{Phase, Webhook},
-        matching::{Attributes, Namespaces},
-    },
+    model::{Attributes, Namespaces, Outlook::Unknown, Phase, Webhook},
 };
 
 /// Webhooks whose source shows that they honour a dry run. Each comment names the file read.

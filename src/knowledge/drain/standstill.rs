@@ -8,10 +8,9 @@ use super::operators::Operator;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Outlook,
+        Node, Outlook,
         Outlook::{Permanent, Transient, Unknown},
-        objects::{Node, Pod},
-        workload::Workload,
+        Pod, Workload,
     },
     text::{quote, span},
 };

@@ -14,13 +14,8 @@ use crate::{
     findings::{Code::*, Finding},
     fixtures::*,
     model::{
-        Outlook::*,
-        admission::{Backends, Phase, Webhook, WebhookConfiguration},
-        answer::Fact,
-        budget::{Budget, Budgets},
-        matching::Namespaces,
-        objects::Pod,
-        scheduling::CORDON,
+        Backends, Budget, Budgets, Fact, Namespaces, Outlook::*, Phase, Pod, Webhook,
+        WebhookConfiguration, scheduling::CORDON,
     },
 };
 

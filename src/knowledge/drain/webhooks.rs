@@ -19,14 +19,9 @@ use crate::{
         webhook::gates_own_pod,
     },
     model::{
-        Outlook,
+        Attributes, Backends, Fact, Labels, Namespaces, Outlook,
         Outlook::{Permanent, Transient, Unknown},
-        admission::{Backends, Webhook},
-        answer::Fact,
-        matching::{Attributes, Namespaces},
-        objects::{Labels, Pod},
-        part::Part,
-        request::Target,
+        Part, Pod, Target, Webhook,
     },
     text::some_of,
 };

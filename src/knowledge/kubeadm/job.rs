@@ -6,10 +6,7 @@ use serde_json::json;
 
 use super::configuration::ClusterConfiguration;
 use crate::{
-    model::{
-        request::{Target, Verb, Write},
-        version::Version,
-    },
+    model::{Target, Verb, Write, version::Version},
     releases::Release,
 };
 

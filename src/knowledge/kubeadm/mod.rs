@@ -14,12 +14,7 @@ use self::{configuration::ClusterConfiguration, stored::KUBEADM};
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
-    model::{
-        SYSTEM,
-        answer::Fact,
-        objects::{CONTROL_PLANE_LABEL, Node, Pod},
-        request::Target,
-    },
+    model::{CONTROL_PLANE_LABEL, Fact, Node, Pod, SYSTEM, Target},
 };
 
 pub async fn control_plane_nodes(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Node>>> {

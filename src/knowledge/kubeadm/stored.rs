@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     input,
-    model::{Object, SYSTEM, request::Target},
+    model::{Object, SYSTEM, Target},
 };
 
 pub struct Source {

@@ -18,12 +18,7 @@ use super::{
 use crate::{
     findings::{Code, Finding},
     fixtures::*,
-    model::{
-        Object, Outlook,
-        budget::{Budget, Budgets},
-        matching::Namespaces,
-        objects::{Node, Pod},
-    },
+    model::{Budget, Budgets, Namespaces, Node, Object, Outlook, Pod},
 };
 
 pub const HOST: &str = "kubernetes.io/hostname";

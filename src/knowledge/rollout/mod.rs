@@ -32,11 +32,7 @@ use super::{Context, drain::Flags};
 use crate::{
     findings::{Check, Code, Outcome, Rollout},
     knowledge::admission,
-    model::{
-        Object,
-        objects::{Node, Pod},
-        serial::Size,
-    },
+    model::{Node, Object, Pod, serial::Size},
 };
 
 /// One rollout to be played.

@@ -10,7 +10,7 @@ use crate::{
     cluster::Snapshot,
     findings::{Code, Finding, Outcome},
     knowledge::drain,
-    model::{Object, Outlook::Permanent, SYSTEM, budget::Budgets, objects::Pod},
+    model::{Budgets, Object, Outlook::Permanent, Pod, SYSTEM},
     text::some_of,
 };
 

@@ -14,10 +14,7 @@ use super::{
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
-    model::{
-        matching::Namespaces,
-        objects::{Node, Pod},
-    },
+    model::{Namespaces, Node, Pod},
     text::{excerpt, some_of},
 };
 

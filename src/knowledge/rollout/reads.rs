@@ -18,13 +18,7 @@ use crate::{
     cluster::Snapshot,
     findings::Outcome,
     knowledge::{Context, drain},
-    model::{
-        Object,
-        answer::Fact,
-        budget::Budgets,
-        objects::{Node, Pod, namespaces_of},
-        request::Target,
-    },
+    model::{Budgets, Fact, Node, Object, Pod, Target, namespaces_of},
 };
 
 pub struct Survey {

@@ -17,11 +17,7 @@ use crate::{
         Attempt, Sender,
         cause::{BuiltInFault, Cause, PolicyFault, Refused},
     },
-    model::{
-        Object,
-        objects::{Owner, Pod},
-        pod_spec::PodSpec,
-    },
+    model::{Object, Owner, Pod, PodSpec},
 };
 
 /// After a refusal that took this long, the other controllers' would use up the time.

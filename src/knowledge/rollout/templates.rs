@@ -7,13 +7,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     knowledge::admission::job_pod,
-    model::{
-        Object,
-        objects::{Meta, Owner, Partial, Pod},
-        pod_spec::PodSpec,
-        quantity::Amounts,
-        request::{Target, Write},
-    },
+    model::{Amounts, Meta, Object, Owner, Partial, Pod, PodSpec, Target, Write},
 };
 
 pub const REVISION: &str = "controller-revision-hash";

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use crate::model::{Object, pod_spec::HostPort};
+use crate::model::{HostPort, Object};
 
 pub type NodeId = usize;
 pub type PodId = usize;

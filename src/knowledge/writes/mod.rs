@@ -7,11 +7,7 @@ use serde_json::json;
 
 use self::objects::{How, OBJECTS};
 use super::{admission::job_pod, kubeadm};
-use crate::model::{
-    SYSTEM,
-    matching::Attributes,
-    request::{Target, Verb, Write},
-};
+use crate::model::{Attributes, SYSTEM, Target, Verb, Write};
 
 /// The writes of kubeadm's upgrade but those of Nodes, for matching against webhooks and policies.
 pub fn of_kubeadm() -> Vec<Attributes> {

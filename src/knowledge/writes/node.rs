@@ -5,11 +5,7 @@ use serde_json::{Value, json};
 use super::objects::{by_kubeadm, pause_image};
 use crate::{
     knowledge::kubeadm::mirror_pod_name,
-    model::{
-        SYSTEM,
-        objects::{Meta, Node},
-        request::{Target, User, Verb, Write},
-    },
+    model::{Meta, Node, SYSTEM, Target, User, Verb, Write},
 };
 
 /// Stands for the cordon, the labels, the taints and the uncordon. It changes nothing, so that no

@@ -5,11 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     knowledge::kubeadm::{configuration::ClusterConfiguration, job},
-    model::{
-        SYSTEM,
-        objects::Labels,
-        request::{Target, Verb, Write},
-    },
+    model::{Labels, SYSTEM, Target, Verb, Write},
 };
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 use super::Root;
-use crate::{checks::host::shown, model::certificate::Certificate};
+use crate::{checks::host::shown, model::Certificate};
 
 type Choice = fn(&[u8]) -> Option<Certificate>;
 

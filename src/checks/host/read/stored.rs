@@ -14,7 +14,7 @@ use crate::{
     },
     findings::Outcome,
     knowledge::kubeadm::stored,
-    model::answer::Fact,
+    model::Fact,
     settings::Settings,
 };
 

@@ -26,13 +26,7 @@ use crate::{
         },
         writes::eviction,
     },
-    model::{
-        admission::{Phase, Policy, Webhook},
-        answer::Fact,
-        budget::{Budgets, Hold},
-        matching::Namespaces,
-        objects::{Pod, namespaces_of},
-    },
+    model::{Budgets, Fact, Hold, Namespaces, Phase, Pod, Policy, Webhook, namespaces_of},
 };
 
 /// Pods that are held for one reason.

@@ -16,13 +16,7 @@ use crate::{
         standstill,
         standstill::Signs,
     },
-    model::{
-        admission::Webhook,
-        answer::Fact,
-        budget::{Budget, Budgets, Hold},
-        objects::{Node, Partial, Pod},
-        request::Target,
-    },
+    model::{Budget, Budgets, Fact, Hold, Node, Partial, Pod, Target, Webhook},
 };
 
 /// For Pods of one budget. None unless the stored budgets hold them.

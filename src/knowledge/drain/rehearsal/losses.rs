@@ -12,11 +12,7 @@ use crate::{
         drain::{webhooks, webhooks::Removal},
         writes,
     },
-    model::{
-        admission::{Backends, Webhook},
-        matching::Attributes,
-        objects::Pod,
-    },
+    model::{Attributes, Backends, Pod, Webhook},
 };
 
 pub struct Loss<'a> {

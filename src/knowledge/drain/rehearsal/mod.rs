@@ -22,14 +22,7 @@ use crate::{
     cluster::{Query, Snapshot, each},
     findings::{Finding, Outcome},
     knowledge::Context,
-    model::{
-        answer::Fact,
-        budget::Budgets,
-        matching::Attributes,
-        objects::{Pod, namespaces_of},
-        part::Part,
-        request::Target,
-    },
+    model::{Attributes, Budgets, Fact, Part, Pod, Target, namespaces_of},
 };
 
 /// The Job controller, for one, takes its finalizer off within a second.

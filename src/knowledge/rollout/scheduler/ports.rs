@@ -6,7 +6,7 @@ use crate::{
         state::State,
         world::{Needs, NodeId},
     },
-    model::pod_spec::HostPort,
+    model::HostPort,
 };
 
 pub fn refusal(state: &State, needs: &Needs, node: NodeId) -> Option<Refusal> {

@@ -13,7 +13,7 @@ use crate::{
             world::{BudgetId, PodId},
         },
     },
-    model::{budget::Budget, objects::Labels},
+    model::{Budget, Labels},
 };
 
 /// Also tells its Pods its number.

@@ -2,10 +2,7 @@
 
 use crate::{
     knowledge::rollout::replacements,
-    model::{
-        objects::{Node, Pod},
-        pod_spec::PodSpec,
-    },
+    model::{Node, Pod, PodSpec},
     text::excerpt,
 };
 

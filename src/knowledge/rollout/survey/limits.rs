@@ -11,7 +11,7 @@ use crate::{
         drain::Postgres,
         rollout::world::{Limit, Pod, PodId},
     },
-    model::{budget::Budget, objects::Labels},
+    model::{Budget, Labels},
 };
 
 /// `own` are the budget's Pods.

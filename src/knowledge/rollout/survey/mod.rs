@@ -19,12 +19,7 @@ use super::{
     replacements::{self, Replacements},
     world::{self, PodId, Traits, World},
 };
-use crate::model::{
-    Object,
-    budget::Budgets,
-    matching::Namespaces,
-    objects::{Labels, Node, Pod},
-};
+use crate::model::{Budgets, Labels, Namespaces, Node, Object, Pod};
 
 pub struct Stored<'a> {
     pub nodes: &'a [Rc<Node>],

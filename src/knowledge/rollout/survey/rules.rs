@@ -14,11 +14,7 @@ use crate::{
         world,
         world::{Footprint, Needs, NodeSet, PodId, SetId, Spread, Term, TermId, World},
     },
-    model::{
-        objects::{HOST_LABEL, Labels, Meta, Node},
-        pod_spec::PodSpec,
-        scheduling, selector,
-    },
+    model::{HOST_LABEL, Labels, Meta, Node, PodSpec, scheduling, selector},
 };
 
 pub struct Rules<'a> {

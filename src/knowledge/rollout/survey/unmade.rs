@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use super::ordinal;
 use crate::{
     knowledge::rollout::{replacements, replacements::Replacements, templates::IDENTITY},
-    model::objects::Pod,
+    model::Pod,
 };
 
 /// A count of replicas is outside input, and no drain takes this many of one set.

@@ -7,10 +7,7 @@ use serde::Deserialize;
 
 use crate::{
     knowledge::rollout::world::PodId,
-    model::{
-        objects::{Labels, Meta, Node, Pod},
-        scheduling,
-    },
+    model::{Labels, Meta, Node, Pod, scheduling},
 };
 
 const PLACES: [&str; 2] = [
