@@ -10,6 +10,7 @@ use crate::{
         nodes,
         rollout::{Roll, play},
     },
+    model::names_of,
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
@@ -18,10 +19,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
     let Some(nodes) = outcome.require_nodes(snapshot).await else {
         return outcome;
     };
-    let known: BTreeSet<_> = nodes
-        .iter()
-        .map(|node| node.metadata.name.as_str())
-        .collect();
+    let known = names_of(&nodes);
     let mut names = nodes::chosen(settings, &nodes, &mut outcome);
     if outcome.is_skipped {
         return outcome;

@@ -24,7 +24,7 @@ pub fn chosen<'a>(
         let selector = settings.node_selector.as_ref();
         selector.is_none_or(|it| it.matches(&node.metadata.labels))
     };
-    let name = |node: &'a Rc<Node>| node.metadata.name.as_str();
+    let name = |node: &'a Rc<Node>| node.name();
     let selected: BTreeSet<_> = all.iter().filter(is_selected).map(name).collect();
     let mut left_out: BTreeSet<_> = all.iter().filter(|it| !is_selected(it)).map(name).collect();
     let names: Vec<_> = match settings.nodes.as_slice() {
@@ -49,16 +49,13 @@ pub fn chosen<'a>(
 }
 
 pub fn missing(name: &str) -> Finding {
-    Finding::blocker(
-        Code::NodeMissing,
-        Permanent,
-        format!("There is no node named {name}, so none was judged for it."),
-    )
-    .about(Object::global("Node", name))
-    .seen("The server does not know it.")
-    .remedy("Name the node as the cluster does; in an inventory, with kube_override_hostname.")
-    .command("kubectl get nodes")
-    .in_part(Part::Node(name.into()))
+    let message = format!("There is no node named {name}, so none was judged for it.");
+    Finding::blocker(Code::NodeMissing, Permanent, message)
+        .about(Object::global("Node", name))
+        .seen("The server does not know it.")
+        .remedy("Name the node as the cluster does; in an inventory, with kube_override_hostname.")
+        .command("kubectl get nodes")
+        .in_part(Part::Node(name.into()))
 }
 
 #[cfg(test)]

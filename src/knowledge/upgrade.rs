@@ -53,11 +53,7 @@ impl<'a> Upgrade<'a> {
 
     /// Where only the kubelets' versions bear the distribution's mark, it takes a read to know it.
     pub async fn with_kubelets(&self, snapshot: &Snapshot<'_>) -> Self {
-        let nodes = snapshot
-            .first_nodes()
-            .await
-            .into_found()
-            .unwrap_or_default();
+        let nodes = snapshot.first_nodes().await.found_or_default();
         let mut upgrade = self.clone();
         if self.is_kubeadms() {
             upgrade.distribution =

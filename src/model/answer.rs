@@ -143,6 +143,14 @@ impl<T> Fact<T> {
         }
     }
 
+    /// For a read that no verdict rests on.
+    pub fn found_or_default(self) -> T
+    where
+        T: Default,
+    {
+        self.into_found().unwrap_or_default()
+    }
+
     pub fn map<U>(self, next: impl FnOnce(T) -> U) -> Fact<U> {
         self.and_then(|value| Some(next(value)))
     }

@@ -38,7 +38,7 @@ pub use self::{
     object::Object,
     objects::{
         CONTROL_PLANE_LABEL, Conditions, ETCD_LABEL, HOST_LABEL, Labels, Meta, Node, OS_LABEL,
-        Owner, Partial, Placement, Pod, age, items, namespaces_of,
+        Owner, Partial, Placement, Pod, age, items, names_of, namespaces_of,
     },
     outlook::Outlook,
     part::Part,

@@ -136,6 +136,10 @@ pub struct NodeInfo {
 }
 
 impl Node {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
     pub fn object(&self) -> Object {
         Object::global("Node", &self.metadata.name)
     }
@@ -438,4 +442,8 @@ pub fn namespaces_of(pods: &[impl Deref<Target = Pod>]) -> BTreeSet<&str> {
 /// None of what is no list.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+pub fn names_of(nodes: &[impl Deref<Target = Node>]) -> BTreeSet<&str> {
+    nodes.iter().map(|it| it.name()).collect()
 }

@@ -7,7 +7,10 @@ use quick_xml::{Writer, events::BytesText};
 use super::{Document, unexplained};
 use crate::{
     findings::{Check, Finding, Origin, Status},
-    report::{Report, digest, digest::Fault},
+    report::{
+        Report,
+        digest::{self, Fault},
+    },
     text::{printable_line, some_of},
 };
 

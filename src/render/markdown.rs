@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::{Document, unexplained};
 use crate::{
     findings::{Finding, Status},
-    report::{Report, digest, digest::Fault},
+    report::{
+        Report,
+        digest::{self, Fault},
+    },
     text::{counted, printable_line, some_of},
 };
 

@@ -4,8 +4,8 @@ use super::screen::{Screen, Style};
 use crate::{
     findings::{Origin, Rollout, Severity, Status},
     report::{
-        Report, digest,
-        digest::{Cause, Fault},
+        Report,
+        digest::{self, Cause, Fault},
     },
     text::some_of,
 };

@@ -36,11 +36,7 @@ async fn unknown_value(
         // The role's are its inventory's names, which Ansible prints anyway.
         (Code::NodeMissing, Some(name)) if !settings.is_for_the_role => {
             let index = settings.nodes.iter().position(|it| it == name)?;
-            let nodes = snapshot?
-                .first_nodes()
-                .await
-                .into_found()
-                .unwrap_or_default();
+            let nodes = snapshot?.first_nodes().await.found_or_default();
             let mut known = nodes.iter().map(|it| it.metadata.name.as_str());
             let is_alike =
                 |known| first_word(known) == first_word(name) || secrets::is_slip(name, known);

@@ -6,11 +6,9 @@ use futures_util::future::join_all;
 
 use super::{misplaced, recheck, servers, severity};
 use crate::{
-    checks,
-    checks::Row,
+    checks::{self, Row},
     cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
-    findings,
-    findings::{Code, Finding, Gap, Origin, Outcome},
+    findings::{self, Code, Finding, Gap, Origin, Outcome},
     knowledge::{Context, Local, upgrade::Upgrade},
     model::{Fact, Part},
     report::{CheckState, Observation, Skipped},

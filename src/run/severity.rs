@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    findings,
-    findings::{Code, Finding, Gap, Grounds::Accepted, Origin, Outcome, waiver},
+    findings::{self, Code, Finding, Gap, Grounds::Accepted, Origin, Outcome, waiver},
     knowledge::nodes,
     report::Observation,
     settings::{IdleWaivers, Settings},

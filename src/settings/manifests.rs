@@ -43,10 +43,7 @@ fn documents(item: &Value) -> Parsed<Vec<Value>> {
         .as_str()
         .map_or_else(|| item.to_string().len(), str::len);
     if size > limits::PROBE_BYTES {
-        return Err(format!(
-            "it is larger than the limit of {}",
-            limits::Size(limits::PROBE_BYTES)
-        ));
+        return Err(input::Error::TooLarge(limits::Size(limits::PROBE_BYTES)).to_string());
     }
     let documents = match item {
         Value::String(text) => input::yaml_documents(text).map_err(|error| error.to_string())?,

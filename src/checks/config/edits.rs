@@ -18,8 +18,8 @@ use crate::{
     model::{
         Node, Object,
         Outlook::Permanent,
-        SYSTEM, arguments,
-        arguments::Argument,
+        SYSTEM,
+        arguments::{self, Argument},
         container::{Container, Mount, on_host},
     },
     releases::Release,
@@ -40,7 +40,7 @@ pub fn unseen(nodes: &[Rc<Node>], pods: &[StaticPod]) -> Outcome {
         pods.iter()
             .any(|pod| pod.program() == Some(API_SERVER) && pod.spec.node_name == node)
     };
-    let names = nodes.iter().map(|node| node.metadata.name.as_str());
+    let names = nodes.iter().map(|node| node.name());
     let gap = |node| {
         Outcome::unjudged(
             format!(

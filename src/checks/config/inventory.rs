@@ -16,8 +16,7 @@ use crate::{
     model::{
         Object,
         Outlook::Permanent,
-        arguments,
-        arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+        arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
     },
     releases::{Component, Release, Verdict},
     settings::Inventory,

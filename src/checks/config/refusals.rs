@@ -21,8 +21,8 @@ use crate::{
     model::{
         Object,
         Outlook::Permanent,
-        SYSTEM, arguments,
-        arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+        SYSTEM,
+        arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
         version::Version,
     },
     releases::{
@@ -213,12 +213,7 @@ impl<'a> Judge<'a> {
     }
 
     fn record(&mut self, code: Code, setting: &str, verdict: Verdict) {
-        let Self {
-            release,
-            component,
-            place,
-            ..
-        } = *self;
+        let (release, component, place) = (self.release, self.component, self.place);
         match verdict {
             Verdict::Accepted => {}
             Verdict::Refused(why) => {
@@ -241,12 +236,7 @@ impl<'a> Judge<'a> {
 
     /// For a refusal that is not of one name alone.
     fn conflict(&self, code: Code, fault: &str) -> Finding {
-        let Self {
-            release,
-            component,
-            place,
-            ..
-        } = *self;
+        let (release, component, place) = (self.release, self.component, self.place);
         let message = format!(
             "{component} 1.{} will not start: in {place}, {fault}.",
             release.minor

@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::field_types;
 use crate::{
     findings::{Code, Finding, Outcome},
-    input,
-    input::yaml_documents,
+    input::{self, yaml_documents},
     knowledge::kubeadm::{
         configuration::ClusterConfiguration,
         stored::{KUBEADM, Source, first_document},

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ptr};
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::model::{
-    Labels, container,
-    container::{Container, Mount, VolumeMount, WithContainers},
+    Labels,
+    container::{self, Container, Mount, VolumeMount, WithContainers},
 };
 
 pub type DaemonSet = WithContainers<IgnoredAny>;

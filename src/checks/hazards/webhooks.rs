@@ -22,14 +22,11 @@ fn webhook_hazard(code: Code, webhook: &Webhook, state: &str, remedy: &str) -> F
     } else {
         Permanent
     };
-    Finding::warning(
-        code,
-        outlook,
-        format!("Webhook {} fails closed and {state}.", webhook.name),
-    )
-    .concerning(&webhook.name)
-    .remedy(remedy)
-    .culprit(webhook.object(), "edit")
+    let message = format!("Webhook {} fails closed and {state}.", webhook.name);
+    Finding::warning(code, outlook, message)
+        .concerning(&webhook.name)
+        .remedy(remedy)
+        .culprit(webhook.object(), "edit")
 }
 
 pub fn no_endpoints(webhook: &Webhook, backends: &Backends) -> Option<Finding> {

@@ -35,7 +35,7 @@ impl<'a> Member<'a> {
 
     /// The Pod of a silent kubelet may still read ready.
     fn of_pod(pod: &'a Pod, nodes: &[Rc<Node>], now: Timestamp) -> Self {
-        let node = nodes.iter().find(|node| node.metadata.name == pod.node());
+        let node = nodes.iter().find(|node| node.name() == pod.node());
         let unready = node.filter(|node| !node.is_ready());
         Self {
             node: pod.node(),
@@ -64,7 +64,7 @@ pub fn degraded(
             .filter(|pod| pod.has_label("component", component));
         let mut members: Vec<_> = pods.map(|pod| Member::of_pod(pod, nodes, now)).collect();
         if !members.is_empty() {
-            let is_bare = |host: &&Node| members.iter().all(|it| it.node != host.metadata.name);
+            let is_bare = |host: &&Node| members.iter().all(|it| it.node != host.name());
             outcome.extend(hosts.filter(is_bare).map(|host| no_pod(component, host)));
         } else if distribution == Distribution::K3s {
             // All components are one process there, and these two stand for it.

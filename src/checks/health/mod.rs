@@ -25,13 +25,8 @@ use crate::{
     model::{Distribution, Node, SYSTEM, Target, Workload},
 };
 
-pub async fn run(
-    Stored {
-        settings,
-        upgrade,
-        snapshot,
-    }: Stored<'_>,
-) -> Outcome {
+pub async fn run(stored: Stored<'_>) -> Outcome {
+    let (settings, upgrade, snapshot) = (stored.settings, stored.upgrade, stored.snapshot);
     let (nodes, pods, Upgrade { distribution, .. }, mut outcome) = join4(
         snapshot.nodes(),
         control_plane_pods(snapshot),

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     kubeadm_files::PAUSE_FLAG,
-    kubelet::{
-        Flag, Gate, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
-    },
+    kubelet::{Flag, Gate, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_FLAGS, Kubelet},
     place::Place,
 };
 use crate::{
@@ -174,7 +172,7 @@ fn not_known(release: &Release, setting: &str, place: &Place) -> Outcome {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::kubelet::KUBESPRAY_CONFIG, *};
 
     const EXTRA: &str = "/etc/default/kubelet";
     const DROP_IN: &str = "/etc/kubelet.d/a.conf";

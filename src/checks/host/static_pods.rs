@@ -17,10 +17,9 @@ use crate::{
     knowledge::kubeadm::configuration::SECTIONS,
     model::{
         Outlook::Permanent,
-        SYSTEM, arguments,
-        arguments::Argument,
-        container,
-        container::{Container, Mount},
+        SYSTEM,
+        arguments::{self, Argument},
+        container::{self, Container, Mount},
         items,
     },
     releases::{ApiReferences, Release},

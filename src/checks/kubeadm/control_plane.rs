@@ -8,8 +8,8 @@ use crate::{
     findings::{Code, Finding},
     knowledge::kubeadm::mirror_pod_name,
     model::{
-        Node, Object, Outlook,
-        Outlook::{Transient, Unknown},
+        Node, Object,
+        Outlook::{self, Transient, Unknown},
         Pod, SYSTEM,
         version::Version,
     },
@@ -25,19 +25,16 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
         .filter(|ready| node.is_control_plane() && ready.status != "True")?;
     let outlook = Outlook::after(node.troubled_for(now));
     let node = node.object();
-    let finding = Finding::blocker(
-        Code::ControlPlaneNotReady,
-        outlook,
-        format!("The control-plane {node} is not Ready."),
-    )
-    .seen(format!(
-        "Ready is {}. {} {}",
-        ready.status, ready.reason, ready.message
-    ))
-    .remedy(
-        "If it lasts, check the kubelet, the container runtime and the network \
+    let message = format!("The control-plane {node} is not Ready.");
+    let finding = Finding::blocker(Code::ControlPlaneNotReady, outlook, message)
+        .seen(format!(
+            "Ready is {}. {} {}",
+            ready.status, ready.reason, ready.message
+        ))
+        .remedy(
+            "If it lasts, check the kubelet, the container runtime and the network \
          plugin on that node.",
-    );
+        );
     Some(finding.culprit(node, "describe"))
 }
 

@@ -110,11 +110,7 @@ async fn candidates(
         node
     };
     let as_they_will_be = |nodes: Vec<_>| nodes.iter().map(as_it_will_be).collect::<Vec<_>>();
-    let first = snapshot
-        .first_nodes()
-        .await
-        .into_found()
-        .unwrap_or_default();
+    let first = snapshot.first_nodes().await.found_or_default();
     let Some(fitting) = control_plane
         .iter()
         .chain(&first)

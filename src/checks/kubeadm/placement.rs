@@ -10,8 +10,8 @@ use crate::{
     findings::{Check, Code, Finding, Outcome},
     knowledge::{Context, rollout::placing::Neighbours},
     model::{
-        Node, Object, Outlook,
-        Outlook::{Permanent, Unknown},
+        Node, Object,
+        Outlook::{self, Permanent, Unknown},
         Placement, Pod, scheduling,
     },
     text::{quote, some_of},
@@ -229,13 +229,10 @@ fn gated(pod: &Value) -> Option<Finding> {
 
 /// A queueing controller may resume it in time, so this is only a warning.
 pub fn suspended(job: &Value) -> Option<Finding> {
-    let finding = Finding::warning(
-        Code::JobUnschedulable,
-        Unknown,
-        "A mutation suspends kubeadm's health-check Job.",
-    )
-    .seen("The admitted Job has spec.suspend.")
-    .remedy("Unless it is resumed within seconds, exempt kube-system from what suspends it.");
+    let message = "A mutation suspends kubeadm's health-check Job.";
+    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+        .seen("The admitted Job has spec.suspend.")
+        .remedy("Unless it is resumed within seconds, exempt kube-system from what suspends it.");
     (job["spec"]["suspend"] == true).then_some(finding)
 }
 

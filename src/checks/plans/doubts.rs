@@ -62,7 +62,7 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
     {
         let fault = format!(
             "which is probably an older build than {} runs, and K3s's upgrade image refuses that",
-            node.metadata.name
+            node.name()
         );
         warning(
             Code::UpgradeGoesBack,
@@ -73,7 +73,7 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
         let behind = of_servers.filter(|of_servers| *of_servers < minor)?;
         let fault = format!(
             "so the kubelet of {} will be ahead of the servers, which stay at 1.{behind}",
-            first.metadata.name
+            first.name()
         );
         warning(
             Code::KubeletVersionSkew,

@@ -46,12 +46,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn body(&self) -> Value {
-        let Self {
-            plan,
-            node,
-            controller,
-            ..
-        } = *self;
+        let (plan, node, controller) = (self.plan, self.node, self.controller);
         let delay = plan
             .spec
             .post_complete_delay
@@ -99,12 +94,7 @@ impl Job<'_> {
     }
 
     fn labels(&self) -> Labels {
-        let Self {
-            plan,
-            node,
-            controller,
-            ..
-        } = *self;
+        let (plan, node, controller) = (self.plan, self.node, self.controller);
         let mut labels = plan.metadata.labels.clone();
         labels.retain(|key, _| controller.has(Since::COPIES_LABELS) && !key.contains("cattle.io/"));
         labels.extend([

@@ -35,13 +35,11 @@ use crate::{
     knowledge::{
         Context,
         admission::{Sender, job_pod},
-        drain,
-        drain::Drain,
-        rollout,
-        rollout::{Roll, placing::Neighbours},
+        drain::{self, Drain},
+        rollout::{self, Roll, placing::Neighbours},
         writes::eviction,
     },
-    model::{Attributes, Fact, Node, SYSTEM, Target, serial::Size},
+    model::{Attributes, Fact, Node, SYSTEM, Target, names_of, serial::Size},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
@@ -236,7 +234,7 @@ async fn of_plan<'a>(
         let pods = outcome.require(snapshot, "the Pods", snapshot.scheduled_pods().await);
         let has_pods = pods.iter().flatten().any(|pod| {
             flags.as_ref().is_some_and(|it| it.removes(pod))
-                && pending.iter().any(|node| node.metadata.name == pod.node())
+                && pending.iter().any(|node| node.name() == pod.node())
         });
         outcome.extend(rules::wrong_timeout(plan, &controller, has_pods));
         probes::allow_for_companions(context.settings, plan, &mut outcome);
@@ -245,12 +243,7 @@ async fn of_plan<'a>(
         let job = job::write(plan, first, &controller);
         let later_writes = [&job, &job_pod::of(&job, &job.body), &eviction(SYSTEM, "")];
         Drain {
-            nodes: Some(
-                pending
-                    .iter()
-                    .map(|node| node.metadata.name.as_str())
-                    .collect(),
-            ),
+            nodes: Some(pending.iter().map(|node| node.name()).collect()),
             flags,
             later_writes: later_writes.map(Attributes::from).into(),
         }

@@ -11,7 +11,11 @@ use super::plan::{PLAN_LABEL, Plan};
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::rollout::placing::Neighbours,
-    model::{HOST_LABEL, Node, Outlook, Outlook::Permanent, Placement, Pod, scheduling},
+    model::{
+        HOST_LABEL, Node,
+        Outlook::{self, Permanent},
+        Placement, Pod, names_of, scheduling,
+    },
     text::some_of,
 };
 
@@ -70,13 +74,12 @@ impl Candidate {
         let waiting = asked.iter().copied().filter(|node| !has_started(node));
         let (open, tainted): (Vec<_>, Vec<_>) =
             waiting.partition(|node| self.taints_in_the_way(node).is_empty());
-        let names = open.iter().map(|node| node.metadata.name.as_str());
-        let names = BTreeSet::from_iter(names);
+        let names = names_of(&open);
         let obstacles =
             neighbours.obstacles(&self.pod, nodes, |it| names.contains(&*it.metadata.name));
         let mut refused: Vec<_> = open
             .iter()
-            .filter_map(|node| Some((*node, obstacles.get(&*node.metadata.name)?)))
+            .filter_map(|node| Some((*node, obstacles.get(&*node.name())?)))
             .collect();
         refused.sort_by_key(|(node, it)| (it.is_fleeting, !node.is_ready()));
         let unschedulable = refused.first().map(|(worst, obstacle)| {
@@ -183,7 +186,7 @@ impl Candidate {
             .affecting(
                 barred
                     .iter()
-                    .map(|(node, _)| format!("node {}", node.metadata.name)),
+                    .map(|(node, _)| format!("node {}", node.name())),
             );
         let (first, _) = barred.first()?;
         if lasting.is_empty() {

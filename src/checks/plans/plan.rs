@@ -278,6 +278,13 @@ pub struct JobPod {
 pub struct JobPodStatus {
     pub phase: String,
     pub conditions: Conditions,
-    pub init_container_statuses: Vec<Value>,
-    pub container_statuses: Vec<Value>,
+    init_container_statuses: Vec<Value>,
+    container_statuses: Vec<Value>,
+}
+
+impl JobPodStatus {
+    pub fn steps(&self) -> impl Iterator<Item = &Value> {
+        let first = self.init_container_statuses.iter();
+        first.chain(&self.container_statuses)
+    }
 }

@@ -68,10 +68,7 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
         let (first, _) = nodes.first()?;
         let running = excerpt(&first.status.node_info.kubelet_version);
         let finding = Finding::blocker(code, Permanent, message)
-            .seen(format!(
-                "The kubelet of {} is {running}.",
-                first.metadata.name
-            ))
+            .seen(format!("The kubelet of {} is {running}.", first.name()))
             .affecting(names.map(|name| format!("node {name}")));
         Some(finding.about(plan.object()))
     };

@@ -123,7 +123,7 @@ pub fn no_time_for_the_job(plan: &Plan, controller: &Controller) -> Option<Findi
 
 /// A finding about some of the pending nodes, with the label that leaves out the first.
 fn stops_at(plan: &Plan, nodes: &[&Node], subject: &str, cause: &str) -> Option<Finding> {
-    let names = nodes.iter().map(|node| &node.metadata.name);
+    let names = nodes.iter().map(|node| node.name());
     let first = Object::global("Node", names.clone().next()?).kubectl("label");
     let shown = some_of(names.clone(), 5);
     let message = format!("{} would stop at {shown}: {cause}.", plan.object());

@@ -41,18 +41,15 @@ pub fn selects_nothing(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Optio
     } else {
         "Correct its spec.nodeSelector, label the nodes that it is for, or delete it.".into()
     };
-    let mut finding = Finding::warning(
-        Code::PlanSelectsNothing,
-        Permanent,
-        format!("{} selects no node.", plan.object()),
-    )
-    .seen(evidence)
-    .remedy(remedy)
-    .culprit(plan.object(), "edit");
+    let message = format!("{} selects no node.", plan.object());
+    let mut finding = Finding::warning(Code::PlanSelectsNothing, Permanent, message)
+        .seen(evidence)
+        .remedy(remedy)
+        .culprit(plan.object(), "edit");
     if let Some(node) = nodes.iter().find(|node| is_left_behind(node, plan, plans)) {
         finding.promote(&format!(
             "no other Plan brings {} to its version",
-            node.metadata.name
+            node.name()
         ));
     }
     Some(finding)
@@ -106,7 +103,7 @@ pub fn overlap(plan: &Plan, other: &Plan, nodes: &[Rc<Node>]) -> Option<Finding>
             .all(|it| it.selects(node) && !it.is_disabled_on(node))
     };
     let shared: Vec<_> = nodes.iter().filter(is_shared).collect();
-    let names = shared.iter().map(|node| &node.metadata.name);
+    let names = shared.iter().map(|node| node.name());
     let message = format!(
         "{} and {} both upgrade {}.",
         plan.object(),

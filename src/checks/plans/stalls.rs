@@ -13,8 +13,8 @@ use super::{
 use crate::{
     findings::{Code, Finding},
     model::{
-        Node, Object, Outlook,
-        Outlook::{Permanent, Unknown},
+        Node, Object,
+        Outlook::{self, Permanent, Unknown},
         age, scheduling,
     },
     text::{excerpt, quote, span},
@@ -36,20 +36,13 @@ pub fn rejected(plan: &Plan) -> Vec<Finding> {
 }
 
 fn rejected_by_status(plan: &Plan) -> Option<Finding> {
-    let condition = ["Validated", "LatestResolved"]
-        .into_iter()
-        .find_map(|kind| plan.status.conditions.when(kind, "False"))?;
-    let finding = Finding::blocker(
-        Code::PlanStalled,
-        Unknown,
-        format!(
-            "{} cannot start: {}.",
-            plan.object(),
-            excerpt(&condition.message)
-        ),
-    )
-    .seen(format!("Its condition {} is False.", condition.kind))
-    .remedy("Correct the Plan.");
+    let mut kinds = ["Validated", "LatestResolved"].into_iter();
+    let condition = kinds.find_map(|kind| plan.status.conditions.when(kind, "False"))?;
+    let cause = excerpt(&condition.message);
+    let message = format!("{} cannot start: {cause}.", plan.object());
+    let finding = Finding::blocker(Code::PlanStalled, Unknown, message)
+        .seen(format!("Its condition {} is False.", condition.kind))
+        .remedy("Correct the Plan.");
     Some(finding.culprit(plan.object(), "edit"))
 }
 
@@ -90,19 +83,16 @@ pub fn stalled(
         None => no_job(plan, now)?,
     };
     let name = &node.metadata.name;
-    let mut finding = Finding::blocker(
-        Code::PlanStalled,
-        outlook,
-        format!("{} is stalled on node {name}: {cause}.", plan.object()),
-    )
-    .seen(format!("Its status.applying lists {name}."))
-    .remedy(
-        "Remove the cause and delete the Job, which the controller then makes \
+    let message = format!("{} is stalled on node {name}: {cause}.", plan.object());
+    let mut finding = Finding::blocker(Code::PlanStalled, outlook, message)
+        .seen(format!("Its status.applying lists {name}."))
+        .remedy(
+            "Remove the cause and delete the Job, which the controller then makes \
          anew; or give up on this node with the label, and uncordon it.",
-    )
-    .about(plan.object())
-    .concerning(name)
-    .affecting([format!("node {name}")]);
+        )
+        .about(plan.object())
+        .concerning(name)
+        .affecting([format!("node {name}")]);
     if let Some(job) = job {
         let job = Object::within("Job", &plan.metadata.namespace, &job.metadata.name);
         let logs = format!(
@@ -205,17 +195,13 @@ fn overdue(
 }
 
 fn is_at_work(JobPod { status, .. }: &JobPod) -> bool {
-    let mut steps = status
-        .init_container_statuses
-        .iter()
-        .chain(&status.container_statuses);
     let is_stuck = |step: &Value| {
         let reason = step["state"]["waiting"]["reason"].as_str();
         reason.is_some_and(|reason| !["PodInitializing", "ContainerCreating"].contains(&reason))
     };
     status.phase != "Failed"
         && status.conditions.when("PodScheduled", "False").is_none()
-        && !steps.any(is_stuck)
+        && !status.steps().any(is_stuck)
 }
 
 fn place(pods: &[&JobPod]) -> String {
@@ -233,11 +219,9 @@ fn stuck_at(pod: &JobPod) -> Option<String> {
             excerpt(&unscheduled.message)
         ));
     }
-    let mut steps = status
-        .init_container_statuses
-        .iter()
-        .chain(&status.container_statuses);
-    let step = steps.find(|step| step["state"]["terminated"]["exitCode"] != 0)?;
+    let step = status
+        .steps()
+        .find(|step| step["state"]["terminated"]["exitCode"] != 0)?;
     let (name, state) = (step["name"].as_str()?, &step["state"]);
     Some(
         match (

@@ -20,13 +20,8 @@ use crate::{
     model::{Distribution, Fact, Target},
 };
 
-pub async fn run(
-    Stored {
-        settings,
-        upgrade,
-        snapshot,
-    }: Stored<'_>,
-) -> Outcome {
+pub async fn run(stored: Stored<'_>) -> Outcome {
+    let (settings, upgrade, snapshot) = (stored.settings, stored.upgrade, stored.snapshot);
     let Some(goal) = upgrade.to.zip(upgrade.to_text) else {
         return Outcome::incomplete("no target_version was given");
     };

@@ -5,9 +5,8 @@ use std::{collections::BTreeSet, rc::Rc};
 use super::goal::{Goal, Standing};
 use crate::{
     findings::{Code, Finding, Grounds::Harmless, Outcome},
-    model,
     model::{
-        Node, Object,
+        self, Node, Object,
         Outlook::{Permanent, Unknown},
         SYSTEM, Workload,
         container::WithContainers,
@@ -79,14 +78,13 @@ pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
 
 pub fn cordoned(node: &Node) -> Option<Finding> {
     let object = node.object();
-    let finding = Finding::warning(
-        Code::NodeLeftCordoned,
-        Permanent,
-        format!("{object} is still cordoned."),
-    )
-    .seen("Its spec.unschedulable is true.")
-    .remedy("Uncordon it once it is upgraded, or name it in undrained if it is meant to stay so.")
-    .command(format!("kubectl uncordon {}", quote(&object.name)));
+    let message = format!("{object} is still cordoned.");
+    let finding = Finding::warning(Code::NodeLeftCordoned, Permanent, message)
+        .seen("Its spec.unschedulable is true.")
+        .remedy(
+            "Uncordon it once it is upgraded, or name it in undrained if it is meant to stay so.",
+        )
+        .command(format!("kubectl uncordon {}", quote(&object.name)));
     node.spec.unschedulable.then(|| finding.about(object))
 }
 

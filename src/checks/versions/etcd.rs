@@ -10,6 +10,8 @@ use crate::{
     text::excerpt,
 };
 
+const MAY_BE_LEFT: &str = "kubeadm leaves etcd alone under --etcd-upgrade=false";
+
 pub type Pod = WithContainers<Partial>;
 
 /// `pods` are etcd's.
@@ -38,10 +40,7 @@ fn too_old(release: &Release, pinned: &str) -> Option<Finding> {
     );
 
     let finding = Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
-        .demoted(
-            Doubtful,
-            "kubeadm leaves etcd alone under --etcd-upgrade=false",
-        )
+        .demoted(Doubtful, MAY_BE_LEFT)
         .remedy(format!(
             "Remove etcd.local.imageTag, or set it to {oldest} or later."
         ))
@@ -65,10 +64,7 @@ fn misread(pod: &Pod, next: &str) -> Option<Finding> {
     let finding = Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
         .about(object)
         .concerning("first container")
-        .demoted(
-            Doubtful,
-            "kubeadm leaves etcd alone under --etcd-upgrade=false",
-        )
+        .demoted(Doubtful, MAY_BE_LEFT)
         .remedy("List etcd's own container first in its static Pod's manifest.");
     Some(finding)
 }

@@ -49,7 +49,7 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
         outcome.extend(runtime::judge(release, &nodes));
     }
     let (of_coredns, of_etcd, of_apis) = join3(
-        coredns(stored, upgrade.kubeadm(), configuration.is_stored()),
+        coredns(stored, &upgrade, configuration.is_stored()),
         etcd(
             snapshot,
             release.filter(|_| upgrade.is_kubeadms()),
@@ -80,14 +80,12 @@ fn require_versions(snapshot: &Snapshot<'_>, outcome: &mut Outcome) {
 
 async fn coredns(
     Stored {
-        settings,
-        upgrade,
-        snapshot,
+        settings, snapshot, ..
     }: Stored<'_>,
-    kubeadm: Option<Version>,
+    upgrade: &Upgrade<'_>,
     is_kubeadms: bool,
 ) -> Outcome {
-    let Some(kubeadm) = kubeadm else {
+    let Some(kubeadm) = upgrade.kubeadm() else {
         return Outcome::default();
     };
     let Some(release) = Release::of(kubeadm.minor) else {

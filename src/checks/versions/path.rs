@@ -137,11 +137,8 @@ fn kubeadm_ahead_of_cluster(upgrade: &Upgrade) -> Option<Finding> {
 fn prerelease(upgrade: &Upgrade) -> Option<Finding> {
     let is_unforced = upgrade.is_kubeadms() && !upgrade.is_forced;
     (is_unforced && upgrade.to?.is_prerelease).then(|| {
-        Finding::blocker(
-            Code::KubeadmVersionMismatch,
-            Permanent,
-            "The target is a pre-release, which kubeadm takes only when told to.",
-        )
+        let message = "The target is a pre-release, which kubeadm takes only when told to.";
+        Finding::blocker(Code::KubeadmVersionMismatch, Permanent, message)
         .concerning("pre-release")
         .demoted(
             Doubtful,

@@ -29,8 +29,7 @@ use crate::{
             objects::{How, OBJECTS, Object},
         },
     },
-    model,
-    model::{Fact, Node, Part, Target},
+    model::{self, Fact, Node, Part, Target},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());
@@ -113,13 +112,7 @@ async fn nodes(context: Context<'_>, outcome: &mut Outcome) -> Option<Vec<Rc<Nod
     let Some(mut nodes) = outcome.require(snapshot, "the Nodes", control_plane) else {
         return Some(vec![]);
     };
-    nodes.extend(
-        snapshot
-            .first_nodes()
-            .await
-            .into_found()
-            .unwrap_or_default(),
-    );
+    nodes.extend(snapshot.first_nodes().await.found_or_default());
     if nodes.is_empty() {
         outcome.note("Node updates: the cluster has no Node");
     }

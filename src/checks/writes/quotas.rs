@@ -6,8 +6,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::writes::objects::{How, Object},
-    model,
-    model::{Amounts, Meta, Outlook, SYSTEM},
+    model::{self, Amounts, Meta, Outlook, SYSTEM},
     text::some_of,
 };
 

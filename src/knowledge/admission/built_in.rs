@@ -25,17 +25,14 @@ pub fn fault(
     match fault {
         BuiltInFault::PodSecurity => {
             let namespace = Object::global("Namespace", namespace);
-            Finding::blocker(
-                Code::PodSecurityDenied,
-                Permanent,
-                format!("Pod Security in {namespace} refuses {subject}."),
-            )
-            .remedy("Lower the namespace's enforced level for the time of the upgrade.")
-            .command(format!(
-                "{} --overwrite pod-security.kubernetes.io/enforce=privileged",
-                namespace.kubectl("label")
-            ))
-            .about(namespace)
+            let message = format!("Pod Security in {namespace} refuses {subject}.");
+            Finding::blocker(Code::PodSecurityDenied, Permanent, message)
+                .remedy("Lower the namespace's enforced level for the time of the upgrade.")
+                .command(format!(
+                    "{} --overwrite pod-security.kubernetes.io/enforce=privileged",
+                    namespace.kubectl("label")
+                ))
+                .about(namespace)
         }
         BuiltInFault::QuotaUncounted { quota: name } => {
             let remedy = "If it lasts, check that kube-controller-manager is running.";
@@ -80,11 +77,8 @@ pub fn fault(
                 [only] => Object::within("LimitRange", namespace, only),
                 _ => Object::global("Namespace", namespace),
             };
-            Finding::blocker(
-                Code::LimitRangeDenied,
-                Permanent,
-                format!("A LimitRange in namespace {namespace} refuses {subject}."),
-            )
+            let message = format!("A LimitRange in namespace {namespace} refuses {subject}.");
+            Finding::blocker(Code::LimitRangeDenied, Permanent, message)
             .about(culprit)
             .remedy(
                 "Give the LimitRange container defaults that meet its own bounds, or loosen it.",
@@ -142,13 +136,10 @@ pub fn service_account_missing(account: Object, subject: &str, fact: &Fact<Meta>
 /// For a budget that we could not read. The drain says more of those that it has.
 pub fn budget(namespace: &str, name: &str) -> Finding {
     let budget = Object::within("PodDisruptionBudget", namespace, name);
-    Finding::blocker(
-        Code::PdbExhausted,
-        Unknown,
-        format!("{budget} allows no eviction now."),
-    )
-    .remedy("See whether it lacks ready Pods, or can never allow one.")
-    .culprit(budget, "describe")
+    let message = format!("{budget} allows no eviction now.");
+    Finding::blocker(Code::PdbExhausted, Unknown, message)
+        .remedy("See whether it lacks ready Pods, or can never allow one.")
+        .culprit(budget, "describe")
 }
 
 /// Likewise.
@@ -170,12 +161,9 @@ pub fn overlap(namespace: &str, pod: &str) -> Finding {
 pub fn invalid(subject: &str, words: &str, mutators: &[Object]) -> Finding {
     let words = excerpt(words);
     let Some(first) = mutators.first() else {
-        return Finding::blocker(
-            Code::ObjectInvalid,
-            Permanent,
-            format!("The server finds {subject} invalid: {words}."),
-        )
-        .remedy("Correct what the evidence names.");
+        let message = format!("The server finds {subject} invalid: {words}.");
+        return Finding::blocker(Code::ObjectInvalid, Permanent, message)
+            .remedy("Correct what the evidence names.");
     };
     let message = format!(
         "The server finds {subject} invalid, perhaps as changed by {}: {words}.",

@@ -46,8 +46,7 @@ impl Sender<'_> {
                 let ranges = snapshot
                     .list::<Partial>(&ranges, &query)
                     .await
-                    .into_found()
-                    .unwrap_or_default();
+                    .found_or_default();
                 facts.limit_ranges = ranges
                     .iter()
                     .map(|range| range.metadata.name.clone())
@@ -72,11 +71,7 @@ impl Sender<'_> {
 
     async fn namespace_of(self, write: &Write) -> Namespaces {
         let names = write.target.namespace.as_deref().into_iter().collect();
-        self.snapshot
-            .namespaces(&names)
-            .await
-            .into_found()
-            .unwrap_or_default()
+        self.snapshot.namespaces(&names).await.found_or_default()
     }
 
     /// The webhooks whose rules and selectors cover `write`.
@@ -117,8 +112,7 @@ impl Sender<'_> {
                     .snapshot
                     .pods_behind(&backends)
                     .await
-                    .into_found()
-                    .unwrap_or_default();
+                    .found_or_default();
                 facts.failing_for = pods
                     .iter()
                     .filter_map(|pod| pod.failing_for(self.snapshot.now()))
@@ -154,19 +148,12 @@ impl Sender<'_> {
     }
 
     async fn mutators(self, write: &Write) -> Vec<Object> {
-        let webhooks = self
-            .webhooks_on(write)
-            .await
-            .into_found()
-            .unwrap_or_default();
+        let webhooks = self.webhooks_on(write).await.found_or_default();
         let policies = self
             .snapshot
             .policy_objects::<Policy>(Phase::Mutating, "admissionpolicies")
             .await;
-        let (policies, namespaces) = (
-            policies.into_found().unwrap_or_default(),
-            self.namespace_of(write).await,
-        );
+        let (policies, namespaces) = (policies.found_or_default(), self.namespace_of(write).await);
         let webhooks = webhooks
             .iter()
             .filter(|webhook| webhook.phase == Phase::Mutating);

@@ -71,11 +71,7 @@ impl Sender<'_> {
         let finding = match attempt {
             Ok(admitted) if admitted.took < SLOW => None,
             Ok(admitted) => {
-                let covering = self
-                    .webhooks_on(write)
-                    .await
-                    .into_found()
-                    .unwrap_or_default();
+                let covering = self.webhooks_on(write).await.found_or_default();
                 webhook::slow(&write.label, admitted.took, &covering)
             }
             Err(refused) => match &refused.cause {
@@ -102,11 +98,7 @@ impl Sender<'_> {
     /// Under `read_only`, a webhook on its way can still be seen to be down.
     async fn unsent(self, write: &Write) -> Outcome {
         let mut outcome = Outcome::untried(format!("{} was", write.label));
-        let covering = self
-            .webhooks_on(write)
-            .await
-            .into_found()
-            .unwrap_or_default();
+        let covering = self.webhooks_on(write).await.found_or_default();
         for hook in covering
             .into_iter()
             .filter(|it| it.fails_closed() && !it.is_conditional())

@@ -6,8 +6,8 @@ use super::cause::{PolicyFault, PolicyRefusal};
 use crate::{
     findings::{Code, Finding},
     model::{
-        Fact, Object, Outlook,
-        Outlook::{Permanent, Transient, Unknown},
+        Fact, Object,
+        Outlook::{self, Permanent, Transient, Unknown},
         ParamKind, Phase, Policy, Validation,
     },
     text::excerpt,
@@ -81,12 +81,8 @@ fn are_own_words(refusal: &PolicyRefusal, Policy { spec, .. }: &Policy) -> bool 
 
 impl Case<'_> {
     fn refuses(&self, code: Code, outlook: Outlook, why: &str) -> Finding {
-        Finding::blocker(
-            code,
-            outlook,
-            format!("{} refuses {}{why}.", self.policy, self.subject),
-        )
-        .about(self.policy.clone())
+        let message = format!("{} refuses {}{why}.", self.policy, self.subject);
+        Finding::blocker(code, outlook, message).about(self.policy.clone())
     }
 
     fn binding(&self) -> Option<Object> {

@@ -119,23 +119,17 @@ fn sender_forbidden(user: &User, subject: &str, said: &str) -> Finding {
 }
 
 pub fn out_of_time() -> Finding {
-    Finding::blocker(
-        Code::CheckIncomplete,
-        Unknown,
-        "The timeout came before the checks had done their work.",
-    )
-    .seen("No request was kept waiting for unusually long.")
-    .remedy("Raise timeout, or check fewer nodes at a time.")
+    let message = "The timeout came before the checks had done their work.";
+    Finding::blocker(Code::CheckIncomplete, Unknown, message)
+        .seen("No request was kept waiting for unusually long.")
+        .remedy("Raise timeout, or check fewer nodes at a time.")
 }
 
 pub fn timeout(url: &str, subject: &str) -> Finding {
-    Finding::blocker(
-        Code::ApiTimeout,
-        Unknown,
-        format!("The API server {url} did not answer {subject} in time."),
-    )
-    .remedy("Check etcd, and the load on that node.")
-    .command("kubectl get --raw '/readyz?verbose'")
+    let message = format!("The API server {url} did not answer {subject} in time.");
+    Finding::blocker(Code::ApiTimeout, Unknown, message)
+        .remedy("Check etcd, and the load on that node.")
+        .command("kubectl get --raw '/readyz?verbose'")
 }
 
 /// A discovered server that we cannot ask.

@@ -6,8 +6,8 @@ use super::cause::WebhookFault;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Attributes, Backends, Fact, Labels, Namespaces, Object, Outlook,
-        Outlook::{Permanent, Unknown},
+        Attributes, Backends, Fact, Labels, Namespaces, Object,
+        Outlook::{self, Permanent, Unknown},
         ServiceName, Target, Webhook,
     },
     text::{excerpt, quote, some_of, span},
@@ -33,23 +33,18 @@ fn blame(finding: Finding, hook: &str, found: Option<&Webhook>) -> Finding {
 }
 
 pub fn denied(hook: &str, words: &str, subject: &str, facts: &Facts) -> Finding {
-    let finding = Finding::blocker(
-        Code::WebhookDenied,
-        Permanent,
-        format!("Webhook {hook} refuses {subject}: {}.", excerpt(words)),
-    )
-    .remedy("Exempt this request in the rule that the webhook enforces, or in its configuration.");
+    let message = format!("Webhook {hook} refuses {subject}: {}.", excerpt(words));
+    let finding = Finding::blocker(Code::WebhookDenied, Permanent, message).remedy(
+        "Exempt this request in the rule that the webhook enforces, or in its configuration.",
+    );
     blame(finding, hook, facts.found.as_ref())
 }
 
 pub fn failed(hook: &str, fault: WebhookFault, subject: &str, facts: &Facts) -> Finding {
     let (found, backends) = (facts.found.as_ref(), facts.backends.as_ref());
     let blocker = |code, outlook, state: &str| {
-        Finding::blocker(
-            code,
-            outlook,
-            format!("Webhook {hook} {state}, so the server refuses {subject}."),
-        )
+        let message = format!("Webhook {hook} {state}, so the server refuses {subject}.");
+        Finding::blocker(code, outlook, message)
     };
     let service_gone = backends.is_some_and(|backends| matches!(backends.service, Fact::Absent));
     let none_ready =

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     findings::{Code, Finding},
     model::{
-        Budget, Budgets, Fact, Node, Object, Outlook,
-        Outlook::{Permanent, Transient, Unknown},
+        Budget, Budgets, Fact, Node, Object,
+        Outlook::{self, Permanent, Transient, Unknown},
         Pod, Webhook, scheduling,
     },
     text::{counted, excerpt, quote, some_of},
@@ -258,14 +258,11 @@ fn exhausted(budget: &Budget, facts: &Facts) -> Finding {
     } else {
         "; unhealthyPodEvictionPolicy: AlwaysAllow lets the unready ones go"
     };
-    let finding = Finding::blocker(
-        Code::PdbExhausted,
-        outlook,
-        format!("{} is used up by {cause}.", budget.object()),
-    )
-    .seen(faults.join("\n"))
-    .remedy(format!("{advice}{way_round}."))
-    .command(command);
+    let message = format!("{} is used up by {cause}.", budget.object());
+    let finding = Finding::blocker(Code::PdbExhausted, outlook, message)
+        .seen(faults.join("\n"))
+        .remedy(format!("{advice}{way_round}."))
+        .command(command);
     // Of several, some may be cordoned on purpose.
     match &cordoned[..] {
         [node] => finding.command(format!("kubectl uncordon {}", quote(node))),

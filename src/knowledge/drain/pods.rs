@@ -32,11 +32,8 @@ pub fn stuck_terminating(pod: &Pod, now: Timestamp) -> Option<Finding> {
     let due = pod.metadata.deletion_timestamp.filter(|due| *due <= now)?;
     let (object, finalizers, overdue) = (pod.object(), &pod.metadata.finalizers, age(now, due));
     let finding = |cause: String| {
-        Finding::blocker(
-            Code::PodStuckTerminating,
-            Unknown,
-            format!("{object} on {} is stuck terminating, {cause}.", pod.node()),
-        )
+        let message = format!("{object} on {} is stuck terminating, {cause}.", pod.node());
+        Finding::blocker(Code::PodStuckTerminating, Unknown, message)
     };
     let finding = if !finalizers.is_empty() {
         finding(format!("held by the finalizer {}", some_of(finalizers, 5)))

@@ -58,11 +58,9 @@ pub fn may_be_asked(webhook: &Webhook, vouched_for: &[String]) -> bool {
 
 pub fn not_tried(webhook: &Webhook) -> Finding {
     let name = &webhook.name;
-    Finding::warning(
-        Code::EvictionNotTried,
-        Unknown,
-        format!("Webhook {name} may act on a dry run, so no eviction that it may match was tried."),
-    )
+    let message =
+        format!("Webhook {name} may act on a dry run, so no eviction that it may match was tried.");
+    Finding::warning(Code::EvictionNotTried, Unknown, message)
     .seen("The budgets of those Pods were judged as they are stored. What the webhook would say is not known.")
     .remedy(format!(
         "If you know that it honours dry runs, add {name} to ask_eviction_webhooks."
@@ -72,11 +70,8 @@ pub fn not_tried(webhook: &Webhook) -> Finding {
 }
 
 pub fn none_tried() -> Finding {
-    Finding::warning(
-        Code::EvictionNotTried,
-        Unknown,
-        "The webhook configurations could not be read, so no eviction was tried.",
-    )
-    .seen("Any webhook may act on a dry run. Budgets were judged as they are stored.")
-    .remedy("Let this user list the validating and the mutating webhook configurations.")
+    let message = "The webhook configurations could not be read, so no eviction was tried.";
+    Finding::warning(Code::EvictionNotTried, Unknown, message)
+        .seen("Any webhook may act on a dry run. Budgets were judged as they are stored.")
+        .remedy("Let this user list the validating and the mutating webhook configurations.")
 }

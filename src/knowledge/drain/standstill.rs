@@ -8,8 +8,8 @@ use super::operators::Operator;
 use crate::{
     findings::{Code, Finding},
     model::{
-        Node, Outlook,
-        Outlook::{Permanent, Transient, Unknown},
+        Node,
+        Outlook::{self, Permanent, Transient, Unknown},
         Pod, Workload,
     },
     text::{quote, span},

@@ -19,8 +19,8 @@ use crate::{
         webhook::gates_own_pod,
     },
     model::{
-        Attributes, Backends, Fact, Labels, Namespaces, Outlook,
-        Outlook::{Permanent, Transient, Unknown},
+        Attributes, Backends, Fact, Labels, Namespaces,
+        Outlook::{self, Permanent, Transient, Unknown},
         Part, Pod, Target, Webhook,
     },
     text::some_of,
@@ -185,11 +185,8 @@ pub fn removed(
     let finding = if gated.is_empty() {
         Finding::warning(Code::DrainRemovesWebhook, outlook, format!("{start}."))
     } else {
-        Finding::blocker(
-            Code::DrainRemovesWebhook,
-            outlook,
-            format!("{start} and must admit {}.", some_of(&gated, 3)),
-        )
+        let message = format!("{start} and must admit {}.", some_of(&gated, 3));
+        Finding::blocker(Code::DrainRemovesWebhook, outlook, message)
     };
     let reason = "its matchConditions, which are not evaluated here, may exempt these requests";
     let finding = finding.demoted_if(webhook.is_conditional(), Doubtful, reason);

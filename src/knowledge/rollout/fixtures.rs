@@ -172,11 +172,8 @@ impl Scene {
 
     fn replacements(&self) -> Replacements {
         let of = |app: &&str| {
-            let refusal = Finding::blocker(
-                Code::PodSecurityDenied,
-                Outlook::Permanent,
-                "Pod Security refuses it.",
-            );
+            let message = "Pod Security refuses it.";
+            let refusal = Finding::blocker(Code::PodSecurityDenied, Outlook::Permanent, message);
             let replacement = Replacement {
                 refusal: self.refused.contains(app).then_some(refusal),
                 sequence: self.ordered.contains(app).then_some(Sequence {

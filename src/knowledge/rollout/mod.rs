@@ -134,7 +134,7 @@ fn order(roll: &Roll, nodes: &[Rc<Node>], pods: &[Rc<Pod>]) -> Order {
     let ids: HashMap<_, _> = nodes
         .iter()
         .enumerate()
-        .map(|(id, node)| (node.metadata.name.as_str(), id))
+        .map(|(id, node)| (node.name(), id))
         .collect();
     let places = roll.nodes.iter().map(|name| ids.get((*name)?).copied());
     let goes_first = |node: &Option<usize>| {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
-    model::{Namespaces, Node, Pod},
+    model::{Namespaces, Node, Pod, names_of},
     text::{excerpt, some_of},
 };
 
@@ -55,7 +55,7 @@ impl Neighbours {
         nodes: &'a [Rc<Node>],
         asked: impl Fn(&Node) -> bool,
     ) -> BTreeMap<&'a str, Obstacle> {
-        let known = BTreeSet::from_iter(nodes.iter().map(|it| it.metadata.name.as_str()));
+        let known = names_of(nodes);
         let mut pods = vec![pod];
         pods.extend(
             (self.pods.iter().map(Rc::as_ref))

@@ -18,7 +18,7 @@ use crate::{
     cluster::Snapshot,
     findings::Outcome,
     knowledge::{Context, drain},
-    model::{Budgets, Fact, Node, Object, Pod, Target, namespaces_of},
+    model::{Budgets, Fact, Node, Object, Pod, Target, names_of, namespaces_of},
 };
 
 pub struct Survey {
@@ -54,11 +54,8 @@ pub async fn survey(
         return None;
     }
     let all = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
-    let known: BTreeSet<_> = nodes
-        .iter()
-        .map(|node| node.metadata.name.as_str())
-        .chain([""])
-        .collect();
+    let mut known = names_of(nodes);
+    known.insert("");
     let has_ended = |pod: &&Rc<Pod>| {
         pod.is_finished()
             && pod

@@ -8,12 +8,10 @@ use super::{
 };
 use crate::{
     checks::host::{
-        kubelet,
         kubelet::{
-            Config, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
+            self, Config, KUBEADM_CONFIG, KUBEADM_FLAGS, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet,
         },
-        systemd,
-        systemd::{Service, Word},
+        systemd::{self, Service, Word},
     },
     findings::Outcome,
     limits::HOST_ITEMS,

@@ -13,14 +13,14 @@ use crate::{
     cluster::{AT_ONCE, each},
     findings::{Finding, Outcome},
     knowledge::{
-        Context, admission,
+        Context,
         admission::{
-            Sender,
+            self, Sender,
             cause::{Cause, PolicyFault, Refused},
         },
         drain::{
-            budgets, classes,
-            classes::{Obstacles, Sorted},
+            budgets,
+            classes::{self, Obstacles, Sorted},
             flags::located,
             safety, webhooks,
         },

@@ -9,14 +9,12 @@ use crate::{
     cluster::{Query, Snapshot, each},
     findings::{Finding, Outcome},
     knowledge::drain::{
-        Flags, budgets, longhorn,
-        longhorn::Storage,
-        operators,
-        operators::{Cue, Operator, Postgres},
-        standstill,
-        standstill::Signs,
+        Flags, budgets,
+        longhorn::{self, Storage},
+        operators::{self, Cue, Operator, Postgres},
+        standstill::{self, Signs},
     },
-    model::{Budget, Budgets, Fact, Hold, Node, Partial, Pod, Target, Webhook},
+    model::{Budget, Budgets, Fact, Hold, Node, Partial, Pod, Target, Webhook, names_of},
 };
 
 /// For Pods of one budget. None unless the stored budgets hold them.
@@ -135,8 +133,7 @@ async fn cued(
     let mut nodes = nodes.unwrap_or_default();
     nodes.retain(|node| pods.iter().any(|pod| pod.node() == node.metadata.name));
     if *cue == Cue::Detachment && !nodes.is_empty() {
-        let names = nodes.iter().map(|it| &*it.metadata.name).collect();
-        let residents = snapshot.pods_on(&names).await;
+        let residents = snapshot.pods_on(&names_of(&nodes)).await;
         let Some(mut users) = outcome.require(snapshot, "the Pods", residents) else {
             return vec![];
         };
@@ -202,7 +199,7 @@ pub async fn storage(snapshot: &Snapshot<'_>, pod: &Pod, outcome: &mut Outcome) 
         return Storage::default();
     }
     Storage {
-        drain_policy: policy.into_found().unwrap_or_default(),
+        drain_policy: policy.found_or_default(),
         volumes: outcome
             .require(snapshot, "Longhorn's Volumes", volumes)
             .unwrap_or_default(),

@@ -9,7 +9,7 @@ use crate::{
     cluster::{Snapshot, each},
     findings::{Grounds::Doubtful, Outcome},
     knowledge::{
-        drain::{webhooks, webhooks::Removal},
+        drain::webhooks::{self, Removal},
         writes,
     },
     model::{Attributes, Backends, Pod, Webhook},

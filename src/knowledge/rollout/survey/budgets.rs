@@ -8,10 +8,7 @@ use super::{Index, Stored, limits};
 use crate::{
     knowledge::{
         drain,
-        rollout::{
-            world,
-            world::{BudgetId, PodId},
-        },
+        rollout::world::{self, BudgetId, PodId},
     },
     model::{Budget, Labels},
 };

@@ -7,8 +7,7 @@ use kube::core::SelectorExt;
 use super::{Index, Stored};
 use crate::{
     knowledge::{
-        drain,
-        drain::Postgres,
+        drain::{self, Postgres},
         rollout::world::{Limit, Pod, PodId},
     },
     model::{Budget, Labels},

@@ -10,9 +10,8 @@ use kube::core::{Expression, Selector, SelectorExt};
 
 use super::{Index, Stored, volumes::Reach};
 use crate::{
-    knowledge::rollout::{
-        world,
-        world::{Footprint, Needs, NodeSet, PodId, SetId, Spread, Term, TermId, World},
+    knowledge::rollout::world::{
+        self, Footprint, Needs, NodeSet, PodId, SetId, Spread, Term, TermId, World,
     },
     model::{HOST_LABEL, Labels, Meta, Node, PodSpec, scheduling, selector},
 };

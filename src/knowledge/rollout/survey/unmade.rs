@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use super::ordinal;
 use crate::{
-    knowledge::rollout::{replacements, replacements::Replacements, templates::IDENTITY},
+    knowledge::rollout::{
+        replacements::{self, Replacements},
+        templates::IDENTITY,
+    },
     model::Pod,
 };
 
