@@ -130,6 +130,21 @@ pub fn could_be_a_password(value: &str) -> bool {
     value.len() >= SHORTEST && !is_short_word && (is_one_word || !reads_as_words(value))
 }
 
+/// Whether `pattern` is made as `Kind/namespace/name` is, with or without wildcards.
+pub fn reads_as_an_object(pattern: &str) -> bool {
+    let (kind, rest) = pattern.split_once(['/', ' ']).unwrap_or(("", pattern));
+    let is_of_a_name = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.' | ':');
+    let is_name = |it: &str| it.chars().all(is_of_a_name) || reads_as_words(it);
+    kind.chars()
+        .all(|c| c.is_ascii_alphabetic() || "*?".contains(c))
+        && rest.split(['/', '*', '?']).all(is_name)
+}
+
+/// Whether [`register`] can mask it.
+pub fn can_be_masked(value: &str) -> bool {
+    value.len() >= SHORTEST
+}
+
 /// Whether `given` is `known` but for its case or a slip of the finger. An error may quote such a
 /// word. Any other that names nothing may be a secret in the wrong place.
 pub fn is_slip(given: &str, known: &str) -> bool {

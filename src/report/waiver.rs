@@ -15,6 +15,7 @@ use super::{
     Outlook::Permanent,
     text::{excerpt, printable_line, some_of},
 };
+use crate::secrets;
 
 pub struct Waiver {
     code: Code,
@@ -49,9 +50,10 @@ impl FromStr for Until {
         let Ok(time) = text.parse().or_else(in_utc) else {
             return text.parse().map(Self::Day);
         };
-        // Midnight is what programs make of a bare date.
+        // Midnight, written in UTC, is what programs make of a bare date.
         let utc = Offset::UTC.to_datetime(time);
-        Ok(match utc.time() == Time::midnight() {
+        let written = text.parse::<DateTime>().unwrap_or(utc);
+        Ok(match written == utc && utc.time() == Time::midnight() {
             true => Self::Day(utc.date()),
             false => Self::Time(time),
         })
@@ -122,10 +124,12 @@ impl Waiver {
         } else {
             " with mentions"
         };
-        let name = excerpt(&format!(
-            "{} for {}{narrowed}",
-            self.code, self.terms.waiver
-        ));
+        let given = self.terms.waiver.as_str();
+        let object = match secrets::reads_as_an_object(given) {
+            true => given,
+            false => "an object that reads like a secret",
+        };
+        let name = excerpt(&format!("{} for {object}{narrowed}", self.code));
         let finding = match self.ended(now) {
             Some(day) => {
                 let message = format!("The waiver of {name} ran out after {day}.");
@@ -152,7 +156,7 @@ impl Waiver {
                 ..finding
             }
             .seen(format!("Its reason: {reason}."))
-            .concerning(format!("{name} {}", self.mentions)),
+            .concerning(format!("{} {given} {}", self.code, self.mentions)),
         )
     }
 }
@@ -280,6 +284,9 @@ mod tests {
             ("2027-01-14", false),
             ("9999-12-31", true),
             ("2027-01-15T00:00:00Z", true),
+            ("2027-01-15T00:00:00+00:00", true),
+            ("2027-01-14T16:00:00-08:00", false),
+            ("2027-01-15T01:00:00+01:00", false),
             ("2027-01-15T08:00:01Z", true),
             ("2027-01-15t07:59:59.5z", false),
             ("2027-01-15 07:00:00", false),
@@ -316,6 +323,26 @@ mod tests {
                 waiver.mentions = mentions.into();
                 let finding = Finding::blocker(Code::FeatureGateRefused, Permanent, message);
                 assert_eq!(judge(waiver, finding).0, is_covered, "{mentions}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_idle_one_does_not_show_what_may_be_a_password() {
+        for (all, is_shown) in [
+            (
+                "Xy9Qk/z+wAb3d|abc/dEf9Gh2k|correct horse battery|p*ssW0rd!",
+                false,
+            ),
+            (
+                "Pod/shop/web-5d8f7c9b6-x2k4q|Node W1|*/shop/d*|*|File/etc/My.conf|ClusterRole/a:b",
+                true,
+            ),
+        ] {
+            for object in all.split('|') {
+                let waiver = Waiver::new(Code::PdbOverlap, object.into(), "why".into(), None);
+                let message = waiver.idle(&[], &[], NOW).unwrap().message;
+                assert_eq!(message.contains(object), is_shown, "{message}");
             }
         }
     }

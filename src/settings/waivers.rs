@@ -14,6 +14,18 @@ const KEYS: [&str; 5] = ["code", "object", "reason", "until", "mentions"];
 const VARIABLE: &str = "admission_ready_waive";
 /// The keys under which a file may have its list.
 const LISTS: [&str; 3] = [VARIABLE, "waive", "waivers"];
+/// What people write for `until`.
+const ENDS: [&str; 9] = [
+    "expires",
+    "expiry",
+    "expires_at",
+    "expiration",
+    "expiry_date",
+    "valid_until",
+    "valid_to",
+    "end_date",
+    "deadline",
+];
 
 pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
     let mut entries = vec![];
@@ -23,6 +35,10 @@ pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
                 let documents = input::own_documents(text).map_err(|error| error.to_string())?;
                 for document in &documents {
                     entries.extend(values::items(listed(document)?).cloned());
+                }
+                let is_endless = |it: &Value| it.get("until").is_some_and(Value::is_null);
+                if text.lines().any(has_blank_until) && entries.iter().any(is_endless) {
+                    return Err("an until is empty; give it a date, or take it out".into());
                 }
             }
             entry => entries.extend(values::items(listed(entry)?).cloned()),
@@ -40,6 +56,13 @@ pub fn parse(value: &Value) -> Parsed<Vec<Waiver>> {
         .collect()
 }
 
+/// As when a date is forgotten. A template says "no end" with `""` or `null`, and those stay valid.
+fn has_blank_until(line: &str) -> bool {
+    let code = line.split('#').next().unwrap_or_default();
+    let mut fields = code.split(['{', ',', '}']);
+    fields.any(|it| it.trim().trim_start_matches(['-', ' ']) == "until:")
+}
+
 /// A key beside the list would have no effect, though it may look as if it held for every waiver.
 fn listed(document: &Value) -> Parsed<&Value> {
     let Some(list) = LISTS.into_iter().find(|key| document.get(key).is_some()) else {
@@ -50,7 +73,8 @@ fn listed(document: &Value) -> Parsed<&Value> {
         let known = KEYS
             .iter()
             .chain(&LISTS)
-            .find(|it| secrets::is_slip(key, it));
+            .chain(&ENDS)
+            .find(|it| secrets::is_slip(key, it) || *key == format!("{list}_{it}"));
         let key = match known {
             Some(_) => format!("\"{key}\""),
             None if list == VARIABLE => continue,
@@ -179,8 +203,34 @@ mod tests {
             ),
             (
                 format!("expires: 2027-01-31\nwaive:\n{one}"),
+                Err("\"expires\" stands beside"),
+            ),
+            (
+                format!("owner: me\nwaive:\n{one}"),
                 Err("another key stands beside"),
             ),
+            (
+                format!("expiry: 2027-01-31\n{VARIABLE}:\n{one}"),
+                Err("stands beside"),
+            ),
+            (
+                format!("valid-until: 2027-01-31\n{VARIABLE}:\n{one}"),
+                Err("stands beside"),
+            ),
+            (
+                format!("{VARIABLE}_until: 2027-01-31\n{VARIABLE}:\n{one}"),
+                Err("stands beside"),
+            ),
+            (
+                format!("certificate_expiry: 365\n{VARIABLE}:\n{one}"),
+                Ok(""),
+            ),
+            (with("until:"), Err("an until is empty")),
+            (with("until: # ask"), Err("an until is empty")),
+            (with("# until:"), Ok("")),
+            (with("until: ''"), Ok("")),
+            (with("until: null"), Ok("")),
+            (with("until:\n    2027-01-31"), Ok("")),
             (
                 format!("waivers: []\nwaive:\n{one}"),
                 Err("\"waivers\" stands beside"),
