@@ -1,8 +1,8 @@
 //! A password can be a valid name. One that turns out to name nothing is kept out of the report.
 
 use crate::{
-    cluster::Snapshot,
-    model::{answer::Fact, request::Target},
+    cluster::{Query, Snapshot},
+    model::{SYSTEM, answer::Fact, objects::Partial, request::Target},
     report::{Code, Finding},
     secrets,
     settings::Settings,
@@ -12,7 +12,7 @@ use crate::{
 pub async fn hide(settings: &Settings, snapshot: Option<&Snapshot<'_>>, findings: &mut [Finding]) {
     for finding in findings {
         if let Some((value, place)) = unknown_value(settings, snapshot, finding).await
-            && secrets::could_be_a_password(&value)
+            && secrets::can_be_masked(&value)
         {
             secrets::register(&value);
             let why =
@@ -22,7 +22,8 @@ pub async fn hide(settings: &Settings, snapshot: Option<&Snapshot<'_>>, findings
     }
 }
 
-/// The option's value that `finding` says is nothing's name, and where it stands.
+/// The option's value that `finding` says is nothing's name, and where it stands. None if it is
+/// close to a real name.
 async fn unknown_value(
     settings: &Settings,
     snapshot: Option<&Snapshot<'_>>,
@@ -31,7 +32,13 @@ async fn unknown_value(
     match (finding.code, finding.object.as_ref().map(|it| &it.name)) {
         (Code::NodeMissing, None) => {
             let selector = settings.node_selector.as_ref()?.to_string();
-            (!selector.contains(['=', '(', '!', ','])).then(|| (selector, "node_selector".into()))
+            let nodes = snapshot?.first_nodes().await;
+            let nodes = nodes.found().into_iter().flatten();
+            let mut keys = nodes.flat_map(|it| it.metadata.labels.keys());
+            let is_plain = selector.contains(['=', '(', '!', ','])
+                || selector.contains(".io/")
+                || keys.any(|key| secrets::is_slip(&selector, key));
+            (!is_plain).then(|| (selector, "node_selector".into()))
         }
         // The role's are its inventory's names, which Ansible prints anyway.
         (Code::NodeMissing, Some(name)) if !settings.is_for_the_role => {
@@ -49,11 +56,22 @@ async fn unknown_value(
         (Code::NamespaceUnavailable, Some(name)) if *name == settings.namespace => {
             let target = Target::new("v1", "namespaces").named(name);
             let exists = matches!(snapshot?.metadata(&target).await, Fact::Found(_));
-            (!exists).then(|| (name.clone(), "namespace".into()))
+            if exists || secrets::is_slip(name, SYSTEM) {
+                return None;
+            }
+            let (all, query) = (
+                Target::new("v1", "namespaces"),
+                Query::default().metadata_only(),
+            );
+            let all = snapshot?.list::<Partial>(&all, &query).await;
+            let mut known = all.found().into_iter().flat_map(|it| it.iter());
+            let is_slip = known.any(|it| secrets::is_slip(name, &it.metadata.name));
+            (!is_slip).then(|| (name.clone(), "namespace".into()))
         }
         (Code::CheckIncomplete, Some(_)) if finding.check == "host" => {
             let root = &settings.host_root;
-            let is_hidden = secrets::shown_path("".as_ref(), root).is_none();
+            let is_hidden = secrets::shown_path("".as_ref(), root).is_none()
+                && secrets::could_be_a_password(&root.to_string_lossy());
             is_hidden.then(|| (root.display().to_string(), "host_root".into()))
         }
         _ => None,

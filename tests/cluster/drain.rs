@@ -156,11 +156,13 @@ fn pods_that_kubectl_leaves_alone_are_not_judged() {
 
 #[test]
 fn a_mistyped_node_does_not_pass() {
-    let outcome = Site::new().drain(json!({"nodes": "no-such-node"}));
+    let site = Site::new();
+    let slip = format!("{}x", site.name);
+    let outcome = site.drain(json!({"nodes": slip}));
     outcome
         .blocked_by("node_missing")
         .outlook("permanent")
-        .culprit("no-such-node");
+        .culprit(&slip);
 }
 
 #[test]

@@ -490,9 +490,14 @@ fn none_from_a_word_in_any_option_or_field() {
     nodes(WORD)
         .blocked_by("node_missing")
         .mentions("item 2 of nodes");
-    nodes("worker-7")
-        .blocked_by("node_missing")
-        .culprit("worker-7");
+    let slip = format!("{}7", site.name);
+    nodes(&slip).blocked_by("node_missing").culprit(&slip);
+    for word in ["letmein", "correct-horse-battery"] {
+        for option in ["namespace", "nodes", "node_selector"] {
+            let outcome = site.drain(json!({"checks": "kubeadm,drain", option: word}));
+            assert!(!outcome.to_string().contains(word), "{option}: {outcome}");
+        }
+    }
     site.drain(json!({"ignore": ["pdb_overlap", WORD]}))
         .failed_saying("\"ignore\": item 2: expected a known name");
 

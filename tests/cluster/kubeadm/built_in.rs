@@ -109,11 +109,11 @@ fn the_default_service_account_is_waited_for() {
 #[test]
 fn a_namespace_that_is_missing_or_going() {
     let ns = Cluster::shared().namespace("going");
-    let outcome = ns.check(json!({"namespace": "nowhere"}));
+    let outcome = ns.check(json!({"namespace": "defualt"}));
     outcome
         .blocked_by("namespace_unavailable")
         .outlook("permanent")
-        .culprit("nowhere");
+        .culprit("defualt");
 
     ns.delete(&ns.object());
     await_refusal(&ns, "being terminated");
