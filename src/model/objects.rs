@@ -195,6 +195,13 @@ struct Fault {
     is_crash: bool,
 }
 
+impl Fault {
+    /// A container that has only ended may well run at the next try.
+    fn is_lasting(&self) -> bool {
+        !self.is_crash || self.reason == "CrashLoopBackOff"
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WholePodStatus {
@@ -252,7 +259,8 @@ impl From<WholePodStatus> for PodStatus {
             .init_container_statuses
             .iter()
             .chain(&whole.container_statuses);
-        let fault = containers.clone().find_map(ContainerStatus::fault);
+        let faults = containers.clone().filter_map(ContainerStatus::fault);
+        let fault = faults.min_by_key(|it| !it.is_lasting());
         let restarts = containers.filter(|it| !it.ready).map(|it| it.restart_count);
         let ready = whole.conditions.get("Ready");
         Self {
@@ -304,15 +312,15 @@ impl Pod {
     }
 
     /// For how long it has failed to become ready. A crash loop turns ready for moments, so there
-    /// each restart past the first few stands for the kubelet's longest back-off. One with a
-    /// [fault](Self::fault) is no slow starter, however young it is.
+    /// each restart past the first few stands for the kubelet's longest back-off. One that cannot
+    /// start, or is in that back-off, is no slow starter, however young it is.
     pub fn failing_for(&self, now: Timestamp) -> Option<Duration> {
         const QUICK_RESTARTS: u32 = 5;
         let looping = Duration::from_mins(5) * self.status.restarts.saturating_sub(QUICK_RESTARTS);
         let unready = self.status.ready_changed.map(|since| age(now, since));
-        self.is_starting().then(|| match self.status.fault {
-            Some(_) => Duration::MAX,
-            None => looping.max(unready.unwrap_or_default()),
+        self.is_starting().then(|| match &self.status.fault {
+            Some(fault) if fault.is_lasting() => Duration::MAX,
+            _ => looping.max(unready.unwrap_or_default()),
         })
     }
 

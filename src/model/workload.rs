@@ -1,6 +1,7 @@
 //! The few fields that we read of Deployments and DaemonSets.
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::EnvVarSource;
 use serde::Deserialize;
 
 use super::objects::{Conditions, Meta, age};
@@ -48,6 +49,8 @@ pub struct Container {
 struct Variable {
     name: String,
     value: Option<String>,
+    #[serde(rename = "valueFrom")]
+    source: Option<EnvVarSource>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -93,6 +96,22 @@ impl Workload {
     /// Its controller has seen it, and wants no Pod of it.
     pub fn is_parked(&self) -> bool {
         self.status.observed_generation > 0 && self.wanted() == 0
+    }
+
+    /// For an operator: false if its `WATCH_NAMESPACE` is known, and leaves `namespace` out.
+    pub fn may_watch(&self, namespace: &str) -> bool {
+        let containers = self.spec.template.spec.containers.iter();
+        let mut variables = containers.flat_map(|it| &it.env);
+        let watched = variables.rfind(|it| it.name == "WATCH_NAMESPACE");
+        let watched = watched.and_then(|it| match &it.source {
+            Some(source) => (source.field_ref.as_ref()?.field_path == "metadata.namespace")
+                .then_some(&self.metadata.namespace),
+            None => it.value.as_ref(),
+        });
+        watched.is_none_or(|list| {
+            let mut names = list.split(',').map(str::trim);
+            list.trim().is_empty() || list.contains(['*', '$']) || names.any(|it| it == namespace)
+        })
     }
 
     pub fn ready(&self) -> u32 {

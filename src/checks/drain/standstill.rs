@@ -21,7 +21,9 @@ use crate::{
 pub struct Signs {
     /// The operator's own.
     pub pods: Vec<Rc<Pod>>,
-    /// All of the cluster's. They are read only if the operator has no Pod.
+    /// That of the held Pods.
+    pub namespace: String,
+    /// All of the cluster's.
     pub deployments: Rc<Vec<Workload>>,
     /// The held Pods' nodes on which the operator has had all that it needs of a drain.
     pub cordoned: Vec<Rc<Node>>,
@@ -74,6 +76,23 @@ pub fn judge(operator: &Operator, held: &str, signs: &Signs) -> Option<Finding> 
             format!("kubectl -n {namespace} logs {name}")
         });
         return Some(log.into_iter().fold(finding, Finding::command));
+    }
+    let (own, others): (Vec<&Workload>, Vec<&Workload>) =
+        (deployments.iter().copied()).partition(|it| it.may_watch(&signs.namespace));
+    if let Some(Workload { metadata, .. }) = others.first().copied()
+        && own.iter().all(|it| it.ready() == 0)
+    {
+        let other = Object::within("Deployment", &metadata.namespace, &metadata.name);
+        let message = format!(
+            "{name} must release {held}, and no operator that watches its namespace was found ready."
+        );
+        let finding = Finding::warning(Code::PdbOperatorHeld, Unknown, message)
+            .seen(format!(
+                "The WATCH_NAMESPACE of {other} leaves out {}.",
+                signs.namespace
+            ))
+            .remedy("Start the operator for that namespace, since the drain hangs without it.");
+        return Some(finding);
     }
     // It may run under other labels, or outside the cluster.
     (!is_up).then(|| {

@@ -475,7 +475,8 @@ fn a_container_that_cannot_run_is_named_and_does_not_heal_by_itself() {
         (main, "waiting", "InvalidImageName", Unknown),
         (main, "waiting", "CreateContainerConfigError", Unknown),
         (main, "waiting", "CrashLoopBackOff", Unknown),
-        (main, "terminated", "OOMKilled", Unknown),
+        (main, "terminated", "OOMKilled", Transient),
+        (init, "terminated", "Error", Transient),
         (init, "waiting", "ImagePullBackOff", Unknown),
         (main, "waiting", "ContainerCreating", Transient),
         (main, "waiting", "PodInitializing", Transient),
@@ -484,7 +485,8 @@ fn a_container_that_cannot_run_is_named_and_does_not_heal_by_itself() {
         let peers = facts(vec![elsewhere(halted(list, state, reason))]);
         let finding = refusing(counted_budget("web", "web", [2, 3, 2]), json!({}), &peers);
         assert_eq!(finding.outlook, expected, "{reason}");
-        assert_eq!(finding.evidence.contains(reason), expected == Unknown);
+        let is_usual = ["ContainerCreating", "PodInitializing", "Completed"].contains(&reason);
+        assert_eq!(finding.evidence.contains(reason), !is_usual);
         assert!(!finding.evidence.contains("PASSWORD"));
     }
 }
@@ -493,10 +495,18 @@ fn a_container_that_cannot_run_is_named_and_does_not_heal_by_itself() {
 fn a_primary_needs_a_replica_that_works_or_may_come_to() {
     let role = |role| labelled(json!({"cnpg.io/instanceRole": role}));
     let looping = halted("containerStatuses", "waiting", "CrashLoopBackOff");
+    let crashed = |restarts: u32| {
+        halted("containerStatuses", "terminated", "Error").with_at(
+            "/status/containerStatuses/0",
+            json!({"restartCount": restarts}),
+        )
+    };
     let long_unready = json!({"status": unready_since(WEEKS)});
     for (replicas, blocks) in [
         (vec![looping.clone()], true),
         (vec![long_unready.clone()], true),
+        (vec![crashed(0)], false),
+        (vec![crashed(20)], true),
         (vec![looping, json!({})], false),
         (vec![json!({"status": unready_since(1)})], false),
         (vec![long_unready.with("spec: {nodeName: ''}")], false),
@@ -535,6 +545,7 @@ fn no_operator_gives_way_while_it_is_down_or_long_after_its_cue() {
                 typed(node("here").with(json!({"spec": {"taints": [taint]}})))
             };
             let signs = Signs {
+                namespace: "a".into(),
                 pods: pods.iter().cloned().map(elsewhere).collect(),
                 deployments: typed(its.into_iter().chain([other]).collect()),
                 cordoned: cordoned_for.map(cordon).into_iter().collect(),
@@ -572,5 +583,39 @@ fn a_replica_on_a_cordoned_node_is_none_to_fall_back_on() {
             let finding = refusing(full("b"), held.clone(), &facts);
             assert_eq!((finding.blocks(), finding.routine), (false, is_routine));
         }
+    }
+}
+
+#[test]
+fn an_operator_for_other_namespaces_does_not_stand_in() {
+    let operator = &operators::OPERATORS[2];
+    let own = labelled(Value::from_iter([operator.labels[0]]));
+    let its = |name| workload("Deployment", name).with_at("/spec/template", &own);
+    for (watched, warns) in [
+        ("value: b", true),
+        (
+            "valueFrom: {fieldRef: {fieldPath: metadata.namespace}}",
+            true,
+        ),
+        ("value: 'b, a'", false),
+        ("value: ''", false),
+        ("valueFrom: {configMapKeyRef: {name: c, key: d}}", false),
+    ] {
+        let variable = json!({"name": "WATCH_NAMESPACE"}).with(watched);
+        let second = within("b", its("second"))
+            .with("status: {readyReplicas: 1}")
+            .with_at(
+                "/spec/template/spec/containers/0",
+                json!({"env": [variable]}),
+            );
+        let signs = Signs {
+            namespace: "a".into(),
+            pods: vec![elsewhere(json!({}))],
+            deployments: typed(json!([its("first").with("spec: {replicas: 0}"), second])),
+            cordoned: vec![],
+            now: now(),
+        };
+        let found = standstill::judge(operator, "it", &signs).map(|it| it.blocks() || it.routine);
+        assert_eq!(found, warns.then_some(false), "{watched}");
     }
 }

@@ -121,16 +121,19 @@ pub async fn standstill(
     let own = Fact::from_iter(each(lists).await).map(|lists| lists.concat());
     let mut own = outcome.require(snapshot, "an operator's Pods", own)?;
     own.retain(|pod| pod.is_healthy() || pod.is_starting());
+    let all = Target::of::<Deployment>();
+    let all = snapshot.list(&all, &Query::default()).await;
+    // Beside a Pod that runs, they only tell which namespaces it watches.
     let deployments = match own.is_empty() {
-        true => {
-            let all = Target::of::<Deployment>();
-            let all = snapshot.list(&all, &Query::default()).await;
-            outcome.require(snapshot, "the Deployments", all)
-        }
-        false => None,
+        true => outcome.require(snapshot, "the Deployments", all),
+        false => all.into_found(),
     };
     let signs = Signs {
         pods: own,
+        namespace: pods
+            .first()
+            .map(|it| it.metadata.namespace.clone())
+            .unwrap_or_default(),
         deployments: deployments.unwrap_or_default(),
         cordoned: cued(snapshot, &operator.cue, pods, outcome).await,
         now: snapshot.now(),
