@@ -282,6 +282,7 @@ rules:
 # For the namespace that holds the Plans. A Plan's Job is sent as the caller, and `skipped_checks`
 # says so. To send it as the controller, add impersonate on the controller's ServiceAccount.
 # For a Plan that is a probe and lists Secrets, add get on those: only their metadata is read.
+# To have those found missing that a step's envs or envFrom name, add get on them too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -526,3 +526,51 @@ fn a_webhook_that_its_drain_removes_blocks_only_for_what_a_plan_writes() {
         .blocked_by("drain_removes_webhook")
         .mentions("the Job of Plan");
 }
+
+#[test]
+fn a_step_needs_the_secret_of_its_environment() {
+    let upgrade = Upgrade::new();
+    let spec = json!({"cordon": true, "upgrade": {"envFrom": [{"secretRef": {"name": "proxy"}}]}});
+    let validated = json!({"conditions": [{"type": "Validated", "status": "True"}]});
+    upgrade
+        .check_with(spec.clone(), validated)
+        .blocked_by("plan_stalled")
+        .mentions("there is no Secret");
+    upgrade.ns.apply(object("v1", "Secret", "proxy"));
+    upgrade.check(spec).clean();
+}
+
+#[test]
+fn its_concurrency_must_not_take_every_pod_of_a_webhook() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    let pool = json!({"pool": ns.name});
+    let nodes = ["a", "b", "c"].map(|it| format!("{}-{it}", ns.name));
+    let made = (nodes.iter()).map(|it| ns.cluster.apply(node(it).with(labelled(pool.clone()))));
+    let made = Vec::from_iter(made);
+    let pods = [0, 2].map(|it| ns.apply(pod(&format!("hook-{it}"), &nodes[it], "hook")));
+    let hook = Webhook::behind_service(ns, "hook", |_| Reply::Allow);
+    ns.apply(endpoint_slice("hook", &pods));
+    let configuration = ns.cluster.apply(hook.validating(&ns.name, &["pods"]));
+    let check = |concurrency: u32, deletes: bool| {
+        let labels = json!({"pool": ns.name, "kubernetes.io/hostname": null});
+        upgrade.check(json!({
+            "nodeSelector": {"matchLabels": labels},
+            "concurrency": concurrency,
+            "drain": {"force": true, "disableEviction": deletes},
+        }))
+    };
+    let code = "drain_removes_webhook";
+    check(3, false)
+        .blocked_by(code)
+        .mentions("concurrency to 1");
+    check(2, false).warned_of(code);
+    check(1, false).lacks(code);
+    ns.apply(counted_budget("hook", "hook", [1, 2, 2]));
+    check(2, false).lacks(code);
+    check(3, true).blocked_by(code);
+    ns.lift(&[configuration]);
+    for node in &made {
+        ns.cluster.delete(node);
+    }
+}

@@ -359,12 +359,13 @@ fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
             ))
         })
     };
-    let is_cured_by_order_or_budget = |namespace: &str, app: &str| {
+    let is_cured_by_serial_or_budget = |namespace: &str, app: &str| {
         assert_eq!(in_pairs("w1,w2,w3")["rollout"]["largest_safe_serial"], 1);
-        assert_eq!(
-            in_pairs("w1,w3,w2").clean()["rollout"]["largest_safe_serial"],
-            2
-        );
+        // The first Pod can only move to w2.
+        let gathered = in_pairs("w1,w3,w2");
+        assert_eq!(gathered.ready()["rollout"]["largest_safe_serial"], 1);
+        assert!(gathered.to_string().contains("Draining w2 may remove"));
+        roll(json!({"serial": 1})).clean();
         let budget = CLUSTER.apply(within(namespace, counted_budget(app, app, [1, 2, 2])));
         in_pairs("w1,w2,w3").clean();
         CLUSTER.delete(&budget);
@@ -378,7 +379,7 @@ fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
             .blocked_by("drain_removes_webhook")
             .mentions("Draining w1, w2 removes")
             .mentions("different batches");
-        is_cured_by_order_or_budget(&ns.name, "hook");
+        is_cured_by_serial_or_budget(&ns.name, "hook");
         ns.enforce(&[configuration.with_at("/webhooks/0", "failurePolicy: Ignore")]);
         in_pairs("w1,w2,w3").clean();
     });
@@ -387,7 +388,7 @@ fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
         in_pairs("w1,w2,w3")
             .warned_of("rollout_at_risk")
             .mentions("CoreDNS");
-        is_cured_by_order_or_budget("kube-system", "kube-dns");
+        is_cured_by_serial_or_budget("kube-system", "kube-dns");
     });
 }
 

@@ -3,6 +3,7 @@
 mod controller;
 mod deployments;
 mod doubts;
+mod environment;
 #[cfg(test)]
 mod fixtures;
 mod job;
@@ -104,14 +105,15 @@ pub async fn run(context: Context<'_>) -> Outcome {
         .collect()
 }
 
-/// None if no budget can hold it up.
+/// None if no budget can hold it up, and it takes one node at a time.
 fn roll<'a>(plan: &Plan, drain: &Drain<'a>) -> Option<Roll<'a>> {
-    (drain.flags.evict && plan.spec.concurrency > 0).then(|| Roll {
+    let roll = (plan.spec.concurrency > 0).then(|| Roll {
         nodes: drain.nodes.iter().flatten().copied().map(Some).collect(),
         serial: vec![Size::Count(plan.spec.concurrency)],
         flags: drain.flags.clone(),
         plan: Some(plan.object()),
-    })
+    });
+    roll.filter(|it| it.flags.evict || it.overlaps())
 }
 
 /// What is wrong with the Plans as they are written.
@@ -224,6 +226,7 @@ async fn of_plan<'a>(
             rules::no_kubectl_for_windows(plan, &pending, &controller),
         ];
         outcome.findings.extend(faults.into_iter().flatten());
+        outcome.absorb(environment::missing(context, plan).await);
         // A Windows node gets another kind of Job.
         let kinds: (Vec<_>, Vec<_>) = pending.iter().partition(|node| node.is_windows());
         let (windows, linux, permission, progress) = join4(

@@ -8,6 +8,7 @@ use std::{
 use fastrand::Rng;
 
 use super::{
+    outages::{self, Group},
     play::{Hang, OutOfTime, Play, Player, Style},
     proof::{self, Search, Verdict},
     state::State,
@@ -38,8 +39,8 @@ pub struct Order {
     pub serial: Vec<Size>,
     /// Otherwise the workers may come in any order, and a batch does not wait for all of its nodes.
     pub is_fixed: bool,
-    /// No batch should hold all the nodes of one of these.
-    pub apart: BTreeSet<BTreeSet<NodeId>>,
+    /// No batch should hold all of one of these.
+    pub apart: BTreeSet<Group>,
     /// By Pod.
     pub removes: Vec<bool>,
     pub grace_period: Option<Duration>,
@@ -259,14 +260,11 @@ impl Forecaster<'_> {
             let drains = self.order.drains(workers, &count);
             let mut limits = self.start.world.budgets.iter().flat_map(|it| &it.limit);
             let is_within_limits = limits.all(|it| it.first_breach(&drains.batches).is_none());
-            let batches = drains.batches.iter().enumerate();
-            let numbers = batches.flat_map(|(number, all)| all.iter().map(move |it| (it, number)));
-            let numbers = BTreeMap::from_iter(numbers);
-            let is_parted = |nodes: &BTreeSet<NodeId>| {
-                BTreeSet::from_iter(nodes.iter().map(|it| numbers.get(it))).len() > 1
-            };
+            let numbers = outages::numbered(&drains.batches);
+            // No lower serial is left for Pods that meet even when the nodes go one by one.
+            let is_parted = |group: &Group| group.lost_in(&numbers).is_none();
             let is_safe = is_within_limits
-                && self.order.apart.iter().all(is_parted)
+                && (next == 1 || self.order.apart.iter().all(is_parted))
                 && match serial::batches(&count, workers) == serial::batches(serial, workers) {
                     true => is_safe_as_given,
                     false => self.try_out(workers, &count)?.is_some(),

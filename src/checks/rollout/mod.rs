@@ -36,7 +36,7 @@ use crate::{
     admission,
     model::{
         objects::{Node, Pod},
-        serial::Size,
+        serial::{self, Size},
     },
     report::{Code, Object, Outcome, Rollout},
 };
@@ -49,6 +49,14 @@ pub struct Roll<'a> {
     pub flags: Flags,
     /// Its controller takes the nodes in an order of its own.
     pub plan: Option<Object>,
+}
+
+impl Roll<'_> {
+    /// Whether it may drain several nodes at once.
+    pub fn overlaps(&self) -> bool {
+        let batches = serial::batches(&self.serial, &self.nodes);
+        batches.iter().any(|it| it.len() > 1)
+    }
 }
 
 pub async fn run(context: Context<'_>) -> Outcome {
@@ -102,15 +110,24 @@ pub async fn run(context: Context<'_>) -> Outcome {
     outcome
 }
 
-/// Either the user's one rollout, or those of Plans. Of a Plan's, only what can hang is told.
+/// Either the user's one rollout, or those of Plans. Of a Plan's, only hangs and outages are told.
 pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) -> Outcome {
     let mut outcome = Outcome::default();
     let Some(survey) = reads::survey(context, nodes, rolls, &mut outcome).await else {
         return outcome;
     };
-    let mut orders = Vec::from_iter(rolls.iter().map(|roll| order(roll, nodes, &survey.pods)));
-    for order in orders.iter_mut().filter(|it| it.is_fixed) {
-        outcome.absorb(outages::foresee(context.snapshot, &survey, order).await);
+    let (mut to_play, mut orders) = (vec![], vec![]);
+    for roll in rolls {
+        let mut order = order(roll, nodes, &survey.pods);
+        if order.is_fixed || roll.overlaps() {
+            let snapshot = context.snapshot;
+            order.apart = outages::foresee(snapshot, &survey, roll, &order, &mut outcome).await;
+        }
+        // No budget holds up a Plan that deletes its Pods.
+        if order.is_fixed || roll.flags.evict {
+            to_play.push(roll);
+            orders.push(order);
+        }
     }
     let Survey {
         world,
@@ -138,7 +155,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         .any(|risk| risk.is_proven);
     let has_autoscaler =
         is_proven && reads::has_autoscaler(context.snapshot, nodes, &pods, &mut outcome).await;
-    for ((roll, order), forecast) in rolls.iter().zip(&orders).zip(&forecasts) {
+    for ((roll, order), forecast) in to_play.iter().zip(&orders).zip(&forecasts) {
         let story = Story {
             world: &world,
             order,

@@ -37,7 +37,7 @@ pub struct Survey {
     pub held: Outcome,
 }
 
-/// None if something is unreadable, or if these are Plans whose drains meet no budget.
+/// None if something is unreadable, or if these are Plans whose drains go one by one and meet no budget.
 pub async fn survey(
     context: Context<'_>,
     nodes: &[Rc<Node>],
@@ -56,7 +56,8 @@ pub async fn survey(
             .zip(&drained)
             .any(|(roll, nodes)| nodes.contains(pod.node()) && roll.flags.removes(pod))
     };
-    if is_for_plans && !may_meet_a_budget(snapshot, &drained, is_leaving).await {
+    let is_one_by_one = is_for_plans && !rolls.iter().any(Roll::overlaps);
+    if is_one_by_one && !may_meet_a_budget(snapshot, &drained, is_leaving).await {
         return None;
     }
     let all = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;

@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub struct Loss<'a> {
-    webhook: &'a Webhook,
+    pub webhook: &'a Webhook,
     backends: Backends,
     /// All of its ready ones.
     pub pods: Vec<&'a Pod>,
