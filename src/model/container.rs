@@ -143,14 +143,20 @@ fn given_to(program: &str, words: &[String]) -> Option<Vec<String>> {
 /// The words of each command of a shell's script. None if it is not that simple.
 fn commands(script: &str, parameters: &[String]) -> Option<Vec<Vec<String>>> {
     let mut commands = vec![];
-    for line in script.replace("\\\n", "").lines() {
+    for line in folded(&script.replace("\\\n", ""))?.lines() {
         let words = shlex::split(line)?;
         // Text that is no shorter for being split is no script.
-        let words = words.into_iter().filter(|word| word.len() < script.len());
+        let mut words = words
+            .into_iter()
+            .filter(|word| word.len() < script.len())
+            .peekable();
         let mut command = vec![];
-        for word in words {
+        while let Some(word) = words.next() {
+            // No command starts with a flag, so what looks like an end was in quotes.
+            let goes_on = words.peek().is_some_and(|next| next.starts_with('-'));
             match word.as_str() {
                 "$@" | "$*" | "${@}" => command.extend_from_slice(parameters),
+                _ if goes_on => command.push(word),
                 "&&" | "||" | "|" | "&" | ";" => commands.push(std::mem::take(&mut command)),
                 _ if word.ends_with(';') => {
                     command.push(word.trim_end_matches(';').into());
@@ -162,13 +168,34 @@ fn commands(script: &str, parameters: &[String]) -> Option<Vec<Vec<String>>> {
         commands.push(command);
     }
     for command in &mut commands {
-        let redirects = |word: &String| {
-            word.trim_start_matches(['1', '2', '&'])
-                .starts_with(['<', '>'])
-        };
-        command.truncate(command.iter().position(redirects).unwrap_or(usize::MAX));
+        // A redirection may stand anywhere, with its file in the same word or the next.
+        let mut is_its_file = false;
+        command.retain(|word| {
+            let rest = word.trim_start_matches(|it: char| it.is_ascii_digit() || it == '&');
+            let redirects = rest.starts_with(['<', '>']);
+            let stays = !redirects && !is_its_file;
+            is_its_file = redirects && rest.chars().all(|it| "<>&|".contains(it));
+            stays
+        });
     }
     Some(commands)
+}
+
+/// Makes one plain word of each command whose output is filled in. None if one does not end.
+fn folded(script: &str) -> Option<String> {
+    let (mut text, mut depth, mut is_in_ticks) = (String::new(), 0_usize, false);
+    for letter in script.chars() {
+        let was_within = depth > 0 || is_in_ticks;
+        match letter {
+            '`' => is_in_ticks = !is_in_ticks,
+            '(' if depth > 0 || text.ends_with(['$', '<', '>']) => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        let is_hidden = was_within && (depth > 0 || is_in_ticks) && !letter.is_alphanumeric();
+        text.push(if is_hidden { '_' } else { letter });
+    }
+    (depth == 0 && !is_in_ticks).then_some(text)
 }
 
 /// Whether a word that is filled in later stands where a flag could.
@@ -287,6 +314,18 @@ mod tests {
             (&["sh", "-c", "echo starting etcd; /start.sh"], "?"),
             (&["sh", "-c", "etcd --a='1"], "?"),
             (&["sh", "-c", "a\u{a0}b"], "?"),
+            (
+                &["sh", "-c", "etcd --a=$(b -i | c \"$(d)\") --e=1"],
+                "a=$(b__i___c____d__) e=1",
+            ),
+            (&["sh", "-c", "etcd --a=`b; c` --e=1"], "a=`b__c` e=1"),
+            (
+                &["sh", "-c", "etcd --a=1 2>&1 --b > /log --c=3"],
+                "a=1 b=true c=3",
+            ),
+            (&["sh", "-c", "etcd --a=1 > >(tee --b) --c=3"], "a=1 c=3"),
+            (&["sh", "-c", "etcd --a='1;' --b '|' --c=3"], "a=1; b=| c=3"),
+            (&["sh", "-c", "etcd --a=$(b --c=1"], "?"),
             (&["/start.sh", "--a=1"], "a=1 ?"),
         ] {
             let start = typed::<Container>(json!({"command": words})).start("etcd");

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::values::{self, Parsed};
-use crate::run::Patience;
+use crate::{input::yaml_documents, model::arguments::name_alone, run::Patience};
 
 /// Stands where the role could not work a value out, for want of a fact that is gathered later.
 const NOT_KNOWN: &str = "$(not-known-yet)";
@@ -80,19 +80,44 @@ impl Inventory {
 
     /// The gap that a variable leaves, if it or one of its items is not known by name.
     pub fn gap(&self, variable: &str) -> Option<String> {
-        let hides_a_name = |item: &String| {
-            let (name, _) = item.split_once(['=', ' ']).unwrap_or((item, ""));
-            name.contains(NOT_KNOWN)
-        };
-        self.list(variable).iter().any(hides_a_name).then(|| {
+        let keys = self.value(variable).as_object().into_iter().flatten();
+        let mut names = keys.map(|it| it.0.clone()).chain(self.list(variable));
+        names.any(|it| !Self::is_named(&it)).then(|| {
             format!("{variable} in kubespray's inventory was not fully judged: it needs a variable or fact that is not set yet")
         })
     }
 
-    /// `Name=value`, where the template writes the value into YAML, which takes `yes` for true.
-    pub fn as_yaml_reads(gate: &str) -> String {
-        let (name, value) = gate.split_once('=').unwrap_or((gate, ""));
-        values::boolean(&value.into()).map_or(gate.into(), |on| format!("{}={on}", name.trim()))
+    /// The gates of the kubelet or kube-proxy, each as a flag would have it. The template writes an
+    /// item as a line of YAML, with `: ` for `=`. What is then no gate comes without a value.
+    pub fn yaml_gates(&self, variable: &str) -> Vec<String> {
+        let items = Vec::from_iter(values::items(self.value(variable)));
+        let read = |item: &&Value| {
+            let line = values::text(item).unwrap_or_else(|_| item.to_string());
+            // A mapping in braces is valid only by itself.
+            let fits = items.len() == 1 || !line.starts_with('{');
+            match yaml_documents(&line.replace('=', ": ")).as_deref() {
+                Ok([Value::Object(gates)]) if fits => Self::gates_of(gates),
+                Ok([] | [Value::Null]) => vec![],
+                _ if !Self::is_known(&line) => vec![],
+                _ => vec![name_alone(line.trim_start_matches(['{', '"']))],
+            }
+        };
+        items.iter().flat_map(read).collect()
+    }
+
+    /// The same for a `featureGates` mapping, less what is not known yet.
+    pub fn gates_of(gates: &Map<String, Value>) -> Vec<String> {
+        let entry = |(name, value): (&String, &Value)| match value {
+            _ if !Self::is_known(&format!("{name}{value}")) => None,
+            Value::Bool(_) | Value::Null => Some(format!("{name}={}", value == true)),
+            _ => Some(name_alone(name)),
+        };
+        gates.iter().filter_map(entry).collect()
+    }
+
+    /// Whether the name of a flag or gate is known, whatever its value.
+    pub fn is_named(item: &str) -> bool {
+        item.split(['=', ' ']).next().is_some_and(Self::is_known)
     }
 
     pub fn is_known(text: &str) -> bool {

@@ -9,7 +9,7 @@ use std::{
 use super::{
     cluster_configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
     containers,
-    manifests::{Manifest, Written},
+    manifests::{self, Manifest, Written},
     refusals,
     stored::KUBEADM,
     workloads::{Mount, StaticPod},
@@ -79,7 +79,7 @@ fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Outcome> {
     let container = pod.spec.running(program)?;
     let start = container.start(program);
     let (mut arguments, mut mounts) = (start.arguments, pod.spec.mounts(container));
-    let written = manifest.mounts();
+    let written = manifests::mounts(program, section, cluster);
     let encryption = encryption(manifest, container, &mut arguments, &mut mounts, &written);
 
     let (mut edits, mut refused) = (vec![], vec![]);
@@ -229,7 +229,7 @@ fn encryption(
 }
 
 /// The encryption file names the socket, and cannot be read from here: only names tell.
-fn is_of_kms(mount: &Mount, container: &Container) -> bool {
+pub fn is_of_kms(mount: &Mount, container: &Container) -> bool {
     let volumes = container.volume_mounts.iter();
     let volumes = volumes.filter(|it| mount.at == Path::new(&it.mount_path));
     let mut names = volumes
@@ -239,7 +239,7 @@ fn is_of_kms(mount: &Mount, container: &Container) -> bool {
 }
 
 /// The host's file that a container with these mounts sees at `path`.
-fn on_host(path: &str, mounts: &[Mount]) -> Option<PathBuf> {
+pub fn on_host(path: &str, mounts: &[Mount]) -> Option<PathBuf> {
     let within = |mount: &Mount| {
         Some((
             Path::new(path).strip_prefix(&mount.at).ok()?,

@@ -4,22 +4,20 @@
 use serde_json::Value;
 
 use super::{
-    cluster_configuration::ClusterConfiguration,
-    edits::ENCRYPTION_FLAG,
+    patches::{self, PATCHES},
     refusals,
     stored::{KUBE_PROXY, KUBELET},
 };
 use crate::{
     checks::target,
-    model::arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+    model::arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
     releases::{Component, Release, Verdict},
-    report::{Code, Finding, Object, Outcome, Outlook::Permanent},
+    report::{Code, Finding, Object, Outcome},
     settings::Inventory,
 };
 
-const PLACE: &str = "kubespray's inventory";
-const ENCRYPTS: &str = "kube_encrypt_secret_data";
-const API_SERVER_ARGS: &str = "kube_kubeadm_apiserver_extra_args";
+pub const PLACE: &str = "kubespray's inventory";
+pub const API_SERVER_ARGS: &str = "kube_kubeadm_apiserver_extra_args";
 
 /// Each program, with its variables for gates and for other flags.
 const PROGRAMS: [(Component, &str, &str); 5] = [
@@ -57,10 +55,6 @@ pub fn allow_for(inventories: &[Inventory], outcome: &mut Outcome) {
         "kubespray writes that ConfigMap anew from its inventory",
         |it| it.code == Code::FeatureGateRefused && rewritten.contains(&it.object),
     );
-    if inventories.iter().all(encrypts) {
-        let reason = "kubespray then writes the manifest from its inventory, which encrypts";
-        outcome.demote(reason, |it| it.code == Code::ManifestEditLost);
-    }
 }
 
 pub fn refusals(inventory: &Inventory, release: &Release) -> Outcome {
@@ -90,20 +84,31 @@ fn of_program(
             .into_iter()
             .filter(|_| component == Component::KubeApiServer),
     );
-    lists.retain(|(variable, _)| !inventory.list(variable).is_empty());
+    // The programs without a variable for flags get their gates as YAML.
+    let entries = |variable| match flags {
+        "" => inventory.yaml_gates(variable),
+        _ => inventory.list(variable),
+    };
     let mut arguments = extra_args(inventory, flags);
     let mut variables = Vec::from_iter((!arguments.is_empty()).then_some(flags));
     for &(variable, flag) in &lists {
-        let mut entries = inventory.list(variable);
-        if flags.is_empty() {
-            // These programs get their gates as YAML.
-            entries = entries
-                .iter()
-                .map(|it| Inventory::as_yaml_reads(it))
-                .collect();
+        let entries = entries(variable);
+        if !entries.is_empty() {
+            arguments.push(Argument::new(flag, &entries.join(",")));
+            variables.push(variable);
         }
-        arguments.push(Argument::new(flag, &entries.join(",")));
-        variables.push(variable);
+    }
+    let mut unseen = None;
+    if !flags.is_empty() {
+        let patched = patches::of(inventory, &component.to_string());
+        if patched.replaces_flags {
+            (arguments, variables) = (vec![], vec![]);
+        }
+        variables.extend((!patched.arguments.is_empty()).then_some(PATCHES));
+        arguments.extend(patched.arguments);
+        unseen = (!patched.is_whole).then(|| {
+            format!("{PATCHES} in {PLACE} was not fully judged: a part is not known yet, or cannot be read")
+        });
     }
     let place = format!("{} of {PLACE}", variables.join(" or "));
     let mut outcome = refusals::of_arguments(release, component, &place, &arguments);
@@ -112,20 +117,23 @@ fn of_program(
         .map(|it| it.0)
         .chain([flags])
         .filter_map(|it| inventory.gap(it));
-    outcome.gaps.extend(gaps);
+    outcome.gaps.extend(gaps.chain(unseen));
     for finding in &mut outcome.findings {
         finding.object = Some(Object::global("Inventory", &component.to_string()));
     }
     outcome
 }
 
-fn extra_args(inventory: &Inventory, variable: &str) -> Vec<Argument> {
+pub fn extra_args(inventory: &Inventory, variable: &str) -> Vec<Argument> {
     let given = inventory.value(variable).as_object().into_iter().flatten();
     let argument = |(name, value): (&String, &Value)| match value {
         Value::String(text) => Argument::new(name, text),
         other => Argument::new(name, &other.to_string()),
     };
-    given.map(argument).collect()
+    given
+        .filter(|it| Inventory::is_known(it.0))
+        .map(argument)
+        .collect()
 }
 
 /// In a file, which kubespray has kubeadm validate, an unknown gate of kubeadm's own is fatal.
@@ -158,36 +166,6 @@ fn of_kubeadm(inventory: &Inventory, release: &Release) -> Vec<Finding> {
         .collect()
 }
 
-fn encrypts(inventory: &Inventory) -> bool {
-    let is_off = inventory.value(ENCRYPTS).is_null() || inventory.switch(ENCRYPTS) == Some(false);
-    let elsewhere = [API_SERVER_ARGS, "kubeadm_patches"].map(|it| inventory.value(it).to_string());
-    !is_off
-        || elsewhere
-            .iter()
-            .any(|it| it.contains(ENCRYPTION_FLAG) || !Inventory::is_known(it))
-}
-
-pub fn lost_encryption(inventory: &Inventory, cluster: &ClusterConfiguration) -> Option<Finding> {
-    let stored = cluster.extra_args("apiServer");
-    let provider = arguments::last(&stored, ENCRYPTION_FLAG)?;
-    // kubespray's groups alone do not prove that kubespray made the cluster.
-    let is_kubesprays = cluster.certificates_dir().ends_with("/ssl")
-        || provider.ends_with("/secrets_encryption.yaml");
-    let message = format!(
-        "kubespray will write the API server without --{ENCRYPTION_FLAG}, and it will then read no Secret that is encrypted."
-    );
-    let finding = Finding::blocker(Code::ManifestEditLost, Permanent, message)
-        .about(Object::global("Inventory", "kube-apiserver"))
-        .seen(format!(
-            "kubeadm-config has that flag, and {PLACE} does not ask for it."
-        ))
-        .affecting([inventory.host.clone()])
-        .remedy(format!(
-            "Set {ENCRYPTS}: true, or put the flag into {API_SERVER_ARGS}."
-        ));
-    (is_kubesprays && !encrypts(inventory)).then_some(finding)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -198,7 +176,41 @@ mod tests {
     fn each_program_is_judged_with_what_the_template_gives_it() {
         let (gone, free) = (["DevicePluginCDIDevices=true"], ["AllBeta=false"]);
         let all = "kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet";
+        let proxy = |gates| json!({"kube_proxy_feature_gates": gates});
+        let patch = |target, patch| json!({PATCHES: [{"target": target, "patch": patch}]});
+        let step = |op, at, word| {
+            let path = format!("/spec/containers/{at}/command/-");
+            patch(
+                "kube-apiserver",
+                json!([{"op": op, "path": path, "value": word}]),
+            )
+        };
+        let flag = "--feature-gates=DevicePluginCDIDevices=true";
+        let merged = |name| {
+            let containers = json!([{"name": name, "args": [flag]}]);
+            patch(
+                "kube-scheduler",
+                json!({"spec": {"containers": containers}}),
+            )
+        };
         for (variables, refusing) in [
+            (proxy(json!(["AllBeta: true", "AllAlpha = off"])), ""),
+            (proxy(json!([{"AllBeta": true}])), ""),
+            (proxy(json!(["AllBeta=$(not-known-yet)"])), ""),
+            (proxy(json!(["AllBeta=true,AllAlpha=false"])), "kube-proxy"),
+            (proxy(json!(["AllBeta=1"])), "kube-proxy"),
+            (proxy(json!(["AllBeta"])), "kube-proxy"),
+            (step("add", 0, flag), "kube-apiserver"),
+            (
+                step("add", 0, "--cloud-provider=$(not-known-yet)"),
+                "kube-apiserver",
+            ),
+            (step("add", 0, "--feature-gates=AllBeta=false"), ""),
+            (step("add", 0, "$(not-known-yet)"), "gap"),
+            (step("add", 1, flag), ""),
+            (step("test", 0, flag), ""),
+            (merged("kube-scheduler"), "kube-scheduler"),
+            (merged("sidecar"), ""),
             (json!({}), ""),
             (json!({"kube_feature_gates": gone}), all),
             (json!({"kube_feature_gates": free}), ""),
@@ -267,30 +279,6 @@ mod tests {
                 .map(|it| it.object.as_ref().unwrap().name.as_str());
             let found: Vec<_> = names.chain(outcome.gaps.iter().map(|_| "gap")).collect();
             assert_eq!(found.join(" "), refusing, "{variables}");
-        }
-    }
-
-    #[test]
-    fn encryption_must_come_from_the_inventory() {
-        let stored = |folder: &str| {
-            let flags = json!({ENCRYPTION_FLAG: "/etc/enc.yaml"});
-            ClusterConfiguration(
-                json!({"certificatesDir": folder, "apiServer": {"extraArgs": flags}}),
-            )
-        };
-        for (folder, variables, is_lost) in [
-            ("/etc/kubernetes/ssl", json!({}), true),
-            ("/etc/kubernetes/ssl", json!({ENCRYPTS: false}), true),
-            ("/etc/kubernetes/ssl", json!({ENCRYPTS: "true"}), false),
-            (
-                "/etc/kubernetes/ssl",
-                json!({API_SERVER_ARGS: {ENCRYPTION_FLAG: "/etc/enc.yaml"}}),
-                false,
-            ),
-            ("/etc/kubernetes/pki", json!({}), false),
-        ] {
-            let lost = lost_encryption(&Inventory::of(variables.clone()), &stored(folder));
-            assert_eq!(lost.is_some(), is_lost, "{folder} {variables}");
         }
     }
 }

@@ -60,12 +60,6 @@ pub struct Manifest<'a> {
 }
 
 impl Manifest<'_> {
-    /// In every release, since a manifest may be older than the cluster's version, as etcd's often is.
-    fn own(&self) -> impl Iterator<Item = &'static kubeadm::StaticPod> {
-        let releases = (Release::OLDEST..=Release::NEWEST).filter_map(Release::of);
-        releases.filter_map(|release| release.kubeadm.static_pods.get(self.program))
-    }
-
     pub fn flag(&self, name: &str) -> Written {
         let stored = self.cluster.extra_args(self.section).into_iter();
         let stored: Vec<_> = stored
@@ -83,7 +77,7 @@ impl Manifest<'_> {
                 "service-cluster-ip-range",
             ]
             .contains(&name);
-        match self.own().find_map(|own| own.flags.get(name)) {
+        match own(self.program).find_map(|own| own.flags.get(name)) {
             Some(_) if needs_pod_subnet && !has_pod_subnet => Written::Not,
             Some(Some(fixed)) => Written::As(on_either_loopback(fixed)),
             Some(None) => self.derived(name),
@@ -138,35 +132,40 @@ impl Manifest<'_> {
             None => on_either_loopback("https://127.0.0.1:2379"),
         }
     }
+}
 
-    pub fn mounts(&self) -> Vec<Mount> {
-        let cluster = self.cluster;
-        let extra = cluster.extra_volumes(self.section);
-        let arguments = cluster.extra_args(self.section);
-        let plugins = arguments::last(&arguments, "flex-volume-plugin-dir");
-        let own = self.own().flat_map(|own| &own.mounts);
-        let own = own.filter(|(name, _)| extra.iter().all(|(replacing, _)| replacing != name));
-        let own = own.filter_map(|(name, fixed)| match name.as_str() {
-            "k8s-certs" => Some(cluster.certificates_dir().into()),
-            "etcd-certs" => Some(format!("{}/etcd", cluster.certificates_dir())),
-            "etcd-data" => Some(cluster.etcd_data_dir().into()),
-            "flexvolume-dir" if plugins.is_some() => plugins.map(str::to_owned),
-            _ => fixed.clone(),
-        });
-        let of_external_etcd = EXTERNAL_ETCD_FILES
-            .iter()
-            .filter(|_| self.program == API_SERVER)
-            .filter_map(|(_, path)| Some(Path::new(cluster.text(path)?).parent()?.to_owned()));
-        let in_place = own.map(PathBuf::from).chain(of_external_etcd);
-        let mut mounts: Vec<_> = in_place
-            .map(|host| Mount {
-                at: host.clone(),
-                host,
-            })
-            .collect();
-        mounts.extend(extra.into_iter().map(|(_, mount)| mount));
-        mounts
-    }
+/// In every release, since a manifest may be older than the cluster's version, as etcd's often is.
+fn own(program: &str) -> impl Iterator<Item = &'static kubeadm::StaticPod> {
+    let releases = (Release::OLDEST..=Release::NEWEST).filter_map(Release::of);
+    releases.filter_map(move |release| release.kubeadm.static_pods.get(program))
+}
+
+pub fn mounts(program: &str, section: &str, cluster: &ClusterConfiguration) -> Vec<Mount> {
+    let extra = cluster.extra_volumes(section);
+    let arguments = cluster.extra_args(section);
+    let plugins = arguments::last(&arguments, "flex-volume-plugin-dir");
+    let own = own(program).flat_map(|own| &own.mounts);
+    let own = own.filter(|(name, _)| extra.iter().all(|(replacing, _)| replacing != name));
+    let own = own.filter_map(|(name, fixed)| match name.as_str() {
+        "k8s-certs" => Some(cluster.certificates_dir().into()),
+        "etcd-certs" => Some(format!("{}/etcd", cluster.certificates_dir())),
+        "etcd-data" => Some(cluster.etcd_data_dir().into()),
+        "flexvolume-dir" if plugins.is_some() => plugins.map(str::to_owned),
+        _ => fixed.clone(),
+    });
+    let of_external_etcd = EXTERNAL_ETCD_FILES
+        .iter()
+        .filter(|_| program == API_SERVER)
+        .filter_map(|(_, path)| Some(Path::new(cluster.text(path)?).parent()?.to_owned()));
+    let in_place = own.map(PathBuf::from).chain(of_external_etcd);
+    let mut mounts: Vec<_> = in_place
+        .map(|host| Mount {
+            at: host.clone(),
+            host,
+        })
+        .collect();
+    mounts.extend(extra.into_iter().map(|(_, mount)| mount));
+    mounts
 }
 
 /// kubeadm's URLs follow the family of the node's address.

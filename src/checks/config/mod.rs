@@ -4,10 +4,12 @@
 mod cluster_configuration;
 mod containers;
 mod edits;
+mod encryption;
 mod field_types;
 mod inventory;
 mod manifests;
 mod mutating_policies;
+mod patches;
 mod refusals;
 mod stored;
 mod workloads;
@@ -16,7 +18,11 @@ use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde_json::Value;
 
-pub use self::cluster_configuration::{ClusterConfiguration, SECTIONS};
+pub use self::{
+    cluster_configuration::{ClusterConfiguration, SECTIONS},
+    manifests::mounts as written_mounts,
+    patches::of as patched,
+};
 use self::{
     stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
     workloads::{DaemonSet, StaticPod},
@@ -27,6 +33,7 @@ use crate::{
     model::{SYSTEM, answer::Fact, request::Target},
     releases::Release,
     report::Outcome,
+    settings::Inventory,
 };
 
 pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
@@ -44,10 +51,7 @@ pub async fn run(Stored { settings, snapshot }: Stored<'_>) -> Outcome {
                 .map(|it| inventory::refusals(own, it))
                 .unwrap_or_default(),
         );
-        let lost = cluster
-            .as_ref()
-            .and_then(|it| inventory::lost_encryption(own, it));
-        outcome.findings.extend(lost);
+        outcome.absorb(cluster.iter().map(|it| encryption::lost(own, it)).collect());
     }
     outcome
 }
@@ -93,7 +97,7 @@ async fn what_is_stored(
     if let Some(release) = release {
         outcome.absorb(refusals::of_control_plane(release, &cluster));
     }
-    outcome.absorb(static_pods(snapshot, release, &cluster).await);
+    outcome.absorb(static_pods(snapshot, release, &cluster, &settings.inventories).await);
     Some(cluster)
 }
 
@@ -140,6 +144,7 @@ async fn static_pods(
     snapshot: &Snapshot<'_>,
     release: Option<&Release>,
     cluster: &ClusterConfiguration,
+    inventories: &[Inventory],
 ) -> Outcome {
     let target = Target::of::<core::Pod>().within(SYSTEM);
     let query = Query::labelled("tier=control-plane");
@@ -152,11 +157,11 @@ async fn static_pods(
     let nodes = outcome.require(snapshot, "the Nodes", nodes);
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(edits::unseen(&nodes.unwrap_or_default(), &pods));
-        outcome.absorb(
-            pods.iter()
-                .map(|pod| edits::lost(pod, cluster, release))
-                .collect(),
-        );
+        for pod in pods.iter() {
+            let mut lost = edits::lost(pod, cluster, release);
+            encryption::allow_for(inventories, cluster, pod, &mut lost);
+            outcome.absorb(lost);
+        }
     }
     outcome
 }

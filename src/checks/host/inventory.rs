@@ -1,13 +1,17 @@
 //! The kubelet as kubespray will set it up: its two files are written anew from the inventory.
 //! A setting's origin is then a variable's name, which is no absolute path.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::json;
 
 use super::{
     kubelet::{self, Config, Flag, KUBEADM_CONFIG, KUBESPRAY_CONFIG, KUBESPRAY_FLAGS, Kubelet},
     systemd::{Origin, Word},
 };
 use crate::{
+    model::arguments::GATES_FLAG,
     releases::{Release, gates::parse_entry},
     report::Outcome,
     settings::Inventory,
@@ -15,6 +19,7 @@ use crate::{
 
 const FLAGS: &str = "kubelet_custom_flags";
 const EXTRA: &str = "kubelet_config_extra_args";
+const GATES: &str = "featureGates";
 pub const CGROUP_V1: &str = "kubelet_fail_cgroup_v1";
 
 /// The file that is written from this origin, if that is a variable.
@@ -78,48 +83,78 @@ pub fn kubelet(
     }
     let gates_variable = inventory.gates_variable("kubelet_feature_gates");
     let at = main.map_or(0, |at| at + 1);
-    next.configs
-        .splice(at..at, configs(inventory, gates_variable, release));
-    let gaps = [FLAGS, EXTRA, gates_variable].map(|it| inventory.gap(it));
-    outcome.gaps.extend(gaps.into_iter().flatten());
-    next
-}
-
-/// In the order of the template. Of two equal keys, the kubelet takes the later whole.
-fn configs(
-    inventory: &Inventory,
-    gates: &str,
-    release: Option<&Release>,
-) -> [(PathBuf, Config); 3] {
     let is_written = release.is_some_and(|it| it.facts.cgroup_v1_refused);
     let cgroups = Config {
         fail_cgroup_v1: is_written.then(|| inventory.switch(CGROUP_V1).unwrap_or(true)),
         ..Config::default()
     };
-    let entries = inventory.list(gates);
-    let mut extra: Config =
-        serde_json::from_value(inventory.value(EXTRA).clone()).unwrap_or_default();
-    extra.feature_gates.take_if(|_| !entries.is_empty());
-    let listed = entries.iter().filter_map(|entry| {
-        let entry = Inventory::as_yaml_reads(entry);
-        let (name, on) = parse_entry(&entry).filter(|(name, _)| Inventory::is_known(name))?;
-        Some((name.to_owned(), Some(on)))
-    });
-    let listed = Config {
-        feature_gates: Some(listed.collect()),
+    // Of two equal keys, the kubelet takes the later whole, and the list is written last.
+    let (origin, entries) = match inventory.value(EXTRA)[GATES].as_object() {
+        Some(gates) if inventory.list(gates_variable).is_empty() => {
+            if !Inventory::is_known(&json!(gates).to_string()) {
+                outcome.gaps.insert(undecoded(GATES));
+            }
+            (EXTRA, Inventory::gates_of(gates))
+        }
+        _ => (gates_variable, inventory.yaml_gates(gates_variable)),
+    };
+    let gates = entries.iter().filter_map(|it| parse_entry(it));
+    let gates = Config {
+        feature_gates: Some(gates.map(|(name, on)| (name.into(), Some(on))).collect()),
         ..Config::default()
     };
-    [
-        (CGROUP_V1.into(), cgroups),
-        (EXTRA.into(), extra),
-        (gates.into(), listed),
-    ]
+    let written = [
+        (CGROUP_V1, cgroups),
+        (EXTRA, other_fields(inventory, outcome)),
+        (origin, gates),
+    ];
+    next.configs
+        .splice(at..at, written.map(|(from, it)| (from.into(), it)));
+    // Only a flag can hold a gate that is neither on nor off.
+    let malformed = entries.into_iter().filter(|it| parse_entry(it).is_none());
+    next.flags.extend(malformed.map(|entry| Flag {
+        name: GATES_FLAG.into(),
+        value: Some(entry),
+        origin: Origin {
+            file: origin.into(),
+            variable: None,
+        },
+    }));
+    let gaps = [FLAGS, EXTRA, gates_variable].map(|it| inventory.gap(it));
+    outcome.gaps.extend(gaps.into_iter().flatten());
+    next
+}
+
+/// Each field but the gates is decoded by itself, so that one fault hides nothing else.
+fn other_fields(inventory: &Inventory, outcome: &mut Outcome) -> Config {
+    let mut fields = inventory
+        .value(EXTRA)
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    fields.retain(|name, value| {
+        if name == GATES && value.is_object() {
+            return false;
+        }
+        let decodes = Config::deserialize(json!({name: value})).is_ok_and(|it| {
+            it.static_pod_path
+                .as_deref()
+                .is_none_or(Inventory::is_known)
+        });
+        outcome.gaps.extend((!decodes).then(|| undecoded(name)));
+        decodes
+    });
+    Config::deserialize(json!(fields)).unwrap_or_default()
+}
+
+fn undecoded(field: &str) -> String {
+    format!(
+        "{field} of {EXTRA} in kubespray's inventory was not fully judged: it has the wrong type, or needs a variable or fact that is not set yet"
+    )
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::{super::refusals, *};
 
     #[test]
@@ -130,7 +165,24 @@ mod tests {
             (KUBESPRAY_FLAGS, "KUBELET_ARGS=--cloud-config=/a"),
             (KUBESPRAY_CONFIG, "featureGates: {NodeSwap: false}"),
         ]);
+        let (list, unknown) = ("kubelet_feature_gates", "$(not-known-yet)");
         for (variables, cause) in [
+            (json!({list: ["AllBeta: true"]}), ""),
+            (json!({list: ["DevicePluginCDIDevices: true"]}), list),
+            (json!({list: ["AllBeta"]}), list),
+            (json!({list: [format!("{free},{gone}")]}), list),
+            (
+                json!({EXTRA: {GATES: extra[GATES], "rotateCertificates": unknown}}),
+                EXTRA,
+            ),
+            (json!({EXTRA: {GATES: {"AllBeta": "true"}}}), EXTRA),
+            (
+                json!({EXTRA: {GATES: {"AllBeta": true}, "maxPods": unknown}}),
+                "",
+            ),
+            (json!({EXTRA: {GATES: {"AllBeta": unknown}}}), "gap"),
+            (json!({EXTRA: {GATES: [free]}}), "gap"),
+            (json!({EXTRA: {"rotateCertificates": "true"}}), "gap"),
             (json!({}), ""),
             (json!({"kube_feature_gates": [gone]}), "kube_feature_gates"),
             (

@@ -27,7 +27,10 @@ use self::{
     read::{Root, pki, service, stored, units},
     static_pods::{KUBEADM_FOLDER, Manifest},
 };
-use super::{config::ClusterConfiguration, target};
+use super::{
+    config::{self, ClusterConfiguration},
+    target,
+};
 use crate::{
     input::os_reason,
     model::{certificate::Certificate, version::Version},
@@ -219,12 +222,19 @@ impl Node<'_> {
         let mut outcome = Outcome::default();
         let source = ("kubeadm-config", "ClusterConfiguration");
         if let Some(stored) = stored::document(source, self.root, settings, &mut outcome).await {
-            let mounts = |program: &str| self.manifest(program).map(Manifest::mounts);
-            let mut named = named_files::named(&ClusterConfiguration(stored), |it| {
-                mounts(it).unwrap_or_default()
-            });
-            named.retain(|it| !self.root.has(&it.path));
-            let missing = named.iter().map(|it| it.missing(self.inventory));
+            let mounts = |program: &str| {
+                let present = self
+                    .manifest(program)
+                    .into_iter()
+                    .flat_map(Manifest::mounts);
+                let inventory = self.inventory.into_iter();
+                let patched = inventory.flat_map(|it| config::patched(it, program).mounts);
+                present.chain(patched.map(|it| (it.host, it.at))).collect()
+            };
+            let mut named = named_files::named(&ClusterConfiguration(stored), mounts);
+            named.retain(|it| it.is_out_of_reach || !self.root.has(&it.path));
+            let target = settings.target_version.map(|it| it.minor);
+            let missing = named.iter().map(|it| it.missing(self.inventory, target));
             outcome.findings.extend(missing);
         }
         outcome

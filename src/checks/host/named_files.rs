@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{file, shown};
 use crate::{
-    checks::config::{ClusterConfiguration, SECTIONS},
+    checks::config::{ClusterConfiguration, SECTIONS, written_mounts},
     report::{Code, Finding, Outlook::Permanent},
     settings::Inventory,
 };
@@ -23,6 +23,9 @@ const READ_OF_KUBESPRAYS: &str = "admission-control-config-file audit-policy-fil
     authorization-config authorization-webhook-config-file config encryption-provider-config \
     token-auth-file tracing-config-file";
 
+/// Whether the kubespray that will run links the first node's etcd certificate to each node's own.
+const LINKS: &str = "_admission_ready_links_etcd_certificates";
+
 pub struct Named {
     /// On the node.
     pub path: PathBuf,
@@ -31,9 +34,11 @@ pub struct Named {
     /// What fails without it.
     reader: &'static str,
     may_be_kubesprays: bool,
+    /// No mount gives it to its reader, so it is of no use on the node.
+    pub is_out_of_reach: bool,
 }
 
-/// `mounts` gives the host paths and mount paths that a program's manifest has now.
+/// `mounts` gives the host paths and mount paths that a program's manifest and patches have.
 pub fn named(
     cluster: &ClusterConfiguration,
     mounts: impl Fn(&str) -> Vec<(PathBuf, PathBuf)>,
@@ -46,11 +51,13 @@ pub fn named(
             setting,
             reader: "kubeadm",
             may_be_kubesprays: false,
+            is_out_of_reach: false,
         }));
     }
     for (program, section) in SECTIONS {
         let stored = cluster.extra_volumes(section).into_iter();
-        let mut mounts = mounts(program);
+        let own = written_mounts(program, section, cluster).into_iter();
+        let mut mounts = Vec::from_iter(own.map(|it| (it.host, it.at)).chain(mounts(program)));
         mounts.extend(stored.map(|(_, it)| (it.host, it.at)));
         for argument in cluster.extra_args(section) {
             let is_in = |list: &str| list.split(' ').any(|name| name == argument.name);
@@ -64,6 +71,8 @@ pub fn named(
             });
             let nearest = below.max_by_key(|(length, _)| *length);
             all.push(Named {
+                // The container has devices of its own.
+                is_out_of_reach: nearest.is_none() && !inside.starts_with("/dev"),
                 path: nearest.map_or(inside.into(), |(_, path)| path),
                 setting: format!("--{} in {section}.extraArgs", argument.name),
                 reader: program,
@@ -81,6 +90,7 @@ pub fn named(
                         setting: format!("{section}.extraVolumes"),
                         reader: program,
                         may_be_kubesprays: false,
+                        is_out_of_reach: false,
                     }),
             );
         }
@@ -90,11 +100,20 @@ pub fn named(
 }
 
 impl Named {
-    pub fn missing(&self, inventory: Option<&Inventory>) -> Finding {
+    pub fn missing(&self, inventory: Option<&Inventory>, target: Option<u32>) -> Finding {
         let Self {
             setting, reader, ..
         } = self;
         let path = shown(&self.path);
+        if self.is_out_of_reach {
+            let message = format!(
+                "{reader} will fail on this node: no volume gives it {path}, which {setting} of kubeadm-config names."
+            );
+            return Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
+                .about(file(&self.path))
+                .seen("It is in none of extraVolumes, kubeadm's own mounts and those of the present manifest.")
+                .remedy("Add its folder to extraVolumes in the ConfigMap kubeadm-config. If a patch that is not applied yet mounts it, waive this.");
+        }
         let message = format!(
             "{reader} will fail on this node: it has no {path}, which {setting} of kubeadm-config names."
         );
@@ -106,15 +125,18 @@ impl Named {
             .path
             .file_name()
             .is_some_and(|it| it.as_encoded_bytes().starts_with(b"node-"));
+        // Only kubespray 2.28 and later install 1.32, and all of those make the link.
+        let links = |it: &Inventory| {
+            let is_sure = it.value("cert_management") == "script" && target >= Some(32);
+            it.switch(LINKS).unwrap_or(is_sure)
+        };
         match inventory {
             Some(_) if self.may_be_kubesprays => {
                 finding
                     .demote("kubespray writes that file first, if the inventory still asks for it");
             }
-            Some(it) if is_a_clients && it.value("cert_management") == "script" => {
-                finding.demote(
-                    "from 2.26.1, 2.27.1 and 2.28, kubespray first links it to this node's own",
-                );
+            Some(it) if is_a_clients && links(it) => {
+                finding.demote("kubespray first links it to this node's own");
             }
             _ => {}
         }
@@ -156,15 +178,62 @@ mod tests {
             "etcd": {"external": {"caFile": "/ssl/ca.pem", "certFile": "/ssl/node-cp1.pem"}},
             "apiServer": {"extraArgs": {"audit-policy-file": "/a", "oidc-ca-file": "/b"}},
         }));
-        for (management, expected) in [
-            (None, [true, true, true, true]),
-            (Some("none"), [true, true, false, true]),
-            (Some("script"), [true, false, false, true]),
+        for (variables, target, expected) in [
+            (json!(null), 32, [true, true, true, true]),
+            (
+                json!({"cert_management": "none"}),
+                32,
+                [true, true, false, true],
+            ),
+            (
+                json!({"cert_management": "script"}),
+                32,
+                [true, false, false, true],
+            ),
+            (
+                json!({"cert_management": "script"}),
+                31,
+                [true, true, false, true],
+            ),
+            (
+                json!({"cert_management": "script", LINKS: true}),
+                31,
+                [true, false, false, true],
+            ),
+            (
+                json!({"cert_management": "script", LINKS: false}),
+                32,
+                [true, true, false, true],
+            ),
         ] {
-            let inventory = management.map(|it| Inventory::of(json!({"cert_management": it})));
-            let all = named(&cluster, |_| vec![]);
-            let blocks = all.iter().map(|it| it.missing(inventory.as_ref()).blocks());
-            assert_eq!(Vec::from_iter(blocks), expected, "{management:?}");
+            let inventory = variables
+                .is_object()
+                .then(|| Inventory::of(variables.clone()));
+            let all = named(&cluster, |_| vec![("/".into(), "/".into())]);
+            let blocks = all
+                .iter()
+                .map(|it| it.missing(inventory.as_ref(), Some(target)).blocks());
+            assert_eq!(Vec::from_iter(blocks), expected, "{variables} {target}");
+        }
+    }
+
+    #[test]
+    fn a_file_must_be_in_some_mount() {
+        for (path, is_out_of_reach) in [
+            ("/etc/enc/own.yaml", true),
+            ("/etc/kubernetes/pki/own.yaml", true),
+            ("/certificates/own.yaml", false),
+            ("/etc/ssl/certs/own.yaml", false),
+            ("/stored/own.yaml", false),
+            ("/patched/own.yaml", false),
+        ] {
+            let cluster =
+                ClusterConfiguration(json!({"certificatesDir": "/certificates", "apiServer": {
+                    "extraArgs": {"audit-policy-file": path},
+                    "extraVolumes": [{"name": "a", "hostPath": "/a", "mountPath": "/stored"}],
+                }}));
+            let found = named(&cluster, |_| vec![("/b".into(), "/patched".into())]);
+            assert_eq!(found[0].is_out_of_reach, is_out_of_reach, "{path}");
         }
     }
 }

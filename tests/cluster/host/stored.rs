@@ -102,12 +102,18 @@ fn a_program_exits_without_a_file_that_its_flags_name() {
                     30 => json!({flag: MISSING}),
                     _ => json!([{"name": flag, "value": MISSING}]),
                 };
-                store_cluster(stage, json!({"apiServer": {"extraArgs": arguments}}));
+                let volumes = json!([{"name": "a", "hostPath": "/no", "mountPath": "/no"}]);
+                let section = json!({"extraArgs": arguments, "extraVolumes": volumes});
+                store_cluster(stage, json!({"apiServer": section}));
                 check(stage, json!({}))
                     .blocked_by("kubeadm_config_refused")
                     .mentions(flag);
                 node.write(MISSING, "");
                 check(stage, json!({})).clean();
+                store_cluster(stage, json!({"apiServer": {"extraArgs": arguments}}));
+                check(stage, json!({}))
+                    .blocked_by("kubeadm_config_refused")
+                    .mentions("no volume");
                 node.vacate(MISSING);
                 let said = said.join().unwrap();
                 let last = said.lines().last().unwrap_or_default();
