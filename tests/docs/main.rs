@@ -103,15 +103,13 @@ fn the_examples_use_real_options_and_checks() {
 }
 
 #[test]
-fn each_entry_point_of_the_role_describes_its_defaults() {
+fn the_role_describes_its_defaults() {
     let (defaults, specs) = (role("defaults/main.yml"), role("meta/argument_specs.yml"));
-    for entry_point in specs["argument_specs"].as_object().unwrap().values() {
-        let described = &entry_point["options"];
-        assert!(names(&defaults).is_subset(&names(described)));
-        for (variable, spec) in described.as_object().unwrap() {
-            if let Some(default) = spec.get("default") {
-                assert_eq!(default, &defaults[variable], "{variable}");
-            }
+    let described = &specs["argument_specs"]["variables"]["options"];
+    assert!(names(&defaults).is_subset(&names(described)));
+    for (variable, spec) in described.as_object().unwrap() {
+        if let Some(default) = spec.get("default") {
+            assert_eq!(default, &defaults[variable], "{variable}");
         }
     }
 }

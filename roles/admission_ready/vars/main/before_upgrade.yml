@@ -36,7 +36,9 @@ _admission_ready_apply_codes:
 
 # kubespray writes the static Pods and the kubelet's files from these.
 _admission_ready_written_from:
+  - apiserver_extra_volumes
   - cert_management
+  - kube_cert_dir
   - kube_feature_gates
   - kube_apiserver_feature_gates
   - kube_controller_feature_gates
