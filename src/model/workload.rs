@@ -62,6 +62,22 @@ impl Workload {
         self.status.observed_generation > 0 && self.wanted() == 0
     }
 
+    /// For an operator: false if its `WATCH_NAMESPACE` is known, and leaves `namespace` out.
+    pub fn may_watch(&self, namespace: &str) -> bool {
+        let containers = self.spec.template.spec.containers.iter();
+        let mut variables = containers.flat_map(|it| &it.env);
+        let watched = variables.rfind(|it| it.name == "WATCH_NAMESPACE");
+        let watched = watched.and_then(|it| match &it.source {
+            Some(source) => (source.field_ref.as_ref()?.field_path == "metadata.namespace")
+                .then_some(&self.metadata.namespace),
+            None => Some(&it.value),
+        });
+        watched.is_none_or(|list| {
+            let mut names = list.split(',').map(str::trim);
+            list.trim().is_empty() || list.contains(['*', '$']) || names.any(|it| it == namespace)
+        })
+    }
+
     pub fn ready(&self) -> u32 {
         self.status.ready_replicas
     }

@@ -1,8 +1,10 @@
 //! What a static Pod has besides flags and mounts, and kubeadm will not write again.
 
-use super::manifests::Manifest;
 use crate::{
-    knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD},
+    knowledge::kubeadm::{
+        configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD},
+        manifests::Manifest,
+    },
     model::container::{Container, Probe, Variable},
     text::excerpt,
 };

@@ -3,17 +3,15 @@
 
 use std::{path::Path, rc::Rc};
 
-use super::{
-    containers,
-    manifests::{Manifest, Written},
-    refusals,
-    workloads::StaticPod,
-};
+use super::{containers, refusals};
 use crate::{
     findings::{Code, Finding, Outcome},
     knowledge::kubeadm::{
         configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
+        manifests,
+        manifests::{Manifest, Written},
         stored::KUBEADM,
+        workloads::StaticPod,
     },
     model::{
         Node, Object,
@@ -79,7 +77,7 @@ fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Outcome> {
     let container = pod.spec.running(program)?;
     let start = container.start(program);
     let (mut arguments, mut mounts) = (start.arguments, pod.spec.mounts(container));
-    let written = manifest.mounts();
+    let written = manifests::mounts(program, section, cluster);
     let encryption = encryption(manifest, container, &mut arguments, &mut mounts, &written);
 
     let (mut edits, mut refused) = (vec![], vec![]);
@@ -229,7 +227,7 @@ fn encryption(
 }
 
 /// The encryption file names the socket, and cannot be read from here: only names tell.
-fn is_of_kms(mount: &Mount, container: &Container) -> bool {
+pub fn is_of_kms(mount: &Mount, container: &Container) -> bool {
     let volumes = container.volume_mounts.iter();
     let volumes = volumes.filter(|it| mount.at == Path::new(&it.mount_path));
     let mut names = volumes

@@ -3,19 +3,17 @@
 
 mod containers;
 mod edits;
+mod encryption;
 mod field_types;
 mod inventory;
-mod manifests;
 mod mutating_policies;
 mod refusals;
 mod stored;
-mod workloads;
 
 use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde_json::Value;
 
-use self::workloads::{DaemonSet, StaticPod};
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
@@ -25,33 +23,25 @@ use crate::{
             configuration::ClusterConfiguration,
             control_plane_nodes, pods_labelled,
             stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
+            workloads::{DaemonSet, StaticPod},
         },
         target,
         upgrade::Upgrade,
     },
     model::{Fact, Target},
     releases::Release,
+    settings::Inventory,
 };
 
-pub async fn run(
-    Stored {
-        upgrade, snapshot, ..
-    }: Stored<'_>,
-) -> Outcome {
+pub async fn run(stored: Stored<'_>) -> Outcome {
+    let (upgrade, snapshot) = (stored.upgrade, stored.snapshot);
     let mut outcome = Outcome::default();
     let release = target::release(upgrade, &mut outcome);
     let cluster = what_is_stored(upgrade, snapshot, release, &mut outcome).await;
     inventory::allow_for(upgrade.inventories(), &mut outcome);
     for own in upgrade.inventories() {
-        outcome.absorb(
-            release
-                .map(|it| inventory::refusals(own, it))
-                .unwrap_or_default(),
-        );
-        let lost = cluster
-            .as_ref()
-            .and_then(|it| inventory::lost_encryption(own, it));
-        outcome.extend(lost);
+        outcome.extend(release.map(|it| inventory::refusals(own, it)));
+        outcome.extend(cluster.iter().map(|it| encryption::lost(own, it)));
     }
     outcome
 }
@@ -96,7 +86,7 @@ async fn what_is_stored(
     if let Some(release) = release {
         outcome.absorb(refusals::of_control_plane(release, &cluster));
     }
-    outcome.absorb(static_pods(snapshot, release, &cluster).await);
+    outcome.absorb(static_pods(snapshot, release, &cluster, upgrade.inventories()).await);
     Some(cluster)
 }
 
@@ -136,6 +126,7 @@ async fn static_pods(
     snapshot: &Snapshot<'_>,
     release: Option<&Release>,
     cluster: &ClusterConfiguration,
+    inventories: &[Inventory],
 ) -> Outcome {
     let pods = pods_labelled::<StaticPod>(snapshot, "tier=control-plane");
     let (pods, nodes) = join(pods, control_plane_nodes(snapshot)).await;
@@ -143,7 +134,11 @@ async fn static_pods(
     let nodes = outcome.require(snapshot, "the Nodes", nodes);
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(edits::unseen(&nodes.unwrap_or_default(), &pods));
-        outcome.extend(pods.iter().map(|pod| edits::lost(pod, cluster, release)));
+        for pod in pods.iter() {
+            let mut lost = edits::lost(pod, cluster, release);
+            encryption::allow_for(inventories, cluster, pod, &mut lost);
+            outcome.absorb(lost);
+        }
     }
     outcome
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{mutating_policies, workloads::DaemonSet};
+use super::mutating_policies;
 use crate::{
     findings::{
         Code, Finding, Gap,
@@ -15,6 +15,7 @@ use crate::{
         kubeadm::{
             configuration::{ClusterConfiguration, SECTIONS},
             stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
+            workloads::DaemonSet,
         },
         target,
     },

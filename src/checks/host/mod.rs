@@ -35,6 +35,7 @@ use crate::{
         Local,
         kubeadm::{
             configuration::ClusterConfiguration,
+            patches,
             stored::{KUBEADM, KUBELET},
         },
         target,
@@ -142,7 +143,7 @@ async fn judge(root: &Root, settings: &Settings, upgrade: &Upgrade<'_>) -> Outco
         outcome.extend(node.manifests.iter().filter_map(refused));
     }
     if node.runs("kube-apiserver") {
-        outcome.absorb(node.named_files(settings).await);
+        outcome.absorb(node.named_files(settings, upgrade).await);
     }
     outcome.extend(flags_file.and_then(|it| it.judge()));
     if node.has_joined_by_kubeadm() && !root.has(KUBEADM_CONFIG) {
@@ -210,16 +211,22 @@ impl Node<'_> {
         }
     }
 
-    async fn named_files(&self, settings: &Settings) -> Outcome {
+    async fn named_files(&self, settings: &Settings, upgrade: &Upgrade<'_>) -> Outcome {
         let mut outcome = Outcome::default();
-
         if let Some(stored) = stored::document(&KUBEADM, self.root, settings, &mut outcome).await {
-            let mounts = |program: &str| self.manifest(program).map(Manifest::mounts);
-            let mut named = named_files::named(&ClusterConfiguration(stored), |it| {
-                mounts(it).unwrap_or_default()
-            });
-            named.retain(|it| !self.root.has(&it.path));
-            let missing = named.iter().map(|it| it.missing(self.inventory));
+            let mounts = |program: &str| {
+                let present = self
+                    .manifest(program)
+                    .into_iter()
+                    .flat_map(Manifest::mounts);
+                let inventory = self.inventory.into_iter();
+                let patched = inventory.flat_map(|it| patches::of(it, program).mounts);
+                present.chain(patched).collect()
+            };
+            let mut named = named_files::named(&ClusterConfiguration(stored), mounts);
+            named.retain(|it| it.is_out_of_reach || !self.root.has(&it.path));
+            let target = upgrade.to.map(|it| it.minor);
+            let missing = named.iter().map(|it| it.missing(self.inventory, target));
             outcome.extend(missing);
         }
         outcome

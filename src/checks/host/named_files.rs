@@ -1,12 +1,18 @@
 //! The files that the stored ClusterConfiguration names. It is one for all control-plane nodes, so
 //! each of them must have every file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{file, shown};
 use crate::{
-    findings::{Code, Finding, Grounds::Doubtful},
-    knowledge::kubeadm::configuration::{ClusterConfiguration, SECTIONS},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+    },
+    knowledge::kubeadm::{
+        configuration::{ClusterConfiguration, SECTIONS},
+        manifests,
+    },
     model::{
         Outlook::Permanent,
         container::{Mount, on_host},
@@ -27,6 +33,9 @@ const READ_OF_KUBESPRAYS: &str = "admission-control-config-file audit-policy-fil
     authorization-config authorization-webhook-config-file config encryption-provider-config \
     token-auth-file tracing-config-file";
 
+/// Whether the kubespray that will run links the first node's etcd certificate to each node's own.
+const LINKS: &str = "_admission_ready_links_etcd_certificates";
+
 pub struct Named {
     /// On the node.
     pub path: PathBuf,
@@ -35,9 +44,11 @@ pub struct Named {
     /// What fails without it.
     reader: &'static str,
     may_be_kubesprays: bool,
+    /// No mount gives it to its reader, so it is of no use on the node.
+    pub is_out_of_reach: bool,
 }
 
-/// `mounts` gives those that a program's manifest has now.
+/// `mounts` gives those that a program's manifest and patches have.
 pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>) -> Vec<Named> {
     let mut all = vec![];
     for field in ["caFile", "certFile", "keyFile"] {
@@ -47,19 +58,28 @@ pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>
             setting,
             reader: "kubeadm",
             may_be_kubesprays: false,
+            is_out_of_reach: false,
         }));
     }
     for (program, section) in SECTIONS {
         let stored = cluster.extra_volumes(section).into_iter();
-        let mut mounts = mounts(program);
+        let mut mounts = [
+            manifests::mounts(program, section, cluster),
+            mounts(program),
+        ]
+        .concat();
         mounts.extend(stored.map(|(_, it)| it));
         for argument in cluster.extra_args(section) {
             let is_in = |list: &str| list.split(' ').any(|name| name == argument.name);
             if !(is_in(READ) || is_in(READ_OF_KUBESPRAYS)) || argument.value.contains("$(") {
                 continue;
             }
+            let inside = Path::new(&argument.value);
+            let mounted = on_host(&argument.value, &mounts);
             all.push(Named {
-                path: on_host(&argument.value, &mounts).unwrap_or(argument.value.into()),
+                // The container has devices of its own.
+                is_out_of_reach: mounted.is_none() && !inside.starts_with("/dev"),
+                path: mounted.unwrap_or(inside.into()),
                 setting: format!("--{} in {section}.extraArgs", argument.name),
                 reader: program,
                 may_be_kubesprays: is_in(READ_OF_KUBESPRAYS),
@@ -76,6 +96,7 @@ pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>
                         setting: format!("{section}.extraVolumes"),
                         reader: program,
                         may_be_kubesprays: false,
+                        is_out_of_reach: false,
                     }),
             );
         }
@@ -85,11 +106,20 @@ pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>
 }
 
 impl Named {
-    pub fn missing(&self, inventory: Option<&Inventory>) -> Finding {
+    pub fn missing(&self, inventory: Option<&Inventory>, target: Option<u32>) -> Finding {
         let Self {
             setting, reader, ..
         } = self;
         let path = shown(&self.path);
+        if self.is_out_of_reach {
+            let message = format!(
+                "{reader} will fail on this node: no volume gives it {path}, which {setting} of kubeadm-config names."
+            );
+            return Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
+                .about(file(&self.path))
+                .seen("It is in none of extraVolumes, kubeadm's own mounts and those of the present manifest.")
+                .remedy("Add its folder to extraVolumes in the ConfigMap kubeadm-config. If a patch that is not applied yet mounts it, waive this.");
+        }
         let message = format!(
             "{reader} will fail on this node: it has no {path}, which {setting} of kubeadm-config names."
         );
@@ -101,6 +131,11 @@ impl Named {
             .path
             .file_name()
             .is_some_and(|it| it.as_encoded_bytes().starts_with(b"node-"));
+        // Only kubespray 2.28 and later install 1.32, and all of those make the link.
+        let links = |it: &Inventory| {
+            let is_sure = it.value("cert_management") == "script" && target >= Some(32);
+            it.switch(LINKS).unwrap_or(is_sure)
+        };
         match inventory {
             Some(_) if self.may_be_kubesprays => {
                 finding.demote(
@@ -108,11 +143,8 @@ impl Named {
                     "kubespray writes that file first, if the inventory still asks for it",
                 );
             }
-            Some(it) if is_a_clients && it.value("cert_management") == "script" => {
-                finding.demote(
-                    Doubtful,
-                    "from 2.26.1, 2.27.1 and 2.28, kubespray first links it to this node's own",
-                );
+            Some(it) if is_a_clients && links(it) => {
+                finding.demote(Harmless, "kubespray first links it to this node's own");
             }
             _ => {}
         }
@@ -125,6 +157,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn mounted(host: &str, at: &str) -> Vec<Mount> {
+        let (host, at) = (host.into(), at.into());
+        vec![Mount { host, at }]
+    }
 
     #[test]
     fn a_flags_file_is_looked_for_where_its_volume_comes_from() {
@@ -142,11 +179,7 @@ mod tests {
                 {"name": "b", "hostPath": "/one.yaml", "mountPath": "/in/deep/a.yaml", "pathType": "File"},
             ],
         }}));
-        let patched = Mount {
-            host: "/srv".into(),
-            at: "/patched".into(),
-        };
-        let found = named(&cluster, |_| vec![patched.clone()]);
+        let found = named(&cluster, |_| mounted("/srv", "/patched"));
         let paths: Vec<_> = found.iter().map(|it| it.path.to_str().unwrap()).collect();
         let expected = "/out/policy.yaml /one.yaml /srv/ca.pem /etc/ssl/certs/oidc.pem /one.yaml";
         assert_eq!(paths.join(" "), expected);
@@ -158,15 +191,62 @@ mod tests {
             "etcd": {"external": {"caFile": "/ssl/ca.pem", "certFile": "/ssl/node-cp1.pem"}},
             "apiServer": {"extraArgs": {"audit-policy-file": "/a", "oidc-ca-file": "/b"}},
         }));
-        for (management, expected) in [
-            (None, [true, true, true, true]),
-            (Some("none"), [true, true, false, true]),
-            (Some("script"), [true, false, false, true]),
+        for (variables, target, expected) in [
+            (json!(null), 32, [true, true, true, true]),
+            (
+                json!({"cert_management": "none"}),
+                32,
+                [true, true, false, true],
+            ),
+            (
+                json!({"cert_management": "script"}),
+                32,
+                [true, false, false, true],
+            ),
+            (
+                json!({"cert_management": "script"}),
+                31,
+                [true, true, false, true],
+            ),
+            (
+                json!({"cert_management": "script", LINKS: true}),
+                31,
+                [true, false, false, true],
+            ),
+            (
+                json!({"cert_management": "script", LINKS: false}),
+                32,
+                [true, true, false, true],
+            ),
         ] {
-            let inventory = management.map(|it| Inventory::of(json!({"cert_management": it})));
-            let all = named(&cluster, |_| vec![]);
-            let blocks = all.iter().map(|it| it.missing(inventory.as_ref()).blocks());
-            assert_eq!(Vec::from_iter(blocks), expected, "{management:?}");
+            let inventory = variables
+                .is_object()
+                .then(|| Inventory::of(variables.clone()));
+            let all = named(&cluster, |_| mounted("/", "/"));
+            let blocks = all
+                .iter()
+                .map(|it| it.missing(inventory.as_ref(), Some(target)).blocks());
+            assert_eq!(Vec::from_iter(blocks), expected, "{variables} {target}");
+        }
+    }
+
+    #[test]
+    fn a_file_must_be_in_some_mount() {
+        for (path, is_out_of_reach) in [
+            ("/etc/enc/own.yaml", true),
+            ("/etc/kubernetes/pki/own.yaml", true),
+            ("/certificates/own.yaml", false),
+            ("/etc/ssl/certs/own.yaml", false),
+            ("/stored/own.yaml", false),
+            ("/patched/own.yaml", false),
+        ] {
+            let cluster =
+                ClusterConfiguration(json!({"certificatesDir": "/certificates", "apiServer": {
+                    "extraArgs": {"audit-policy-file": path},
+                    "extraVolumes": [{"name": "a", "hostPath": "/a", "mountPath": "/stored"}],
+                }}));
+            let found = named(&cluster, |_| mounted("/b", "/patched"));
+            assert_eq!(found[0].is_out_of_reach, is_out_of_reach, "{path}");
         }
     }
 }

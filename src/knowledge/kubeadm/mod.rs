@@ -2,7 +2,10 @@
 
 pub mod configuration;
 pub mod job;
+pub mod manifests;
+pub mod patches;
 pub mod stored;
+pub mod workloads;
 
 use std::rc::Rc;
 

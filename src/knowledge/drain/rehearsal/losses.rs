@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub struct Loss<'a> {
-    webhook: &'a Webhook,
+    pub webhook: &'a Webhook,
     backends: Backends,
     /// All of its ready ones.
     pub pods: Vec<&'a Pod>,
