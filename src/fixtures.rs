@@ -4,10 +4,13 @@
 #[allow(dead_code)]
 mod objects;
 
+use std::borrow::Borrow;
+
 use jiff::{SignedDuration, Timestamp};
 pub use serde_json::{Value, json};
 
 pub use self::objects::*;
+use crate::findings::Finding;
 
 pub fn typed<T: serde::de::DeserializeOwned>(object: Value) -> T {
     serde_json::from_value(object).unwrap()
@@ -27,4 +30,10 @@ pub fn unready_since(minutes: i64) -> Value {
         "/conditions/0",
         json!({"lastTransitionTime": minutes_ago(minutes)}),
     )
+}
+
+/// Such as "blocker plan_overlap, warning plan_stalled".
+pub fn gist(findings: impl IntoIterator<Item = impl Borrow<Finding>>) -> String {
+    let word = |it: &Finding| format!("{} {}", it.severity, it.code);
+    Vec::from_iter(findings.into_iter().map(|it| word(it.borrow()))).join(", ")
 }

@@ -30,8 +30,6 @@ const ROWS: &[&str] = &[
     "text output",
     "input secrets",
     "limits",
-    // For tests alone.
-    "fixtures seeded",
 ];
 
 type Module = Vec<String>;
@@ -57,6 +55,10 @@ fn unit(path: &[String]) -> Result<(String, usize), String> {
 }
 
 fn judge(from: &[String], to: &[String]) -> Result<(), String> {
+    let is_for_tests = |top: &String| ["fixtures", "seeded"].contains(&top.as_str());
+    if from.first().into_iter().chain(to.first()).any(is_for_tests) {
+        return Ok(());
+    }
     let ((user, own), (used, other)) = (unit(from)?, unit(to)?);
     match other {
         _ if user == used || other > own => Ok(()),

@@ -130,6 +130,14 @@ impl<'a> Snapshot<'a> {
         self.list(&target, &Query::default()).await
     }
 
+    /// For an explanation: none if they cannot be read.
+    pub async fn names(&self, target: Target) -> Vec<String> {
+        let query = Query::default().metadata_only();
+        let all = self.list::<Partial>(&target, &query).await;
+        let all = all.found_or_default();
+        all.iter().map(|it| it.metadata.name.clone()).collect()
+    }
+
     /// For a kind that few clusters have. RBAC forbids a list before it looks whether there is one.
     pub async fn list_if_served<T: DeserializeOwned + 'static>(
         &self,

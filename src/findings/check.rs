@@ -1,8 +1,9 @@
 //! The names of the checks.
 
-use std::{cmp::Ordering, fmt};
+use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 // `make docs` puts each comment into the manual. New checks go at the end.
 #[derive(
@@ -15,11 +16,12 @@ use serde::{Deserialize, Serialize};
     Ord,
     Deserialize,
     Serialize,
-    strum::EnumMessage,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-    strum::VariantNames,
+    Display,
+    EnumMessage,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+    VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -56,8 +58,9 @@ impl Check {
 }
 
 /// What a result gives as a finding's `check`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Origin {
     /// The API servers themselves.
     Server,
@@ -65,18 +68,8 @@ pub enum Origin {
     /// The option of this name.
     Waive,
     #[serde(untagged)]
+    #[strum(transparent)]
     Check(Check),
-}
-
-impl Origin {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Server => "server",
-            Self::Probes => "probes",
-            Self::Waive => "waive",
-            Self::Check(check) => check.into(),
-        }
-    }
 }
 
 impl PartialEq<Check> for Origin {
@@ -88,18 +81,15 @@ impl PartialEq<Check> for Origin {
 /// Results list them by name.
 impl Ord for Origin {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.name().cmp(other.name())
+        match self == other {
+            true => Ordering::Equal,
+            false => self.to_string().cmp(&other.to_string()),
+        }
     }
 }
 
 impl PartialOrd for Origin {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

@@ -11,4 +11,7 @@ pub mod target;
 pub mod upgrade;
 pub mod writes;
 
-pub use self::context::{Context, Local, Stored};
+pub use self::{
+    context::{Context, Local, Stored},
+    upgrade::Upgrade,
+};

@@ -316,6 +316,14 @@ impl Pod {
         }
     }
 
+    pub fn controller(&self) -> Option<&Owner> {
+        self.metadata.controller()
+    }
+
+    pub fn is_of_a_stateful_set(&self) -> bool {
+        self.controller().is_some_and(|it| it.kind == "StatefulSet")
+    }
+
     pub fn has_label(&self, key: &str, value: &str) -> bool {
         self.metadata
             .labels
@@ -397,10 +405,6 @@ impl Pod {
 
     pub fn is_mirror(&self) -> bool {
         self.metadata.annotations.mirror.is_some()
-    }
-
-    pub fn has_empty_dir(&self) -> bool {
-        self.spec.has_empty_dir
     }
 
     pub fn grace_period(&self) -> Duration {

@@ -83,8 +83,8 @@ pub fn coverage(last: &Observation) -> String {
     ];
     let sentence = |(title, status)| {
         let checks = last.checks.iter().filter(|check| check.status == status);
-        let names: Vec<_> = checks.map(|check| check.name.name()).collect();
-        (!names.is_empty()).then(|| format!(" {title}: {}.", names.join(", ")))
+        let names = some_of(checks.map(|check| check.name), usize::MAX);
+        (!names.is_empty()).then(|| format!(" {title}: {names}."))
     };
     groups.into_iter().filter_map(sentence).collect()
 }

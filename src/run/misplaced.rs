@@ -1,9 +1,9 @@
 //! A password can be a valid name. One that turns out to name nothing is kept out of the report.
 
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::Snapshot,
     findings::{Check, Code, Finding},
-    model::{Fact, Partial, SYSTEM, Target},
+    model::{Fact, SYSTEM, Target},
     secrets,
     settings::Settings,
 };
@@ -55,13 +55,8 @@ async fn unknown_value(
             if exists || secrets::is_slip(name, SYSTEM) {
                 return None;
             }
-            let (all, query) = (
-                Target::new("v1", "namespaces"),
-                Query::default().metadata_only(),
-            );
-            let all = snapshot?.list::<Partial>(&all, &query).await;
-            let mut known = all.found().into_iter().flat_map(|it| it.iter());
-            let is_slip = known.any(|it| secrets::is_slip(name, &it.metadata.name));
+            let known = snapshot?.names(Target::new("v1", "namespaces")).await;
+            let is_slip = known.iter().any(|it| secrets::is_slip(name, it));
             (!is_slip).then(|| (name.clone(), "namespace".into()))
         }
         (Code::CheckIncomplete, Some(_)) if finding.check == Check::Host => {

@@ -6,10 +6,12 @@ use futures_util::future::join_all;
 
 use super::{misplaced, recheck, servers, severity};
 use crate::{
-    checks::{self, Row},
+    checks,
+    checks::Row,
     cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
-    findings::{self, Code, Finding, Gap, Origin, Outcome},
-    knowledge::{Context, Local, upgrade::Upgrade},
+    findings,
+    findings::{Code, Finding, Gap, Origin, Outcome},
+    knowledge::{Context, Local, Upgrade},
     model::{Fact, Part},
     report::{CheckState, Observation, Skipped},
     settings::Settings,

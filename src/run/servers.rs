@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use crate::{
     cluster::ServerStatus,
     findings::{Code, Finding, Outcome},
-    knowledge::{admission, admission::cause::Refused},
+    knowledge::{admission, admission::Refused},
     model::{Failure, Outlook},
     report::{Observation, ServerState},
 };

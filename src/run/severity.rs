@@ -88,75 +88,33 @@ pub fn idle_waivers(settings: &Settings, seen: &Observation) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
-    use super::*;
+    use super::{Code::*, *};
+    use crate::fixtures::*;
     use crate::{findings::Status::*, model::Outlook};
 
     #[test]
     fn nothing_makes_an_unjudged_check_pass_in_silence() {
         let found = |code| Outcome::from(Finding::blocker(code, Outlook::Unknown, ""));
+        let (none, strict) = (|| json!({}), || json!({"strict": true}));
+        let lax = strict().with(json!({"ignore": "check_incomplete"}));
+        let (noted, skipped) = (Outcome::noting("a stand-in"), Outcome::skipped("no CRD"));
+        let odd = Finding::warning(UnrecognizedAnswer, Outlook::Unknown, "");
         let gap = || Outcome::incomplete("the Pods may not be read");
-        let ignoring = |code: Code| json!({"ignore": code});
-        for (options, outcome, was_served, expected) in [
-            (json!({}), Outcome::default(), true, (Passed, false)),
-            (
-                json!({"strict": true}),
-                Outcome::noting("a stand-in"),
-                true,
-                (Passed, false),
-            ),
-            (
-                json!({"strict": true}),
-                Outcome::skipped("no CRD"),
-                true,
-                (Skipped, false),
-            ),
-            (json!({}), gap(), true, (Incomplete, false)),
-            (json!({"strict": true}), gap(), true, (Incomplete, true)),
-            (
-                json!({"strict": true, "ignore": "check_incomplete"}),
-                gap(),
-                true,
-                (Incomplete, false),
-            ),
-            (json!({}), found(Code::PolicyDenied), true, (Failed, true)),
-            (
-                ignoring(Code::PolicyDenied),
-                found(Code::PolicyDenied),
-                false,
-                (Passed, false),
-            ),
-            (
-                ignoring(Code::NodeMissing),
-                found(Code::NodeMissing),
-                true,
-                (Incomplete, false),
-            ),
-            (
-                ignoring(Code::ApiTimeout),
-                found(Code::ApiTimeout),
-                true,
-                (Incomplete, false),
-            ),
-            (
-                ignoring(Code::ApiTimeout),
-                found(Code::ApiTimeout),
-                false,
-                (Failed, true),
-            ),
-            (
-                json!({}),
-                Finding::warning(Code::UnrecognizedAnswer, Outlook::Unknown, "").into(),
-                false,
-                (Failed, true),
-            ),
-            (
-                ignoring(Code::CheckIncomplete),
-                found(Code::CheckIncomplete),
-                true,
-                (Incomplete, true),
-            ),
+        let ignored = |code| (json!({"ignore": code}), found(code));
+        for ((options, outcome), was_served, expected) in [
+            ((none(), Outcome::default()), true, (Passed, false)),
+            ((strict(), noted), true, (Passed, false)),
+            ((strict(), skipped), true, (Skipped, false)),
+            ((none(), gap()), true, (Incomplete, false)),
+            ((strict(), gap()), true, (Incomplete, true)),
+            ((lax, gap()), true, (Incomplete, false)),
+            ((none(), found(PolicyDenied)), true, (Failed, true)),
+            (ignored(PolicyDenied), false, (Passed, false)),
+            (ignored(NodeMissing), true, (Incomplete, false)),
+            (ignored(ApiTimeout), true, (Incomplete, false)),
+            (ignored(ApiTimeout), false, (Failed, true)),
+            ((none(), odd.into()), false, (Failed, true)),
+            (ignored(CheckIncomplete), true, (Incomplete, true)),
         ] {
             let settings = Settings::new(options.as_object().unwrap()).unwrap();
             let outcome = apply(

@@ -1,10 +1,7 @@
 //! What a static Pod has besides flags and mounts, and kubeadm will not write again.
 
 use crate::{
-    knowledge::kubeadm::{
-        configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD},
-        manifests::Manifest,
-    },
+    knowledge::kubeadm::{API_SERVER, CONTROLLER_MANAGER, ETCD, manifests::Manifest},
     model::container::{Container, Probe, Variable},
     text::excerpt,
 };

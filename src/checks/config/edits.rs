@@ -7,17 +7,17 @@ use super::{containers, refusals};
 use crate::{
     findings::{Code, Finding, Outcome},
     knowledge::kubeadm::{
-        configuration::{API_SERVER, ClusterConfiguration, ETCD, section_of},
-        manifests,
+        API_SERVER, ClusterConfiguration, ETCD, manifests,
         manifests::{Manifest, Written},
+        section_of,
         stored::KUBEADM,
         workloads::StaticPod,
     },
     model::{
         Node, Object,
         Outlook::Permanent,
-        SYSTEM,
-        arguments::{self, Argument},
+        SYSTEM, arguments,
+        arguments::Argument,
         container::{Container, Mount, on_host},
     },
     releases::Release,

@@ -13,9 +13,7 @@ use crate::{
         Outcome,
     },
     knowledge::kubeadm::{
-        configuration::{API_SERVER, ClusterConfiguration},
-        manifests, patches,
-        patches::PATCHES,
+        API_SERVER, ClusterConfiguration, manifests, patches, patches::PATCHES,
         workloads::StaticPod,
     },
     model::{

@@ -8,7 +8,6 @@ use crate::{
     findings::{Code, Finding, Gap, Grounds::Harmless, Outcome},
     knowledge::{
         kubeadm::{
-            configuration::ClusterConfiguration,
             patches,
             patches::PATCHES,
             stored::{KUBE_PROXY, KUBELET},
@@ -17,8 +16,7 @@ use crate::{
     },
     model::{
         Object,
-        Outlook::Permanent,
-        arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+        arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
     },
     releases::{Component, Release, Verdict},
     settings::Inventory,

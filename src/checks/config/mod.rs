@@ -18,15 +18,13 @@ use crate::{
     cluster::Snapshot,
     findings::Outcome,
     knowledge::{
-        Stored,
+        Stored, Upgrade,
         kubeadm::{
-            configuration::ClusterConfiguration,
-            control_plane_nodes, pods_labelled,
+            ClusterConfiguration, control_plane_nodes, pods_labelled,
             stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
             workloads::{DaemonSet, StaticPod},
         },
         target,
-        upgrade::Upgrade,
     },
     model::{Fact, Target},
     releases::Release,

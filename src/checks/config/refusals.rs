@@ -13,7 +13,7 @@ use crate::{
     },
     knowledge::{
         kubeadm::{
-            configuration::{ClusterConfiguration, SECTIONS},
+            ClusterConfiguration, SECTIONS,
             stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
             workloads::DaemonSet,
         },
@@ -22,8 +22,8 @@ use crate::{
     model::{
         Object,
         Outlook::Permanent,
-        SYSTEM,
-        arguments::{self, APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
+        SYSTEM, arguments,
+        arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
         version::Version,
     },
     releases::{
@@ -368,10 +368,8 @@ impl<'a> Judge<'a> {
                 ));
             let reason = "the gates of an emulated version have other defaults";
             let change = format!("In {}, turn {needed} on or {gate} off", self.place);
-            self.refused.push((
-                finding.demoted_if(emulated.is_some(), Doubtful, reason),
-                change,
-            ));
+            let finding = finding.demoted_if(emulated.is_some(), Doubtful, reason);
+            self.refused.push((finding, change));
         }
     }
 }

@@ -5,9 +5,10 @@ use serde_json::Value;
 use super::field_types;
 use crate::{
     findings::{Code, Finding, Outcome},
-    input::{self, yaml_documents},
+    input,
+    input::yaml_documents,
     knowledge::kubeadm::{
-        configuration::ClusterConfiguration,
+        ClusterConfiguration,
         stored::{KUBEADM, Source, first_document},
     },
     model::{Outlook::Permanent, version::Version},

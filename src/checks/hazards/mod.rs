@@ -58,12 +58,9 @@ async fn of_policies(snapshot: &Snapshot<'_>, phase: Phase, namespaces: &Namespa
     let bindings = snapshot
         .policy_objects::<Binding>(phase, "admissionpolicybindings")
         .await;
+    let what = format!("the {phase}AdmissionPolicyBindings");
     let bindings = outcome
-        .require(
-            snapshot,
-            &format!("the {phase}AdmissionPolicyBindings"),
-            bindings,
-        )
+        .require(snapshot, &what, bindings)
         .unwrap_or_default();
     for policy in risky {
         if bindings

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     findings::{Code, Finding, Outcome},
-    knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER},
+    knowledge::kubeadm::{API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER},
     model::{Distribution, Node, Object, Outlook, Pod},
 };
 

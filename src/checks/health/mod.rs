@@ -18,9 +18,8 @@ use crate::{
     cluster::Snapshot,
     findings::{Check, Outcome},
     knowledge::{
-        Stored,
+        Stored, Upgrade,
         kubeadm::{control_plane_pods, pods_labelled},
-        upgrade::Upgrade,
     },
     model::{Distribution, Node, SYSTEM, Target, Workload},
 };

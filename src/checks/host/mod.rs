@@ -32,14 +32,12 @@ use crate::{
     findings::{Code, Finding, Outcome},
     input::os_reason,
     knowledge::{
-        Local,
+        Local, Upgrade,
         kubeadm::{
-            configuration::ClusterConfiguration,
-            patches,
+            ClusterConfiguration, patches,
             stored::{KUBEADM, KUBELET},
         },
         target,
-        upgrade::Upgrade,
     },
     model::{Certificate, Distribution, Object, Outlook::Permanent, version::Version},
     releases::Release,

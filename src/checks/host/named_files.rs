@@ -9,10 +9,7 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    knowledge::kubeadm::{
-        configuration::{ClusterConfiguration, SECTIONS},
-        manifests,
-    },
+    knowledge::kubeadm::{ClusterConfiguration, SECTIONS, manifests},
     model::{
         Outlook::Permanent,
         container::{Mount, on_host},

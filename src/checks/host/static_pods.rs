@@ -14,12 +14,13 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    knowledge::kubeadm::configuration::SECTIONS,
+    knowledge::kubeadm::{API_SERVER, ETCD, SECTIONS},
     model::{
         Outlook::Permanent,
-        SYSTEM,
-        arguments::{self, Argument},
-        container::{self, Container, Mount},
+        SYSTEM, arguments,
+        arguments::Argument,
+        container,
+        container::{Container, Mount},
         items,
     },
     releases::{ApiReferences, Release},
@@ -201,12 +202,9 @@ pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
                 .seen(format!("So does {original}. The kubelet loads every file whose name has no leading dot, and either may win."))
                 .remedy("Move the copy out of the folder.")
                 .command(format!("mv -i {from} {to}"));
+            let is_vital = namespace == SYSTEM && [API_SERVER, ETCD].contains(&name);
             let reason = "the upgrade may well finish, with the copy still running";
-            findings.push(finding.demoted_if(
-                namespace != SYSTEM || !["kube-apiserver", "etcd"].contains(&name),
-                Doubtful,
-                reason,
-            ));
+            findings.push(finding.demoted_if(!is_vital, Doubtful, reason));
         }
     }
     findings

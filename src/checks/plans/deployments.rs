@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::plan::{CONTROLLER_LABEL, Plan};
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::Snapshot,
     findings::{Code, Finding, Grounds::Doubtful, Outcome},
     model::{
         Outlook::{Permanent, Unknown},
@@ -68,7 +68,7 @@ pub async fn candidates(
     if usual.iter().any(|it| serves(&it.workload, plan)) {
         return (usual, true);
     }
-    let all = snapshot.list::<Deployment>(&all, &Query::default()).await;
+    let all = snapshot.all::<Deployment>(all).await;
     let Some(all) = outcome.require(snapshot, "the Deployments", all) else {
         return (usual, false);
     };

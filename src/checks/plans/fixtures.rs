@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::controller::Controller;
-use crate::{findings::Finding, fixtures::*, model::Node};
+use crate::{fixtures::*, model::Node};
 
 pub const OLD: &str = "v1.32.5+k3s1";
 pub const NEW: &str = "v1.33.2+k3s1";
@@ -53,12 +53,4 @@ pub fn server(version: &str) -> Rc<Node> {
 
 pub fn agent(version: &str) -> Rc<Node> {
     running(node("agent"), version)
-}
-
-/// Such as "blocker plan_overlap".
-pub fn gist(findings: impl IntoIterator<Item = Finding>) -> String {
-    let each = findings
-        .into_iter()
-        .map(|it| format!("{} {}", it.severity, it.code));
-    each.collect::<Vec<_>>().join(", ")
 }

@@ -40,7 +40,7 @@ use crate::{
         rollout::{self, Roll, placing::Neighbours},
         writes::eviction,
     },
-    model::{Attributes, Fact, Node, SYSTEM, Target, names_of, serial::Size},
+    model::{Attributes, Fact, Node, SYSTEM, Target, serial::Size},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {

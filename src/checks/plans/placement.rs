@@ -1,6 +1,6 @@
 //! Whether each node would take the Pod of its Job.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Taint;
@@ -79,7 +79,7 @@ impl Candidate {
             neighbours.obstacles(&self.pod, nodes, |it| names.contains(&*it.metadata.name));
         let mut refused: Vec<_> = open
             .iter()
-            .filter_map(|node| Some((*node, obstacles.get(&*node.name())?)))
+            .filter_map(|node| Some((*node, obstacles.get(node.name())?)))
             .collect();
         refused.sort_by_key(|(node, it)| (it.is_fleeting, !node.is_ready()));
         let unschedulable = refused.first().map(|(worst, obstacle)| {

@@ -52,14 +52,9 @@ pub fn selects_none_at_a_time(plan: &Plan) -> Option<Finding> {
     if plan.spec.concurrency > 0 || !(is_complete || plan.is_probe) {
         return None;
     }
-    let finding = Finding::blocker(
-        Code::PlanStalled,
-        Permanent,
-        format!(
-            "{} upgrades no node, because it has no concurrency.",
-            plan.object()
-        ),
-    )
+    let object = plan.object();
+    let message = format!("{object} upgrades no node, because it has no concurrency.");
+    let finding = Finding::blocker(Code::PlanStalled, Permanent, message)
     .seen(
         "The controller calls such a Plan complete, yet it selects nodes that are not up to date.",
     )

@@ -6,8 +6,8 @@ use crate::{
     cluster::each,
     findings::Outcome,
     knowledge::{
-        Context,
-        admission::{self, Sender, cause::Cause, cause_of, is_forbidden},
+        Context, admission,
+        admission::{Cause, Sender, cause_of, is_forbidden},
     },
     model::{Fact, Part, Target, Verb, Write},
     settings::{Manifest, Settings},

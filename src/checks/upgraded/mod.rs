@@ -14,7 +14,7 @@ use crate::{
     findings::Outcome,
     knowledge::{
         Stored,
-        kubeadm::{cluster_configuration, configuration::ClusterConfiguration, pods_labelled},
+        kubeadm::{ClusterConfiguration, cluster_configuration, pods_labelled},
         nodes,
     },
     model::{Distribution, Fact, Target},

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, rc::Rc};
 use super::goal::{Goal, Standing};
 use crate::{
     findings::{Code, Finding, Grounds::Harmless, Outcome},
+    knowledge::kubeadm::{API_SERVER, CONTROLLER_MANAGER, SCHEDULER},
     model::{
         self, Node, Object,
         Outlook::{Permanent, Unknown},
@@ -18,11 +19,7 @@ pub type Pod = WithContainers<model::Pod>;
 pub type DaemonSet = WithContainers<Workload>;
 
 const PROXY: &str = "kube-proxy";
-const COMPONENTS: [&str; 3] = [
-    "kube-apiserver",
-    "kube-controller-manager",
-    "kube-scheduler",
-];
+const COMPONENTS: [&str; 3] = [API_SERVER, CONTROLLER_MANAGER, SCHEDULER];
 const FINISH: &str = "Finish the upgrade on that control-plane node.";
 
 fn straggler(message: String, remedy: &str) -> Finding {

@@ -2,7 +2,7 @@
 
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful, Outcome},
-    knowledge::kubeadm::{configuration::ClusterConfiguration, stored::KUBEADM},
+    knowledge::kubeadm::{ClusterConfiguration, stored::KUBEADM},
     model::{
         Object, Outlook::Permanent, Partial, SYSTEM, container::WithContainers, version::numbers,
     },

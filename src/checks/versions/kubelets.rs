@@ -8,7 +8,7 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    knowledge::upgrade::Upgrade,
+    knowledge::Upgrade,
     model::{Node, Outlook::Permanent, version::Version},
     text::excerpt,
 };
@@ -71,7 +71,7 @@ fn unparsable(upgrade: &Upgrade, text: &str) -> Finding {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::verdicts, *};
+    use super::*;
     use crate::fixtures::*;
 
     fn running(name: &str, version: &str) -> Rc<Node> {
@@ -102,7 +102,7 @@ mod tests {
                 tool != "K3s",
             );
             assert_eq!(
-                verdicts(&findings),
+                gist(&findings),
                 expected,
                 "{kubelet} under {servers} to {target} by {tool}"
             );

@@ -16,10 +16,9 @@ use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,
     knowledge::{
-        Stored,
-        kubeadm::{cluster_configuration, configuration::ClusterConfiguration, pods_labelled},
+        Stored, Upgrade,
+        kubeadm::{ClusterConfiguration, cluster_configuration, pods_labelled},
         target,
-        upgrade::Upgrade,
     },
     model::{Distribution::Kubeadm, Fact, Target, version::Version},
     releases::Release,
@@ -167,13 +166,4 @@ async fn removed_apis(snapshot: &Snapshot<'_>, upgrade: &Upgrade<'_>) -> Outcome
         }
     }
     outcome
-}
-
-/// "blocker upgrade_skips_minor, warning ...", for the table tests.
-#[cfg(test)]
-fn verdicts(findings: &[crate::findings::Finding]) -> String {
-    let each = findings
-        .iter()
-        .map(|it| format!("{} {}", it.severity, it.code));
-    each.collect::<Vec<_>>().join(", ")
 }

@@ -5,7 +5,7 @@ use crate::{
         Code, Finding,
         Grounds::{Accepted, Doubtful, Harmless},
     },
-    knowledge::upgrade::Upgrade,
+    knowledge::Upgrade,
     model::{Distribution::Kubeadm, Outlook::Permanent, version::Version},
     text::some_of,
 };
@@ -172,7 +172,8 @@ impl Upgrade<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::verdicts, *};
+    use super::*;
+    use crate::fixtures::gist;
 
     #[test]
     fn the_path_is_judged_as_its_tool_does() {
@@ -234,11 +235,7 @@ mod tests {
             ("1.33.4+k3s1", "1.33.3+k3s1", "K3s", BACK),
         ] {
             let findings = judge(&Upgrade::of(servers, target, tool));
-            assert_eq!(
-                verdicts(&findings),
-                expected,
-                "{servers} to {target} by {tool}"
-            );
+            assert_eq!(gist(&findings), expected, "{servers} to {target} by {tool}");
         }
     }
 }

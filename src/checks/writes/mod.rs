@@ -18,18 +18,15 @@ use crate::{
     },
     knowledge::{
         Context,
-        admission::{
-            Attempt, Sender,
-            cause::{Cause, ServerFault},
-            cause_of,
-        },
+        admission::{Attempt, Cause, Sender, ServerFault, cause_of},
         kubeadm,
         writes::{
             node,
             objects::{How, OBJECTS, Object},
         },
     },
-    model::{self, Fact, Node, Part, Target},
+    model,
+    model::{Fact, Node, Part, Target},
 };
 
 const NODE: Part = Part::Write(OBJECTS.len());

@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{AuthInfo, Cluster};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::Error;
-use super::source::Document;
-use crate::{input, limits, secrets};
+use super::{Error, source::Document};
+use crate::{input, limits, secrets, text::some_of};
 
 /// A named cluster, user or context.
 pub(super) struct Entry<T> {
@@ -198,16 +196,10 @@ fn names<'a>(documents: &'a [Document], kind: &'a str) -> impl Iterator<Item = &
 }
 
 fn known(documents: &[Document], kind: &str) -> String {
-    const SHOWN: usize = 10;
-    let names: Vec<_> = names(documents, kind).collect();
-    match names.len() {
-        0 => format!("it lists no {kind}s"),
-        1..=SHOWN => format!("it lists {}", names.join(", ")),
-        all => format!(
-            "it lists {} and {} more",
-            names[..SHOWN].join(", "),
-            all - SHOWN
-        ),
+    let names = Vec::from_iter(names(documents, kind));
+    match names[..] {
+        [] => format!("it lists no {kind}s"),
+        _ => format!("it lists {}", some_of(names, 10)),
     }
 }
 

@@ -39,18 +39,8 @@ impl Sender<'_> {
                 facts.webhook = self.of_failed_webhook(write, hook).await
             }
             Cause::BuiltIn(BuiltInFault::LimitRange) => {
-                let (ranges, query) = (
-                    Target::of::<LimitRange>().within(namespace),
-                    Query::default().metadata_only(),
-                );
-                let ranges = snapshot
-                    .list::<Partial>(&ranges, &query)
-                    .await
-                    .found_or_default();
-                facts.limit_ranges = ranges
-                    .iter()
-                    .map(|range| range.metadata.name.clone())
-                    .collect();
+                let ranges = Target::of::<LimitRange>().within(namespace);
+                facts.limit_ranges = snapshot.names(ranges).await;
             }
             Cause::NamespaceUnavailable { name } => {
                 facts.missed = Some(

@@ -1,7 +1,7 @@
 //! A dry run, its cause and its explanation: what several checks share.
 
 mod built_in;
-pub mod cause;
+mod cause;
 mod diagnosis;
 mod follow_up;
 pub mod job_pod;
@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use self::cause::{Cause, Refused, ServerFault};
+pub use self::cause::{BuiltInFault, Cause, PolicyFault, Refused, ServerFault};
 use crate::{
     cluster::{Admitted, Server, Snapshot},
     findings::{Finding, Gap, Grounds::Doubtful, Outcome},

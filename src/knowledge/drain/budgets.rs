@@ -141,7 +141,7 @@ fn unsatisfiable(budget: &Budget, pod: &Pod, replicas: &Fact<usize>) -> Finding 
             pod.node()
         );
         Finding::blocker(Code::PdbUnsatisfiable, outlook, message)
-            .remedy(match (budget.has_whole_min_available(), pod.metadata.controller()) {
+            .remedy(match (budget.has_whole_min_available(), pod.controller()) {
                 (true, _) => "Add a replica, or lower the budget's minAvailable.",
                 (false, Some(_)) => "Let the budget spare one Pod, as maxUnavailable: 1 does.",
                 (false, None) => "Give the budget a whole-number minAvailable that spares one Pod: Pods with no controller need that kind.",

@@ -56,8 +56,7 @@ impl Flags {
 
 /// Its controller, if that is a DaemonSet of any API group.
 pub fn daemon_set(pod: &Pod) -> Option<&Owner> {
-    pod.metadata
-        .controller()
+    pod.controller()
         .filter(|owner| owner.kind == "DaemonSet" && !pod.is_finished())
 }
 

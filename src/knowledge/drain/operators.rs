@@ -187,10 +187,7 @@ pub fn holding(
         Mark::Autoscaled => {
             let is_its_own =
                 budget.metadata.annotations.owned_by.as_deref() == Some("EvictionAutoScaler");
-            let scales = pod
-                .metadata
-                .controller()
-                .is_none_or(|owner| owner.kind != "StatefulSet");
+            let scales = !pod.is_of_a_stateful_set();
             (is_autoscaled || is_its_own) && scales && budget.allows_none()
         }
         Mark::Denial(..) | Mark::Postponement(_) => false,

@@ -100,11 +100,11 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
             "ignoreDaemonSets",
             true,
         ))?
-    } else if pod.has_empty_dir() && !flags.delete_empty_dirs {
+    } else if pod.spec.has_empty_dir && !flags.delete_empty_dirs {
         ("keeps data in an emptyDir", "deleteEmptydirData", true)
     } else if flags.force {
         return None;
-    } else if pod.metadata.controller().is_none() {
+    } else if pod.controller().is_none() {
         ("has no controller to replace it", "force", true)
     } else {
         daemon_set(pod).map(|_| {
@@ -126,10 +126,6 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
             "Remove the Pod, or set spec.drain.{setting} to true in the Plan."
         ));
     let reason = "kubectl evicts such a Pod from 1.34 on";
-    Some(
-        finding
-            .demoted_if(!is_certain, Doubtful, reason)
-            .about(pod.object())
-            .in_part(pod.part()),
-    )
+    let finding = finding.demoted_if(!is_certain, Doubtful, reason);
+    Some(finding.about(pod.object()).in_part(pod.part()))
 }

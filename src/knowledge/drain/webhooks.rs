@@ -14,13 +14,10 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    knowledge::admission::{
-        cause::{Cause, Refused},
-        webhook::gates_own_pod,
-    },
+    knowledge::admission::{Cause, Refused, webhook::gates_own_pod},
     model::{
-        Attributes, Backends, Fact, Labels, Namespaces,
-        Outlook::{self, Permanent, Transient, Unknown},
+        Attributes, Backends, Fact, Labels, Namespaces, Outlook,
+        Outlook::{Permanent, Transient, Unknown},
         Part, Pod, Target, Webhook,
     },
     text::some_of,

@@ -1,6 +1,6 @@
 //! What kubeadm keeps in a cluster, and what it sends.
 
-pub mod configuration;
+mod configuration;
 pub mod job;
 pub mod manifests;
 pub mod patches;
@@ -13,7 +13,10 @@ use k8s_openapi::api::core::v1 as core;
 use kube::core::Expression;
 use serde::de::DeserializeOwned;
 
-use self::{configuration::ClusterConfiguration, stored::KUBEADM};
+pub use self::configuration::{
+    API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration, ETCD, SCHEDULER, SECTIONS, section_of,
+};
+use self::stored::KUBEADM;
 use crate::{
     cluster::{Query, Snapshot},
     findings::Outcome,

@@ -57,13 +57,7 @@ pub async fn survey(
     let all = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
     let mut known = names_of(nodes);
     known.insert("");
-    let has_ended = |pod: &&Rc<Pod>| {
-        pod.is_finished()
-            && pod
-                .metadata
-                .controller()
-                .is_none_or(|it| it.kind != "StatefulSet")
-    };
+    let has_ended = |pod: &&Rc<Pod>| pod.is_finished() && !pod.is_of_a_stateful_set();
     let ended: Vec<_> = all.iter().filter(has_ended).cloned().collect();
     let mut pods = all.clone();
     pods.retain(|pod| survey::takes_part(pod) && known.contains(pod.node()));

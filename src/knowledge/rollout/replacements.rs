@@ -13,10 +13,7 @@ use super::{
 use crate::{
     cluster::each,
     findings::{Code, Finding, Outcome},
-    knowledge::admission::{
-        Attempt, Sender,
-        cause::{BuiltInFault, Cause, PolicyFault, Refused},
-    },
+    knowledge::admission::{Attempt, BuiltInFault, Cause, PolicyFault, Refused, Sender},
     model::{Object, Owner, Pod, PodSpec},
 };
 
@@ -64,7 +61,7 @@ impl Replacements {
 }
 
 pub fn controller(pod: &Pod) -> Option<Object> {
-    let owner = pod.metadata.controller()?;
+    let owner = pod.controller()?;
     Some(Object::within(
         &owner.kind,
         &pod.metadata.namespace,
@@ -119,7 +116,7 @@ pub async fn try_all<'a>(
 async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacement>, Outcome) {
     let (snapshot, mut outcome, mut replacement) =
         (sender.snapshot, Outcome::default(), Replacement::default());
-    let Some(kind) = pod.metadata.controller().and_then(templates::Kind::of) else {
+    let Some(kind) = pod.controller().and_then(templates::Kind::of) else {
         return (replacement.into(), outcome);
     };
     if sender.server.is_read_only {

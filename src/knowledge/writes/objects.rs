@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    knowledge::kubeadm::{configuration::ClusterConfiguration, job},
+    knowledge::kubeadm::{ClusterConfiguration, job},
     model::{Labels, SYSTEM, Target, Verb, Write},
 };
 

@@ -93,9 +93,8 @@ impl Root {
             let mut bytes = vec![];
             let mut file = fs::File::open(real)?.take(HOST_FILE_BYTES as u64 + 1);
             if file.read_to_end(&mut bytes)? > HOST_FILE_BYTES {
-                return Err(io::Error::other(input::Error::TooLarge(Size(
-                    HOST_FILE_BYTES,
-                ))));
+                let too_large = input::Error::TooLarge(Size(HOST_FILE_BYTES));
+                return Err(io::Error::other(too_large));
             }
             self.bytes_read.update(|sum| sum + bytes.len());
             Ok(bytes)

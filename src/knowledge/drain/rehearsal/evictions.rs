@@ -13,14 +13,11 @@ use crate::{
     cluster::{AT_ONCE, each},
     findings::{Finding, Outcome},
     knowledge::{
-        Context,
-        admission::{
-            self, Sender,
-            cause::{Cause, PolicyFault, Refused},
-        },
+        Context, admission,
+        admission::{Cause, PolicyFault, Refused, Sender},
         drain::{
-            budgets,
-            classes::{self, Obstacles, Sorted},
+            budgets, classes,
+            classes::{Obstacles, Sorted},
             flags::located,
             safety, webhooks,
         },
@@ -109,7 +106,7 @@ pub async fn rehearse(
         .flatten()
         .any(|it| it.scope.has_rule_for(&any));
     let mut all_policies = policies.iter().flatten().flat_map(|list| list.iter());
-    let names = namespaces_of(&pods);
+    let names = namespaces_of(pods);
     let namespaces = if meets_webhooks {
         outcome.require_namespaces(snapshot, &names).await
     } else if all_policies.any(|it| it.spec.match_constraints.has_rule_for(&any)) {

@@ -14,7 +14,7 @@ use crate::{
         operators::{self, Cue, Operator, Postgres},
         standstill::{self, Signs},
     },
-    model::{Budget, Budgets, Fact, Hold, Node, Partial, Pod, Target, Webhook, names_of},
+    model::{Budget, Budgets, Fact, Hold, Node, Owner, Partial, Pod, Target, Webhook, names_of},
 };
 
 /// For Pods of one budget. None unless the stored budgets hold them.
@@ -152,13 +152,10 @@ async fn cued(
 
 /// How many Pods the Pod's controller wants.
 pub async fn replicas(snapshot: &Snapshot<'_>, pod: &Pod) -> Fact<usize> {
-    let owner = pod
-        .metadata
-        .controller()
-        .filter(|owner| owner.api_version == "apps/v1");
-    let Some(owner) =
-        owner.filter(|owner| ["ReplicaSet", "StatefulSet"].contains(&owner.kind.as_str()))
-    else {
+    let is_a_set = |it: &&Owner| {
+        it.api_version == "apps/v1" && ["ReplicaSet", "StatefulSet"].contains(&&*it.kind)
+    };
+    let Some(owner) = pod.controller().filter(is_a_set) else {
         return Fact::Absent;
     };
     let set = Target::new("apps/v1", &format!("{}s", owner.kind.to_lowercase()));
