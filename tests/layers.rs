@@ -61,7 +61,10 @@ fn judge(from: &[String], to: &[String]) -> Result<(), String> {
     }
     let ((user, own), (used, other)) = (unit(from)?, unit(to)?);
     match other {
-        _ if user == used || other > own => Ok(()),
+        _ if user == used => Ok(()),
+        // Its parent as a whole would give it every sibling.
+        _ if from.starts_with(to) => Err(format!("{user} uses {used}, which points up")),
+        _ if other > own => Ok(()),
         _ if other == own => Err(format!("{user} uses {used}, which points sideways")),
         _ => Err(format!("{user} uses {used}, which points up")),
     }
@@ -205,6 +208,7 @@ fn a_bad_import_is_refused_in_any_spelling() {
         ),
         ("model/budget.rs", "use crate::findings::Code;", "points up"),
         ("knowledge/drain/mod.rs", "use super::rollout;", "points up"),
+        ("knowledge/drain/mod.rs", "use super::*;", "points up"),
         ("novel.rs", "", "novel is in no layer"),
     ] {
         let found = breaches(file, code);
