@@ -24,9 +24,7 @@
     admission_ready_enabled: true
   tasks:
     - name: Take kubespray's defaults
-      ansible.builtin.include_role:
-        name: "{{ _admission_ready_role }}"
-        tasks_from: kubespray_defaults
+      ansible.builtin.import_tasks: tasks/beside_kubespray.yml
 
     - name: Wait for every API server, control-plane Pod, kubelet and kube-proxy
       ansible.builtin.include_role:

@@ -22,36 +22,21 @@
     https_proxy: ""
   vars_files:
     - vars/role.yml
-  vars:
-    hook: "{{ playbook_dir }}/tasks/after_restart_hook.yml"
   tasks:
-    - name: Take kubespray's defaults
-      ansible.builtin.include_role:
-        name: "{{ _admission_ready_role }}"
-        tasks_from: kubespray_defaults
+    - name: Take kubespray's defaults, and add the after_restart gate to its hooks
+      ansible.builtin.import_tasks: tasks/beside_kubespray.yml
+      vars:
+        _admission_ready_hook: "{{ playbook_dir }}/tasks/after_restart_hook.yml"
 
     # Facts outlive this playbook, so kubespray's plays see them.
-    - name: Add the after_restart gate to kubespray's hooks
+    - name: Turn the role on, unless the inventory says otherwise
       ansible.builtin.set_fact:
         admission_ready_enabled: "{{ admission_ready_enabled | default(kubeadm_upgrade_preflight_check_enabled | default(true)) }}"
         admission_ready_role: "{{ _admission_ready_role if _admission_ready_installed | bool else playbook_dir ~ '/roles/admission_ready' }}"
         # kubespray itself needs no program to run from Ansible's temporary folder on a worker.
         admission_ready_require_host_check: "{{ admission_ready_require_host_check | default(false) }}"
-        post_upgrade_hooks: "{{ ([hook] + own_hooks) | unique }}"
-      vars:
-        # A fact is worked out here, where playbook_dir is not yet kubespray's.
-        own_hooks: >-
-          {{ post_upgrade_hooks | default([]) | reject('eq', hook)
-             | map('replace', playbook_dir, _admission_ready_kubespray.playbook_dir | default(playbook_dir)) | list }}
-
-    - name: Make sure that the hook took
-      ansible.builtin.assert:
-        that: hook in post_upgrade_hooks
-        fail_msg: post_upgrade_hooks is set with -e, which nothing can add to. Add {{ hook }} to it.
-        quiet: true
 
     - name: Check the cluster and every node of this run
       ansible.builtin.include_role:
         name: "{{ admission_ready_role }}"
         tasks_from: before_upgrade
-      when: admission_ready_enabled | bool

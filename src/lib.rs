@@ -9,6 +9,7 @@ mod cluster;
 pub mod findings;
 #[cfg(test)]
 mod fixtures;
+mod flow;
 pub mod input;
 mod knowledge;
 pub mod limits;

@@ -2,13 +2,9 @@
 # kubespray makes these groups when it starts. Until then, no host has the variables in group_vars/k8s_cluster.
 - name: Make the groups that kubespray makes
   ansible.builtin.group_by:
-    key: "{{ item.group }}"
-  loop:
-    - {group: kube_control_plane, of: [kube-master]}
-    - {group: kube_node, of: [kube-node]}
-    - {group: calico_rr, of: [calico-rr]}
-    - {group: k8s_cluster, of: [kube_control_plane, kube_node, calico_rr, kube-master, kube-node, calico-rr]}
-  when: group_names | intersect(item.of) | length > 0
+    key: "{{ item }}"
+  loop: "{{ renamed + (['k8s_cluster'] if renamed or group_names | intersect(old_names.values() | list) else []) }}"
+  vars:
+    old_names: {kube-master: kube_control_plane, kube-node: kube_node, calico-rr: calico_rr}
+    renamed: "{{ group_names | select('in', old_names) | map('extract', old_names) | list }}"
   changed_when: false
-  # A line for each host and group would bury the summary.
-  no_log: true

@@ -1,1 +1,1 @@
-../../roles/admission_ready/action_plugins/admission_ready_kubespray.py
+../../playbooks/action_plugins/admission_ready_kubespray.py

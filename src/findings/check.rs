@@ -51,6 +51,11 @@ pub enum Check {
 }
 
 impl Check {
+    /// A real drain would meet its blockers, and try again.
+    pub(crate) fn is_about_drains(self) -> bool {
+        matches!(self, Self::Drain | Self::Rollout)
+    }
+
     /// The others are for another place, or another time.
     pub(crate) fn is_part_of_all(self) -> bool {
         !matches!(self, Self::Host | Self::Upgraded)

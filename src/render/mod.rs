@@ -1,6 +1,7 @@
 //! A result to keep: the cluster's, with those of its nodes.
 
 mod junit;
+pub mod log;
 mod markdown;
 pub mod screen;
 pub mod terminal;

@@ -8,7 +8,7 @@ mod severity;
 mod supervisor;
 mod wait;
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use tokio::time::{Instant, sleep_until};
 
@@ -18,30 +18,23 @@ use self::{
     wait::{Next, Round, Waiter},
 };
 use crate::{
-    checks::Row,
-    cluster::{ServerPool, kubeconfig::Access},
-    findings::{Check, Code, Finding, Origin},
-    model::Outlook,
+    checks::{self, Row},
+    cluster::{ServerPool, Snapshot, kubeconfig::Access},
+    findings::{Code, Finding, Origin},
+    flow,
+    model::{Outlook, objects::Node},
     report::{Cluster, Progress, Verdict},
     settings::Settings,
 };
 
-/// The checks whose blockers a real drain would meet, and try again.
-const DRAINS: [Origin; 2] = [Origin::Check(Check::Drain), Origin::Check(Check::Rollout)];
-
 /// Tells `observe` what is known, once the input is read and after each round.
-async fn run(
-    settings: &Settings,
-    rows: &[Row],
-    start: Instant,
-    observe: impl Fn(&Progress),
-) -> Verdict {
+async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)) -> Verdict {
     let (deadline, mut pool) = (start + settings.schedule.timeout, None);
     let mut progress = Progress {
         target_version: settings.target_text.clone(),
         ..Progress::default()
     };
-    if rows.iter().any(Row::needs_a_server) {
+    if checks::chosen(&settings).iter().any(Row::needs_a_server) {
         let access =
             match Access::load(&settings.kubeconfig, settings.context.as_deref(), deadline).await {
                 Ok(access) if settings.read_only => access.read_only(),
@@ -55,9 +48,16 @@ async fn run(
         });
         pool = Some(ServerPool::new(access, &settings.api_servers, deadline));
     }
-    let mut rounds = Rounds::new(settings, rows, pool);
-    let mut waiter = Waiter::new(settings.schedule);
     observe(&progress);
+    if !settings.cordons.is_empty() {
+        let nodes = match &mut pool {
+            Some(pool) if settings.cordons.iter().any(|it| !it.is_certain) => nodes(pool).await,
+            _ => None,
+        };
+        flow::allow_for_cordons(&mut settings, nodes.as_deref());
+    }
+    let mut rounds = Rounds::new(&settings, &checks::chosen(&settings), pool);
+    let mut waiter = Waiter::new(settings.schedule);
     loop {
         let started = start.elapsed();
         let (seen, load) = rounds.next().await;
@@ -79,7 +79,9 @@ async fn run(
                 .filter(|_| met(Code::ApiThrottled) || met(Code::ApiNotReady)),
             requests: load.requests,
             met_an_outage: load.met_an_outage,
-            holds_only_drains: seen.blockers().all(|it| DRAINS.contains(&it.check)),
+            holds_only_drains: seen
+                .blockers()
+                .all(|it| matches!(it.check, Origin::Check(it) if it.is_about_drains())),
         };
         // What a round met when the deadline cut it off must not hide the last real cause.
         let says_little = ended - started < Duration::from_secs(1)
@@ -102,6 +104,13 @@ async fn run(
     }
 }
 
+/// If they cannot be read, the checks say why.
+async fn nodes(pool: &mut ServerPool) -> Option<Vec<Rc<Node>>> {
+    let (statuses, _) = pool.poll().await;
+    let up = Vec::from_iter(statuses.iter().filter(|it| it.can_be_asked()));
+    Snapshot::of(&up)?.nodes().await.into_found()
+}
+
 /// tokio's timer would round no pause at all up to a millisecond or two.
 async fn pause_until(instant: Instant) {
     if instant > Instant::now() {
@@ -111,31 +120,24 @@ async fn pause_until(instant: Instant) {
 
 #[cfg(test)]
 mod tests {
-    use std::{cell::RefCell, future::ready};
-
     use serde_json::json;
 
     use super::*;
-    use crate::{checks::Needs, findings::Outcome, report::Report};
 
     #[tokio::test]
     async fn a_check_of_the_host_needs_no_kubeconfig() {
-        let options = json!({"kubeconfig": "/no/such/file"});
-        let settings = Settings::new(options.as_object().unwrap()).unwrap();
-        let of_host = Row {
-            name: Origin::Check(Check::Host),
-            needs: Needs::Host(|_| Box::pin(ready(Outcome::default()))),
-        };
-        let known = RefCell::default();
-        let verdict = run(&settings, &[of_host], Instant::now(), |it| {
-            drop(known.replace(it.clone()))
-        })
-        .await;
-        let report = Report::new(verdict, Duration::ZERO, known.take());
-        assert_eq!(report.msg, "Ready after 0s and 1 round. Passed: host.");
-
-        let with_a_server = [of_host, crate::checks::chosen(&settings)[0]];
-        let verdict = run(&settings, &with_a_server, Instant::now(), |_| ()).await;
-        assert!(matches!(verdict, Verdict::BadInput(_)), "{verdict:?}");
+        let root = tempfile::tempdir().unwrap();
+        for (checks, is_ready) in [("host", true), ("host,kubeadm", false)] {
+            let options =
+                json!({"kubeconfig": "/no/such/file", "checks": checks, "host_root": root.path()});
+            let settings = Settings::new(options.as_object().unwrap()).unwrap();
+            match run(settings, Instant::now(), |_| ()).await {
+                Verdict::Ready => assert!(is_ready),
+                verdict => assert!(
+                    !is_ready && matches!(verdict, Verdict::BadInput(_)),
+                    "{verdict:?}"
+                ),
+            }
+        }
     }
 }

@@ -16,7 +16,6 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tokio::{runtime, sync::oneshot, time::Instant};
 
 use crate::{
-    checks,
     report::{Progress, Report, Verdict},
     settings::Settings,
 };
@@ -55,7 +54,7 @@ pub fn supervise(
             .stack_size(STACK_BYTES)
             .spawn(move || {
                 let verdict = read_input()
-                    .map_or_else(Verdict::BadInput, |it| work(&it, start, &sender, stopped));
+                    .map_or_else(Verdict::BadInput, |it| work(it, start, &sender, stopped));
                 drop(sender.send(Event::Done(verdict)));
             }),
     );
@@ -90,7 +89,7 @@ pub fn supervise(
 }
 
 fn work(
-    settings: &Settings,
+    settings: Settings,
     start: Instant,
     events: &Sender<Event>,
     stopped: oneshot::Receiver<()>,
@@ -100,12 +99,11 @@ fn work(
         Err(error) => return Verdict::Crashed(error.to_string()),
     };
     let observe = |progress: &Progress| drop(events.send(Event::Progress(progress.clone().into())));
-    let rows = checks::chosen(settings);
     let verdict = runtime.block_on(async {
         tokio::select! {
             biased;
             _ = stopped => Verdict::Interrupted,
-            verdict = super::run(settings, &rows, start, observe) => verdict,
+            verdict = super::run(settings, start, observe) => verdict,
         }
     });
     runtime.shutdown_background();

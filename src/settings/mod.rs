@@ -1,28 +1,27 @@
 //! Defaults and validation, once for both front ends.
 
+mod inventory;
 mod manifests;
 mod options;
 mod schedule;
 #[cfg(test)]
 mod tests;
-mod upgrade;
-mod values;
+pub(crate) mod values;
 mod waivers;
 
 use std::{path::PathBuf, time::Duration};
 
 use kube::core::Selector;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use strum::VariantArray;
 
 pub use self::options::{Fallback, OPTIONS, OptionSpec};
+use self::values::Parsed;
 pub(crate) use self::{
+    inventory::{Cordon, Inventory},
     manifests::Manifest,
     schedule::{Patience, Schedule},
-    upgrade::Inventory,
 };
-use self::{upgrade::Upgrade, values::Parsed};
 pub use crate::findings::Check;
 use crate::{
     cluster::{ApiServers, kubeconfig::Source},
@@ -34,9 +33,7 @@ use crate::{
 /// Enough for a round whose requests meet the slowest webhook that a server allows.
 const ROUND_ALLOWANCE: Duration = Duration::from_secs(60);
 
-const TIMEOUT: Duration = Duration::from_mins(2);
-/// Only the role passes it.
-const UPGRADE: &str = "_upgrade";
+pub(crate) const TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -73,7 +70,7 @@ pub(crate) struct Settings {
     pub namespace: String,
     pub kubeadm_version: Option<Version>,
     pub image: Option<String>,
-    ignored_preflight_errors: Vec<String>,
+    pub ignored_preflight_errors: Vec<String>,
     /// Empty for every node.
     pub nodes: Vec<String>,
     pub drain_timeout: Option<Duration>,
@@ -99,6 +96,8 @@ pub(crate) struct Settings {
     pub is_for_the_role: bool,
     /// Empty unless kubespray does the upgrade.
     pub inventories: Vec<Inventory>,
+    /// Those that are yet to be held against the Nodes.
+    pub cordons: Vec<Cordon>,
 }
 
 struct Given<'a>(&'a Map<String, Value>);
@@ -140,19 +139,6 @@ impl Given<'_> {
         self.read(option, |value| values::list(value, parse))
     }
 
-    fn upgrade(&self) -> Result<Upgrade, Error> {
-        let parse = |value: &Value| {
-            Upgrade::deserialize(value)
-                .map_err(|_| "the role is not of this module's release".into())
-        };
-        Ok(self.read(UPGRADE, parse)?.unwrap_or_default())
-    }
-
-    fn drain_timeout(&self) -> Result<Option<Duration>, Error> {
-        let timeout = self.read("drain_timeout", values::duration)?;
-        Ok(timeout.filter(|timeout| !timeout.is_zero()))
-    }
-
     fn schedule(&self) -> Result<Schedule, Error> {
         let retries = self.read("retries", |value| values::count(value, 0))?;
         let successes = self
@@ -171,16 +157,9 @@ impl Given<'_> {
         })?;
         let needed =
             |retries: u32| (delay + ROUND_ALLOWANCE) * retries + ROUND_ALLOWANCE * successes;
-        let timeout = timeout.or(retries.map(needed));
-        let patience = self.upgrade()?.patience(self.drain_timeout()?, TIMEOUT);
-        let option = "drain_retries or drain_retry_delay_seconds";
-        let patience = patience.map_err(|reason| Error::BadValue { option, reason })?;
-        let patience = patience.filter(|_| timeout.is_none());
         Ok(Schedule {
-            timeout: timeout
-                .or(patience.map(Patience::longest))
-                .unwrap_or(TIMEOUT),
-            patience,
+            timeout: timeout.or(retries.map(needed)).unwrap_or(TIMEOUT),
+            patience: None,
             retries,
             delay,
             paced: chosen_delay.is_none(),
@@ -197,10 +176,19 @@ impl Settings {
     }
 
     pub fn new(options: &Map<String, Value>) -> Result<Self, Error> {
+        let settings = Self::perhaps_idle(options)?;
+        if settings.checks.is_empty() && settings.probes.is_empty() {
+            return Err(Error::NothingToCheck);
+        }
+        Ok(settings)
+    }
+
+    /// Takes it that there may be nothing to check.
+    pub fn perhaps_idle(options: &Map<String, Value>) -> Result<Self, Error> {
         let known = || OPTIONS.iter().map(|option| option.name);
         if let Some(name) = options
             .keys()
-            .find(|name| *name != UPGRADE && !known().any(|known| known == *name))
+            .find(|name| !known().any(|known| known == *name))
         {
             return Err(Error::UnknownOption {
                 name: name.clone(),
@@ -244,7 +232,9 @@ impl Settings {
             nodes: given
                 .list("nodes", values::object_name)?
                 .unwrap_or_default(),
-            drain_timeout: given.drain_timeout()?,
+            drain_timeout: given
+                .read("drain_timeout", values::duration)?
+                .filter(|timeout| !timeout.is_zero()),
             drain_grace_period: given
                 .read("drain_grace_period", values::grace_period)?
                 .flatten(),
@@ -277,23 +267,13 @@ impl Settings {
             waivers: given.read("waive", waivers::parse)?.unwrap_or_default(),
             idle_waivers: IdleWaivers::Reported(vec![]),
             is_for_the_role: false,
-            inventories: given.upgrade()?.inventories,
+            inventories: vec![],
+            cordons: vec![],
         };
         if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {
             return Err(Error::NoTarget);
         }
-        if settings.checks.is_empty() && settings.probes.is_empty() {
-            return Err(Error::NothingToCheck);
-        }
         Ok(settings)
-    }
-
-    pub fn for_the_role(self, idle_waivers: IdleWaivers) -> Self {
-        Self {
-            idle_waivers,
-            is_for_the_role: true,
-            ..self
-        }
     }
 
     pub fn names(&self, check: Check) -> bool {

@@ -18,36 +18,6 @@ fn complaint(options: Value) -> String {
 }
 
 #[test]
-fn a_gates_patience_follows_the_drain_unless_a_limit_is_chosen() {
-    let gate =
-        |retries| json!({"is_gate": true, "drain_retries": retries, "drain_retry_delay": "10"});
-    for (options, timeout, patience) in [
-        (json!({"_upgrade": gate(3)}), 1470, Some((1470, 300))),
-        (
-            json!({"_upgrade": gate(1), "drain_timeout": "600s"}),
-            1210,
-            Some((1210, 300)),
-        ),
-        (
-            json!({"_upgrade": gate(0), "drain_timeout": "30s"}),
-            300,
-            Some((120, 300)),
-        ),
-        (json!({"_upgrade": gate(3), "timeout": "9s"}), 9, None),
-        (json!({"_upgrade": gate(3), "retries": 0}), 60, None),
-        (json!({"_upgrade": {"is_gate": false}}), 120, None),
-    ] {
-        let found = schedule(options.clone());
-        let seconds = |it: Patience| (it.with_a_drain.as_secs(), it.otherwise.as_secs());
-        assert_eq!(
-            (found.timeout.as_secs(), found.patience.map(seconds)),
-            (timeout, patience),
-            "{options}"
-        );
-    }
-}
-
-#[test]
 fn retries_bring_ansibles_delay_and_the_time_that_they_need() {
     let (plain, retrying) = (schedule(json!({})), schedule(json!({"retries": 60})));
     assert_eq!(

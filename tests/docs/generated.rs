@@ -52,10 +52,6 @@ pub fn files() -> Vec<(&'static str, BTreeMap<&'static str, String>)> {
             "roles/admission_ready/meta/argument_specs.yml",
             [("options", each(role_variable))].into(),
         ),
-        (
-            "roles/admission_ready/vars/main/options.yml",
-            [("options", each(|it| format!("- {}\n", it.name)))].into(),
-        ),
     ]
 }
 

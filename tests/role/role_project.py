@@ -33,8 +33,14 @@ class Call:
     host: str
     options: dict
     result: dict
-    #: The arguments that only the role passes.
-    private: dict
+    stage: str
+
+    @property
+    def checks(self):
+        return [check["name"] for check in self.result["checks"]]
+
+    def codes(self, severity):
+        return {it["code"] for it in self.result["findings"] if it["severity"] == severity}
 
 
 @dataclass(repr=False)
@@ -97,8 +103,9 @@ class Project(Controller):
         for call in sorted(self._calls.iterdir()):
             host = Path((call / "path").read_text()).relative_to(self.home / "hosts").parts[0]
             arguments = json.loads((call / "arguments").read_text())
-            options = {name: value for name, value in arguments.items() if name[0] != "_"}
+            given = {name: it for name, it in arguments.items() if name[0] != "_"}
+            options = {name: it for name, it in given.items() if it not in (None, "", [])}
             result = json.loads((call / "result").read_text())
-            if "document" not in result:
-                private = {name: arguments[name] for name in arguments.keys() - options.keys()}
-                yield Call(host, options, result, private)
+            # The call that only puts results together has no stage.
+            if stage := arguments["_role"].get("stage"):
+                yield Call(host, options, result, stage)

@@ -31,10 +31,9 @@ def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubes
         == serial.output.partition("| Summary")[0].count("PLAY [")
         == 2
     )
-    for run, nodes in ((behind, None), (limited, ["cp1"]), (serial, None)):
+    for run in (behind, limited, serial):
         [call] = run.calls
-        assert (call.host, call.options["checks"]) == ("cp1", ["upgraded", "health"])
-        assert call.options.get("nodes") == nodes
+        assert (call.host, call.checks) == ("cp1", ["health", "upgraded"])
 
 
 def test_a_host_that_skips_it_still_counts_as_come(project, kubespray):
@@ -42,7 +41,7 @@ def test_a_host_that_skips_it_still_counts_as_come(project, kubespray):
     task = include("after_upgrade", admission_ready_retries=0)
     run = project.play(kubespray, [{**task, "run_once": True}], serial=2)
     [call] = run.calls
-    assert call.options["checks"] == ["upgraded", "health"]
+    assert call.checks == ["health", "upgraded"]
 
 
 def test_an_unreachable_control_plane_fails_it_and_is_in_the_report(project, kubespray):
@@ -107,4 +106,4 @@ def test_the_first_host_may_be_the_one_that_skips_it(project, kubespray):
     kubespray["kube_control_plane"]["hosts"] = {"cp1": {"admission_ready_enabled": False}}
     run = project.play(kubespray, [include("after_upgrade", admission_ready_retries=0)])
     [call] = run.calls
-    assert call.options["checks"] == ["upgraded", "health"]
+    assert call.checks == ["health", "upgraded"]

@@ -3,10 +3,9 @@
 import json
 
 import pytest
-import yaml
 from role_project import NO_PROGRAMS, include
 
-from testbed.controller import CHECKOUT, write_program
+from testbed.controller import write_program
 from testbed.objects import drain_stuck, tainted
 from testbed.stock import stock_node
 
@@ -19,12 +18,12 @@ def show(expression):
 
 def split(run):
     """The cluster's one call, and the hosts of the others."""
-    [cluster] = [call for call in run.calls if call.options["checks"] != ["host"]]
+    [cluster] = [call for call in run.calls if call.stage == "cluster"]
     return cluster, sorted(call.host for call in run.calls if call is not cluster)
 
 
 def blockers(call):
-    return {it["code"] for it in call.result["findings"] if it["severity"] == "blocker"}
+    return call.codes("blocker")
 
 
 def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
@@ -40,12 +39,10 @@ def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
     assert run.ok
     cluster, nodes = split(run)
     assert (cluster.host, nodes) == ("cp1", ["cp1", "cp2", "named"])
-    assert sorted(cluster.options["nodes"]) == ["cp1", "cp2", "worker"]
-    assert (cluster.options["undrained"], cluster.options["serial"]) == (["cp2"], "20%")
     assert cluster.result["rollout"]["batches"] == [["cp1"], ["worker"]]
-    assert cluster.options["cordoned_first"] == ["cp1"]
     assert (cluster.options["target_version"], cluster.options["kubeadm_force"]) == ("1.34.3", True)
-    assert "plans" not in cluster.options["checks"]
+    assert cluster.options["serial"] == "20%"
+    assert "plans" not in cluster.checks
     assert {call.host for call in run.calls if "kubeconfig" in call.options} == {"cp1", "cp2"}
     assert run.output.count("Cluster: Ready") == 1
     assert run.output.index("Cluster: Ready") < run.output.index(" has ")
@@ -67,15 +64,15 @@ def test_a_later_batch_has_its_own_inventory_and_not_the_leaders(project, kubesp
     del kubespray["all"]["vars"]["drain_nodes"]
     run = project.play(kubespray, [include("before_upgrade")], serial=1)
     assert run.ok
-    assert split(run)[0].options["undrained"] == ["cp1"]
-    given = {call.host: call.options for call in run.calls if call.options["checks"] == ["host"]}
+    assert ["cp1"] not in split(run)[0].result["rollout"]["batches"]
+    given = {call.host: call.options for call in run.calls if call.stage == "node"}
     assert {
-        host: (it["ignore"], [waiver["code"] for waiver in it.get("waive", [])], "strict" in it)
+        host: (it.get("ignore"), [waiver["code"] for waiver in it.get("waive", [])], "strict" in it)
         for host, it in given.items()
     } == {
-        "cp1": (["disk_space_low"], ["disk_space_low"], True),
-        "cp2": (["flag_removed"], ["flag_removed"], False),
-        "worker": ([], [], False),
+        "cp1": ("disk_space_low", ["disk_space_low"], True),
+        "cp2": ("flag_removed", ["flag_removed"], False),
+        "worker": (None, [], False),
     }
 
 
@@ -83,7 +80,7 @@ def test_a_value_of_the_play_beats_a_later_batchs_inventory_too(project, kubespr
     project.install()
     kubespray["all"]["vars"]["drain_nodes"] = False
     run = project.play(kubespray, [include("before_upgrade", drain_nodes=True)], serial=1)
-    assert not split(run)[0].options.get("undrained")
+    assert ["worker"] in split(run)[0].result["rollout"]["batches"]
 
 
 @pytest.mark.thorough
@@ -92,7 +89,6 @@ def test_it_reports_everything_before_it_stops_every_host(project, kubespray, pl
     ssh = write_program(project.bin / "ssh", "#!/bin/sh\necho 'no route' >&2\nexit 255")
     away = {"ansible_connection": "ssh", "ansible_ssh_executable": str(ssh)}
     kubespray["kube_node"]["hosts"] |= {"away": away, NO_PROGRAMS: {}}
-    kubespray["all"]["vars"]["bin_dir"] = str(plane.program("kubectl").parent)
     tasks = [
         include("before_upgrade", admission_ready_on_failure="warn"),
         show("admission_ready_host_result.ready"),
@@ -116,7 +112,6 @@ def test_it_reports_everything_before_it_stops_every_host(project, kubespray, pl
 @pytest.mark.thorough
 def test_the_job_is_judged_as_after_kubesprays_first_cordon(project, kubespray, plane):
     project.install()
-    kubespray["all"]["vars"]["bin_dir"] = str(plane.program("kubectl").parent)
     warning = {"admission_ready_on_failure": "warn", "admission_ready_retries": 0}
     kubespray["all"]["vars"] |= warning
     tasks = [
@@ -127,18 +122,16 @@ def test_the_job_is_judged_as_after_kubesprays_first_cordon(project, kubespray, 
     with tainted(plane.client, "worker"):
         first = project.play(kubespray, tasks, hosts="cp1")
         limited = project.play(kubespray, tasks[:1], "--limit=worker")
-    calls = [call for call in first.calls if call.options["checks"] != ["host"]]
+    calls = [call for call in first.calls if call.stage != "node"]
     assert [blockers(call) for call in calls] == [{"job_unschedulable"}] * 2 + [set()]
 
     plain = calls[-1]
-    assert plain.options["checks"] == ["all"]
+    assert "plans" in plain.checks
     assert "kubeadm_force" not in plain.options
-    spelt_out = CHECKOUT / "roles/admission_ready/vars/main/before_upgrade.yml"
-    names = [check["name"] for check in plain.result["checks"]]
-    assert sorted(names) == sorted(yaml.safe_load(spelt_out.read_text())["_admission_ready_all"])
 
     cluster, nodes = split(limited)
-    assert (cluster.host, cluster.options["nodes"], nodes) == ("cp1", ["worker"], ["worker"])
+    assert (cluster.host, nodes) == ("cp1", ["worker"])
+    assert cluster.result["rollout"]["batches"] == [["worker"]]
     assert cluster.result["ready"]
 
 
@@ -160,7 +153,7 @@ def test_each_nodes_own_files_are_judged(project, alone):
         alone["all"]["hosts"][host] = {"admission_ready_host_root": str(root)}
     task = {**include("before_upgrade", admission_ready_target_version="1.34"), "run_once": True}
     run = project.play(alone, [task, BEGIN])
-    found = {call.host: blockers(call) for call in run.calls if call.options["checks"] == ["host"]}
+    found = {call.host: blockers(call) for call in run.calls if call.stage == "node"}
     assert found["box"] == set()
     assert found["flagged"] == {"flag_removed"}
     assert "static_pod_duplicate" in run.output.partition("Node copied: ")[2]
@@ -190,22 +183,21 @@ def test_a_gate_in_kubesprays_own_file_blocks_until_the_inventory_is_mended(proj
     task = include("before_upgrade", admission_ready_checks=["host"], kube_version="1.35.4")
     run = project.play(kubespray, [task], hosts=",".join(hosts))
     assert not run.ok
-    last = {call.host: call.result for call in run.calls}
+    last = {call.host: call.result for call in run.calls if call.stage == "node"}
     assert {host: last[host]["ready"] for host in hosts} == {h: it[2] for h, it in hosts.items()}
     assert "warning feature_gate_refused" in run.output.partition("Node dropped: Ready")[2]
 
 
-def test_an_inventory_may_use_facts_that_are_not_gathered_yet(project, kubespray, plane):
+def test_an_inventory_may_use_facts_that_are_not_gathered_yet(project, kubespray):
     project.install()
     kubespray["all"]["vars"] |= {
-        "bin_dir": str(plane.program("kubectl").parent),
         "kubelet_custom_flags": ["--node-ip={{ ansible_facts.default_ipv4.address }}"],
     }
     by_fact = "{{ ansible_facts.system | regex_replace('Linux', 'worker') }}"
     kubespray["kube_node"]["hosts"] = {"named": {"kube_override_hostname": by_fact}, "gone": {}}
     run = project.play(kubespray, [include("before_upgrade")], hosts="cp1,named,gone")
     assert run.ok
-    assert split(run)[0].options["nodes"] == ["cp1", "worker", "gone"]
+    assert split(run)[0].result["rollout"]["batches"] == [["cp1"], ["worker"]]
     assert "warning node_missing" in run.output
     assert "Inventory names that are not Nodes: 1 of 3." in run.output
     statuses = {it["name"]: it["status"] for it in split(run)[0].result["checks"]}

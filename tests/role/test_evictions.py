@@ -37,8 +37,7 @@ def test_by_no_entry_point(project, alone, asked):
     assert "warning eviction_not_tried" in run.output
 
 
-def test_not_by_the_kubespray_guard(project, kubespray, plane, asked):
-    kubespray["all"]["vars"]["bin_dir"] = str(plane.program("kubectl").parent)
+def test_not_by_the_kubespray_guard(project, kubespray, asked):
     run = project.playbook(kubespray, project.shipped("kubespray_guard"))
     assert run.ok
     assert asked == []
@@ -57,7 +56,4 @@ def test_not_by_the_kubeadm_upgrade(project, kubespray, asked):
     assert run.ok
     assert commands.read_text().endswith(" uncordon worker\n")
     assert asked == []
-    assert [call.options["nodes"] for call in run.calls if warned(call)] == [
-        ["cp1", "worker"],
-        ["worker"],
-    ]
+    assert [call.stage for call in run.calls if warned(call)] == ["cluster", "before_drain"]

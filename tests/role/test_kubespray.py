@@ -25,6 +25,7 @@ ansible_ssh_common_args: "{% if 'bastion' in groups.all %}-o ProxyCommand=hop{% 
 UPGRADE = """\
 - hosts: all
   gather_facts: false
+  vars: {set_by_kubespray: own}
   tasks: [{include_tasks: "{{ item }}", loop: "{{ post_upgrade_hooks | default([]) }}"}]
 """
 
@@ -55,12 +56,8 @@ def plant_kubespray(folder):
 
 
 def blockers(run):
-    """By host and first check, each blocker's code."""
-    return {
-        (call.host, call.options["checks"][0]): codes
-        for call in run.calls
-        if (codes := {it["code"] for it in call.result["findings"] if it["severity"] == "blocker"})
-    }
+    """By host and stage, each blocker's code."""
+    return {(it.host, it.stage): it.codes("blocker") for it in run.calls if it.codes("blocker")}
 
 
 @pytest.mark.parametrize("how", INSTALLS)
@@ -69,7 +66,7 @@ def test_the_guard_sees_the_clusters_variables_and_kubesprays_defaults(project, 
     plant_kubespray(project.home / "spray")
     write_program(project.home / "spray/hooks/own.yml", "- debug: {msg: my own hook}")
     playbooks = [project.shipped("kubespray_guard"), "spray/upgrade-cluster.yml"]
-    hooks = ["{{ playbook_dir }}/../hooks/own.yml"]
+    hooks = ["{{ playbook_dir }}/../hooks/{{ set_by_kubespray }}.yml"]
 
     cluster_variables(project, post_upgrade_hooks=hooks, kubelet_custom_flags=["--v=2"])
     passed = project.playbook(sample, *playbooks)
@@ -80,8 +77,24 @@ def test_the_guard_sees_the_clusters_variables_and_kubesprays_defaults(project, 
     cluster_variables(project, kube_version="1.34.3", kubelet_custom_flags=["--cloud-config=/a"])
     stopped = project.playbook(sample, *playbooks)
     assert not stopped.ok
+    assert stopped.output.count("Not ready. ") == 1
     assert {call.options["target_version"] for call in stopped.calls} == {"1.34.3"}
-    assert blockers(stopped) == {(host, "host"): {"flag_removed"} for host in ("cp1", "worker")}
+    assert blockers(stopped) == {(host, "node"): {"flag_removed"} for host in ("cp1", "worker")}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("extra", "complaint"),
+    [
+        ("admission_ready_enabled=ture", "admission_ready_enabled"),
+        ('{"post_upgrade_hooks": []}', "post_upgrade_hooks is set with -e"),
+    ],
+)
+def test_the_guard_refuses_what_would_turn_it_off_in_silence(project, sample, extra, complaint):
+    project.install()
+    run = project.playbook(sample, project.shipped("kubespray_guard"), f"-e{extra}")
+    assert (run.ok, run.calls) == (False, [])
+    assert complaint in run.output.partition("FAILED")[2]
 
 
 @pytest.mark.parametrize("place", ["roles_path", "collection"])
@@ -100,7 +113,7 @@ def test_after_upgrade_finds_kubespray_and_goes_through_its_bastion(project, sam
     cluster_variables(project, admission_ready_checks=["health"], admission_ready_retries=0)
 
     [call] = project.playbook(sample, project.shipped("after_upgrade")).calls
-    assert (call.options["target_version"], call.options["checks"]) == ("1.34.2", ["health"])
+    assert (call.options["target_version"], call.checks) == ("1.34.2", ["health"])
 
     sample["kube-master"]["hosts"] = {
         "far": {"ansible_connection": "ssh", "ansible_ssh_executable": str(ssh)}
@@ -138,10 +151,10 @@ def test_what_kubespray_will_write_is_judged_and_not_what_is_there(project, kube
     # All but the first two are checked by the first batch, from outside it.
     run = project.play(kubespray, [task], serial=2)
     assert blockers(run) == {
-        ("cp1", "config"): {"feature_gate_refused"},
-        ("gated", "host"): {"feature_gate_refused"},
-        ("flagged", "host"): {"flag_removed"},
-        ("forgot", "host"): {"cgroup_v1_refused"},
+        ("cp1", "cluster"): {"feature_gate_refused"},
+        ("gated", "node"): {"feature_gate_refused"},
+        ("flagged", "node"): {"flag_removed"},
+        ("forgot", "node"): {"cgroup_v1_refused"},
     }
     assert "kube_apiserver_feature_gates" in run.output
 
@@ -165,22 +178,5 @@ def test_a_node_that_lacks_a_file_of_the_stored_configuration_blocks(project, ku
         run = project.play(kubespray, [include("before_upgrade", admission_ready_checks="host")])
     finally:
         plane.client.patch(path, {"data": data})
-    assert blockers(run) == {("cp2", "host"): {"kubeadm_config_refused"}}
+    assert blockers(run) == {("cp2", "node"): {"kubeadm_config_refused"}}
     assert "node-cp1.pem" in run.output
-
-
-def test_a_gate_is_told_how_long_the_drain_would_wait(project, kubespray):
-    project.install()
-    tasks = [
-        include("before_drain"),
-        include("before_drain", drain_retries=9, drain_retry_delay_seconds=1),
-        include("before_drain", admission_ready_kubespray=False),
-    ]
-    run = project.play(kubespray, tasks, hosts="worker")
-    told = [call.private["_upgrade"] for call in run.calls]
-    assert [(int(it["drain_retries"]), int(it["drain_retry_delay"])) for it in told] == [
-        (3, 10),
-        (9, 1),
-        (0, 10),
-    ]
-    assert all(it["is_gate"] for it in told)

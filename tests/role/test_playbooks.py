@@ -127,8 +127,8 @@ def test_a_wired_tree_gates_when_on_and_needs_nothing_when_off(project, kubespra
     del kubespray["all"]["vars"]["kube_version"]
     on = project.playbook(kubespray, *upgrade)
     assert on.ok
-    last_checks = [call.options["checks"][-1] for call in on.calls]
-    assert last_checks == ["host", "rollout", "drain", "kubeadm", "writes"]
+    stages = [call.stage for call in on.calls]
+    assert stages == ["node", "cluster", "before_drain", "main", "after_restart"]
     assert on.calls[0].options["target_version"] == "1.34.2"
 
     shutil.rmtree(project.collection)
@@ -167,10 +167,8 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     plant(project, {"upgrade.yml": json.dumps(upgrade)})
     variables = kubespray["all"]["vars"]
     del variables["admission_ready_enabled"], variables["needs_cordoning"]
-    # kubespray's own default for it is out of the guard's sight.
     del variables["kube_version"]
     kubespray["kube_node"]["hosts"][NO_PROGRAMS] = {}
-    variables["bin_dir"] = str(plane.program("kubectl").parent)
     variables["post_upgrade_hooks"] = [str(own_hook)]
     playbooks = [project.shipped("kubespray_guard"), "spray/upgrade.yml"]
 
@@ -186,10 +184,10 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     assert passed.ok
     assert "my own hook" in passed.output
     assert f"Node {NO_PROGRAMS}: NOT CHECKED" in passed.output
-    before, *hooked = (call for call in passed.calls if call.options["checks"] != ["host"])
-    assert (before.host, before.options["undrained"]) == ("cp1", ["worker"])
+    before, *hooked = (call for call in passed.calls if call.stage != "node")
+    assert before.host == "cp1"
     assert before.result["rollout"]["batches"] == [["cp1"]]
-    assert {call.host: call.options["checks"] for call in hooked} == {
+    assert {call.host: call.checks for call in hooked} == {
         "cp1": ["writes"],
         "cp2": ["writes"],
     }

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from role_project import ENTRY_POINTS, INSTALLS, include
 
-from testbed.controller import CHECKOUT, write_program
+from testbed.controller import CHECKOUT
 
 
 def test_off_it_does_nothing_and_needs_no_binary(project):
@@ -27,21 +27,14 @@ def test_without_kubespray_each_entry_point_runs_its_checks_here(project, alone,
     assert run.ok
     assert "warning node_missing" in run.output
     assert "[WARNING]" not in run.output
-    assert [(call.host, call.options["checks"]) for call in run.calls] == [
+    assert [(call.host, call.checks) for call in run.calls] == [
         ("box", ["kubeadm", "hazards", "drain"]),
         ("box", ["kubeadm"]),
         ("box", ["writes"]),
     ]
     main = run.calls[1].options
     assert int(main.pop("successes")) == 3
-    assert main == {
-        "kubeconfig": str(plane.kubeconfig),
-        "checks": ["kubeadm"],
-        "api_servers": ["all"],
-        "ignore": [],
-        "kubeadm_ignore_preflight_errors": [],
-    }
-    assert run.calls[2].options["api_servers"] == ["all"]
+    assert main == {"kubeconfig": str(plane.kubeconfig), "api_servers": "all"}
 
 
 def test_the_target_is_whatever_version_kube_version_holds(project, alone):
@@ -64,7 +57,7 @@ def test_main_acts_on_the_first_control_plane_node_only(project, kubespray, plan
     [call] = run.calls
     assert call.host == "cp2"
     assert call.options["kubeconfig"] == f"{plane.folder}/admin.conf"
-    assert call.options["kubeadm_version"] == "v1.34.3"
+    assert call.options["kubeadm_version"] == "1.34.3"
     assert call.options["kubeadm_ignore_preflight_errors"] == ["Swap", "createjob"]
 
 
@@ -77,20 +70,6 @@ def test_a_host_outside_kubesprays_groups_is_gated_itself(project, kubespray, ho
     assert [call.host for call in run.calls] == [host, host]
 
 
-def test_without_main_ip_the_nodes_own_server_is_the_one_kubeadm_advertises(project, alone, plane):
-    project.install()
-    folder, url = project.home / "kubernetes", plane.servers[0].url
-    endpoint = url.removeprefix("https://")
-    annotation = f"    kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint: {endpoint}"
-    write_program(folder / "manifests/kube-apiserver.yaml", annotation)
-    (folder / "admin.conf").symlink_to(plane.kubeconfig)
-    own = include("after_restart", admission_ready_kubeconfig=f"{folder}/admin.conf")
-    alone["all"]["vars"]["kube_config_dir"] = str(folder)
-    run = project.play(alone, [own, include("after_restart")], "--check")
-    assert run.ok
-    assert [call.options["api_servers"] for call in run.calls] == [["all", url], ["all"]]
-
-
 def test_null_or_empty_is_the_modules_default(project, alone):
     project.install()
     unset = {"ignore": None, "nodes": None, "probes": None, "successes": "", "fail_fast": ""}
@@ -98,9 +77,7 @@ def test_null_or_empty_is_the_modules_default(project, alone):
     alone["all"]["vars"] |= {f"admission_ready_{name}": value for name, value in unset.items()}
     run = project.play(alone, [include("main")])
     assert run.ok
-    assert {name: value for name, value in run.calls[0].options.items() if name in unset} == {
-        "ignore": []
-    }
+    assert run.calls[0].result["rounds"] == 1
 
 
 def test_with_no_drain_due_and_no_other_check_there_is_no_gate(project, alone):
@@ -108,7 +85,8 @@ def test_with_no_drain_due_and_no_other_check_there_is_no_gate(project, alone):
     task = include("before_drain", admission_ready_checks=["drain"], drain_nodes=False)
     run = project.play(alone, [task])
     assert run.ok
-    assert run.calls == []
+    assert [call.result["cluster"] for call in run.calls] == [None]
+    assert "Ready" not in run.output
 
 
 @pytest.mark.parametrize("how", INSTALLS)
@@ -137,11 +115,10 @@ def test_before_drain_is_delegated_and_follows_the_drain_variables(project, kube
     assert run.ok
     [call] = run.calls
     assert call.host == "cp1"
-    assert call.options["nodes"] == ["worker"]
+    assert not call.result["findings"]
     assert call.options["drain_timeout"] == "360s"
     assert int(call.options["drain_grace_period"]) == 300
     assert call.options["drain_pod_selector"] == "a in (b,c)"
-    assert call.options["ignore"] == ["mirror_pod_missing"]
 
 
 def test_without_kubespray_the_callers_delegation_holds(project, alone):
@@ -155,7 +132,7 @@ def test_without_kubespray_the_callers_delegation_holds(project, alone):
 def test_after_restart_asks_each_control_plane_nodes_own_server(project, kubespray, plane):
     project.install()
     kubespray["kube_control_plane"]["hosts"]["cp2"] = {
-        "main_ip": "::ffff:127.0.0.1",
+        "kube_apiserver_port": 1,
         "admission_ready_api_servers": "kubeconfig",
         "admission_ready_retries": 0,
         "admission_ready_on_failure": "warn",
@@ -163,10 +140,9 @@ def test_after_restart_asks_each_control_plane_nodes_own_server(project, kubespr
     run = project.play(kubespray, [include("after_restart")])
     assert run.ok
     url = plane.servers[0].url
-    assert {call.host: call.options["api_servers"] for call in run.calls} == {
-        "cp1": ["all", url],
-        "cp2": [url.replace("127.0.0.1", "[::ffff:127.0.0.1]")],
-    }
+    asked = {call.host: [it["url"] for it in call.result["servers"]] for call in run.calls}
+    assert asked["cp1"] == [url]
+    assert asked["cp2"] == [url, "https://127.0.0.1:1"]
 
 
 def test_kubesprays_proposed_names_are_defaults(project, alone):
@@ -209,21 +185,10 @@ def test_every_value_may_be_text(project, alone, plane):
     tasks = [include("main"), include("before_drain")]
     run = project.play(alone, tasks, *extra, "-edrain_nodes=false")
     assert run.ok
-    main, before_drain = (call.options for call in run.calls)
-    assert main == {
-        "kubeconfig": str(plane.kubeconfig),
-        "successes": "1",
-        "timeout": "90s",
-        "fail_fast": "false",
-        "checks": ["kubeadm", "drain"],
-        "nodes": "cp1,worker",
-        "ignore": ["version_skew", "pdb_overlap"],
-        "api_servers": "kubeconfig",
-        "kubeadm_version": "v1.33.4",
-        "kubeadm_ignore_preflight_errors": ["Swap", "Mem"],
-        "host_root": "/node",
-    }
-    assert before_drain["checks"] == ["kubeadm"]
+    main, before_drain = run.calls
+    del values["enabled"], values["rehearse"]
+    assert main.options == {"kubeconfig": str(plane.kubeconfig), **values}
+    assert (main.checks, before_drain.checks) == (["kubeadm", "drain"], ["kubeadm"])
 
 
 def test_a_misspelt_failure_mode_is_refused(project, alone):
@@ -250,16 +215,13 @@ def test_an_inline_kubeconfig_stays_out_of_the_log(project, alone, plane):
 @pytest.mark.parametrize("how", INSTALLS)
 def test_every_listed_option_is_passed_on_with_or_without_a_default(project, alone, how):
     project.install(how)
-    listed = yaml.safe_load((CHECKOUT / "roles/admission_ready/vars/main/options.yml").read_text())
-    given = {name: f"my-{name}" for name in listed["_admission_ready_options"]}
-    lists = ("api_servers", "checks", "ignore", "kubeadm_ignore_preflight_errors")
-    given |= {name: [given[name]] for name in (*lists, "ask_eviction_webhooks")}
+    documented = yaml.safe_load((CHECKOUT / "library/admission_ready.yml").read_text())
+    given = {name: f"my-{name}" for name in documented["DOCUMENTATION"]["options"]}
     given["strict"] = False
     alone["all"]["vars"] |= {f"admission_ready_{name}": value for name, value in given.items()}
     alone["all"]["vars"]["admission_ready_no_option"] = "stays behind"
-    # The values need only arrive: neither the role's spec nor the module would take them.
-    task = {"include_role": {"name": project.role, "rolespec_validate": False}}
-    [call] = project.play(alone, [task]).calls
+    # The values need only arrive: the module would not take them.
+    [call] = project.play(alone, [include("main", project.role)]).calls
     assert call.options == given
 
 

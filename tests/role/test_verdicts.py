@@ -24,7 +24,7 @@ def test_a_stuck_drain_blocks_only_where_it_would_stop_kubespray(project, kubesp
     assert "reached the last gate" in run.output
     assert not run.ok
     assert "pdb_unsatisfiable" in run.output
-    assert ["drain" in call.options["checks"] for call in run.calls] == [False] * 2 + [True] * 3
+    assert ["drain" in call.checks for call in run.calls] == [False] * 2 + [True] * 3
 
 
 def test_a_denied_job_blocks_only_where_kubeadm_would_create_it(project, kubespray, plane):

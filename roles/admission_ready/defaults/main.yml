@@ -2,7 +2,7 @@
 # meta/argument_specs.yml describes each variable. Null or empty means the module's own default.
 admission_ready_enabled: "{{ kubeadm_upgrade_preflight_check_enabled | default(false) }}"
 admission_ready_on_failure: fail
-admission_ready_kubespray: "{{ _admission_ready_in_kubespray }}"
+admission_ready_kubespray: "{{ _admission_ready_is_grouped }}"
 admission_ready_report:
 
 # Waiting

@@ -4,5 +4,8 @@
   ansible.builtin.include_tasks: after_upgrade_batch.yml
   when: _admission_ready_on | bool
   vars:
-    _admission_ready_entry: after_upgrade
-    _admission_ready_play: "{{ [ansible_play_name, ansible_play_hosts_all] | string | hash('sha1') }}"
+    _admission_ready_stage: after_upgrade
+    # With `nodes`, each host checks those by itself.
+    _admission_ready_leader: "{{ inventory_hostname if admission_ready_nodes else _admission_ready_chosen }}"
+    _admission_ready_writer: after_upgrade{{ '.' ~ inventory_hostname | replace('/', '_') if admission_ready_nodes else '' }}
+    _admission_ready_is_due: "{{ _admission_ready_awaited | int == 0 or admission_ready_nodes | default([], true) | length > 0 }}"

@@ -1,16 +1,13 @@
 ---
-- name: Admission ready | Check
-  ansible.builtin.import_tasks: module.yml
+- name: Admission ready | Wait for the checks to pass
+  admission_ready_stage:
+    stage: "{{ _admission_ready_stage }}"
+    nodes: "{{ _admission_ready_run | default([]) }}"
+  register: _admission_ready_outcome
+  # False would overrule the caller's own no_log.
+  no_log: "{{ true if _admission_ready_holds_secrets | bool else omit }}"
 
 - name: Admission ready | Summary
   ansible.builtin.debug:
-    msg: "{{ admission_ready_result.summary | default([admission_ready_result.msg]) }}"
-
-- name: Admission ready | Write the report
-  ansible.builtin.include_tasks: report.yml
-  when: admission_ready_report | default('', true) | length > 0
-  vars:
-    _admission_ready_results:
-      ready: "{{ admission_ready_result.ready | default(false) }}"
-      cluster: "{{ _admission_ready_whole_result }}"
-      nodes: {}
+    msg: "{{ _admission_ready_outcome.summary }}"
+  when: _admission_ready_outcome.summary | default([]) | length > 0

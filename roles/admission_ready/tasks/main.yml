@@ -1,20 +1,13 @@
 ---
-# Every entry point includes its work dynamically: a task that names a missing module fails
-# when it is parsed, even under `when: false`.
+# Each entry point includes its work, so that a role that is off prints next to nothing.
 - name: Admission ready | Guard kubeadm upgrade apply
-  when:
-    - _admission_ready_on | bool
-    - inventory_hostname == _admission_ready_first
+  when: _admission_ready_on | bool and _admission_ready_is_first | bool
   vars:
-    _admission_ready_entry: main
-    _admission_ready_stage:
-      checks: "{{ ['kubeadm'] if admission_ready_checks in _admission_ready_unset else _admission_ready_given.checks }}"
+    _admission_ready_stage: main
   block:
     - name: Admission ready | Gate on kubeadm's health check
       ansible.builtin.include_tasks: gate.yml
 
     - name: Admission ready | Rehearse kubeadm's preflight
       ansible.builtin.include_tasks: rehearse.yml
-      when:
-        - admission_ready_rehearse | bool
-        - not ansible_check_mode
+      when: admission_ready_rehearse | bool and not ansible_check_mode

@@ -146,13 +146,13 @@ fn kubeadm_refuses_in_a_file_the_gates_of_its_own_that_the_table_lacks() {
             let inventory = json!({
                 "host": "first",
                 "is_control_plane": true,
-                "variables": {"kubeadm_feature_gates": [format!("{gate}=true")]},
+                "variables": {"admission_ready_kubespray": true, "kubeadm_feature_gates": [format!("{gate}=true")]},
             });
             let outcome = stage.cluster.check(json!({
                 "checks": "config",
                 "target_version": format!("1.{minor}"),
                 "retries": 0,
-                "_upgrade": {"inventories": [inventory]},
+                "_role": inventory.clone().with(json!({"stage": "cluster", "nodes": [inventory]})),
             }));
             let refused = outcome.findings("feature_gate_refused");
             assert_eq!(

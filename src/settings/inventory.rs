@@ -1,53 +1,22 @@
-//! The argument `_upgrade`: what the role knows of the upgrade that it guards.
-
-use std::time::Duration;
+//! What the role knows of the upgrade that it guards.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{
-    Patience,
-    values::{self, Parsed},
-};
+use super::values;
 use crate::{input::yaml_documents, model::arguments::name_alone};
 
 /// Stands where the role could not work a value out, for want of a fact that is gathered later.
 const NOT_KNOWN: &str = "$(not-known-yet)";
-/// kubespray waits that long for an API server, and the kubelet needs up to three for a mirror Pod.
-const FOR_THE_CONTROL_PLANE: Duration = Duration::from_mins(5);
-/// kubespray's `drain_timeout`.
-const USUAL_DRAIN: Duration = Duration::from_mins(6);
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Upgrade {
-    /// Under kubespray: the host's own for `host`, and the control plane's for the cluster.
-    pub inventories: Vec<Inventory>,
-    is_gate: bool,
-    drain_retries: Value,
-    drain_retry_delay: Value,
-}
-
-impl Upgrade {
-    /// A gate waits as long as the step that it guards would, and at least `least`.
-    pub fn patience(
-        &self,
-        drain_timeout: Option<Duration>,
-        least: Duration,
-    ) -> Parsed<Option<Patience>> {
-        if !self.is_gate {
-            return Ok(None);
-        }
-        let retries = values::count(&self.drain_retries, 0)?.min(1000);
-        let (drain, pause) = (
-            drain_timeout.unwrap_or(USUAL_DRAIN),
-            values::duration(&self.drain_retry_delay)?,
-        );
-        Ok(Some(Patience {
-            with_a_drain: least.max(drain + (pause + drain) * retries),
-            otherwise: least.max(FOR_THE_CONTROL_PLANE),
-        }))
-    }
+/// One that the upgrade means to make.
+pub struct Cordon {
+    /// The Node's.
+    pub name: String,
+    /// It does not depend on the node being Ready and schedulable.
+    pub is_certain: bool,
+    pub is_drained: bool,
+    pub is_before_kubeadm: bool,
 }
 
 /// The variables of kubespray's from which it writes one host's static Pods and kubelet files.

@@ -1,20 +1,24 @@
-"""Finds the role with the defaults of the kubespray that this command line will run."""
+"""Finds the kubespray that this command line will run, and puts a hook before the user's."""
 
 # Ansible's base class has few annotations.
 # mypy: allow-untyped-calls
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from ansible import constants, context
+from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
 # It was renamed in kubespray 2.28.
 ROLES = ("kubespray_defaults", "kubespray-defaults")
+HOOKS, OWN_HOOKS = "post_upgrade_hooks", "_admission_ready_own_hooks"
 
 
 class ActionModule(ActionBase):
@@ -24,13 +28,29 @@ class ActionModule(ActionBase):
         self, tmp: str | None = None, task_vars: dict[str, Any] | None = None
     ) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        variables = task_vars or {}
         roles = (folder / name for folder in role_folders() for name in ROLES)
         found = next((role.resolve() for role in roles if (role / "defaults").is_dir()), None)
-        if found is None:
-            return {}
-        top = found.parents[1]
-        playbooks = top if top.name == "playbooks" else top / "playbooks"
-        return {"defaults": str(found), "playbook_dir": str(playbooks)}
+        facts: dict[str, object] = {}
+        if (
+            found
+            and (certificates := found.with_name("etcd") / "tasks/gen_certs_script.yml").is_file()
+        ):
+            facts["_admission_ready_links_etcd_certificates"] = (
+                b"state: link" in certificates.read_bytes()
+            )
+        if hook := self._task.args.get("hook"):
+            if hook not in self._task.get_variable_manager().extra_vars.get(HOOKS, [hook]):
+                raise AnsibleActionFail(
+                    f"{HOOKS} is set with -e, which nothing can add to. Add {hook} to it."
+                )
+            # As they were written: they may need kubespray's playbook_dir, or its facts.
+            facts[OWN_HOOKS] = variables.get(OWN_HOOKS, variables.get(HOOKS)) or []
+            facts[HOOKS] = f"{{{{ ([{json.dumps(str(hook))}] + {OWN_HOOKS}) | unique }}}}"
+        folder = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
+        with NamedTemporaryFile("w", suffix=".json", dir=folder, delete=False) as file:
+            json.dump(facts, file, default=str)
+        return {"defaults": str(found or ""), "variables": file.name}
 
 
 def role_folders() -> Iterator[Path]:

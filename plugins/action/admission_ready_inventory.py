@@ -1,1 +1,0 @@
-../../roles/admission_ready/action_plugins/admission_ready_inventory.py

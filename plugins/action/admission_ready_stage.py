@@ -1,0 +1,1 @@
+../../roles/admission_ready/action_plugins/admission_ready_stage.py

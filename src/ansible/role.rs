@@ -1,0 +1,150 @@
+//! The argument `_role`, which only this project's role passes, and the result's key of that name.
+
+use std::{collections::BTreeMap, env, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    findings::Waived,
+    flow::{Host, Stage, Step},
+    render::{Document, Format, log},
+    report::Report,
+};
+
+#[derive(Deserialize)]
+pub struct Call {
+    /// None once `before_upgrade` has checked everything, and only wants it put together.
+    pub stage: Option<Stage>,
+    #[serde(flatten)]
+    host: Host,
+    #[serde(default)]
+    nodes: Vec<Node>,
+    cluster: Option<Checked>,
+    /// Of the report, if the module is to render one.
+    format: Option<Format>,
+    /// The controller's.
+    #[serde(default)]
+    cwd: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Node {
+    #[serde(flatten)]
+    host: Host,
+    result: Option<Checked>,
+}
+
+#[derive(Deserialize)]
+struct Checked {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(default)]
+    unreachable: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Answer {
+    /// Nothing of the cluster was to be checked, so there is no result to keep.
+    is_idle: bool,
+    /// For the playbook's log.
+    summary: Vec<String>,
+    /// Why the upgrade must stop, or empty.
+    reason: String,
+    document: Option<String>,
+    /// The result's own. Ansible would print them, and the summary has them already.
+    warnings: Vec<String>,
+}
+
+impl Call {
+    pub fn step(&self, stage: Stage) -> Step {
+        if stage == Stage::Survey && self.host.is_local() {
+            // Ansible runs local modules in the playbook's folder, and paths are meant from the user's.
+            let _ = env::set_current_dir(&self.cwd);
+        }
+        let results = self.nodes.iter().flat_map(|it| &it.result);
+        let waived: Vec<Waived> = results.flat_map(|it| it.report.waived.clone()).collect();
+        Step {
+            stage,
+            host: self.host.clone(),
+            nodes: self.nodes.iter().map(|it| it.host.clone()).collect(),
+            waived,
+        }
+    }
+
+    pub fn answer(&self, report: &Report) -> Answer {
+        if is_idle(report) {
+            return Answer {
+                is_idle: true,
+                ..Answer::default()
+            };
+        }
+        let reason = match self.stage {
+            _ if report.ready => "",
+            Some(Stage::AfterUpgrade) if !report.blockers.is_empty() => {
+                "The upgrade has not landed. The summary above says why."
+            }
+            _ => &report.msg,
+        };
+        Answer {
+            is_idle: false,
+            summary: report.summary.clone(),
+            reason: reason.into(),
+            document: self.format.map(|it| Document::of(report).render(it)),
+            warnings: report.warnings.clone(),
+        }
+    }
+
+    /// `options` tell whether the user wanted the cluster checked at all.
+    pub fn conclusion(self, options: &Map<String, Value>) -> Answer {
+        let cluster = self.cluster.map(|it| it.report);
+        let cluster = cluster.filter(|it| !is_idle(it) && !crate::flow::asks_only_nodes(options));
+        let (run, mut nodes, mut stopping) = (self.nodes.len(), vec![], vec![]);
+        for Node { host, result } in self.nodes {
+            let Some(Checked {
+                report,
+                unreachable,
+            }) = result
+            else {
+                continue;
+            };
+            let name = host.inventory_name().to_owned();
+            let counts =
+                !report.checks.is_empty() || self.host.needs_its_files_checked(unreachable);
+            if !report.ready && counts {
+                stopping.push(log::cause(&format!("Node {name}"), &report));
+            }
+            nodes.push((name, report));
+        }
+        let of_cluster = cluster
+            .iter()
+            .filter(|it| !it.ready)
+            .map(|it| log::cause("Cluster", it));
+        let causes: Vec<_> = of_cluster.chain(stopping).take(3).collect();
+        let undrained_of = self.host.is_kubesprays().then_some(run);
+        let summary = log::of_survey(cluster.as_ref(), &nodes, undrained_of);
+        let document = Document {
+            ready: causes.is_empty(),
+            cluster: cluster.as_ref(),
+            nodes: &BTreeMap::from_iter(nodes),
+        };
+        Answer {
+            is_idle: cluster.is_none(),
+            summary,
+            reason: match causes.is_empty() {
+                true => String::new(),
+                false => format!(
+                    "Not ready. {} The summary above has it all.",
+                    causes.join(" ")
+                ),
+            },
+            document: self.format.map(|it| document.render(it)),
+            warnings: vec![],
+        }
+    }
+}
+
+/// The stage had nothing to check, as before a drain that will not happen.
+fn is_idle(report: &Report) -> bool {
+    report.ready && report.checks.is_empty()
+}

@@ -1,0 +1,113 @@
+//! The cluster's result and its nodes' as one summary, for a playbook's log.
+
+use crate::{
+    findings::{Code, Status},
+    report::Report,
+    text::printable_line,
+};
+
+/// `run` is the number of nodes, if kubespray does the upgrade.
+pub fn of_survey(
+    cluster: Option<&Report>,
+    nodes: &[(String, Report)],
+    run: Option<usize>,
+) -> Vec<String> {
+    let mut lines = vec![];
+    if let Some(cluster) = cluster {
+        lines.extend(part("Cluster", cluster));
+        let strangers = cluster
+            .findings
+            .iter()
+            .filter(|it| it.code == Code::NodeMissing && it.object.is_some());
+        if let (strangers @ 1.., Some(run)) = (strangers.count(), run) {
+            lines.push(format!(
+                "Inventory names that are not Nodes: {strangers} of {run}. kubespray will upgrade those hosts without a drain."
+            ));
+        }
+    }
+    let (clean, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|(_, it)| is_clean(it));
+    // Nodes that have the same to say, say it once.
+    let mut groups: Vec<Vec<&(String, Report)>> = vec![];
+    for node in others {
+        match groups.iter_mut().find(|it| gist(&it[0].1) == gist(&node.1)) {
+            Some(alike) => alike.push(node),
+            None => groups.push(vec![node]),
+        }
+    }
+    for alike in groups {
+        let noun = if alike.len() > 1 { "Nodes" } else { "Node" };
+        lines.extend(part(&format!("{noun} {}", names(&alike)), &alike[0].1));
+    }
+    if !clean.is_empty() {
+        lines.push(format!("Nodes that passed: {}.", names(&clean)));
+        let listed = lines.len();
+        for line in clean.iter().flat_map(|(_, it)| details(it)) {
+            if !lines[listed..].contains(&line) {
+                lines.push(line);
+            }
+        }
+    }
+    lines.extend(
+        nodes
+            .is_empty()
+            .then(|| "No node's files were checked.".into()),
+    );
+    lines
+}
+
+/// Why one of them is not ready, by codes alone, since the summary has the rest.
+pub fn cause(subject: &str, report: &Report) -> String {
+    let mut codes = vec![];
+    for code in report
+        .findings
+        .iter()
+        .filter(|it| it.blocks())
+        .map(|it| it.code.to_string())
+    {
+        if !codes.contains(&code) {
+            codes.push(code);
+        }
+    }
+    let why = match &report.module_version {
+        _ if !codes.is_empty() => &codes.join(", "),
+        Some(_) => report.msg.trim_matches('.'),
+        None => "not checked",
+    };
+    printable_line(&format!("{subject}: {why}."))
+}
+
+fn part(subject: &str, report: &Report) -> Vec<String> {
+    let is_unchecked = report.checks.is_empty() && report.findings.is_empty();
+    let mark = if is_unchecked { "NOT CHECKED: " } else { "" };
+    let verdict = report.summary.first().map_or("", String::as_str);
+    [format!("{subject}: {mark}{verdict}")]
+        .into_iter()
+        .chain(details(report))
+        .collect()
+}
+
+fn details(report: &Report) -> impl Iterator<Item = String> {
+    report
+        .summary
+        .iter()
+        .skip(1)
+        .map(|line| format!("  {line}"))
+}
+
+/// The verdict's line has times in it, so it counts only where it is all.
+fn gist(report: &Report) -> &[String] {
+    let details = report.summary.get(1..).filter(|it| !it.is_empty());
+    details.unwrap_or(&report.summary)
+}
+
+fn is_clean(report: &Report) -> bool {
+    let passed = report
+        .checks
+        .first()
+        .is_some_and(|it| it.status == Status::Passed);
+    report.ready && passed && report.findings.is_empty() && report.waived.is_empty()
+}
+
+fn names(nodes: &[&(String, Report)]) -> String {
+    Vec::from_iter(nodes.iter().map(|(name, _)| name.as_str())).join(", ")
+}
