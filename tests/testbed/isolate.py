@@ -1,7 +1,7 @@
-"""`python -m testbed.isolate [ADDRESS...] -- COMMAND...` runs a command in new Linux namespaces.
+"""`python -m testbed.isolate ADDRESS... -- COMMAND...` runs a command in new Linux namespaces.
 
-The command is root in a user namespace. Given IPv4 addresses, it also gets a network of its own
-that holds only loopback and those.
+The command is root in a user namespace, and has a network of its own that holds only loopback and
+those IPv4 addresses.
 """
 
 import ctypes
@@ -44,11 +44,10 @@ def main() -> None:
     divider = sys.argv.index("--")
     addresses, command = sys.argv[1:divider], sys.argv[divider + 1 :]
     try:
-        _unshare(CLONE_NEWUSER | (CLONE_NEWNET if addresses else 0))
+        _unshare(CLONE_NEWUSER | CLONE_NEWNET)
     except OSError as error:
         sys.exit(f"this host allows no user namespace: {error}")
-    if addresses:
-        _add_addresses(addresses)
+    _add_addresses(addresses)
     os.execvp(command[0], command)
 
 

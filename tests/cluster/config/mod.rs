@@ -12,13 +12,20 @@ const KUBEADM: Place = ("kubeadm-config", "ClusterConfiguration");
 const KUBELET: Place = ("kubelet-config", "kubelet");
 const PROXY: Place = ("kube-proxy", "config.conf");
 
-/// The parts share a stage, which takes seconds to set up.
 #[test]
-fn it_agrees_with_kubeadm_and_the_programs() {
+#[ignore = "long: it runs with THOROUGH=1"]
+fn it_agrees_with_the_programs() {
     Stage::run(&[], |stage| {
         programs::agree_on_every_gate_and_flag(stage);
         programs::agree_on_every_gate_under_emulation(stage);
         programs::agree_on_the_api_servers_lists(stage);
+    });
+}
+
+/// The parts share a stage, which takes seconds to set up.
+#[test]
+fn it_agrees_with_kubeadm() {
+    Stage::run(&[], |stage| {
         static_pods::find_nothing_in_what_kubeadm_writes(stage);
         stored::agree_on_what_can_be_read(stage);
         static_pods::find_edits_until_they_are_stored(stage);

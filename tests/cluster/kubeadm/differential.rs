@@ -222,6 +222,7 @@ fn under_refusals(stage: &Preflight) {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn both_judge_nodes_alike() {
     Preflight::run(on_troubled_nodes);
 }

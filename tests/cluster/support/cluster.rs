@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use serde::Deserialize;
 
-use super::{Module, Outcome, Value, With, api, eventually, json, node, text};
+use super::{GO_TUNING, Module, Outcome, Value, With, api, eventually, json, node, text};
 
 /// Where the testbed put things.
 #[derive(Deserialize)]
@@ -146,6 +146,7 @@ impl Cluster {
         let mut kubectl = Command::new(&self.kubectl);
         kubectl
             .env_clear()
+            .envs(GO_TUNING)
             .env("HOME", &self.folder)
             .env("KUBECONFIG", &self.kubeconfig);
         kubectl

@@ -1,29 +1,13 @@
 //! Linux namespaces of a test's own, which need no root.
 
-use std::ffi::OsStr;
-use std::process::Command;
 use std::{env, thread};
 
-use super::python;
+use super::{GO_TUNING, python};
 
 const INSIDE: &str = "TESTBED_OWN_NETWORK";
 
-fn isolated(addresses: &[&str], program: impl AsRef<OsStr>) -> Command {
-    let mut command = python();
-    command
-        .args(["-m", "testbed.isolate"])
-        .args(addresses)
-        .arg("--")
-        .arg(program);
-    command
-}
-
-/// Runs `program` as root of a new user namespace, where it may chroot.
-pub fn as_namespace_root(program: impl AsRef<OsStr>) -> Command {
-    isolated(&[], program)
-}
-
 /// Runs the calling test again, and there `body`, in a network of loopback and `addresses` alone.
+/// It is root of a user namespace there, so kubeadm may chroot.
 pub fn in_own_network(addresses: &[&str], body: impl FnOnce()) {
     if env::var_os(INSIDE).is_some() {
         return body();
@@ -34,13 +18,18 @@ pub fn in_own_network(addresses: &[&str], body: impl FnOnce()) {
         .output()
         .unwrap();
     assert!(installed.status.success(), "{installed:?}");
-    let output = isolated(addresses, env::current_exe().unwrap())
+    let output = python()
+        .args(["-m", "testbed.isolate"])
+        .args(addresses)
+        .arg("--")
+        .arg(env::current_exe().unwrap())
         .args([
             "--include-ignored",
             "--exact",
             thread::current().name().unwrap(),
         ])
         .env(INSIDE, "1")
+        .envs(GO_TUNING)
         .output()
         .unwrap();
     let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();

@@ -28,7 +28,7 @@ pub use api::Answer;
 pub use cluster::{Cluster, Turn, python};
 pub use fixtures::*;
 pub use furnished::*;
-pub use isolation::{as_namespace_root, in_own_network};
+pub use isolation::in_own_network;
 pub use module::{Finding, Module, Outcome, PRODUCT, Running};
 pub use namespace::Namespace;
 pub use objects::*;
@@ -36,6 +36,9 @@ pub use programs::{Program, names_after};
 pub use serde_json::{Value, json};
 pub use stage::Stage;
 pub use webhook::{Reply, Webhook};
+
+/// A program that runs for a moment is better off spending memory than collecting it.
+const GO_TUNING: [(&str, &str); 1] = [("GOGC", "400")];
 
 /// Polls until `condition` holds; fails the test after a time that no healthy run reaches.
 #[track_caller]

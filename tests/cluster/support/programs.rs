@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
 
-use super::Stage;
+use super::{GO_TUNING, Stage};
 
 pub struct Program {
     pub name: &'static str,
@@ -39,6 +39,7 @@ impl Program {
             .arg("-v=1")
             .args(flags)
             .env_clear()
+            .envs(GO_TUNING)
             .current_dir(&self.folder)
             .output()
             .unwrap();

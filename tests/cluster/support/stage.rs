@@ -74,7 +74,7 @@ impl Stage {
 
     /// The kubeadm of the cluster's version, with these arguments.
     pub fn kubeadm(&self, arguments: &[&str]) -> Command {
-        let mut kubeadm = as_namespace_root(self.cluster.program("kubeadm"));
+        let mut kubeadm = Command::new(self.cluster.program("kubeadm"));
         kubeadm.args(arguments).arg("--rootfs").arg(&self.root);
         kubeadm
     }

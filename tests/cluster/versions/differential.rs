@@ -109,7 +109,7 @@ impl<'a> Upgrade<'a> {
             "kubeadm_ignore_preflight_errors": self.ignored, "api_servers": cluster.servers,
         }))).spawn();
         let ignored = [&[NOT_A_NODE], self.ignored].concat().join(",");
-        let output = as_namespace_root(self.kubeadm.folder.join("kubeadm"))
+        let output = Command::new(self.kubeadm.folder.join("kubeadm"))
             .args([
                 "upgrade",
                 "apply",
@@ -153,6 +153,7 @@ impl<'a> Upgrade<'a> {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn kubeadm_agrees_from_one_minor_to_the_next() {
     let (old, new) = Programs::pair();
     Stage::run(&[&format!("--version=1.{}", old.minor)], |stage| {
