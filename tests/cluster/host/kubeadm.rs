@@ -8,6 +8,8 @@ use crate::support::*;
 const PKI: &str = "/etc/kubernetes/pki";
 
 pub fn phase(stage: &Stage, name: &str) -> Command {
+    // kubeadm names its backups by the second, and fails if an earlier run has taken the name.
+    let _ = fs::remove_dir_all(stage.root.join("etc/kubernetes/tmp"));
     stage.kubeadm(&["upgrade", "node", "phase", name, "--kubeconfig=/stage.conf"])
 }
 
@@ -15,6 +17,7 @@ pub fn phase(stage: &Stage, name: &str) -> Command {
 fn kubeadm_agrees_on_identity_and_on_what_it_rewrites_and_renews() {
     Stage::run(&[], |stage| {
         fs::copy(&stage.cluster.kubeconfig, stage.root.join("stage.conf")).unwrap();
+        stored::store_proxy(stage);
         let node = Node::at(&stage.root).control_plane(PKI, 300);
         identity(stage, &node);
         rewriting(stage, &node);

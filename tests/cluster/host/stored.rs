@@ -40,6 +40,13 @@ pub fn store_cluster(stage: &Stage, fields: Value) {
     );
 }
 
+/// Without it, each run of kubeadm asks again and again for a second.
+pub fn store_proxy(stage: &Stage) {
+    let plain =
+        json!({"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"});
+    store(stage, "kube-proxy", "config.conf", plain);
+}
+
 /// The ConfigMap decides, since kubeadm writes the node's file from it.
 pub fn cgroup_setting(stage: &Stage, node: &Node) {
     fs::rename(
