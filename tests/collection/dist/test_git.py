@@ -20,6 +20,11 @@ QUICK_BUILD = {
     "CARGO_PROFILE_RELEASE_LTO": "off",
     "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
 }
+# With other settings than the plugin's, every dependency would be compiled a second time.
+AS_THE_PLUGIN_BUILDS = {
+    "CARGO_BUILD_TARGET": "host-tuple",
+    "RUSTFLAGS": f"{os.environ.get('RUSTFLAGS', '')} -Ctarget-feature=+crt-static",
+}
 RUST_HOMES = {
     name: os.environ.get(name) or str(Path.home() / folder)
     for name, folder in {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}.items()
@@ -71,7 +76,7 @@ def give_cargo(ansible):
 
 def test_cargo_install_gives_the_command_and_serves_the_collection(controller, url, plane, gate):
     install = ["cargo", "install", "--locked", "--git", url, "--root", controller.home]
-    subprocess.run(install, env=os.environ | QUICK_BUILD, check=True)
+    subprocess.run(install, env=os.environ | QUICK_BUILD | AS_THE_PLUGIN_BUILDS, check=True)
 
     check = [controller.bin / "admission_ready", "check", "--kubeconfig", plane.kubeconfig]
     assert_ready(json.loads(subprocess.check_output([*check, "--output", "json"])))
