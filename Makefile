@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
 
 CACHE ?= $(or $(ADMISSION_READY_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/admission_ready)
 PYTHON ?= python3
@@ -21,7 +21,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
 export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 
-# With THOROUGH=1 the tests take twice as long: docs/testing.md says what that adds.
+# docs/testing.md says what THOROUGH=1 adds.
 ifndef THOROUGH
 export ANSIBLE_CORES ?= oldest
 QUICK := -m "not thorough"
@@ -31,7 +31,7 @@ PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils packaging/*.py t
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools docs demo lint test test-rust test-ansible test-molecule test-rolling test-rollouts test-matrix e2e bench releases
+.PHONY: build debug tools docs demo lint test test-build test-rust test-ansible test-molecule test-rolling test-rollouts test-matrix e2e bench releases
 
 build:
 	cargo build --release --locked
@@ -68,15 +68,26 @@ lint: tools
 	mypy --config-file .config/mypy.ini $(PYTHON_SOURCE)
 	ansible-lint $(BLOCKING)
 
-# Installing waits for the network, and molecule for its stale windows, so each has company.
+PHASES := test-rust test-rolling test-ansible test-molecule
+TIMES := $(TARGET)/test-times
+
+# Installing waits for the network, and each phase for its servers, so they run side by side.
 test:
-	+$(MAKE) tools & installing=$$!; $(MAKE) debug; wait $$installing
-	$(MAKE) $(if $(THOROUGH),lint) test-rust
-	+$(MAKE) test-molecule >"$(TARGET)/molecule.log" & molecule=$$!; $(MAKE) test-rolling test-ansible || failed=1; \
-		wait $$molecule || failed=1; cat "$(TARGET)/molecule.log"; exit $${failed:-0}
+	@mkdir -p "$(TARGET)" && : >"$(TIMES)"
+	@trap 'echo; cat "$(TIMES)"; printf "%5d s  in all\n" $$SECONDS' EXIT; \
+		$(MAKE) --jobs timed-tools timed-test-build; \
+		$(if $(THOROUGH),$(MAKE) timed-lint;) \
+		$(MAKE) --jobs --keep-going --output-sync=recurse $(PHASES:%=timed-%) MADE="tools debug"
+
+timed-%:
+	@$(MAKE) $(MADE:%=--assume-old=%) $* && verdict=passed || verdict=FAILED; \
+		printf '%5d s  %-14s %s\n' $$SECONDS $* $$verdict >>"$(TIMES)"; [ $$verdict = passed ]
+
+test-build: debug
+	cargo test --locked --no-run
 
 test-rust: tools
-	cargo test --locked -- --test-threads 6 $(if $(THOROUGH),--include-ignored)
+	cargo test --locked -- --test-threads 8 $(if $(THOROUGH),--include-ignored)
 
 test-ansible: tools debug
 	$(PYTEST) --numprocesses 2 --dist worksteal $(QUICK) tests/role tests/collection --ignore tests/collection/dist
@@ -85,7 +96,7 @@ test-molecule: tools debug
 	molecule test $(BLOCKING)
 
 test-rolling: tools debug
-	$(PYTEST) tests/rolling
+	$(PYTEST) $(QUICK) tests/rolling
 
 test-rollouts: tools debug
 	python -u -m rolling

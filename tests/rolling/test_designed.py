@@ -10,6 +10,9 @@ from .verdict import AT_RISK, evidence, faults
 
 __all__ = ["binary"]
 
+# Rolled without THOROUGH=1 too: a wide batch, a resumed run, a refused Pod and a StatefulSet.
+QUICK_PAIRS = {"anti-affinity", "resumed", "restricted", "volumes"}
+
 
 @pytest.fixture(scope="module")
 def trials(request):
@@ -20,7 +23,13 @@ def trials(request):
     return {trial.case.name: trial for trial in run_trials(cases)}
 
 
-@pytest.mark.parametrize("design", DESIGNS, ids=lambda design: design.case.name)
+def _param(design):
+    name = design.case.name
+    is_quick = name.rpartition("-")[0] in QUICK_PAIRS
+    return pytest.param(design, id=name, marks=() if is_quick else pytest.mark.thorough)
+
+
+@pytest.mark.parametrize("design", [_param(design) for design in DESIGNS])
 def test_the_forecast_comes_true(trials, design):
     trial = trials[design.case.name]
     print(evidence(trial))
