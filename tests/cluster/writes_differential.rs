@@ -110,6 +110,7 @@ fn check(stage: &Stage) -> Outcome {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn it_sends_all_that_kubeadm_does_and_is_refused_where_kubeadm_is() {
     Stage::run(&[], |stage| {
         configure(stage);

@@ -54,6 +54,7 @@ def test_a_binary_of_another_version_is_passed_over(ansible, gate, builds):
     assert builds() == 1
 
 
+@pytest.mark.thorough
 def test_many_forks_build_once_and_only_new_source_builds_again(ansible, gate, builds):
     hosts = {f"node{number}": LOCAL for number in range(8)}
     # Each fork asks this for its version just before it would build, and the build waits for all.

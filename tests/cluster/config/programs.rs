@@ -222,6 +222,7 @@ pub fn agree_on_the_api_servers_lists(stage: &Stage) {
 
 /// The stage's own server is the look-alike: it runs with the gate and the API.
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn the_api_server_dies_of_mutating_policies_without_their_api() {
     Stage::run(with_mutating_policies(), |stage| {
         let cluster = &stage.cluster;

@@ -192,6 +192,7 @@ fn under_strict_policies(stage: &Preflight) {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn both_judge_admission_alike() {
     Preflight::run(under_refusals);
 }

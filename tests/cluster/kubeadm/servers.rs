@@ -176,6 +176,7 @@ fn restarts_neither_fail_a_gate_early_nor_pass_a_blocked_one() {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn of_two_servers_the_stale_one_is_waited_for() {
     let cluster = Cluster::start_with(&["--servers=2"]);
     let admits = |server| cluster.dry_run_on(server, &job("a")).is_ok();
