@@ -55,6 +55,9 @@ pub(super) fn agent(cluster: &Description) -> ureq::Agent {
     ureq::Agent::config_builder()
         .tls_config(tls)
         .proxy(None)
+        // Tests and relays ask at once, and a handshake costs more than a request.
+        .max_idle_connections(32)
+        .max_idle_connections_per_host(32)
         .user_agent("testbed")
         .http_status_as_error(false)
         .timeout_global(Some(Duration::from_secs(60)))
