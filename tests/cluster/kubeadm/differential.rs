@@ -192,6 +192,7 @@ fn under_strict_policies(stage: &Preflight) {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn both_judge_admission_alike() {
     Preflight::run(under_refusals);
 }
@@ -222,6 +223,7 @@ fn under_refusals(stage: &Preflight) {
 }
 
 #[test]
+#[ignore = "long: it runs with THOROUGH=1"]
 fn both_judge_nodes_alike() {
     Preflight::run(on_troubled_nodes);
 }
