@@ -27,7 +27,7 @@ export ANSIBLE_CORES ?= oldest
 QUICK := -m "not thorough"
 endif
 
-PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils roles/*/action_plugins \
+PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils \
 	packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node) \
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .

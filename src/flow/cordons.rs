@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use super::{Host, tolerance};
 use crate::{
-    model::objects::Node,
+    model::Node,
     settings::{Cordon, Settings},
 };
 

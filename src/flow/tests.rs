@@ -1,7 +1,7 @@
 use std::{fs, rc::Rc};
 
 use super::{Stage::*, *};
-use crate::{findings::Code, fixtures::*, model::objects::Node as ClusterNode};
+use crate::{findings::Code, fixtures::*, model::Node as ClusterNode};
 
 /// A host of kubespray's inventory. Those named `cp…` are its control plane, and `cp1` is the first.
 fn host(name: &str, variables: Value) -> Host {

@@ -22,7 +22,7 @@ use crate::{
     cluster::{ServerPool, Snapshot, kubeconfig::Access},
     findings::{Code, Finding, Origin},
     flow,
-    model::{Outlook, objects::Node},
+    model::{Node, Outlook},
     report::{Cluster, Progress, Verdict},
     settings::Settings,
 };
