@@ -23,18 +23,15 @@
   vars_files:
     - vars/role.yml
   tasks:
-    - name: Take kubespray's defaults, and add the after_restart gate to its hooks
+    - name: Take kubespray's defaults, turn the role on, and add the after_restart gate to kubespray's hooks
       ansible.builtin.import_tasks: tasks/beside_kubespray.yml
       vars:
         _admission_ready_hook: "{{ playbook_dir }}/tasks/after_restart_hook.yml"
-
-    # Facts outlive this playbook, so kubespray's plays see them.
-    - name: Turn the role on, unless the inventory says otherwise
-      ansible.builtin.set_fact:
-        admission_ready_enabled: "{{ admission_ready_enabled | default(kubeadm_upgrade_preflight_check_enabled | default(true)) }}"
-        admission_ready_role: "{{ _admission_ready_role if _admission_ready_installed | bool else playbook_dir ~ '/roles/admission_ready' }}"
-        # kubespray itself needs no program to run from Ansible's temporary folder on a worker.
-        admission_ready_require_host_check: "{{ admission_ready_require_host_check | default(false) }}"
+        _admission_ready_unless_set:
+          admission_ready_enabled: "{{ kubeadm_upgrade_preflight_check_enabled | default(true) }}"
+          admission_ready_role: "{{ _admission_ready_role if _admission_ready_installed | bool else playbook_dir ~ '/roles/admission_ready' }}"
+          # kubespray itself needs no program to run from Ansible's temporary folder on a worker.
+          admission_ready_require_host_check: false
 
     - name: Check the cluster and every node of this run
       ansible.builtin.include_role:

@@ -31,7 +31,7 @@ class ActionModule(ActionBase):
         variables = task_vars or {}
         roles = (folder / name for folder in role_folders() for name in ROLES)
         found = next((role.resolve() for role in roles if (role / "defaults").is_dir()), None)
-        facts: dict[str, object] = {}
+        facts = {k: it for k, it in self._task.args["unless_set"].items() if k not in variables}
         if (
             found
             and (certificates := found.with_name("etcd") / "tasks/gen_certs_script.yml").is_file()

@@ -3,6 +3,7 @@
 - name: Find the kubespray that will run
   admission_ready_kubespray:
     hook: "{{ _admission_ready_hook | default('') }}"
+    unless_set: "{{ _admission_ready_unless_set | default({}) }}"
   register: _admission_ready_kubespray
 
 # Unlike a fact, such a variable is worked out only when it is used. Both outlive this playbook.

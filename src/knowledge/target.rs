@@ -4,10 +4,9 @@ use std::fmt::Display;
 
 use super::upgrade::Upgrade;
 use crate::{
-    findings::{Code, Finding, Gap, Outcome},
+    findings::{Code, Finding, Outcome},
     model::Outlook::Permanent,
     releases::{Refusal, Release},
-    settings::Inventory,
     text::excerpt,
 };
 
@@ -52,12 +51,4 @@ pub fn refused(
             release.version
         ))
         .concerning(format!("{component} {setting} {place}"))
-}
-
-/// The gap that a variable of kubespray's leaves, if it is not known yet.
-pub fn inventory_gap(inventory: &Inventory, variable: &str) -> Option<Gap> {
-    let what = format!("{variable} in kubespray's inventory was not fully judged");
-    inventory
-        .gap(variable)
-        .map(|_| Gap::new(what, "it needs a variable or fact that is not set yet"))
 }

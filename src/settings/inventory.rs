@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::values;
-use crate::{input::yaml_documents, model::arguments::name_alone};
+use crate::{findings::Gap, input::yaml_documents, model::arguments::name_alone};
 
 /// Stands where the role could not work a value out, for want of a fact that is gathered later.
 const NOT_KNOWN: &str = "$(not-known-yet)";
@@ -51,11 +51,12 @@ impl Inventory {
     }
 
     /// The gap that a variable leaves, if it or one of its items is not known by name.
-    pub fn gap(&self, variable: &str) -> Option<String> {
+    pub fn gap(&self, variable: &str) -> Option<Gap> {
         let keys = self.value(variable).as_object().into_iter().flatten();
         let mut names = keys.map(|it| it.0.clone()).chain(self.list(variable));
         names.any(|it| !Self::is_named(&it)).then(|| {
-            format!("{variable} in kubespray's inventory was not fully judged: it needs a variable or fact that is not set yet")
+            let what = format!("{variable} in kubespray's inventory was not fully judged");
+            Gap::new(what, "it needs a variable or fact that is not set yet")
         })
     }
 

@@ -20,7 +20,7 @@ def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubes
     task = include("after_upgrade", project.role)
     serial = project.play(kubespray, [task], serial=1, order="reverse_inventory")
 
-    assert set(behind.failed_hosts) == {"cp1", "worker"}
+    assert (behind.ok, len(behind.failed_hosts)) == (False, 1)
     assert behind.output.count("The kubelet of Node worker is at v1.30.0") == 1
     assert limited.ok
     assert "warning node_left_cordoned" in limited.output
@@ -49,8 +49,10 @@ def test_an_unreachable_control_plane_fails_it_and_is_in_the_report(project, kub
     ssh = write_program(project.bin / "ssh", "#!/bin/sh\necho 'no route' >&2\nexit 255")
     away = {"ansible_connection": "ssh", "ansible_ssh_executable": str(ssh)}
     kubespray["kube_control_plane"]["hosts"] = {"cp1": away}
-    run = project.play(kubespray, [include("after_upgrade", admission_ready_report="after.md")])
-    assert set(run.failed_hosts) == {"cp1", "worker"}
+    tasks = [include("after_upgrade", admission_ready_report="after.md"), {"debug": {"msg": "on"}}]
+    run = project.play(kubespray, tasks)
+    assert not run.ok
+    assert '"msg": "on"' not in run.output
     assert "no route" in (project.home / "after.md").read_text()
 
 

@@ -105,7 +105,7 @@ def test_it_reports_everything_before_it_stops_every_host(project, kubespray, pl
         assert f"{host} has False." in run.output
         assert f"Node {host}: NOT CHECKED" in stopped
         assert f"Node {host}: " in stopped.partition("Stop the upgrade")[2]
-    assert set(run.failed_hosts) == {"cp1", "worker", "away", NO_PROGRAMS}
+    assert len(run.failed_hosts) == 1
     assert "the upgrade began" not in run.output
 
 
@@ -217,3 +217,17 @@ def test_the_example_touches_nothing_while_a_drain_is_stuck(project, kubespray, 
     assert not run.ok
     assert blockers(split(run)[0]) == {"pdb_unsatisfiable", "node_missing"}
     assert not commands.exists()
+
+
+@pytest.mark.thorough
+def test_one_failure_stops_later_batches_plays_and_playbooks(project, kubespray, plane):
+    project.install()
+    kubespray["kube_control_plane"]["hosts"]["cp1"] = {"admission_ready_enabled": False}
+    play = {"hosts": "all", "gather_facts": False, "tasks": [BEGIN]}
+    guarded = play | {"serial": 2, "tasks": [include("before_upgrade"), BEGIN]}
+    write_program(project.home / "first.yml", json.dumps([guarded, play]))
+    write_program(project.home / "second.yml", json.dumps([play]))
+    with drain_stuck(plane.client, "worker"):
+        run = project.playbook(kubespray, "first.yml", "second.yml")
+    assert run.output.count("FAILED!") == 1
+    assert '"msg": "the upgrade began"' not in run.output

@@ -77,7 +77,7 @@ def test_the_guard_sees_the_clusters_variables_and_kubesprays_defaults(project, 
     cluster_variables(project, kube_version="1.34.3", kubelet_custom_flags=["--cloud-config=/a"])
     stopped = project.playbook(sample, *playbooks)
     assert not stopped.ok
-    assert stopped.output.count("Not ready. ") == 1
+    assert stopped.output.count('"msg": "Not ready. ') == 1
     assert {call.options["target_version"] for call in stopped.calls} == {"1.34.3"}
     assert blockers(stopped) == {(host, "node"): {"flag_removed"} for host in ("cp1", "worker")}
 

@@ -23,6 +23,7 @@ Json = dict[str, Any]
 PREFIX = "admission_ready_"
 # The variables that are no options of the module.
 OWN = re.compile("enabled|on_failure|kubespray|require_host_check|report|rehearse.*")
+ANSIBLES_OWN = re.compile("_?ansible_|exception|deprecations")
 FORMATS = {".md": "markdown", ".xml": "junit", ".json": "json"}
 GATES = ("before_drain", "main", "after_restart")
 # The module judges the rest of a text that holds this.
@@ -166,7 +167,7 @@ class ActionModule(ActionBase):
             result = {"msg": str(error), "unreachable": isinstance(error, AnsibleConnectionFailure)}
         why = " ".join(f"{result.get('msg', '')} {result.get('module_stderr', '')}".split())
         answer = result.pop("_role", {"summary": [why], "reason": why or "No answer came."})
-        kept = {k: it for k, it in result.items() if not k.startswith(("_ansible", "exception"))}
+        kept = {k: it for k, it in result.items() if not ANSIBLES_OWN.match(k)}
         unchecked = {"ready": False, "checks": [], "findings": [], "summary": [why], "msg": why}
         return unchecked | kept | {"failed": False, "warnings": answer.get("warnings", [])}, answer
 

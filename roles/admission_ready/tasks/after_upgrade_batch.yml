@@ -35,6 +35,9 @@
         _admission_ready_run: "{{ _admission_ready_others.results | selectattr('node', 'defined') | map(attribute='node') | list }}"
       when: _admission_ready_is_due | bool
 
-- name: Admission ready | Take the verdict
-  ansible.builtin.import_tasks: verdict.yml
+- name: Admission ready | Take the verdict, once for every host unless each has its own
+  ansible.builtin.include_tasks:
+    file: verdict.yml
+    apply:
+      run_once: "{{ not admission_ready_nodes }}"
   when: _admission_ready_is_due | bool

@@ -19,9 +19,11 @@
           or ansible_play_hosts_all | intersect(_admission_ready_nodes + groups.etcd | default([])) | length == 0
         - not _admission_ready_is_judged | bool or _admission_ready_kept.came | intersect(ansible_play_batch) | length > 0
 
-    - name: Admission ready | Take the verdict
-      ansible.builtin.import_tasks: verdict.yml
+    - name: Admission ready | Take the verdict once, for every host
+      ansible.builtin.include_tasks:
+        file: verdict.yml
+        apply:
+          run_once: true
       when: _admission_ready_is_judged | bool
       vars:
         _admission_ready_verdict: "{{ hostvars[_admission_ready_leader]._admission_ready_conclusion }}"
-        _admission_ready_own_result: "{{ _admission_ready_node.node.result | default({}, true) if inventory_hostname in _admission_ready_kept.came and inventory_hostname in _admission_ready_nodes else omit }}"

@@ -4,16 +4,6 @@
   vars:
     _admission_ready_hosts: "{{ ansible_play_hosts_all | reject('in', _admission_ready_kept.came) | list }}"
 
-- name: Admission ready | Leave each of them its result
-  ansible.builtin.set_fact:
-    admission_ready_host_result: "{{ _admission_ready_other.result }}"
-  loop: "{{ _admission_ready_others.results | selectattr('node', 'defined') | map(attribute='node') | list }}"
-  loop_control:
-    loop_var: _admission_ready_other
-  delegate_to: "{{ _admission_ready_other.host }}"
-  delegate_facts: true
-  no_log: true
-
 - name: Admission ready | Judge the whole run
   vars:
     _admission_ready_stage: cluster
@@ -23,6 +13,16 @@
       {% set by_host = dict(nodes | map(attribute='host') | zip(nodes)) -%}
       {{ ansible_play_hosts_all | select('in', by_host) | map('extract', by_host) | list }}
   block:
+    - name: Admission ready | Leave each node its result
+      ansible.builtin.set_fact:
+        admission_ready_host_result: "{{ _admission_ready_one.result or {} }}"
+      loop: "{{ _admission_ready_run }}"
+      loop_control:
+        loop_var: _admission_ready_one
+      delegate_to: "{{ _admission_ready_one.host }}"
+      delegate_facts: true
+      no_log: true
+
     - name: Admission ready | Check the cluster
       ansible.builtin.include_tasks: "{{ _admission_ready_on_control_plane }}"
 

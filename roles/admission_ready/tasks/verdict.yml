@@ -3,13 +3,10 @@
   ansible.builtin.set_fact:
     admission_ready_result: "{{ _admission_ready_verdict.result }}"
     admission_ready_report_path: "{{ _admission_ready_verdict.path | default(omit) }}"
-    admission_ready_host_result: "{{ _admission_ready_own_result | default(omit) }}"
   # The summary has said it, and -v would print it again for each host.
   no_log: true
 
 - name: Admission ready | Stop the upgrade
   ansible.builtin.fail:
-    msg: >-
-      {{ _admission_ready_verdict.failure if _admission_ready_leader == inventory_hostname
-         else 'Stopped with ' ~ _admission_ready_leader ~ '. The summary above says why.' }}
+    msg: "{{ _admission_ready_verdict.failure }}"
   when: _admission_ready_verdict.failure | length > 0 and _admission_ready_explains is not defined

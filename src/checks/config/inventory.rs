@@ -122,7 +122,7 @@ fn of_program(
         .iter()
         .map(|it| it.0)
         .chain([flags])
-        .filter_map(|it| target::inventory_gap(inventory, it));
+        .filter_map(|it| inventory.gap(it));
     outcome.gaps.extend(gaps.chain(unseen));
     outcome.map(|it| it.about(Object::global("Inventory", &component.to_string())))
 }

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     findings::{Gap, Outcome},
-    knowledge::target,
     model::arguments::GATES_FLAG,
     releases::{Release, gates::parse_entry},
     settings::Inventory,
@@ -107,7 +106,7 @@ pub fn kubelet(
             variable: None,
         },
     }));
-    let gaps = [FLAGS, EXTRA, gates_variable].map(|it| target::inventory_gap(inventory, it));
+    let gaps = [FLAGS, EXTRA, gates_variable].map(|it| inventory.gap(it));
     outcome.gaps.extend(gaps.into_iter().flatten());
     next
 }
