@@ -36,6 +36,7 @@ def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubes
         assert (call.host, call.checks) == ("cp1", ["health", "upgraded"])
 
 
+@pytest.mark.thorough
 def test_a_host_that_skips_it_still_counts_as_come(project, kubespray):
     project.install()
     task = include("after_upgrade", admission_ready_retries=0)
@@ -103,6 +104,7 @@ def test_the_example_can_take_one_control_plane_node_at_a_time(project, kubespra
     assert "The API server" in run.output.partition("blocker not_upgraded")[2]
 
 
+@pytest.mark.thorough
 def test_the_first_host_may_be_the_one_that_skips_it(project, kubespray):
     project.install()
     kubespray["kube_control_plane"]["hosts"] = {"cp1": {"admission_ready_enabled": False}}

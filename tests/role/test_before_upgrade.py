@@ -50,6 +50,7 @@ def test_a_serial_play_is_checked_whole_and_once(project, kubespray):
         assert f"{host} has (True, True)." in run.output.replace("[True, True]", "(True, True)")
 
 
+@pytest.mark.thorough
 def test_a_later_batch_has_its_own_inventory_and_not_the_leaders(project, kubespray):
     project.install()
 
@@ -76,6 +77,7 @@ def test_a_later_batch_has_its_own_inventory_and_not_the_leaders(project, kubesp
     }
 
 
+@pytest.mark.thorough
 def test_a_value_of_the_play_beats_a_later_batchs_inventory_too(project, kubespray):
     project.install()
     kubespray["all"]["vars"]["drain_nodes"] = False
@@ -162,6 +164,7 @@ def test_each_nodes_own_files_are_judged(project, alone):
     assert "the upgrade began" not in run.output
 
 
+@pytest.mark.thorough
 def test_a_gate_in_kubesprays_own_file_blocks_until_the_inventory_is_mended(project, kubespray):
     project.install()
     removed, locked, needed = "DevicePluginCDIDevices", "NodeSwap", "GracefulNodeShutdown"

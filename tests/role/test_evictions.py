@@ -37,6 +37,7 @@ def test_by_no_entry_point(project, alone, asked):
     assert "warning eviction_not_tried" in run.output
 
 
+@pytest.mark.thorough
 def test_not_by_the_kubespray_guard(project, kubespray, asked):
     run = project.playbook(kubespray, project.shipped("kubespray_guard"))
     assert run.ok

@@ -98,6 +98,7 @@ def test_the_guard_refuses_what_would_turn_it_off_in_silence(project, sample, ex
 
 
 @pytest.mark.parametrize("place", ["roles_path", "collection"])
+@pytest.mark.thorough
 def test_after_upgrade_finds_kubespray_and_goes_through_its_bastion(project, sample, place):
     project.install("collection")
     if place == "collection":

@@ -62,6 +62,7 @@ def test_main_acts_on_the_first_control_plane_node_only(project, kubespray, plan
 
 
 @pytest.mark.parametrize("host", ["localhost", "bastion"])
+@pytest.mark.thorough
 def test_a_host_outside_kubesprays_groups_is_gated_itself(project, kubespray, host):
     project.install()
     kubespray["outside"] = {"hosts": {"bastion": {}}}
@@ -90,6 +91,7 @@ def test_with_no_drain_due_and_no_other_check_there_is_no_gate(project, alone):
 
 
 @pytest.mark.parametrize("how", INSTALLS)
+@pytest.mark.thorough
 def test_a_probed_secret_and_a_callers_no_log_keep_the_result_out_of_the_log(project, alone, how):
     project.install(how)
 
@@ -145,6 +147,7 @@ def test_after_restart_asks_each_control_plane_nodes_own_server(project, kubespr
     assert asked["cp2"] == [url, "https://127.0.0.1:1"]
 
 
+@pytest.mark.thorough
 def test_kubesprays_proposed_names_are_defaults(project, alone):
     project.install()
     del alone["all"]["vars"]["admission_ready_enabled"]
@@ -213,6 +216,7 @@ def test_an_inline_kubeconfig_stays_out_of_the_log(project, alone, plane):
 
 
 @pytest.mark.parametrize("how", INSTALLS)
+@pytest.mark.thorough
 def test_every_listed_option_is_passed_on_with_or_without_a_default(project, alone, how):
     project.install(how)
     documented = yaml.safe_load((CHECKOUT / "library/admission_ready.yml").read_text())

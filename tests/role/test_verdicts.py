@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from role_project import include
 
 from testbed.objects import drain_stuck, jobs_denied, jobs_warned, mirror_pod_missing
@@ -27,6 +28,7 @@ def test_a_stuck_drain_blocks_only_where_it_would_stop_kubespray(project, kubesp
     assert ["drain" in call.checks for call in run.calls] == [False] * 2 + [True] * 3
 
 
+@pytest.mark.thorough
 def test_a_denied_job_blocks_only_where_kubeadm_would_create_it(project, kubespray, plane):
     project.install()
     only_node = {**kubespray, "kube_control_plane": {"hosts": {"cp1": {}}}, "kube_node": {}}
@@ -42,6 +44,7 @@ def test_a_denied_job_blocks_only_where_kubeadm_would_create_it(project, kubespr
         assert "no-jobs" in run.output
 
 
+@pytest.mark.thorough
 def test_a_missing_mirror_pod_does_not_block_a_worker(project, kubespray, plane):
     project.install()
     tasks = [include("before_drain", admission_ready_retries=0)]
