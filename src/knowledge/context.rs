@@ -65,4 +65,10 @@ impl<'a> Context<'a> {
             .into_iter()
             .collect()
     }
+
+    /// Those of a check's writes that this round asks about, each with its part.
+    pub fn wanted<T>(self, writes: &[T]) -> impl Iterator<Item = (Part, &T)> {
+        let parts = (0..).map(Part::Write).zip(writes);
+        parts.filter(move |(part, _)| self.wants(part))
+    }
 }

@@ -52,28 +52,23 @@ pub fn unseen(nodes: &[Rc<Node>], pods: &[StaticPod]) -> Outcome {
 }
 
 pub fn lost(pod: &StaticPod, cluster: &ClusterConfiguration, target: Option<&Release>) -> Outcome {
-    let manifest = pod.program().and_then(|program| {
-        let section = section_of(program)?;
-        let is_rewritten = !(program == ETCD && cluster.has_external_etcd());
-        is_rewritten.then_some(Manifest {
-            program,
-            section,
-            pod,
-            cluster,
-        })
-    });
-    manifest
-        .and_then(|it| compare(&it, target))
-        .unwrap_or_default()
+    compare(pod, cluster, target).unwrap_or_default()
 }
 
-fn compare(manifest: &Manifest, target: Option<&Release>) -> Option<Outcome> {
-    let Manifest {
+fn compare(
+    pod: &StaticPod,
+    cluster: &ClusterConfiguration,
+    target: Option<&Release>,
+) -> Option<Outcome> {
+    let is_rewritten = |program: &&str| !(*program == ETCD && cluster.has_external_etcd());
+    let program = pod.program().filter(is_rewritten)?;
+    let section = section_of(program)?;
+    let manifest = &Manifest {
         program,
         section,
         pod,
         cluster,
-    } = *manifest;
+    };
     let container = pod.spec.running(program)?;
     let start = container.start(program);
     let (mut arguments, mut mounts) = (start.arguments, pod.spec.mounts(container));
@@ -157,14 +152,9 @@ fn of_argument<'a>(argument: &'a Argument, written: &Written) -> Vec<(Option<&'a
         Written::As(values) => values,
     };
     if argument.is_list() {
-        let kept = || {
-            values
-                .iter()
-                .flat_map(|value| value.split(','))
-                .map(str::trim)
-        };
+        let kept = Vec::from_iter(values.iter().flat_map(|it| it.split(',')).map(str::trim));
         let entries = argument.entries().map(str::trim);
-        let lost = entries.filter(|entry| !entry.is_empty() && !kept().any(|it| it == *entry));
+        let lost = entries.filter(|entry| !entry.is_empty() && !kept.contains(entry));
         return lost
             .map(|entry| (Some(entry), format!("{} in --{name}", excerpt(entry))))
             .collect();

@@ -84,11 +84,9 @@ fn of_program(
     (component, gates, flags): (Component, &'static str, &'static str),
 ) -> Outcome {
     let mut lists = vec![(inventory.gates_variable(gates), GATES_FLAG)];
-    lists.extend(
-        API_SERVER_LISTS
-            .into_iter()
-            .filter(|_| component == Component::KubeApiServer),
-    );
+    if component == Component::KubeApiServer {
+        lists.extend(API_SERVER_LISTS);
+    }
     // The programs without a variable for flags get their gates as YAML.
     let entries = |variable| match flags {
         "" => inventory.yaml_gates(variable),
@@ -148,19 +146,10 @@ fn of_kubeadm(inventory: &Inventory, release: &Release) -> Vec<Finding> {
             return None;
         };
         let setting = format!("the gate {name}");
-        let finding = target::refused(
-            Code::FeatureGateRefused,
-            release,
-            "kubeadm",
-            &setting,
-            &place,
-            why,
-        );
-        Some(
-            finding
-                .about(Object::global("Inventory", "kubeadm"))
-                .remedy(format!("Remove {name} from {place}.")),
-        )
+        let code = Code::FeatureGateRefused;
+        let finding = target::refused(code, release, "kubeadm", &setting, &place, why)
+            .about(Object::global("Inventory", "kubeadm"));
+        Some(finding.remedy(format!("Remove {name} from {place}.")))
     };
     inventory
         .list("kubeadm_feature_gates")

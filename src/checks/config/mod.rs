@@ -94,13 +94,14 @@ fn text(
     config_map: Fact<core::ConfigMap>,
     outcome: &mut Outcome,
 ) -> Option<String> {
-    if matches!(config_map, Fact::Absent) {
-        outcome.extend(source.absent());
+    if source.is_required && matches!(config_map, Fact::Absent) {
+        outcome.absorb(source.missing("does not exist"));
     }
     let what = format!("the ConfigMap {}", source.name);
     let data = outcome.require(snapshot, &what, config_map)?.data;
     let text = data.unwrap_or_default().remove(source.key);
-    outcome.extend(text.is_none().then(|| source.without_key()));
+    let without_key = || source.missing(&format!("has no key {}", source.key));
+    outcome.extend(text.is_none().then(without_key));
     text
 }
 

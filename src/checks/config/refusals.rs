@@ -157,12 +157,8 @@ fn of_etcd(
             .concerning(format!("etcd {name}"))
             .seen("So say etcd's upgrade guides.")
             .demoted(Doubtful, "kubeadm may be told to leave etcd alone");
-        (minor? >= since).then(|| {
-            KUBEADM.mended_by(
-                finding,
-                &format!("Remove --{name}, or replace it as that guide says"),
-            )
-        })
+        let change = format!("Remove --{name}, or replace it as that guide says");
+        (minor? >= since).then(|| KUBEADM.mended_by(finding, &change))
     };
     arguments.iter().filter_map(removed).collect()
 }
@@ -300,14 +296,9 @@ impl<'a> Judge<'a> {
     /// The earlier minor that the program is to behave as, if any.
     fn emulated_minor(&mut self, arguments: &[Argument]) -> Option<u32> {
         const FLAG: &str = "emulated-version";
-        let minor = |entry: &str| {
-            entry
-                .trim()
-                .trim_start_matches("kube=")
-                .parse::<Version>()
-                .ok()
-        };
-        let emulated = arguments::entries(arguments, FLAG).find_map(minor)?.minor;
+        let mut versions =
+            arguments::entries(arguments, FLAG).map(|it| it.trim().trim_start_matches("kube="));
+        let emulated = versions.find_map(|it| it.parse::<Version>().ok())?.minor;
         let newest = self.release.minor;
         // Three minors back, and not before 1.31, which itself emulates 1.30.
         let oldest = (newest - 3).max(31).min(newest - 1);
@@ -334,9 +325,7 @@ impl<'a> Judge<'a> {
     }
 
     fn gates(&mut self, given: &[(&str, bool)], emulated: Option<u32>) {
-        let Self {
-            release, component, ..
-        } = *self;
+        let (release, component) = (self.release, self.component);
         let values = Vec::from_iter(given.iter().map(|&(name, on)| (name, Some(on))));
         let Judgement { verdicts, unmet } = release.judge_gates(component, &values, emulated);
         // They are all in one place, so a gate is named once, with its last value.
@@ -348,14 +337,10 @@ impl<'a> Judge<'a> {
         }
         let prefixed = last.keys().filter(|name| name.starts_with("kube:")).count();
         if (1..last.len()).contains(&prefixed) {
-            let finding = self.conflict(
-                Code::FeatureGateRefused,
-                "only some gates have the prefix kube:",
-            );
-            self.refused.push((
-                finding,
-                format!("Take the prefix off the gates in {}", self.place),
-            ));
+            let fault = "only some gates have the prefix kube:";
+            let finding = self.conflict(Code::FeatureGateRefused, fault);
+            let change = format!("Take the prefix off the gates in {}", self.place);
+            self.refused.push((finding, change));
         }
         for (gate, needed) in unmet {
             let fault =

@@ -32,15 +32,7 @@ impl Source {
             .command(self.object().kubectl("edit"))
     }
 
-    pub fn absent(&self) -> Option<Finding> {
-        self.is_required.then(|| self.missing("does not exist"))
-    }
-
-    pub fn without_key(&self) -> Finding {
-        self.missing(&format!("has no key {}", self.key))
-    }
-
-    fn missing(&self, state: &str) -> Finding {
+    pub fn missing(&self, state: &str) -> Finding {
         let message = format!(
             "kubeadm cannot upgrade: the ConfigMap {} {state}.",
             self.name
@@ -72,21 +64,15 @@ impl Source {
         // kubeadm assumes the kind of a ClusterConfiguration.
         if !kind(&document).is_empty() && kind(&document) != self.kind {
             let fault = format!("it holds the kind {}", excerpt(kind(&document)));
-            return Err(self
-                .refused(&fault, &format!("Store only the {}", self.kind))
-                .into());
+            let change = format!("Store only the {}", self.kind);
+            return Err(self.refused(&fault, &change).into());
         }
-        let mismatches = field_types::mismatches(api_version(&document), &document);
+        let version = api_version(&document);
+        let mismatches = field_types::mismatches(version, &document);
         if let Some(first) = mismatches.first() {
-            let all = format!(
-                "In {}, {}.",
-                api_version(&document),
-                some_of(&mismatches, 20)
-            );
-            return Err(self
-                .refused(first, "Give each field that the evidence names its type")
-                .seen(all)
-                .into());
+            let all = format!("In {version}, {}.", some_of(&mismatches, 20));
+            let finding = self.refused(first, "Give each field that the evidence names its type");
+            return Err(finding.seen(all).into());
         }
         Ok(document)
     }
@@ -134,12 +120,8 @@ impl Source {
                     "its kubernetesVersion, {}, is no full version",
                     excerpt(version)
                 );
-                Err(self
-                    .refused(
-                        &fault,
-                        "Set it to the control plane's version, such as v1.34.3",
-                    )
-                    .into())
+                let change = "Set it to the control plane's version, such as v1.34.3";
+                Err(self.refused(&fault, change).into())
             }
             _ => Ok(document),
         }

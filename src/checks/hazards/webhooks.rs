@@ -17,10 +17,9 @@ use crate::{
 pub const LEASE_NAMESPACES: [&str; 2] = [SYSTEM, "kube-node-lease"];
 
 fn webhook_hazard(code: Code, webhook: &Webhook, state: &str, remedy: &str) -> Finding {
-    let outlook = if code == Code::WebhookNoEndpoints {
-        Unknown
-    } else {
-        Permanent
+    let outlook = match code {
+        Code::WebhookNoEndpoints => Unknown,
+        _ => Permanent,
     };
     let message = format!("Webhook {} fails closed and {state}.", webhook.name);
     Finding::warning(code, outlook, message)
@@ -68,19 +67,12 @@ pub fn gates_leases(webhook: &Webhook, namespaces: &Namespaces) -> Option<Findin
         let renewal = Attributes::new("UPDATE", leases, Labels::new());
         webhook.scope.covers(&renewal, namespaces)
     };
-    let places: Vec<_> = LEASE_NAMESPACES.into_iter().filter(gated).collect();
+    let places = Vec::from_iter(LEASE_NAMESPACES.into_iter().filter(gated)).join(" and ");
     let state = "sits on Leases, so while it is down leaders step down or nodes turn NotReady";
-    let remedy = format!(
-        "Take coordination.k8s.io out of the webhook's rules, or exclude {}.",
-        places.join(" and ")
-    );
+    let remedy =
+        format!("Take coordination.k8s.io out of the webhook's rules, or exclude {places}.");
     let finding = webhook_hazard(Code::WebhookGatesLeases, webhook, state, &remedy);
-    (!places.is_empty()).then(|| {
-        finding.seen(format!(
-            "It covers updates of Leases in {}.",
-            places.join(" and ")
-        ))
-    })
+    (!places.is_empty()).then(|| finding.seen(format!("It covers updates of Leases in {places}.")))
 }
 
 pub fn ca_expiring(webhook: &Webhook, now: Timestamp) -> Option<Finding> {

@@ -57,8 +57,13 @@ pub fn degraded(
     now: Timestamp,
 ) -> Outcome {
     let mut outcome = Outcome::default();
+    let by_kubeadm = distribution == Distribution::Kubeadm;
     for component in COMPONENTS {
-        let hosts = hosts(component, nodes, distribution);
+        // K3s and RKE2 can keep etcd on nodes of its own.
+        let hosts = nodes.iter().map(Rc::as_ref).filter(|node| match component {
+            ETCD if !by_kubeadm => node.is_etcd(),
+            _ => node.is_control_plane(),
+        });
         let pods = pods
             .iter()
             .filter(|pod| pod.has_label("component", component));
@@ -75,34 +80,9 @@ pub fn degraded(
             outcome.note("etcd's members: they do not run as Pods");
         }
         let down = members.iter().filter(|member| !member.is_up);
-        let findings = down.map(|it| {
-            is_down(
-                component,
-                it,
-                &members,
-                distribution == Distribution::Kubeadm,
-            )
-        });
-        outcome.extend(findings);
+        outcome.extend(down.map(|it| is_down(component, it, &members, by_kubeadm)));
     }
     outcome
-}
-
-/// The nodes that should run it. K3s and RKE2 can keep etcd on nodes of its own.
-fn hosts<'a>(
-    component: &str,
-    nodes: &'a [Rc<Node>],
-    distribution: Distribution,
-) -> impl Iterator<Item = &'a Node> {
-    let has_role = if component == ETCD && distribution != Distribution::Kubeadm {
-        Node::is_etcd
-    } else {
-        Node::is_control_plane
-    };
-    nodes
-        .iter()
-        .map(Rc::as_ref)
-        .filter(move |node| has_role(node))
 }
 
 fn is_down(component: &str, member: &Member, all: &[Member], by_kubeadm: bool) -> Finding {

@@ -38,17 +38,12 @@ fn quota(pod: &Member) -> Option<u64> {
         return None;
     }
     let given = setting("quota-backend-bytes", "ETCD_QUOTA_BACKEND_BYTES");
-    Some(
-        match given
-            .or(start.is_whole.then_some("0"))?
-            .parse::<i64>()
-            .ok()?
-        {
-            0 => DEFAULT_QUOTA,
-            // A negative quota is none at all.
-            bytes => bytes.try_into().unwrap_or(u64::MAX),
-        },
-    )
+    let given = given.or(start.is_whole.then_some("0"))?;
+    Some(match given.parse::<i64>().ok()? {
+        0 => DEFAULT_QUOTA,
+        // A negative quota is none at all.
+        bytes => bytes.try_into().unwrap_or(u64::MAX),
+    })
 }
 
 /// `pods` are etcd's. The member with the least quota raises the alarm for all.
@@ -81,16 +76,13 @@ pub fn nearly_full(size: u64, pods: &[Member]) -> Outcome {
         .remedy("Defragment each member in turn, and lift any alarm. If it stays as large, delete objects or raise --quota-backend-bytes.")
         .command("etcdctl defrag")
         .command("etcdctl alarm disarm");
-    let mut finding = match known {
-        Some((_, pod)) => finding.about(Object::within("Pod", SYSTEM, pod)),
-        None => finding,
-    };
-    if known.is_none() {
-        finding.demote(Doubtful, "no Pod shows etcd's quota, which may be larger");
-    } else if percent < FULL_AT_PERCENT {
-        finding.demote(Harmless, "it still takes writes");
+    match known {
+        Some((_, pod)) => finding
+            .about(Object::within("Pod", SYSTEM, pod))
+            .demoted_if(percent < FULL_AT_PERCENT, Harmless, "it still takes writes"),
+        None => finding.demoted(Doubtful, "no Pod shows etcd's quota, which may be larger"),
     }
-    finding.into()
+    .into()
 }
 
 #[cfg(test)]

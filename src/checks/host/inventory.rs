@@ -49,15 +49,12 @@ pub fn kubelet(
     };
     let is_named = |word: &Word| word.text.split('=').next().is_some_and(Inventory::is_known);
     let (flags, strays) = kubelet::parse_flags(line.split().filter(is_named).collect());
-    let is_judged = |it: &Flag| it.value.as_deref().is_none_or(Inventory::is_known);
-    let unvalued = |it: Flag| {
-        if is_judged(&it) {
-            it
-        } else {
-            Flag { value: None, ..it }
-        }
+    let without_unknown_value = |mut flag: Flag| {
+        flag.value.take_if(|it| !Inventory::is_known(it));
+        flag
     };
-    next.flags.extend(flags.into_iter().map(unvalued));
+    next.flags
+        .extend(flags.into_iter().map(without_unknown_value));
     next.strays.extend(strays);
 
     let is_main = |place: &Place| place.is_kubesprays() || place.is(KUBEADM_CONFIG);

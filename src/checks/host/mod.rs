@@ -344,9 +344,7 @@ impl Node<'_> {
 
     fn kubelet_conf(&self) -> Outcome {
         let (root, kubelet) = (self.root, &self.kubelet);
-        let named = kubelet
-            .path("kubeconfig")
-            .inspect(|path| root.require(path, "--kubeconfig"));
+        let named = service::named_path(root, kubelet, "kubeconfig");
         let path = named.unwrap_or(KUBELET_CONF.into());
         if !root.has(&path) {
             return Outcome::noting(format!(
@@ -373,10 +371,8 @@ impl Node<'_> {
     }
 
     fn backups(&self) -> Outcome {
-        let room = self
-            .meets_kubeadm()
-            .then(|| self.root.room(Path::new(disk::BACKUPS)));
-        let Some(room) = room.flatten() else {
+        let room = || self.root.room(Path::new(disk::BACKUPS));
+        let Some(room) = self.meets_kubeadm().then(room).flatten() else {
             return Outcome::default();
         };
         let etcd = self.runs("etcd").then(|| {

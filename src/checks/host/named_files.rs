@@ -47,24 +47,23 @@ pub struct Named {
 
 /// `mounts` gives those that a program's manifest and patches have.
 pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>) -> Vec<Named> {
+    let on_node = |path: &str, setting, reader| Named {
+        path: path.into(),
+        setting,
+        reader,
+        may_be_kubesprays: false,
+        is_out_of_reach: false,
+    };
     let mut all = vec![];
     for field in ["caFile", "certFile", "keyFile"] {
         let setting = format!("etcd.external.{field}");
-        all.extend(cluster.text(&setting).map(|path| Named {
-            path: path.into(),
-            setting,
-            reader: "kubeadm",
-            may_be_kubesprays: false,
-            is_out_of_reach: false,
-        }));
+        let path = cluster.text(&setting);
+        all.extend(path.map(|it| on_node(it, setting, "kubeadm")));
     }
     for (program, section) in SECTIONS {
         let stored = cluster.extra_volumes(section).into_iter();
-        let mut mounts = [
-            manifests::mounts(program, section, cluster),
-            mounts(program),
-        ]
-        .concat();
+        let own = manifests::mounts(program, section, cluster);
+        let mut mounts = [own, mounts(program)].concat();
         mounts.extend(stored.map(|(_, it)| it));
         for argument in cluster.extra_args(section) {
             let is_in = |list: &str| list.split(' ').any(|name| name == argument.name);
@@ -84,18 +83,8 @@ pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>
         }
         for volume in cluster.list(&format!("{section}.extraVolumes")) {
             let must_exist = matches!(volume["pathType"].as_str(), Some("File" | "Directory"));
-            all.extend(
-                volume["hostPath"]
-                    .as_str()
-                    .filter(|_| must_exist)
-                    .map(|path| Named {
-                        path: path.into(),
-                        setting: format!("{section}.extraVolumes"),
-                        reader: program,
-                        may_be_kubesprays: false,
-                        is_out_of_reach: false,
-                    }),
-            );
+            let path = volume["hostPath"].as_str().filter(|_| must_exist);
+            all.extend(path.map(|it| on_node(it, format!("{section}.extraVolumes"), program)));
         }
     }
     all.retain(|it| it.path.is_absolute());
@@ -104,10 +93,7 @@ pub fn named(cluster: &ClusterConfiguration, mounts: impl Fn(&str) -> Vec<Mount>
 
 impl Named {
     pub fn missing(&self, inventory: Option<&Inventory>, target: Option<u32>) -> Finding {
-        let Self {
-            setting, reader, ..
-        } = self;
-        let path = shown(&self.path);
+        let (setting, reader, path) = (&self.setting, self.reader, shown(&self.path));
         if self.is_out_of_reach {
             let message = format!(
                 "{reader} will fail on this node: no volume gives it {path}, which {setting} of kubeadm-config names."

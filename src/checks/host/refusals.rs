@@ -151,16 +151,10 @@ fn unmet_dependency(
 }
 
 fn refused(code: Code, release: &Release, setting: &str, place: &Place, why: Refusal) -> Finding {
-    target::refused(
-        code,
-        release,
-        Component::Kubelet,
-        setting,
-        &place.to_string(),
-        why,
-    )
-    .about(place.object())
-    .remedy(format!("Take it out of {}.", place.home()))
+    let shown = place.to_string();
+    target::refused(code, release, Component::Kubelet, setting, &shown, why)
+        .about(place.object())
+        .remedy(format!("Take it out of {}.", place.home()))
 }
 
 fn not_known(release: &Release, setting: &str, place: &Place) -> Outcome {

@@ -130,19 +130,15 @@ impl Manifest {
             add(field, items(&spec[field]).any(|it| is_named(&it["name"])));
         }
         for container in items(&spec["containers"]).chain(items(&spec["initContainers"])) {
-            for field in ["secretKeyRef", "configMapKeyRef"] {
-                let refers = |env: &Value| is_named(&env["valueFrom"][field]["name"]);
-                add(
-                    &format!("env's {field}"),
-                    items(&container["env"]).any(refers),
-                );
-            }
-            for field in ["secretRef", "configMapRef"] {
-                let refers = |from: &Value| is_named(&from[field]["name"]);
-                add(
-                    &format!("envFrom's {field}"),
-                    items(&container["envFrom"]).any(refers),
-                );
+            for (list, within, field) in [
+                ("env", "/valueFrom", "secretKeyRef"),
+                ("env", "/valueFrom", "configMapKeyRef"),
+                ("envFrom", "", "secretRef"),
+                ("envFrom", "", "configMapRef"),
+            ] {
+                let name = format!("{within}/{field}/name");
+                let mut names = items(&container[list]).filter_map(|it| it.pointer(&name));
+                add(&format!("{list}'s {field}"), names.any(is_named));
             }
         }
         for volume in items(&spec["volumes"]) {

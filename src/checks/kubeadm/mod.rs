@@ -22,7 +22,7 @@ use crate::{
     },
     knowledge::{
         Context,
-        admission::{JobAndPod, job_pod},
+        admission::job_pod,
         kubeadm::{cluster_configuration, control_plane_nodes, control_plane_pods, job},
     },
     model::{Fact, Node, OS_LABEL, Outlook, Part, Pod, Target, Write, version::Version},
@@ -58,11 +58,8 @@ pub async fn run(context: Context<'_>) -> Outcome {
     };
     // With no Nodes at all there is nothing to run on, and admission alone is the gate.
     if let Some(candidates) = candidates.filter(|nodes| !nodes.is_empty()) {
-        of_job.extend(
-            outcome
-                .require(snapshot, "the leaders' Leases", leaders)
-                .unwrap_or_default(),
-        );
+        let leaders = outcome.require(snapshot, "the leaders' Leases", leaders);
+        of_job.extend(leaders.unwrap_or_default());
         let by_then = if context.settings.cordoned_first.is_empty() {
             ""
         } else {
@@ -74,10 +71,8 @@ pub async fn run(context: Context<'_>) -> Outcome {
             let reason = format!("every node is cordoned{by_then}, so kubeadm skips its Job");
             of_job.demote(Harmless, &reason, moot);
         } else {
-            let (ignored, now) = (
-                context.settings.kubeadm_ignores("CreateJob"),
-                snapshot.now(),
-            );
+            let ignored = context.settings.kubeadm_ignores("CreateJob");
+            let now = snapshot.now();
             let finding =
                 placement::unschedulable(&admission.pod, &candidates, ignored, by_then, now);
             let reason = "the Pod was not admitted, and admission may give it tolerations";
@@ -142,14 +137,8 @@ async fn leaders(snapshot: &Snapshot<'_>) -> Fact<Vec<Finding>> {
             (!snapshot.comes_to(&target, &own, watch, is_renewed).await).then_some(finding)
         }
     };
-    let findings = join_all(
-        listed
-            .found()
-            .into_iter()
-            .flat_map(|all| all.iter())
-            .map(judge),
-    )
-    .await;
+    let leases = listed.found().into_iter().flat_map(|all| all.iter());
+    let findings = join_all(leases.map(judge)).await;
     listed.map(|_| findings.into_iter().flatten().collect())
 }
 
@@ -235,25 +224,16 @@ async fn admission(context: Context<'_>, of_reads: &mut Outcome) -> Admission {
     // The controller would wait longer for its Pod, but kubeadm would not wait for the controller.
     let timeout = Some(job::completion_wait(version)).filter(|wait| *wait < Write::SERVERS_TIMEOUT);
     let (mut outcome, mut admitted_pod) = (Outcome::default(), None);
-    for tried in join_all(
-        context
-            .senders()
-            .map(|sender| sender.job_and_pod(&job, timeout)),
-    )
-    .await
-    {
-        let JobAndPod {
-            job,
-            pod,
-            outcome: mut own,
-        } = tried;
+    let tried = context.senders().map(|it| it.job_and_pod(&job, timeout));
+    for tried in join_all(tried).await {
+        let mut own = tried.outcome;
         own.findings
             .iter_mut()
             .filter(|it| is_outage(it))
             .for_each(|outage| outage.part = Some(JOB));
         outcome.absorb(own);
-        outcome.extend(job.as_ref().and_then(placement::suspended));
-        admitted_pod = admitted_pod.or(pod.filter(|pod| pod["spec"].is_object()));
+        outcome.extend(tried.job.as_ref().and_then(placement::suspended));
+        admitted_pod = admitted_pod.or(tried.pod);
     }
     Admission {
         outcome,
@@ -263,27 +243,18 @@ async fn admission(context: Context<'_>, of_reads: &mut Outcome) -> Admission {
 }
 
 fn version(context: Context<'_>, outcome: &mut Outcome) -> Version {
-    let of_server = || {
-        outcome
-            .require(
-                context.snapshot,
-                "the server's version",
-                context.snapshot.version().clone(),
-            )?
-            .parse()
-            .ok()
-    };
-    context
-        .upgrade
-        .kubeadm_version
-        .or_else(of_server)
-        .unwrap_or_else(|| {
-            outcome.note(format!(
+    let snapshot = context.snapshot;
+    let known = context.upgrade.kubeadm_version.or_else(|| {
+        let text = outcome.require(snapshot, "the server's version", snapshot.version().clone());
+        text?.parse().ok()
+    });
+    if known.is_none() {
+        outcome.note(format!(
             "the server's version is unknown, so the Job is kubeadm 1.{}'s; set kubeadm_version",
             job::NEWEST.minor
         ));
-            job::NEWEST
-        })
+    }
+    known.unwrap_or(job::NEWEST)
 }
 
 pub fn version_skew(statuses: &[ServerStatus]) -> Option<Finding> {

@@ -77,17 +77,9 @@ impl Controller {
             let source = variable.value_from.clone().unwrap_or_default();
             has_secret_settings |= source.secret_key_ref.is_some();
             let label = source.field_ref.and_then(|field| {
-                let key = field
-                    .field_path
-                    .strip_prefix("metadata.labels['")?
-                    .strip_suffix("']")?;
-                own?.workload
-                    .spec
-                    .template
-                    .metadata
-                    .labels
-                    .get(key)
-                    .cloned()
+                let key = field.field_path.strip_prefix("metadata.labels['")?;
+                let labels = &own?.workload.spec.template.metadata.labels;
+                labels.get(key.strip_suffix("']")?).cloned()
             });
             let value = match source.config_map_key_ref {
                 Some(entry) => read(&entry.name).await.remove(&entry.key),

@@ -94,18 +94,11 @@ pub fn position(deployment: &Workload) -> Option<usize> {
 
 /// The namespace that a controller watches.
 pub fn watched(deployment: &Workload) -> Option<String> {
-    let container = deployment
-        .spec
-        .template
-        .spec
-        .containers
-        .get(position(deployment)?)?;
+    let containers = &deployment.spec.template.spec.containers;
+    let container = containers.get(position(deployment)?)?;
     let given = container.setting("namespace", "SYSTEM_UPGRADE_CONTROLLER_NAMESPACE");
-    Some(
-        given
-            .filter(|name| !name.starts_with('$'))
-            .unwrap_or_else(|| deployment.metadata.namespace.clone()),
-    )
+    let given = given.filter(|name| !name.starts_with('$'));
+    given.or_else(|| Some(deployment.metadata.namespace.clone()))
 }
 
 fn serves(deployment: &Workload, plan: &Plan) -> bool {

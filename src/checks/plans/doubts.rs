@@ -20,11 +20,6 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
     let (minor, patch) = rank(&tag)?;
     let mut pending = nodes.iter().filter(|node| plan.has_yet_to_upgrade(node));
     let first = pending.clone().next()?;
-    let warning = |code, fault: String, remedy: &str| {
-        let message = format!("{} installs {}, {fault}.", plan.object(), excerpt(&tag));
-        let finding = Finding::warning(code, Permanent, message).concerning("version");
-        Some(finding.remedy(remedy).culprit(plan.object(), "edit"))
-    };
     let (suffix, example) = match distribution {
         Distribution::K3s => ("-k3s", "v1.34.3+k3s1"),
         Distribution::Rke2 => ("-rke2r", "v1.34.3+rke2r1"),
@@ -49,38 +44,33 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
         .filter(|node| is_server(node))
         .filter_map(will_run)
         .max();
-    if !(tag.starts_with('v') && tag.contains(suffix)) {
+    let is_k3s = distribution == Distribution::K3s;
+    let (code, fault, remedy) = if !(tag.starts_with('v') && tag.contains(suffix)) {
         let remedy = format!("Name the release in full, as {example} does.");
-        warning(
+        (
             Code::PlanStalled,
             "which is no tag of its image".into(),
-            &remedy,
+            remedy,
         )
-    } else if let Some(node) = pending
-        .find(is_built_later)
-        .filter(|_| distribution == Distribution::K3s)
-    {
+    } else if is_k3s && let Some(node) = pending.find(is_built_later) {
         let fault = format!(
             "which is probably an older build than {} runs, and K3s's upgrade image refuses that",
             node.name()
         );
-        warning(
-            Code::UpgradeGoesBack,
-            fault,
-            "Name the latest patch of that minor.",
-        )
+        let remedy = "Name the latest patch of that minor.";
+        (Code::UpgradeGoesBack, fault, remedy.into())
     } else {
         let behind = of_servers.filter(|of_servers| *of_servers < minor)?;
         let fault = format!(
             "so the kubelet of {} will be ahead of the servers, which stay at 1.{behind}",
             first.name()
         );
-        warning(
-            Code::KubeletVersionSkew,
-            fault,
-            "Upgrade the servers first, with a Plan of their own.",
-        )
-    }
+        let remedy = "Upgrade the servers first, with a Plan of their own.";
+        (Code::KubeletVersionSkew, fault, remedy.into())
+    };
+    let message = format!("{} installs {}, {fault}.", plan.object(), excerpt(&tag));
+    let finding = Finding::warning(code, Permanent, message).concerning("version");
+    Some(finding.remedy(remedy).culprit(plan.object(), "edit"))
 }
 
 #[cfg(test)]

@@ -278,13 +278,9 @@ async fn of_job(
                 false => tried.outcome,
             },
         );
-        admitted = admitted.or(tried.pod.filter(|pod| pod["spec"].is_object()));
+        admitted = admitted.or(tried.pod);
     }
-    outcome.extend(
-        admitted
-            .as_ref()
-            .and_then(|pod| rights::tokenless(plan, pod)),
-    );
+    outcome.extend(admitted.iter().flat_map(|it| rights::tokenless(plan, it)));
     let pod = admitted.unwrap_or_else(|| job_pod::of(&job, &job.body).body);
     let Some(candidate) = Candidate::new(plan, pod) else {
         let note = format!(
@@ -296,14 +292,8 @@ async fn of_job(
     };
     // Without them, the nodes' own taints and labels still tell.
     let neighbours = Neighbours::of(&candidate.pod, snapshot, &mut outcome).await;
-    let found = candidate.findings(
-        plan,
-        alike,
-        nodes,
-        neighbours.unwrap_or_default(),
-        snapshot.now(),
-    );
-    outcome.extend(found);
+    let neighbours = neighbours.unwrap_or_default();
+    outcome.extend(candidate.findings(plan, alike, nodes, neighbours, snapshot.now()));
     outcome
 }
 
@@ -313,23 +303,15 @@ async fn permission(sender: Sender<'_>, plan: &Plan) -> Outcome {
     }
     let reviews = rights::needed(plan).into_iter().map(async |right| {
         let attempt = sender.send(&rights::review(plan, right)).await;
-        (
-            right,
-            Fact::from(attempt.map_err(|refused| refused.failure)),
-        )
+        (right, attempt.map_err(|refused| refused.failure))
     });
     let (mut outcome, mut denied) = (Outcome::default(), Vec::new());
     for (right, review) in each(reviews).await {
-        let review = outcome.require(
-            sender.snapshot,
-            "what a Plan's ServiceAccount may do",
-            review,
-        );
-        denied.extend(
-            review
-                .filter(|review| review.object["status"]["allowed"] == false)
-                .map(|_| right),
-        );
+        let what = "what a Plan's ServiceAccount may do";
+        let review = outcome.require(sender.snapshot, what, review.into());
+        if review.is_some_and(|it| it.object["status"]["allowed"] == false) {
+            denied.push(right);
+        }
     }
     outcome.extend(rights::lacking(plan, &denied));
     outcome
@@ -351,10 +333,8 @@ async fn progress(
     }
     // Those of all Plans, which then share these lists.
     let (namespace, query) = (&plan.metadata.namespace, Query::labelled(PLAN_LABEL));
-    let (jobs, pods) = (
-        Target::of::<batch::Job>().within(namespace),
-        Target::of::<core::Pod>().within(namespace),
-    );
+    let jobs = Target::of::<batch::Job>().within(namespace);
+    let pods = Target::of::<core::Pod>().within(namespace);
     let (jobs, pods) = join(
         snapshot.list::<Job>(&jobs, &query),
         snapshot.list::<JobPod>(&pods, &query),
@@ -365,21 +345,11 @@ async fn progress(
         return outcome;
     };
     for node in applying {
-        let job = jobs
-            .iter()
-            .find(|job| plan.is_current(&job.metadata.labels, node));
-        let pods: Vec<_> = pods
-            .iter()
-            .filter(|pod| plan.is_current(&pod.metadata.labels, node))
-            .collect();
-        outcome.extend(stalls::stalled(
-            plan,
-            controller,
-            node,
-            job,
-            &pods,
-            snapshot.now(),
-        ));
+        let is_current = |labels| plan.is_current(labels, node);
+        let job = jobs.iter().find(|it| is_current(&it.metadata.labels));
+        let pods = Vec::from_iter(pods.iter().filter(|it| is_current(&it.metadata.labels)));
+        let stalled = stalls::stalled(plan, controller, node, job, &pods, snapshot.now());
+        outcome.extend(stalled);
     }
     outcome
 }

@@ -150,29 +150,18 @@ impl Candidate {
         nodes: &[&Node],
         now: Timestamp,
     ) -> Option<Finding> {
-        let barred: Vec<_> = nodes
-            .iter()
-            .map(|node| (node, self.taints_in_the_way(node)))
-            .collect();
-        let mut taints: Vec<_> = barred
-            .iter()
-            .flat_map(|(_, taints)| taints.iter().copied())
-            .collect();
+        let first = nodes.first()?;
+        let mut taints = Vec::from_iter(nodes.iter().flat_map(|it| self.taints_in_the_way(it)));
         taints.sort_by_key(|taint| (&taint.key, &taint.effect));
-        taints.dedup_by_key(|taint| (taint.key.clone(), taint.effect.clone()));
-        let names = some_of(barred.iter().map(|(node, _)| &node.metadata.name), 5);
+        taints.dedup_by_key(|taint| (&taint.key, &taint.effect));
+        let names = some_of(nodes.iter().map(|node| node.name()), 5);
         let shown = some_of(taints.iter().map(|taint| scheduling::show(taint)), 5);
         let lasting: Vec<_> = taints
             .iter()
             .filter(|taint| !scheduling::is_temporary(taint))
             .collect();
         let outlook = if lasting.is_empty() {
-            Outlook::after(
-                barred
-                    .iter()
-                    .filter_map(|(node, _)| node.troubled_for(now))
-                    .max(),
-            )
+            Outlook::after(nodes.iter().filter_map(|it| it.troubled_for(now)).max())
         } else {
             Permanent
         };
@@ -183,18 +172,10 @@ impl Candidate {
         let finding = Finding::blocker(Code::PlanTaintNotTolerated, outlook, message)
             .seen("Its Pod tolerates the cordon and the Plan's spec.tolerations, and nothing else.")
             .about(plan.object())
-            .affecting(
-                barred
-                    .iter()
-                    .map(|(node, _)| format!("node {}", node.name())),
-            );
-        let (first, _) = barred.first()?;
+            .affecting(nodes.iter().map(|node| format!("node {}", node.name())));
         if lasting.is_empty() {
-            return Some(
-                finding
-                    .remedy("If it lasts, repair the node.")
-                    .command(first.object().kubectl("describe")),
-            );
+            let finding = finding.remedy("If it lasts, repair the node.");
+            return Some(finding.command(first.object().kubectl("describe")));
         }
         let pasted = |taint: &&&Taint| {
             format!(

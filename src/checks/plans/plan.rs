@@ -8,7 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::controller::Controller;
-use crate::model::{Conditions, Labels, Meta, Node, Object, Part, scheduling, selector};
+use crate::{
+    model::{Conditions, Labels, Meta, Node, Object, Part, scheduling, selector},
+    text::quote,
+};
 
 pub const PLAN_LABEL: &str = "upgrade.cattle.io/plan";
 pub const NODE_LABEL: &str = "upgrade.cattle.io/node";
@@ -145,6 +148,12 @@ impl Plan {
     /// The label that a node gets, with the latest hash, once it is upgraded.
     pub fn progress_label(&self) -> String {
         format!("plan.upgrade.cattle.io/{}", self.metadata.name)
+    }
+
+    /// The command that takes a node out of the Plan.
+    pub fn leave_out(&self, node: &Node) -> String {
+        let label = quote(&format!("{}=disabled", self.progress_label()));
+        format!("{} --overwrite {label}", node.object().kubectl("label"))
     }
 
     /// As an image tag. Empty while its channel is not resolved.

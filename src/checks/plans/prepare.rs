@@ -13,6 +13,7 @@ use crate::{
     model::{
         Node,
         Outlook::{Permanent, Unknown},
+        items,
     },
     text::{excerpt, some_of},
 };
@@ -21,10 +22,8 @@ use crate::{
 pub fn awaited(plan: &Plan) -> Option<&str> {
     let step = &plan.spec.prepare;
     upgrade_image(step)?;
-    let words = ["command", "args"]
-        .into_iter()
-        .filter_map(|key| step[key].as_array());
-    let mut words = words.flatten().filter_map(|word| word.as_str());
+    let words = items(&step["command"]).chain(items(&step["args"]));
+    let mut words = words.filter_map(|word| word.as_str());
     words.find(|word| *word == "prepare")?;
     Some(words.next().unwrap_or_default())
 }

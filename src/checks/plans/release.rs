@@ -75,24 +75,17 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
 
     let ahead: Vec<_> = pending.clone().filter(|(_, from)| *from > to).collect();
     let back = blocker(Code::UpgradeGoesBack, "goes back", &ahead).map(|finding| {
-        let is_k3s = matches!(
-            upgrade_image(&plan.spec.upgrade),
-            Some((Distribution::K3s, _))
-        );
-        let mut finding = finding.remedy(
+        let finding = finding.remedy(
             "Give the Plan a version no older than its nodes', or a channel of their minor.",
         );
-        if is_k3s {
-            finding = finding.seen(
+        if let Some((Distribution::K3s, _)) = upgrade_image(&plan.spec.upgrade) {
+            return finding.seen(
                 "K3s's upgrade image refuses that, and a node that was cordoned for it stays so.",
             );
-        } else if ahead.iter().all(|(_, from)| from.0 == to.0) {
-            finding.demote(
-                Harmless,
-                "RKE2's upgrade image installs an earlier patch release",
-            );
         }
-        finding
+        let reason = "RKE2's upgrade image installs an earlier patch release";
+        let is_within_a_minor = ahead.iter().all(|(_, from)| from.0 == to.0);
+        finding.demoted_if(is_within_a_minor, Harmless, reason)
     });
 
     let behind: Vec<_> = pending.filter(|(_, from)| from.0 + 1 < to.0).collect();
@@ -102,19 +95,15 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
             .map(|(_, from)| from.0 + 1)
             .min()
             .unwrap_or(to.0);
-        let mut finding = finding.remedy(format!(
-            "Upgrade them to 1.{next} first, by that version or its channel."
-        ));
+        let remedy = format!("Upgrade them to 1.{next} first, by that version or its channel.");
         let servers = all
             .filter(|(node, _)| is_server(node))
             .map(|(_, from)| from.0);
-        if servers.min().is_some_and(|oldest| oldest + 1 >= to.0) {
-            finding.demote(
-                Harmless,
-                "these are agents that catch up with their servers",
-            );
-        }
+        let are_near = servers.min().is_some_and(|oldest| oldest + 1 >= to.0);
+        let reason = "these are agents that catch up with their servers";
         finding
+            .remedy(remedy)
+            .demoted_if(are_near, Harmless, reason)
     });
     let edit = |finding: Finding| finding.command(plan.object().kubectl("edit"));
     back.into_iter().chain(skip).map(edit).collect()

@@ -13,11 +13,11 @@ use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
     knowledge::drain::Flags,
     model::{
-        Node, Object,
+        Node,
         Outlook::{Permanent, Unknown},
         selector,
     },
-    text::{excerpt, quote, some_of, span},
+    text::{excerpt, some_of, span},
 };
 
 /// In less, kubectl gives up before it has sent an eviction.
@@ -115,21 +115,19 @@ pub fn no_time_for_the_job(plan: &Plan, controller: &Controller) -> Option<Findi
         let finding = Finding::blocker(Code::PlanStalled, Permanent, message)
             .seen("The controller's SYSTEM_UPGRADE_JOB_ACTIVE_DEADLINE_SECONDS is 0.")
             .remedy("Set the Plan's spec.jobActiveDeadlineSecs. There, 0 means no deadline.")
-            .command(plan.object().kubectl("edit"))
+            .culprit(plan.object(), "edit")
             .concerning("deadline");
-        controller.if_found(finding.about(plan.object()))
+        controller.if_found(finding)
     })
 }
 
 /// A finding about some of the pending nodes, with the label that leaves out the first.
 fn stops_at(plan: &Plan, nodes: &[&Node], subject: &str, cause: &str) -> Option<Finding> {
     let names = nodes.iter().map(|node| node.name());
-    let first = Object::global("Node", names.clone().next()?).kubectl("label");
     let shown = some_of(names.clone(), 5);
     let message = format!("{} would stop at {shown}: {cause}.", plan.object());
-    let label = quote(&format!("{}=disabled", plan.progress_label()));
     let finding = Finding::blocker(Code::PlanStalled, Permanent, message)
-        .command(format!("{first} --overwrite {label}"))
+        .command(plan.leave_out(nodes.first()?))
         .affecting(names.map(|name| format!("node {name}")));
     Some(finding.concerning(subject).about(plan.object()))
 }
@@ -154,12 +152,8 @@ pub fn no_kubectl_for_windows(
     controller: &Controller,
 ) -> Option<Finding> {
     let windows = Vec::from_iter(pending.iter().copied().filter(|node| node.is_windows()));
-    let finding = stops_at(
-        plan,
-        &windows,
-        "windows",
-        "the controller has no kubectl image for Windows",
-    )?;
+    let cause = "the controller has no kubectl image for Windows";
+    let finding = stops_at(plan, &windows, "windows", cause)?;
     if controller.has(Since::KNOWS_WINDOWS) {
         let finding = finding
             .seen("It then makes no more Jobs for the Plan, even if that neither cordons nor drains.")

@@ -97,16 +97,8 @@ pub fn stalled(
         );
         finding = finding.command(logs).command(job.kubectl("delete"));
     }
-    let disable = format!(
-        "{} --overwrite {}",
-        Object::global("Node", name).kubectl("label"),
-        quote(&format!("{}=disabled", plan.progress_label()))
-    );
-    Some(
-        finding
-            .command(disable)
-            .command(format!("kubectl uncordon {}", quote(name))),
-    )
+    let uncordon = format!("kubectl uncordon {}", quote(name));
+    Some(finding.command(plan.leave_out(node)).command(uncordon))
 }
 
 fn no_job(plan: &Plan, now: Timestamp) -> Option<(Outlook, String)> {
@@ -115,29 +107,20 @@ fn no_job(plan: &Plan, now: Timestamp) -> Option<(Outlook, String)> {
         return Some((Unknown, excerpt(&complete.message)));
     }
     let idle = age(now, complete.last_update_time.as_ref()?.parse().ok()?);
-    (idle > STALLED_AFTER).then(|| {
-        (
-            Unknown,
-            format!(
-                "it has no Job after {}, so the controller is down or its Job is refused",
-                span(idle)
-            ),
-        )
-    })
+    let cause = format!(
+        "it has no Job after {}, so the controller is down or its Job is refused",
+        span(idle)
+    );
+    (idle > STALLED_AFTER).then_some((Unknown, cause))
 }
 
 fn job_trouble(plan: &Plan, node: &Node, job: &Job, pods: &[&JobPod]) -> Option<(Outlook, String)> {
     let status = &job.status;
     let place = place(pods);
     if let Some(failed) = status.conditions.when("Failed", "True") {
-        return Some((
-            Permanent,
-            format!(
-                "its Job failed with {} ({}){place}",
-                failed.reason,
-                excerpt(&failed.message)
-            ),
-        ));
+        let (reason, words) = (&failed.reason, excerpt(&failed.message));
+        let cause = format!("its Job failed with {reason} ({words}){place}");
+        return Some((Permanent, cause));
     }
     let has_started = pods
         .iter()
@@ -146,17 +129,11 @@ fn job_trouble(plan: &Plan, node: &Node, job: &Job, pods: &[&JobPod]) -> Option<
         .into_iter()
         .find(|taint| !has_started && !scheduling::is_temporary(taint))
     {
-        return Some((
-            Permanent,
-            format!("its Pod does not tolerate {}", scheduling::show(taint)),
-        ));
+        let cause = format!("its Pod does not tolerate {}", scheduling::show(taint));
+        return Some((Permanent, cause));
     }
-    (status.failed >= STALLED_AFTER_FAILURES).then(|| {
-        (
-            Unknown,
-            format!("{} of its Pods have failed{place}", status.failed),
-        )
-    })
+    let cause = format!("{} of its Pods have failed{place}", status.failed);
+    (status.failed >= STALLED_AFTER_FAILURES).then_some((Unknown, cause))
 }
 
 /// A Job that is at work has until its deadline.
@@ -176,17 +153,13 @@ fn overdue(
     let deadline = own
         .or(plan.job_deadline(controller))
         .unwrap_or(ENDLESS_AFTER);
-    let place = if pods.is_empty() {
-        ", and has no Pod".to_owned()
-    } else {
-        place(pods)
+    let place = match pods {
+        [] => ", and has no Pod".to_owned(),
+        _ => place(pods),
     };
-    (running > if is_at_work { deadline } else { STALLED_AFTER }).then(|| {
-        (
-            Unknown,
-            format!("its Job has run for {}{place}", span(running)),
-        )
-    })
+    let allowed = if is_at_work { deadline } else { STALLED_AFTER };
+    let cause = format!("its Job has run for {}{place}", span(running));
+    (running > allowed).then_some((Unknown, cause))
 }
 
 fn is_at_work(JobPod { status, .. }: &JobPod) -> bool {
@@ -218,14 +191,9 @@ fn stuck_at(pod: &JobPod) -> Option<String> {
         .steps()
         .find(|step| step["state"]["terminated"]["exitCode"] != 0)?;
     let (name, state) = (step["name"].as_str()?, &step["state"]);
-    Some(
-        match (
-            state["waiting"]["reason"].as_str(),
-            state["terminated"].is_object(),
-        ) {
-            (Some(reason), _) => format!("its {name} step waits in {reason}"),
-            (None, true) => format!("its {name} step failed"),
-            (None, false) => format!("its {name} step is still running"),
-        },
-    )
+    Some(match state["waiting"]["reason"].as_str() {
+        Some(reason) => format!("its {name} step waits in {reason}"),
+        None if state["terminated"].is_object() => format!("its {name} step failed"),
+        None => format!("its {name} step is still running"),
+    })
 }

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::plan::{Plan, Window};
+use super::plan::Plan;
 use crate::{
     findings::{Code, Finding},
     model::{Outlook::Permanent, selector},
@@ -87,20 +87,14 @@ pub fn faults(plan: &Plan) -> Vec<Finding> {
         let remedy = "Write it with a unit of s, m or h, such as \"90s\".";
         fault("postCompleteDelay", "is negative, or no duration", remedy);
     }
-    if let Some(Window {
-        days,
-        start_time,
-        end_time,
-        ..
-    }) = &spec.window
-    {
-        if let Some(day) = days.iter().find(|day| !is_day(day)) {
+    if let Some(window) = &spec.window {
+        if let Some(day) = window.days.iter().find(|day| !is_day(day)) {
             let cause = format!("has \"{}\", which is no day", excerpt(day));
             fault("window.days", &cause, "Write days such as monday or mon.");
         }
         for (field, time) in [
-            ("window.startTime", start_time),
-            ("window.endTime", end_time),
+            ("window.startTime", &window.start_time),
+            ("window.endTime", &window.end_time),
         ] {
             if !is_time(time) {
                 let remedy = "Write a time from \"00:00\" to \"23:59\".";
@@ -116,12 +110,8 @@ pub fn dead_ends(plan: &Plan) -> impl Iterator<Item = Finding> {
     let window = plan.spec.window.as_ref();
     let shut = window.filter(|it| it.days.is_empty()).map(|_| {
         let cause = "its spec.window has no days, so it never opens";
-        cannot_start(
-            plan,
-            "window.days",
-            cause,
-            "List the days in spec.window.days.",
-        )
+        let remedy = "List the days in spec.window.days.";
+        cannot_start(plan, "window.days", cause, remedy)
     });
     let expanded = |value: &str| {
         let version = Some(plan.version()).filter(|it| !it.is_empty());

@@ -9,19 +9,13 @@ use crate::{
         Context, admission,
         admission::{Cause, Sender, cause_of, is_forbidden},
     },
-    model::{Fact, Part, Target, Verb, Write},
+    model::{Fact, Target, Verb, Write},
     settings::{Manifest, Settings},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
     let probes = async |sender| {
-        let parts = context
-            .settings
-            .probes
-            .iter()
-            .enumerate()
-            .map(|(index, manifest)| (Part::Write(index), manifest));
-        let wanted = parts.filter(|(part, _)| context.wants(part));
+        let wanted = context.wanted(&context.settings.probes);
         let outcomes = each(wanted.map(async |(part, manifest)| {
             probe(sender, manifest, context.settings)
                 .await
@@ -33,24 +27,15 @@ pub async fn run(context: Context<'_>) -> Outcome {
 }
 
 async fn probe(sender: Sender<'_>, manifest: &Manifest, settings: &Settings) -> Outcome {
-    let Manifest {
-        api_version,
-        kind,
-        name,
-        ..
-    } = manifest;
+    let (api_version, kind, name) = (&manifest.api_version, &manifest.kind, &manifest.name);
+    let probes = &settings.probes;
     let (snapshot, url) = (sender.snapshot, sender.server.url.to_string());
     let label = format!(
         "the probe {kind} {}",
         name.as_deref().unwrap_or("with a generated name")
     );
     let resource = match sender.server.resource(api_version, kind).await {
-        Fact::Absent
-            if settings
-                .probes
-                .iter()
-                .any(|other| rules::defines(other, manifest)) =>
-        {
+        Fact::Absent if probes.iter().any(|other| rules::defines(other, manifest)) => {
             return Outcome::noting(format!(
                 "{label}: its CRD is itself a probe, and a dry run does not install it"
             ));
@@ -78,8 +63,7 @@ async fn probe(sender: Sender<'_>, manifest: &Manifest, settings: &Settings) -> 
     let attempt = sender.send(&create).await;
 
     if let Some(Cause::NamespaceUnavailable { name }) = cause_of(&attempt)
-        && settings
-            .probes
+        && probes
             .iter()
             .any(|other| other.kind == "Namespace" && other.name.as_ref() == Some(name))
         && let Fact::Absent = snapshot

@@ -61,30 +61,21 @@ impl Preflight<'_> {
         let mut findings = vec![];
         let corefile = config_map.and_then(|it| it.data.as_ref()?.get("Corefile"));
         if config_map.is_some() && corefile.is_none() {
-            findings.push(
-                self.refusal(
-                    "CoreDNS's ConfigMap, which has no key Corefile",
-                    BOTH,
-                    "Keep the Corefile under that key",
-                )
-                .about(the_config_map()),
-            );
+            let what = "CoreDNS's ConfigMap, which has no key Corefile";
+            let finding = self.refusal(what, BOTH, "Keep the Corefile under that key");
+            findings.push(finding.about(the_config_map()));
         }
         match deployments {
             [] => {}
             [deployment] => {
                 let tag = first_tag(deployment).unwrap_or_default();
                 match self.release.coredns_tag(tag) {
-                    Verdict::Accepted => findings.extend(
-                        corefile
-                            .into_iter()
-                            .flat_map(|it| self.unknown_entries(tag, it)),
-                    ),
-                    verdict => findings.push(self.unknown_tag(tag, verdict).about(Object::within(
-                        "Deployment",
-                        SYSTEM,
-                        name(deployment),
-                    ))),
+                    Verdict::Accepted => findings
+                        .extend(corefile.iter().flat_map(|it| self.unknown_entries(tag, it))),
+                    verdict => {
+                        let object = Object::within("Deployment", SYSTEM, name(deployment));
+                        findings.push(self.unknown_tag(tag, verdict).about(object));
+                    }
                 }
             }
             several => {

@@ -77,13 +77,8 @@ fn require_versions(snapshot: &Snapshot<'_>, outcome: &mut Outcome) {
     }
 }
 
-async fn coredns(
-    Stored {
-        settings, snapshot, ..
-    }: Stored<'_>,
-    upgrade: &Upgrade<'_>,
-    is_kubeadms: bool,
-) -> Outcome {
+async fn coredns(stored: Stored<'_>, upgrade: &Upgrade<'_>, is_kubeadms: bool) -> Outcome {
+    let (settings, snapshot) = (stored.settings, stored.snapshot);
     let Some(kubeadm) = upgrade.kubeadm() else {
         return Outcome::default();
     };

@@ -49,18 +49,12 @@ pub async fn run(context: Context<'_>) -> Outcome {
     let has_several_nodes =
         BTreeSet::from_iter(control_plane.map(|it| &it.metadata.name)).len() > 1;
     let on_each = context.on_each_server(async |sender| {
-        let parts = OBJECTS
-            .iter()
-            .enumerate()
-            .map(|(index, object)| (Part::Write(index), object));
-        let objects = each(parts.filter(|(part, _)| context.wants(part)).map(
-            async |(part, object)| {
-                let is_disabled = object.is_disabled(&configuration);
-                let (exists, outcome) = stored_object(sender, object, is_disabled).await;
-                let create = (!is_disabled).then_some(Create { object, exists });
-                (create, outcome.in_part(&part))
-            },
-        ));
+        let objects = each(context.wanted(OBJECTS).map(async |(part, object)| {
+            let is_disabled = object.is_disabled(&configuration);
+            let (exists, outcome) = stored_object(sender, object, is_disabled).await;
+            let create = (!is_disabled).then_some(Create { object, exists });
+            (create, outcome.in_part(&part))
+        }));
         let node = async {
             match &nodes {
                 Some(nodes) => node_and_mirror_pod(sender, nodes).await.in_part(&NODE),
@@ -85,13 +79,9 @@ pub async fn run(context: Context<'_>) -> Outcome {
 }
 
 /// None in a round that leaves some objects out.
-async fn quotas(
-    Context {
-        snapshot, parts, ..
-    }: Context<'_>,
-    outcome: &mut Outcome,
-) -> Rc<Vec<Quota>> {
-    let all = match parts {
+async fn quotas(context: Context<'_>, outcome: &mut Outcome) -> Rc<Vec<Quota>> {
+    let snapshot = context.snapshot;
+    let all = match context.parts {
         Some(_) => Fact::Absent,
         None => snapshot.all(Target::system::<ResourceQuota>()).await,
     };

@@ -16,8 +16,13 @@ pub fn fault(
     namespace: &str,
     limit_ranges: &[String],
 ) -> Finding {
-    let quota = |code, outlook, name: &str, verdict: &str, remedy: &str, verb| {
+    let quota = |code, outlook, name: &str, verdict: &str, remedy: &str| {
         let quota = Object::within("ResourceQuota", namespace, name);
+        let verb = if outlook == Transient {
+            "describe"
+        } else {
+            "edit"
+        };
         Finding::blocker(code, outlook, format!("{quota} {verdict} {subject}."))
             .remedy(remedy)
             .culprit(quota, verb)
@@ -36,14 +41,8 @@ pub fn fault(
         }
         BuiltInFault::QuotaUncounted { quota: name } => {
             let remedy = "If it lasts, check that kube-controller-manager is running.";
-            quota(
-                Code::QuotaNotReady,
-                Transient,
-                name,
-                "has not been counted yet, and so refuses",
-                remedy,
-                "describe",
-            )
+            let verdict = "has not been counted yet, and so refuses";
+            quota(Code::QuotaNotReady, Transient, name, verdict, remedy)
         }
         // Finished Jobs and Pods give their share back.
         BuiltInFault::QuotaExceeded {
@@ -51,26 +50,14 @@ pub fn fault(
             allows_none,
         } => {
             let outlook = if *allows_none { Permanent } else { Unknown };
-            quota(
-                Code::QuotaDenied,
-                outlook,
-                name,
-                "has no room for",
-                "Raise the quota, or free some of it.",
-                "edit",
-            )
+            let remedy = "Raise the quota, or free some of it.";
+            quota(Code::QuotaDenied, outlook, name, "has no room for", remedy)
         }
         BuiltInFault::QuotaNeedsLimits { quota: name } => {
             let remedy = "Add a LimitRange with defaults to the namespace, or take those resources \
                           out of the quota.";
-            quota(
-                Code::QuotaDenied,
-                Permanent,
-                name,
-                "wants requests or limits, and there are none on",
-                remedy,
-                "edit",
-            )
+            let verdict = "wants requests or limits, and there are none on";
+            quota(Code::QuotaDenied, Permanent, name, verdict, remedy)
         }
         BuiltInFault::LimitRange => {
             let culprit = match limit_ranges {
@@ -111,26 +98,23 @@ pub fn namespace_unavailable(name: &str, subject: &str, fact: &Fact<Meta>) -> Fi
 const CACHE_REMEDY: &str = "If it lasts, restart this API server, whose cache lacks it.";
 
 pub fn service_account_missing(account: Object, subject: &str, fact: &Fact<Meta>) -> Finding {
-    let finding = |outlook| {
-        let message = format!("{account} is missing, so the server refuses {subject}.");
-        Finding::blocker(Code::ServiceAccountMissing, outlook, message)
-            .seen(fact.describe(&account))
-    };
-    let creating = |outlook, remedy| {
-        finding(outlook)
-            .remedy(remedy)
-            .command(account.kubectl("create"))
-    };
-    match fact {
-        Fact::Found(_) => finding(Transient).remedy(CACHE_REMEDY),
-        _ if account.name == "default" => creating(
+    let (outlook, remedy) = match fact {
+        Fact::Found(_) => (Transient, CACHE_REMEDY),
+        _ if account.name == "default" => (
             Transient,
             "If it lasts, check kube-controller-manager, which creates it; or create it yourself.",
         ),
-        Fact::Absent => creating(Permanent, "Create it, or name another."),
-        Fact::Unreadable(_) => creating(Unknown, "Create it, or name another."),
+        Fact::Absent => (Permanent, "Create it, or name another."),
+        Fact::Unreadable(_) => (Unknown, "Create it, or name another."),
+    };
+    let message = format!("{account} is missing, so the server refuses {subject}.");
+    let finding = Finding::blocker(Code::ServiceAccountMissing, outlook, message)
+        .seen(fact.describe(&account))
+        .remedy(remedy);
+    match fact {
+        Fact::Found(_) => finding.about(account),
+        _ => finding.culprit(account, "create"),
     }
-    .about(account)
 }
 
 /// For a budget that we could not read. The drain says more of those that it has.

@@ -282,18 +282,11 @@ fn is_cel_error(words: &str) -> bool {
 }
 
 fn eviction(refusal: &Refusal) -> Option<Cause> {
-    if refusal
-        .message
-        .starts_with("This pod has more than one PodDisruptionBudget")
-    {
+    let message = &refusal.message;
+    if message.starts_with("This pod has more than one PodDisruptionBudget") {
         return Some(Cause::BudgetOverlap);
     }
-    if !refusal
-        .message
-        .starts_with("Cannot evict pod as it would violate")
-    {
-        return None;
-    }
+    message.strip_prefix("Cannot evict pod as it would violate")?;
     // A budget's name may hold spaces, so it is found from both ends.
     let name = refusal.causes.iter().find_map(|cause| {
         let rest = cause
@@ -397,15 +390,9 @@ fn quota(reason: &str) -> Option<BuiltInFault> {
 }
 
 /// For what no admission plugin said.
-fn by_status(
-    Refusal {
-        status,
-        message,
-        reason,
-        ..
-    }: &Refusal,
-) -> Cause {
-    let fault = match (status, reason.as_deref()) {
+fn by_status(refusal: &Refusal) -> Cause {
+    let message = &refusal.message;
+    let fault = match (refusal.status, refusal.reason.as_deref()) {
         (409, Some("AlreadyExists")) => return Cause::AlreadyExists,
         (404, Some("NotFound")) => return Cause::NotFound,
         (422, Some("Invalid")) | (400, Some("BadRequest")) => {

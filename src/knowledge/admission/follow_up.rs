@@ -43,11 +43,8 @@ impl Sender<'_> {
                 facts.limit_ranges = snapshot.names(ranges).await;
             }
             Cause::NamespaceUnavailable { name } => {
-                facts.missed = Some(
-                    snapshot
-                        .metadata(&Target::of::<Namespace>().named(name))
-                        .await,
-                );
+                let namespace = Target::of::<Namespace>().named(name);
+                facts.missed = Some(snapshot.metadata(&namespace).await);
             }
             Cause::ServiceAccountMissing { namespace, name } => {
                 let account = Target::of::<ServiceAccount>().within(namespace).named(name);
@@ -110,10 +107,8 @@ impl Sender<'_> {
             }
             facts.backends = Some(backends);
         }
-        webhook::Facts {
-            found: Some(webhook),
-            ..facts
-        }
+        facts.found = Some(webhook);
+        facts
     }
 
     async fn of_timeout(self, write: &Write, failure: &Failure) -> timeout::Facts {
@@ -125,13 +120,9 @@ impl Sender<'_> {
         if facts.unready.is_none() {
             facts.covering = self.webhooks_on(write).await.into_found();
             if timeout::is_worth_more_time(write, failure, facts.covering.as_deref()) {
-                facts.unhurried = Some(
-                    self.send(&Write {
-                        timeout: None,
-                        ..write.clone()
-                    })
-                    .await,
-                );
+                let mut unhurried = write.clone();
+                unhurried.timeout = None;
+                facts.unhurried = Some(self.send(&unhurried).await);
             }
         }
         facts

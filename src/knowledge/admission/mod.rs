@@ -43,8 +43,7 @@ pub struct Sender<'a> {
     pub snapshot: &'a Snapshot<'a>,
 }
 
-/// A Job and its Pod, each as admitted.
-#[derive(Default)]
+/// A Job and its Pod, each as admitted. A Pod with no spec counts as none.
 pub struct JobAndPod {
     pub job: Option<Value>,
     pub pod: Option<Value>,
@@ -128,24 +127,14 @@ impl Sender<'_> {
                 return (attempt, outcome);
             }
         };
-        let (label, own) = (
-            &write.label,
-            Write {
-                user: None,
-                ..write.clone()
-            },
-        );
+        let (label, mut own) = (&write.label, write.clone());
+        own.user = None;
         let attempt = self.send(&own).await;
         if is_forbidden(&attempt) {
-            return (
-                attempt,
-                Outcome::unjudged(
-                    format!("{label} was not tried"),
-                    format!(
-                        "impersonating {user} is forbidden, and so is creating it as the caller"
-                    ),
-                ),
-            );
+            let why =
+                format!("impersonating {user} is forbidden, and so is creating it as the caller");
+            let outcome = Outcome::unjudged(format!("{label} was not tried"), why);
+            return (attempt, outcome);
         }
         let mut outcome = self.conclude(&own, &attempt).await;
         let is_denial = |finding: &Finding| finding.code.is_plain_denial();
@@ -179,11 +168,8 @@ impl Sender<'_> {
                     other.status() == status
                         && Refused::from(other).cause != Cause::Server(Forbidden)
                 };
-                refused
-                    .failure
-                    .to_string()
-                    .to_lowercase()
-                    .contains("impersonat")
+                let words = refused.failure.to_string().to_lowercase();
+                words.contains("impersonat")
                     || self
                         .server
                         .try_impersonation(user)
@@ -197,25 +183,24 @@ impl Sender<'_> {
     /// Tries a Job and, if that is admitted, its Pod.
     pub async fn job_and_pod(self, job: &Write, pod_timeout: Option<Duration>) -> JobAndPod {
         let (admitted, mut outcome) = self.impersonating(job).await;
-        let admitted = match admitted {
-            Ok(admitted) => Some(admitted.object),
-            Err(refused) if refused.cause == Cause::Withheld => None,
-            Err(_) => {
-                return JobAndPod {
-                    outcome,
-                    ..JobAndPod::default()
-                };
-            }
-        };
+        if cause_of(&admitted).is_some_and(|cause| *cause != Cause::Withheld) {
+            return JobAndPod {
+                job: None,
+                pod: None,
+                outcome,
+            };
+        }
+        let admitted = admitted.ok().map(|it| it.object);
         let pod = Write {
             timeout: pod_timeout,
             ..job_pod::of(job, admitted.as_ref().unwrap_or(&job.body))
         };
         let (pod, of_pod) = self.impersonating(&pod).await;
         outcome.absorb(of_pod);
+        let pod = pod.ok().map(|pod| pod.object);
         JobAndPod {
             job: admitted,
-            pod: pod.ok().map(|pod| pod.object),
+            pod: pod.filter(|pod| pod["spec"].is_object()),
             outcome,
         }
     }

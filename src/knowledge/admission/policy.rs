@@ -85,12 +85,14 @@ impl Case<'_> {
         Finding::blocker(code, outlook, message).about(self.policy.clone())
     }
 
-    fn binding(&self) -> Option<Object> {
-        let name = self.refusal.binding.as_ref()?;
-        Some(Object::global(
-            &format!("{}Binding", self.policy.kind),
-            name,
-        ))
+    fn edit_binding(&self) -> String {
+        let kind = format!("{}Binding", self.policy.kind);
+        let binding = self
+            .refusal
+            .binding
+            .as_ref()
+            .map(|it| Object::global(&kind, it));
+        binding.as_ref().unwrap_or(&self.policy).kubectl("edit")
     }
 
     fn denied(&self) -> Finding {
@@ -103,11 +105,7 @@ impl Case<'_> {
             "Exempt this request in the policy or its binding, or set the binding's \
              validationActions to Warn for the upgrade.",
         )
-        .command(
-            self.binding()
-                .unwrap_or(self.policy.clone())
-                .kubectl("edit"),
-        )
+        .command(self.edit_binding())
     }
 
     fn error(&self) -> Finding {
@@ -141,48 +139,32 @@ impl Case<'_> {
     }
 
     fn kind_stale(&self, kind: &ParamKind, served: Option<&Fact<APIResource>>) -> Finding {
-        let finding = |outlook| {
-            self.refuses(
-                Code::PolicyParamKindStale,
-                outlook,
-                &format!(" until this API server notices its paramKind {kind}"),
-            )
+        let (outlook, discovery) = match served {
+            Some(Fact::Unreadable(failure)) => (Unknown, format!("failed: {failure}")),
+            _ => (Transient, format!("lists {}.", kind.kind)),
+        };
+        let why = format!(" until this API server notices its paramKind {kind}");
+        self.refuses(Code::PolicyParamKindStale, outlook, &why)
+            .seen(format!("Discovery of {} {discovery}", kind.api_version))
             .remedy(
                 "Allow 30s for each API server after it starts; to avoid this, keep the \
                  upgrade's writes out of the policy's matchConstraints.",
             )
-        };
-        match served {
-            Some(Fact::Unreadable(failure)) => finding(Unknown).seen(format!(
-                "Discovery of {} failed: {failure}",
-                kind.api_version
-            )),
-            _ => finding(Transient).seen(format!(
-                "Discovery of {} lists {}.",
-                kind.api_version, kind.kind
-            )),
-        }
     }
 
     fn not_synced(&self, facts: &Facts) -> Finding {
-        let finding = |outlook| {
-            self.refuses(
-                Code::PolicyParamNotSynced,
-                outlook,
-                " until this API server has loaded its parameters",
-            )
+        let (outlook, evidence) = match &facts.params {
+            Some((params, unread @ Fact::Unreadable(_))) => (Unknown, unread.describe(params)),
+            Some(_) => (Transient, "The parameters can be read.".into()),
+            None => (Unknown, String::new()),
+        };
+        let why = " until this API server has loaded its parameters";
+        self.refuses(Code::PolicyParamNotSynced, outlook, why)
+            .seen(evidence)
             .remedy(
                 "If it lasts, make sure that the parameters can be listed; a conversion \
                  webhook that is down prevents it.",
             )
-        };
-        match &facts.params {
-            Some((params, unread @ Fact::Unreadable(_))) => {
-                finding(Unknown).seen(unread.describe(params))
-            }
-            Some(_) => finding(Transient).seen("The parameters can be read."),
-            None => finding(Unknown),
-        }
     }
 
     fn no_params(&self, kind: Option<&ParamKind>, facts: &Facts) -> Finding {
@@ -193,11 +175,7 @@ impl Case<'_> {
                 &format!(" because it finds no {params}"),
             )
             .remedy("Create the parameter, or set the binding's parameterNotFoundAction to Allow.")
-            .command(
-                self.binding()
-                    .unwrap_or(self.policy.clone())
-                    .kubectl("edit"),
-            )
+            .command(self.edit_binding())
         };
         let Some((params, fact)) = &facts.params else {
             return missing(Unknown, "parameter");

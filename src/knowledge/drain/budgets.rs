@@ -37,17 +37,10 @@ pub struct Facts<'a> {
 }
 
 pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
-    let Facts {
-        peers, replicas, ..
-    } = facts;
-    let more_to_come = replicas.found().is_some_and(|wanted| {
-        *wanted
-            > budget
-                .status
-                .expected_pods
-                .max(budget.status.desired_healthy)
-    });
+    let (peers, replicas) = (&facts.peers, &facts.replicas);
     let (object, status) = (budget.object(), &budget.status);
+    let known = status.expected_pods.max(status.desired_healthy);
+    let more_to_come = replicas.found().is_some_and(|wanted| *wanted > known);
     let is_alone = |postgres: &&Postgres| {
         peers
             .found()
@@ -119,15 +112,11 @@ pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
     } else {
         exhausted(budget, facts)
     };
-    let (healthy, desired, expected) = (
-        status.current_healthy,
-        status.desired_healthy,
-        status.expected_pods,
-    );
+    let (healthy, desired) = (status.current_healthy, status.desired_healthy);
     finding
         .seen(format!(
             "It wants {desired} of {} healthy, and has {healthy}.",
-            counted(expected, "Pod")
+            counted(status.expected_pods, "Pod")
         ))
         .about(object)
         .in_part(budget.part())

@@ -85,10 +85,8 @@ pub fn sort<'a>(pods: &[&'a Pod], obstacles: &Obstacles<'a>) -> Sorted<'a> {
         sorted.unasked_policies.extend(policies.map(str::to_owned));
         sorted.withheld.extend(pods);
     }
-    Sorted {
-        unasked: unasked.into_values().collect(),
-        ..sorted
-    }
+    sorted.unasked = unasked.into_values().collect();
+    sorted
 }
 
 impl<'a> Sorted<'a> {
@@ -119,14 +117,8 @@ impl<'a> Sorted<'a> {
 }
 
 fn policies_on<'a>(pod: &Pod, obstacles: &'a Obstacles) -> Option<Vec<&'a str>> {
-    let (all, request) = (
-        obstacles
-            .policies
-            .as_ref()?
-            .iter()
-            .flat_map(|list| list.iter()),
-        request(pod),
-    );
+    let all = obstacles.policies.as_ref()?.iter().flat_map(|it| it.iter());
+    let request = request(pod);
     // A mutation may label the Eviction, so an objectSelector is taken to hold.
     let may_match = |Policy { spec, .. }: &&Policy| {
         let scope = &spec.match_constraints;

@@ -95,11 +95,10 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
         return None;
     }
     let (trait_, setting, is_certain) = if is_daemon(pod) {
-        (!flags.ignore_daemon_sets).then_some((
-            "belongs to a DaemonSet",
-            "ignoreDaemonSets",
-            true,
-        ))?
+        if flags.ignore_daemon_sets {
+            return None;
+        }
+        ("belongs to a DaemonSet", "ignoreDaemonSets", true)
     } else if pod.spec.has_empty_dir && !flags.delete_empty_dirs {
         ("keeps data in an emptyDir", "deleteEmptydirData", true)
     } else if flags.force {
@@ -107,13 +106,9 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
     } else if pod.controller().is_none() {
         ("has no controller to replace it", "force", true)
     } else {
-        daemon_set(pod).map(|_| {
-            (
-                "belongs to a DaemonSet of another API group",
-                "force",
-                false,
-            )
-        })?
+        daemon_set(pod)?;
+        let trait_ = "belongs to a DaemonSet of another API group";
+        (trait_, "force", false)
     };
     let message = format!(
         "kubectl will refuse to drain {}, because {} {trait_}.",

@@ -46,23 +46,16 @@ pub fn as_eviction(finding: Finding, refused: &Refused, standstill: Option<&Find
         };
     }
     if let Some(operator) = denied_on_purpose(refused) {
-        finding.demote(
-            Harmless,
-            &format!(
-                "{} denies evictions on purpose, and gives way {}",
-                operator.name, operator.gives_way
-            ),
-        );
+        let (name, gives_way) = (operator.name, operator.gives_way);
+        let reason = format!("{name} denies evictions on purpose, and gives way {gives_way}");
         let remedy = format!(
-            "Nothing need be done while {} is healthy, and the drain has time and retries for it.",
-            operator.name
+            "Nothing need be done while {name} is healthy, and the drain has time and retries for it."
         );
-        return Finding {
-            outlook: Transient,
-            routine: true,
-            ..finding
-        }
-        .remedy(remedy);
+        finding.outlook = Transient;
+        return finding
+            .demoted(Harmless, &reason)
+            .routine_if(true)
+            .remedy(remedy);
     }
     // With 429 a webhook asks kubectl to try again, and kubectl does.
     if matches!(refused.cause, Cause::WebhookDenied { .. }) && refused.failure.status() == Some(429)
@@ -131,17 +124,10 @@ impl Removal<'_> {
                     .as_deref()
                     .is_some_and(|other| !nodes.contains(other))
         };
+        let endpoints = self.backends.endpoints().unwrap_or_default();
         match (&self.pods, &self.replicas) {
             _ if newest.is_some() => Outlook::after(newest),
-            _ if self
-                .backends
-                .endpoints()
-                .unwrap_or_default()
-                .iter()
-                .any(is_joining) =>
-            {
-                Transient
-            }
+            _ if endpoints.iter().any(is_joining) => Transient,
             (Fact::Unreadable(_), _) | (_, Fact::Unreadable(_)) => Unknown,
             (_, Fact::Found(wanted)) if *wanted > living().count() => Unknown,
             _ => Permanent,
@@ -155,12 +141,7 @@ pub fn removed(
     namespaces: &Namespaces,
     now: Timestamp,
 ) -> Finding {
-    let Removal {
-        webhook,
-        backends,
-        lost,
-        ..
-    } = removal;
+    let (webhook, backends, lost) = (removal.webhook, removal.backends, removal.lost);
     let gates_itself = lost
         .iter()
         .any(|pod| gates_own_pod(webhook, &backends.name, &pod.metadata.labels, namespaces));

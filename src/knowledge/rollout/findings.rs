@@ -33,14 +33,10 @@ impl Story<'_> {
     pub fn hangs(&self) -> Vec<Finding> {
         let risks = self.forecast.risks.iter();
         let played = risks
+            .clone()
             .filter(|risk| !self.stays_used_up(risk))
             .map(|risk| self.hang(risk));
-        let is_unplayed = |id: &usize| {
-            self.forecast
-                .risks
-                .iter()
-                .all(|risk| risk.hang.budget != *id)
-        };
+        let is_unplayed = |id: &usize| risks.clone().all(|risk| risk.hang.budget != *id);
         let drained = self.drained();
         let unplayed = (0..self.world.budgets.len()).filter(is_unplayed);
         let all = played.chain(unplayed.filter_map(|budget| {
@@ -101,15 +97,6 @@ impl Story<'_> {
         some_of(nodes.iter().map(|node| &self.world.nodes[*node].name), 4)
     }
 
-    fn doubt(&self, budget: usize) -> Option<&String> {
-        let budget = &self.world.budgets[budget];
-        let mut pods = budget.pods.iter().filter(|pod| self.order.removes[**pod]);
-        budget
-            .doubt
-            .as_ref()
-            .or(pods.find_map(|pod| self.world.pods[*pod].doubt.as_ref()))
-    }
-
     fn hang(&self, risk: &Risk) -> Finding {
         let (world, hang) = (self.world, &risk.hang);
         let (budget, (held, node)) = (&world.budgets[hang.budget], hang.held);
@@ -160,11 +147,7 @@ impl Story<'_> {
             owner(&world.pods[held]).name,
             world.nodes[node].name,
         );
-        let code = if refusal.is_some() {
-            Code::ReplacementRefused
-        } else {
-            Code::RolloutDeadlock
-        };
+        let code = refusal.map_or(Code::RolloutDeadlock, |_| Code::ReplacementRefused);
         let wanted = down
             .filter(|(down, _)| !down.is_gone)
             .and_then(|(_, pod)| pod.traits.needs.as_ref());
@@ -172,12 +155,10 @@ impl Story<'_> {
             .iter()
             .flat_map(|it| &world.sets[it.selected].members);
         let may_heal = budget.is_managed || candidates.any(|node| world.nodes[*node].is_troubled);
-        let outlook = refusal.map_or(Permanent, |it| it.outlook);
-        let outlook = if may_heal {
-            outlook.unproven()
-        } else {
-            outlook
-        };
+        let mut outlook = refusal.map_or(Permanent, |it| it.outlook);
+        if may_heal {
+            outlook = outlook.unproven();
+        }
         let finding = match is_certain {
             true => Finding::blocker(code, outlook, message)
                 .seen("That is so whatever the scheduler chooses."),
@@ -192,19 +173,14 @@ impl Story<'_> {
         match refusal {
             Some(refusal) => with_cure(finding.seen(&refusal.message), refusal),
             None if !cordons.is_empty() => {
-                let names = cordons.iter().map(|it| quote(&world.nodes[*it].name));
+                let names = Vec::from_iter(cordons.iter().map(|it| quote(&world.nodes[*it].name)));
+                let uncordon = format!(
+                    "Uncordon {}, which a stopped upgrade may have left so",
+                    self.names(cordons)
+                );
                 finding
-                    .remedy(or_else(
-                        &format!(
-                            "Uncordon {}, which a stopped upgrade may have left so",
-                            self.names(cordons)
-                        ),
-                        &self.cure(risk),
-                    ))
-                    .command(format!(
-                        "kubectl uncordon {}",
-                        Vec::from_iter(names).join(" ")
-                    ))
+                    .remedy(or_else(&uncordon, &self.cure(risk)))
+                    .command(format!("kubectl uncordon {}", names.join(" ")))
             }
             None => finding
                 .seen(self.other_cordons(risk).unwrap_or_default())
@@ -227,7 +203,8 @@ impl Story<'_> {
     }
 
     fn uncertainty(&self, risk: &Risk) -> &str {
-        match self.doubt(risk.hang.budget) {
+        let is_unsettled = |pod: &Pod| pod.is_fleeting || pod.home.is_none();
+        match self.world.doubt(risk.hang.budget, &self.order.removes) {
             Some(doubt) => doubt,
             None if risk.is_proven => "an autoscaler may add a node",
             None if !self.order.is_fixed && self.order.widest() > 1 => {
@@ -242,12 +219,7 @@ impl Story<'_> {
             None if self.world.budgets[risk.hang.budget].slack > 0 => {
                 "its Pods that are not ready may come to be"
             }
-            None if self
-                .world
-                .pods
-                .iter()
-                .any(|it| it.is_fleeting || it.home.is_none()) =>
-            {
+            None if self.world.pods.iter().any(is_unsettled) => {
                 "Pods may end or stay pending, and the scheduler has choices, more than could be tried"
             }
             None => "the scheduler has more choices than could be tried",
@@ -255,15 +227,9 @@ impl Story<'_> {
     }
 
     fn cure(&self, risk: &Risk) -> String {
-        let (safe, node) = (
-            self.forecast.largest_safe_serial,
-            &self.world.nodes[risk.hang.held.1].name,
-        );
-        let option = if self.plan.is_some() {
-            "the Plan's concurrency"
-        } else {
-            "serial"
-        };
+        let safe = self.forecast.largest_safe_serial;
+        let node = &self.world.nodes[risk.hang.held.1].name;
+        let option = self.plan.map_or("serial", |_| "the Plan's concurrency");
         let wider = format!(
             "let the budget spare {}",
             counted(risk.lacks.unsigned_abs(), "more Pod")
@@ -322,7 +288,8 @@ impl Story<'_> {
         let spare = budget.spare.or(budget.doubt.as_ref().map(|_| 1))?;
         let spent: Vec<_> = budget.pods.iter().filter(spends).collect();
         let lacks = usize::try_from(spent.len() as isize - spare).ok();
-        let doubt = self.doubt(id).or(budget.omen.as_ref());
+        let doubt = self.world.doubt(id, &self.order.removes);
+        let doubt = doubt.or(budget.omen.as_ref());
         let (doubt, lacks) = doubt.zip(lacks.filter(|it| *it > 0))?;
         let fits = |batch: &Vec<NodeId>| {
             let homes = spent.iter().filter_map(|pod| self.world.pods[**pod].home);

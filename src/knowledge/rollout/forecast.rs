@@ -128,10 +128,7 @@ pub fn forecast(
         plays: (PODS_IN_ALL_PLAYS / rivals / moved.max(1)).clamp(PLAYS.0, PLAYS.1),
         deadline,
     };
-    let play = |number| forecaster.play(number, &order.workers, &order.serial, true);
-    let mut plays = (0..forecaster.plays)
-        .map(play)
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut plays = forecaster.play_all()?;
     let mut risks = risks(&plays);
     forecaster.prove(&drains, &plays, &mut risks)?;
     let largest_safe_serial = forecaster.largest_safe_serial(risks.is_empty())?;
@@ -226,6 +223,12 @@ impl Forecaster<'_> {
         Ok(play)
     }
 
+    /// Of the order as it is given, and each to its end.
+    fn play_all(&self) -> Result<Vec<Play>, OutOfTime> {
+        let play = |number| self.play(number, &self.order.workers, &self.order.serial, true);
+        (0..self.plays).map(play).collect()
+    }
+
     /// Its time, if no play hangs.
     fn try_out(
         &self,
@@ -245,9 +248,7 @@ impl Forecaster<'_> {
     /// Among a few workers every lower count is safe too. Among many it is found by bisection, and
     /// a lower one, which makes other batches, is not bound to be.
     fn largest_safe_serial(&self, is_safe_as_given: bool) -> Result<usize, OutOfTime> {
-        let Order {
-            workers, serial, ..
-        } = self.order;
+        let (workers, serial) = (&self.order.workers, &self.order.serial);
         let (mut safe, mut unsafe_) = (0, workers.len().max(1) + 1);
         // Full nodes make slow plays, so a count from 64 on is found to within a quarter.
         while safe + 1 + safe / 64 * 16 < unsafe_ {
@@ -275,13 +276,8 @@ impl Forecaster<'_> {
     }
 
     fn cure_by_order(&self, node: NodeId) -> Result<Option<bool>, OutOfTime> {
-        let Order {
-            workers,
-            serial,
-            is_fixed,
-            ..
-        } = self.order;
-        for first in [false, true].into_iter().filter(|_| *is_fixed) {
+        let (workers, serial) = (&self.order.workers, &self.order.serial);
+        for first in [false, true].into_iter().filter(|_| self.order.is_fixed) {
             let mut moved = workers.clone();
             moved.sort_by_key(|it| (*it == Some(node)) != first);
             if moved != *workers && self.try_out(&moved, serial)?.is_some() {
@@ -293,11 +289,7 @@ impl Forecaster<'_> {
 
     /// One node if that is enough, since another may be cordoned on purpose; otherwise all.
     fn cure_by_uncordon(&self, found: &mut [Risk]) -> Result<(), OutOfTime> {
-        let Order {
-            workers, serial, ..
-        } = self.order;
-        let all = (0..self.start.cordoned.len()).filter(|it| self.start.cordoned[*it]);
-        let all = Vec::from_iter(all);
+        let all = self.start.cordoned_nodes();
         let singles = all.chunks(1).take(MOST_SUSPECTS);
         for nodes in singles.chain((all.len() > 1).then_some(&all[..])) {
             if found.iter().all(|it| !it.cured_by_uncordon.is_empty()) {
@@ -305,8 +297,7 @@ impl Forecaster<'_> {
             }
             let mut freed = self.clone();
             freed.start.cordon(nodes, false);
-            let plays = (0..self.plays).map(|number| freed.play(number, workers, serial, true));
-            let left = risks(&plays.collect::<Result<Vec<_>, _>>()?);
+            let left = risks(&freed.play_all()?);
             for risk in found
                 .iter_mut()
                 .filter(|it| it.cured_by_uncordon.is_empty())
@@ -348,23 +339,15 @@ impl Forecaster<'_> {
             Verdict::NotKnown
         };
         let alone = order.drains(&order.workers, &[]);
-        let is_certain = |budget: BudgetId| {
-            let budget = &world.budgets[budget];
-            let mut pods = budget.pods.iter().filter(|pod| drains.removes[**pod]);
-            budget.doubt.is_none() && pods.all(|pod| world.pods[*pod].doubt.is_none())
-        };
+        let counted = if order.is_fixed { drains } else { &alone };
+        let is_certain = |budget| world.doubt(budget, drains.removes).is_none();
         for risk in risks
             .iter_mut()
             .filter(|risk| risk.plays == plays.len() && is_certain(risk.hang.budget))
         {
             let budget = risk.hang.budget;
             let is_counted = preempted().all(|pod| world.pods[*pod].traits.budget != Some(budget))
-                && proof::by_counting(
-                    world,
-                    if order.is_fixed { drains } else { &alone },
-                    budget,
-                    order.is_fixed,
-                );
+                && proof::by_counting(world, counted, budget, order.is_fixed);
             risk.is_proven = is_counted
                 || (can_search
                     && whole != Verdict::MayFinish
@@ -376,10 +359,9 @@ impl Forecaster<'_> {
                 .iter()
                 .all(|risk| is_certain(risk.hang.budget) && !risk.is_proven)
         {
-            let first = risks
-                .iter_mut()
-                .find(|risk| risk.hang.budget == plays[0].hangs[0].budget);
-            first.into_iter().for_each(|risk| risk.is_proven = true);
+            for risk in risks {
+                risk.is_proven = risk.hang.budget == plays[0].hangs[0].budget;
+            }
         }
         Ok(())
     }

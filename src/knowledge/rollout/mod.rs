@@ -21,12 +21,11 @@ mod tests;
 mod timing;
 mod world;
 
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
 use self::{
     findings::Story,
     forecast::{Order, forecast},
-    reads::Survey,
 };
 use super::{Context, drain::Flags};
 use crate::{
@@ -75,13 +74,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
             orders.push(order);
         }
     }
-    let Survey {
-        world,
-        pods,
-        replacements,
-        mut held,
-        ..
-    } = survey;
+    let (world, mut held) = (survey.world, survey.held);
     let deadline = context.servers[0].deadline.into_std();
     // On this thread it would hold up the other checks' requests, and they would seem slow.
     let played = tokio::task::spawn_blocking(move || {
@@ -99,14 +92,14 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         .iter()
         .flat_map(|it| &it.risks)
         .any(|risk| risk.is_proven);
-    let has_autoscaler =
-        is_proven && reads::has_autoscaler(context.snapshot, nodes, &pods, &mut outcome).await;
+    let has_autoscaler = is_proven
+        && reads::has_autoscaler(context.snapshot, nodes, &survey.pods, &mut outcome).await;
     for ((roll, order), forecast) in to_play.iter().zip(&orders).zip(&forecasts) {
         let story = Story {
             world: &world,
             order,
             forecast,
-            replacements: &replacements,
+            replacements: &survey.replacements,
             plan: roll.plan.as_ref(),
             has_autoscaler,
         };
@@ -151,11 +144,7 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
 }
 
 fn order(roll: &Roll, nodes: &[Rc<Node>], pods: &[Rc<Pod>]) -> Order {
-    let ids: HashMap<_, _> = nodes
-        .iter()
-        .enumerate()
-        .map(|(id, node)| (node.name(), id))
-        .collect();
+    let ids = survey::node_ids(nodes);
     let places = roll.nodes.iter().map(|name| ids.get((*name)?).copied());
     let goes_first = |node: &Option<usize>| {
         roll.plan.is_none() && node.is_some_and(|it| nodes[it].is_control_plane())

@@ -109,10 +109,7 @@ fn refusals(state: &mut State, nodes: Vec<NodeId>) -> BTreeMap<NodeId, Refusal> 
     let refused = |node| Some((node, filter.refusal(node)?));
     let mut refused: BTreeMap<_, _> = nodes.into_iter().filter_map(refused).collect();
     let others = Others::new(state, NEW, needs);
-    refused.retain(|&node, _| {
-        let outranked = preemption::outranked(state, NEW, node);
-        outranked.is_empty() || preemption::victims(state, NEW, node, outranked, &others).is_none()
-    });
+    refused.retain(|node, _| !preemption::helps(state, NEW, *node, &others));
     refused
 }
 

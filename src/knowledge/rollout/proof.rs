@@ -143,16 +143,15 @@ impl<'a> Search<'a> {
             }
         }
         let is_whole = budget.is_none();
-        match (Self {
+        let search = Self {
             state,
             drains,
             movers,
             is_whole,
             work_left,
             deadline,
-        })
-        .through_all_batches()
-        {
+        };
+        match search.through_all_batches() {
             Ok(verdict) | Err(Stop::Because(verdict)) => Ok(verdict),
             Err(Stop::OutOfTime) => Err(OutOfTime),
         }

@@ -84,16 +84,9 @@ pub async fn try_all<'a>(
     let is_given_up = Cell::new(false);
     let tried = each(samples.into_iter().map(async |(object, pod)| {
         if is_given_up.get() {
-            return (
-                object,
-                (
-                    Rc::default(),
-                    Outcome::unjudged(
-                        "the remaining replacements were not tried",
-                        "admission is too slow to refuse each",
-                    ),
-                ),
-            );
+            let what = "the remaining replacements were not tried";
+            let gap = Outcome::unjudged(what, "admission is too slow to refuse each");
+            return ((object, Rc::default()), gap);
         }
         let started = Instant::now();
         // Plans ask the same.
@@ -104,13 +97,11 @@ pub async fn try_all<'a>(
         if replacement.refusal.is_some() && started.elapsed() > TOO_SLOW {
             is_given_up.set(true);
         }
-        (object, (replacement, outcome))
+        ((object, replacement), outcome)
     }));
-    let keep = |(object, (replacement, of_one))| {
-        outcome.absorb(of_one);
-        (object, replacement)
-    };
-    Replacements(tried.await.into_iter().map(keep).collect())
+    let (all, said): (_, Outcome) = tried.await.into_iter().unzip();
+    outcome.absorb(said);
+    Replacements(all)
 }
 
 async fn try_one(sender: Sender<'_>, pod: &Pod, object: &Object) -> (Rc<Replacement>, Outcome) {

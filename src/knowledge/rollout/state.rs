@@ -77,6 +77,10 @@ impl<'a> State<'a> {
         }
     }
 
+    pub fn cordoned_nodes(&self) -> Vec<NodeId> {
+        Vec::from_iter((0..self.cordoned.len()).filter(|it| self.cordoned[*it]))
+    }
+
     pub fn cordon(&mut self, nodes: &[NodeId], is_cordoned: bool) {
         nodes
             .iter()

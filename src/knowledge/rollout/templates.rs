@@ -146,19 +146,10 @@ impl Controller {
         let labels = &mut pod["metadata"]["labels"];
         labels[IDENTITY[0]] = json!(name);
         labels[IDENTITY[1]] = json!(ordinal.to_string());
-        labels[REVISION] = json!(
-            sibling
-                .metadata
-                .labels
-                .get(REVISION)
-                .map_or("", String::as_str)
-        );
-        let claims = || {
-            self.spec
-                .volume_claim_templates
-                .iter()
-                .map(|it| &it.metadata.name)
-        };
+        let revision = sibling.metadata.labels.get(REVISION);
+        labels[REVISION] = json!(revision.map_or("", String::as_str));
+        let templates = &self.spec.volume_claim_templates;
+        let claims = || templates.iter().map(|it| &it.metadata.name);
         let own = pod["spec"]["volumes"].as_array().into_iter().flatten();
         let own = own
             .filter(|volume| !claims().any(|claim| volume["name"] == **claim))
@@ -175,16 +166,9 @@ impl Controller {
 /// are those of the refusal. One that is only full has room once the old Pod's share is back.
 pub fn overdraft(words: &str, old: &PodSpec) -> usize {
     let amounts = |title: &str| -> Amounts {
-        let list = words
-            .rsplit_once(title)
-            .unwrap_or_default()
-            .1
-            .split_whitespace()
-            .next();
-        let entries = list
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|entry| entry.split_once('='));
+        let (_, rest) = words.rsplit_once(title).unwrap_or_default();
+        let list = rest.split_whitespace().next().unwrap_or_default();
+        let entries = list.split(',').filter_map(|entry| entry.split_once('='));
         let entries = entries.map(|(name, amount)| (name.trim_start_matches("requests."), amount));
         Amounts::deserialize(Value::from_iter(entries)).unwrap_or_default()
     };

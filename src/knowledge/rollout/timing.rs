@@ -41,6 +41,7 @@ pub struct Timing {
 }
 
 /// What is known of a batch before it is played.
+#[derive(Default)]
 pub struct BatchTime {
     least: f64,
     last_wave: f64,
@@ -74,15 +75,9 @@ impl Timing {
 
     pub fn of_batch(&self, state: &State, leaving: &[(PodId, NodeId)]) -> BatchTime {
         let world = state.world;
-        let mut time = BatchTime {
-            least: 0.0,
-            last_wave: 0.0,
-            wait: 0.0,
-        };
-        let (mut on_node, mut surely) = (
-            BTreeMap::<NodeId, f64>::new(),
-            BTreeMap::<BudgetId, isize>::new(),
-        );
+        let mut time = BatchTime::default();
+        let mut on_node = BTreeMap::<NodeId, f64>::new();
+        let mut surely = BTreeMap::<BudgetId, isize>::new();
         for &(id, node) in leaving {
             let pod = &world.pods[id];
             let grace = self.grace_period.unwrap_or(pod.grace_period).as_secs_f64();

@@ -179,6 +179,14 @@ impl World {
         self.pods[pod].traits.needs.as_ref()
     }
 
+    /// Why a budget, or a Pod of it that a drain `removes`, may not behave as simulated.
+    pub fn doubt(&self, budget: BudgetId, removes: &[bool]) -> Option<&String> {
+        let budget = &self.budgets[budget];
+        let pods = budget.pods.iter().filter(|pod| removes[**pod]);
+        let of_pods = pods.flat_map(|pod| &self.pods[*pod].doubt);
+        budget.doubt.iter().chain(of_pods).next()
+    }
+
     pub fn domain(&self, term: TermId, node: NodeId) -> Option<usize> {
         self.domains[self.terms[term].key][node]
     }

@@ -43,30 +43,30 @@ pub fn kubelet(root: &Root, outcome: &mut Outcome) -> Kubelet {
         strays,
         configs: vec![],
     };
-    let main = kubelet
-        .path("config")
-        .inspect(|path| root.require(path, "--config"));
+    let main = named_path(root, &kubelet, "config");
     let usual = [KUBESPRAY_CONFIG, KUBEADM_CONFIG]
         .into_iter()
         .find(|path| is_guessed && root.has(path));
-    let folder = kubelet
-        .path("config-dir")
-        .inspect(|path| root.require(path, "--config-dir"));
+    let folder = named_path(root, &kubelet, "config-dir");
     let drop_ins = folder
         .iter()
         .flat_map(|folder| root.walk(folder))
         .map(|(path, _)| path);
     let drop_ins = drop_ins.filter(|path| is_conf(path) && !root.is_folder(path));
-    for path in main
-        .or(usual.map(PathBuf::from))
-        .into_iter()
-        .chain(drop_ins)
-    {
-        kubelet
-            .configs
-            .extend(config(root, &path).map(|config| (path.into(), config)));
+    let main = main.or(usual.map(PathBuf::from));
+    for path in main.into_iter().chain(drop_ins) {
+        if let Some(config) = config(root, &path) {
+            kubelet.configs.push((path.into(), config));
+        }
     }
     kubelet
+}
+
+/// The path that a flag gives. If nothing is there, that is a gap.
+pub fn named_path(root: &Root, kubelet: &Kubelet, flag: &str) -> Option<PathBuf> {
+    let path = kubelet.path(flag)?;
+    root.require(&path, &format!("--{flag}"));
+    Some(path)
 }
 
 fn is_conf(path: &Path) -> bool {

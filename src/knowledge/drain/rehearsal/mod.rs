@@ -181,11 +181,8 @@ fn stuck<'a>(
 
 /// For the Pods of one node.
 fn crowded(pods: &[&Pod], all: &Budgets) -> Vec<Finding> {
-    let namespaces: BTreeSet<_> = pods.iter().map(|pod| &pod.metadata.namespace).collect();
-    let nearby = namespaces
+    let nearby = namespaces_of(pods)
         .into_iter()
-        .flat_map(|namespace| all.within(namespace));
-    nearby
-        .filter_map(|budget| budgets::crowded(budget, pods))
-        .collect()
+        .flat_map(|it| all.within(it));
+    Vec::from_iter(nearby.filter_map(|it| budgets::crowded(it, pods)))
 }

@@ -16,32 +16,20 @@ pub struct Domains {
     wanted: Vec<(TermId, Option<Vec<usize>>)>,
 }
 
-fn holding<'a>(state: &State, term: TermId, pods: impl Iterator<Item = &'a PodId>) -> Vec<usize> {
+fn holding(state: &State, term: TermId, pods: &[PodId], counts: impl Fn(&&PodId) -> bool) -> Held {
     let domain = |pod: &PodId| state.world.domain(term, state.node(*pod)?);
-    let mut domains: Vec<_> = pods.filter_map(domain).collect();
+    let mut domains: Vec<_> = pods.iter().filter(counts).filter_map(domain).collect();
     domains.sort_unstable();
-    domains
+    (term, domains)
 }
 
 impl Domains {
     pub fn new(state: &State, pod: PodId, needs: &Needs) -> Self {
         let world = state.world;
-        let of_own = |&term: &TermId| {
-            (
-                term,
-                holding(state, term, world.terms[term].selected.iter()),
-            )
-        };
+        let of_own = |&term: &TermId| holding(state, term, &world.terms[term].selected, |_| true);
         let of_others = |&term: &TermId| {
             let carries = |pod: &&PodId| state.footprint(**pod).anti_affinity.contains(&term);
-            (
-                term,
-                holding(
-                    state,
-                    term,
-                    world.terms[term].carriers.iter().filter(carries),
-                ),
-            )
+            holding(state, term, &world.terms[term].carriers, carries)
         };
         // Replicas that keep apart bar just the domains that the Pod avoids anyway.
         let is_mutual = |term: &TermId| {
@@ -53,16 +41,10 @@ impl Domains {
             let selected_by = &world.pods[**pod].traits.selected_by;
             needs.affinity.iter().all(|term| selected_by.contains(term))
         };
-        let near = |&term: &TermId| {
-            holding(
-                state,
-                term,
-                world.terms[term].selected.iter().filter(matches_all),
-            )
-        };
+        let near = |&term: &TermId| holding(state, term, &world.terms[term].selected, matches_all);
         let near: Vec<_> = needs.affinity.iter().map(near).collect();
-        let is_the_first = near.iter().all(Vec::is_empty) && matches_all(&&pod);
-        let wanted = needs.affinity.iter().zip(near);
+        let is_the_first = near.iter().all(|(_, it)| it.is_empty()) && matches_all(&&pod);
+        let wanted = near.into_iter();
         Self {
             avoided: needs.footprint.anti_affinity.iter().map(of_own).collect(),
             barred: world.pods[pod]
@@ -73,7 +55,7 @@ impl Domains {
                 .map(of_others)
                 .collect(),
             wanted: wanted
-                .map(|(&term, near)| (term, (!is_the_first && !state.waived[term]).then_some(near)))
+                .map(|(term, near)| (term, (!is_the_first && !state.waived[term]).then_some(near)))
                 .collect(),
         }
     }

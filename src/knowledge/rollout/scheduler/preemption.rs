@@ -5,18 +5,13 @@ use std::cmp::Reverse;
 use super::{Others, nodes, ports, resources};
 use crate::knowledge::rollout::{
     state::State,
-    world::{NodeId, PodId},
+    world::{Needs, NodeId, PodId},
 };
 
 /// The Pods that it may remove from that node.
 pub fn outranked(state: &State, pod: PodId, node: NodeId) -> Vec<PodId> {
-    let may_try = |needs: &&_| nodes::refusal(state, needs, node).is_none();
-    let Some(needs) = state
-        .world
-        .needs(pod)
-        .filter(may_try)
-        .filter(|it| it.may_preempt)
-    else {
+    let may_try = |it: &&Needs| it.may_preempt && nodes::refusal(state, it, node).is_none();
+    let Some(needs) = state.world.needs(pod).filter(may_try) else {
         return vec![];
     };
     let is_lower = |other: &PodId| {
@@ -29,6 +24,12 @@ pub fn outranked(state: &State, pod: PodId, node: NodeId) -> Vec<PodId> {
         .copied()
         .filter(is_lower)
         .collect()
+}
+
+/// Whether it could take a place on that node from Pods that it outranks.
+pub fn helps(state: &mut State, pod: PodId, node: NodeId, others: &Others) -> bool {
+    let outranked = outranked(state, pod, node);
+    !outranked.is_empty() && victims(state, pod, node, outranked, others).is_some()
 }
 
 /// Those of `outranked` that must go for the Pod to fit; None if not even all would do. Among

@@ -17,7 +17,7 @@ pub use self::unmade::unmade;
 use self::{rules::Rules, volumes::Volumes};
 use super::{
     replacements::{self, Replacements},
-    world::{self, PodId, Traits, World},
+    world::{self, NodeId, PodId, Traits, World},
 };
 use crate::model::{Budgets, Labels, Namespaces, Node, Object, Pod};
 
@@ -74,24 +74,21 @@ impl<'a> Index<'a> {
     }
 }
 
+pub fn node_ids(nodes: &[Rc<Node>]) -> HashMap<&str, NodeId> {
+    nodes.iter().map(|it| it.name()).zip(0..).collect()
+}
+
 pub fn world(stored: &Stored) -> World {
     let index = Index::of(stored.pods);
     let mut rules = Rules::new(stored, &index);
-    let homes: HashMap<_, _> = stored
-        .nodes
-        .iter()
-        .enumerate()
-        .map(|(id, it)| (it.metadata.name.as_str(), id))
-        .collect();
+    let homes = node_ids(stored.nodes);
     let (shared, (follows, gaps)) = (stored.volumes.shared(stored.pods), in_order(stored));
     let pod = |id: PodId| {
         let pod = stored.pods[id];
         let replacement = stored.replacements.of(pod);
         let spec = replacement.and_then(|it| it.admitted.as_ref());
-        let (is_owned, home) = (
-            !pod.metadata.owner_references.is_empty(),
-            homes.get(pod.node()).copied(),
-        );
+        let is_owned = !pod.metadata.owner_references.is_empty();
+        let home = homes.get(pod.node()).copied();
         let is_seen_again = stored.movable[id] || pod.node().is_empty();
         let is_refused = replacement.is_some_and(|it| it.refusal.is_some());
         world::Pod {
@@ -146,19 +143,10 @@ pub fn world(stored: &Stored) -> World {
         world.budgets.push(budget);
     }
     let mut known = HashMap::new();
-    let class = |traits| {
+    for pod in &mut world.pods {
         let next = known.len();
-        *known.entry(traits).or_insert(next)
-    };
-    let classes: Vec<_> = world
-        .pods
-        .iter()
-        .map(|pod| &pod.traits)
-        .map(class)
-        .collect();
-    (world.pods.iter_mut())
-        .zip(classes)
-        .for_each(|(pod, class)| pod.class = class);
+        pod.class = *known.entry(&pod.traits).or_insert(next);
+    }
     world
 }
 

@@ -41,7 +41,7 @@ fn place(state: &State, pod: PodId) -> Option<NodeId> {
 
 /// Those that would have a place after the uncordon: as the nodes are, or once they are drained.
 fn returning(stored: &Stored, mut state: State, mut waiting: Vec<PodId>) -> Vec<(PodId, NodeId)> {
-    let cordoned = Vec::from_iter((0..state.cordoned.len()).filter(|it| state.cordoned[*it]));
+    let cordoned = state.cordoned_nodes();
     state.cordon(&cordoned, false);
     let mut placed = each_alone(state.clone(), &mut waiting, &cordoned);
     let residents = cordoned.iter().flat_map(|node| state.residents(*node));
@@ -78,8 +78,6 @@ fn each_alone(
 
 fn by_preemption(state: &mut State, pod: PodId, nodes: &[NodeId]) -> Option<NodeId> {
     let others = Others::new(state, pod, state.world.needs(pod)?);
-    nodes.iter().copied().find(|&node| {
-        let outranked = preemption::outranked(state, pod, node);
-        !outranked.is_empty() && preemption::victims(state, pod, node, outranked, &others).is_some()
-    })
+    let mut nodes = nodes.iter().copied();
+    nodes.find(|node| preemption::helps(state, pod, *node, &others))
 }

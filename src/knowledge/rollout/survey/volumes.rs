@@ -92,13 +92,8 @@ impl<'a> FromIterator<&'a Volume> for Volumes {
                 places,
                 is_for_one_node: !spec.access_modes.iter().any(|mode| mode.ends_with("Many")),
             };
-            (
-                (
-                    spec.claim_ref.namespace.clone(),
-                    spec.claim_ref.name.clone(),
-                ),
-                reach,
-            )
+            let claim = &spec.claim_ref;
+            ((claim.namespace.clone(), claim.name.clone()), reach)
         };
         Self(bound.map(entry).collect())
     }
