@@ -35,6 +35,9 @@ pub const ANSWER_BYTES: usize = 64 * MIB;
 /// Levels of nesting in YAML, about as many as the JSON parser allows.
 pub const NESTING: usize = 128;
 
+/// A thread's stack: as much as the main thread has, for YAML nested to the limit.
+pub const STACK_BYTES: usize = 8 * MIB;
+
 /// Keys, values and collections in one YAML or JSON text, and in all probes, with aliases expanded.
 pub const YAML_NODES: usize = 500_000;
 

@@ -18,7 +18,7 @@ use self::progress::Display;
 use crate::{
     output,
     render::{Document, Format, screen::Screen, terminal},
-    report::{Report, Verdict},
+    report::{Progress, Report, Verdict},
     run,
     settings::Settings,
 };
@@ -48,15 +48,12 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
         Err(error) if error.use_stderr() => flags::without_values(error).exit(),
         Err(help) => return output::print(help.to_string(), ExitCode::SUCCESS),
     };
-    let mut script = Vec::new();
-    match matches.subcommand() {
-        Some(("check", flags)) => return check(flags),
-        Some((_, flags)) => {
-            if let Some(shell) = flags.get_one::<Shell>("shell") {
-                clap_complete::generate(*shell, &mut flags::command(PROGRAM), PROGRAM, &mut script);
-            }
-        }
-        None => {}
+    if let Some(flags) = matches.subcommand_matches("check") {
+        return check(flags);
+    }
+    let (mut script, completions) = (Vec::new(), matches.subcommand_matches("completions"));
+    if let Some(shell) = completions.and_then(|it| it.get_one::<Shell>("shell")) {
+        clap_complete::generate(*shell, &mut flags::command(PROGRAM), PROGRAM, &mut script);
     }
     output::print(script, ExitCode::SUCCESS)
 }
@@ -103,24 +100,15 @@ fn wait(flags: &ArgMatches, output: Output) -> Report {
     let screen = Screen::of(&io::stderr());
     let mut display =
         (screen.width.is_some() || output == Output::Text).then(|| Display::new(timeout));
-    let report = run::supervise(
-        start,
-        timeout,
-        || flags::settings(options),
-        |elapsed, progress| {
-            if let Some(display) = &mut display {
-                let _ = write!(
-                    io::stderr(),
-                    "{}",
-                    display.update(elapsed, progress, Screen::of(&io::stderr()))
-                );
-            }
-        },
-    );
-    let _ = write!(
-        io::stderr(),
-        "{}",
-        display.as_mut().map(Display::erase).unwrap_or_default()
-    );
+    let watch = |elapsed, progress: &Progress| {
+        if let Some(display) = &mut display {
+            let text = display.update(elapsed, progress, Screen::of(&io::stderr()));
+            let _ = write!(io::stderr(), "{text}");
+        }
+    };
+    let report = run::supervise(start, timeout, || flags::settings(options), watch);
+    if let Some(display) = &mut display {
+        let _ = write!(io::stderr(), "{}", display.erase());
+    }
     report
 }

@@ -4,7 +4,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
-    model::Object,
+    findings::Finding,
     render::screen::{Screen, Style},
     report::Progress,
     text::{printable_line, span},
@@ -75,21 +75,12 @@ impl Display {
             ),
         )];
         let blockers = |url: Option<&String>| -> Vec<_> {
-            let here = last
-                .blockers()
-                .filter(|finding| finding.server.as_ref() == url);
-            let culprit = |object: &Object| format!(": {object}");
-            here.map(|finding| {
-                (
-                    Style::Doubtful,
-                    format!(
-                        "  {}{}",
-                        finding.code,
-                        finding.object.as_ref().map(culprit).unwrap_or_default()
-                    ),
-                )
-            })
-            .collect()
+            let here = last.blockers().filter(|it| it.server.as_ref() == url);
+            let line = |finding: &Finding| match &finding.object {
+                Some(object) => format!("  {}: {object}", finding.code),
+                None => format!("  {}", finding.code),
+            };
+            here.map(|it| (Style::Doubtful, line(it))).collect()
         };
         for server in &last.servers {
             let (style, state) = if server.ready {
@@ -97,14 +88,8 @@ impl Display {
             } else {
                 (Style::Bad, "not ready")
             };
-            lines.push((
-                style,
-                format!(
-                    "{state}  {}  {}",
-                    server.url,
-                    server.version.as_deref().unwrap_or_default()
-                ),
-            ));
+            let version = server.version.as_deref().unwrap_or_default();
+            lines.push((style, format!("{state}  {}  {version}", server.url)));
             lines.extend(blockers(Some(&server.url)));
         }
         let anywhere = blockers(None);
@@ -114,17 +99,11 @@ impl Display {
     }
 
     fn changes(&mut self, elapsed: Duration, progress: &Progress) -> String {
-        let place = |server: &Option<String>| {
-            server
-                .as_ref()
-                .map(|url| format!(" on {url}"))
-                .unwrap_or_default()
+        let name = |finding: &Finding| match &finding.server {
+            Some(url) => format!("{} on {url}", finding.code),
+            None => finding.code.to_string(),
         };
-        let blocking: BTreeSet<_> = progress
-            .last
-            .blockers()
-            .map(|finding| format!("{}{}", finding.code, place(&finding.server)))
-            .collect();
+        let blocking: BTreeSet<_> = progress.last.blockers().map(name).collect();
         let ended = self
             .announced
             .difference(&blocking)

@@ -140,33 +140,31 @@ impl ServerPool {
     }
 
     async fn poll_from(&mut self, first: usize) -> Vec<ServerStatus> {
-        join_all(
-            self.members[first..]
-                .iter_mut()
-                .map(|member| member.poll(&self.access, self.deadline)),
-        )
-        .await
+        let poll = async |member: &mut Member| {
+            let server = Server::new(&self.access, &member.url, member.origin, self.deadline);
+            ServerStatus {
+                readiness: member.readiness(&server, &self.access).await,
+                server,
+                version: Fact::Absent,
+            }
+        };
+        join_all(self.members[first..].iter_mut().map(poll)).await
     }
 }
 
 impl Member {
-    async fn poll(&mut self, access: &Access, deadline: Instant) -> ServerStatus {
-        let server = Server::new(access, &self.url, self.origin, deadline);
-        let still_silent = match self.silent.take() {
-            Some((failure, attempt)) if !attempt.is_finished() => Some((failure, attempt)),
-            Some((failure, attempt)) => {
-                (!attempt.await.unwrap_or(false)).then(|| (failure, self.try_to_reach(access)))
+    async fn readiness(&mut self, server: &Server, access: &Access) -> Answer<()> {
+        if let Some((failure, attempt)) = &mut self.silent {
+            if !attempt.is_finished() {
+                return Err(failure.clone());
             }
-            None => None,
-        };
-        if let Some((failure, attempt)) = still_silent {
-            self.silent = Some((failure.clone(), attempt));
-            return ServerStatus {
-                server,
-                readiness: Err(failure),
-                version: Fact::Absent,
-            };
+            if !attempt.await.unwrap_or(false) {
+                let failure = failure.clone();
+                self.silent = Some((failure.clone(), self.try_to_reach(access)));
+                return Err(failure);
+            }
         }
+        self.silent = None;
         let started = Instant::now();
         let readiness = match server.ready().await {
             // It has restarted, and has yet to load its roles.
@@ -190,11 +188,7 @@ impl Member {
             // It may come back upgraded.
             self.version = Fact::Absent;
         }
-        ServerStatus {
-            server,
-            readiness,
-            version: Fact::Absent,
-        }
+        readiness
     }
 
     fn try_to_reach(&self, access: &Access) -> JoinHandle<bool> {

@@ -187,17 +187,13 @@ impl Server {
     }
 
     async fn unless_listed<T>(&self, api_version: &str, not_found: Failure) -> Fact<T> {
-        let listed = self
-            .document::<APIGroupList>("/apis".into())
-            .await
-            .map(|all| {
-                let mut versions = all.groups.iter().flat_map(|group| &group.versions);
-                all.groups.is_empty()
-                    || versions.any(|version| version.group_version == api_version)
-            });
-        match listed {
-            Ok(false) => Fact::Absent,
-            Ok(true) => Fact::Unreadable(not_found),
+        let may_list = |all: &APIGroupList| {
+            let mut versions = all.groups.iter().flat_map(|group| &group.versions);
+            all.groups.is_empty() || versions.any(|it| it.group_version == api_version)
+        };
+        match self.document("/apis".into()).await {
+            Ok(all) if may_list(&all) => Fact::Unreadable(not_found),
+            Ok(_) => Fact::Absent,
             Err(failure) => Fact::Unreadable(failure),
         }
     }

@@ -7,7 +7,6 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::Response;
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
@@ -105,12 +104,8 @@ impl Server {
     }
 
     async fn readyz_over(&self, connection: &Connection) -> Answer<()> {
-        let limit = self.read_limit(READ_TIMEOUT);
-        expect_ok(
-            self.send(connection, request::path("/readyz"), limit)
-                .await?
-                .body(),
-        )
+        let request = request::path("/readyz");
+        expect_ok(&self.fetch(connection, request, READ_TIMEOUT).await?)
     }
 
     /// A server that has yet to load its roles forbids everything. So a 403 counts only if it comes
@@ -143,9 +138,8 @@ impl Server {
     /// What the most harmless request gets when it is sent as `user`.
     pub async fn try_impersonation(&self, user: &User) -> Answer<()> {
         let request = request::path("/version").and_then(|it| request::impersonating(it, user));
-        self.send(&self.connection, request, self.read_limit(READ_TIMEOUT))
-            .await
-            .map(drop)
+        self.fetch(&self.connection, request, READ_TIMEOUT).await?;
+        Ok(())
     }
 
     pub(super) async fn read(
@@ -153,17 +147,14 @@ impl Server {
         request: impl Fn() -> Built,
         timeout: Duration,
     ) -> Answer<Bytes> {
-        let send = async || {
-            self.send(&self.connection, request(), self.read_limit(timeout))
-                .await
-        };
+        let send = async || self.fetch(&self.connection, request(), timeout).await;
         let answer = Box::pin(self.past_start_up(send, Failure::is_forbidden)).await;
         // A check may do without a read, and then no finding tells of the outage.
         self.traffic.borrow_mut().dropped_out |= answer.as_ref().is_err_and(|failure| {
             matches!(failure, Failure::Unreachable(_) | Failure::NotReady(_))
                 || matches!(failure.status(), Some(502 | 503))
         });
-        Ok(answer?.into_body())
+        answer
     }
 
     /// The only way to send anything but a GET.
@@ -174,7 +165,7 @@ impl Server {
         let started = Instant::now();
         let timeout = write.timeout.unwrap_or(Write::SERVERS_TIMEOUT);
         let limit = (started + timeout + WRITE_MARGIN).min(self.deadline);
-        let (response, took) = match self
+        let (body, took) = match self
             .resend(&self.connection, request::dry_run(write), limit)
             .await
         {
@@ -184,34 +175,31 @@ impl Server {
             }
             answer => answer,
         }?;
-        let object: Value = decode(response.body())?;
+        let object: Value = decode(&body)?;
         // Something that is not an API server can answer 200 too.
         let is_object = match object["kind"].as_str() {
             Some("Status") => object["status"] == "Success",
             kind => kind.is_some(),
         };
         if !is_object {
-            return Err(unexpected(response.body()));
+            return Err(unexpected(&body));
         }
         self.traffic.borrow_mut().served = true;
         Ok(Admitted { object, took })
     }
 
-    fn read_limit(&self, timeout: Duration) -> Instant {
-        let now = Instant::now();
-        if now < self.deadline {
-            self.deadline.min(now + timeout)
-        } else {
-            self.deadline + FOLLOW_UP_MARGIN
-        }
-    }
-
-    async fn send(
+    async fn fetch(
         &self,
         connection: &Connection,
         request: Built,
-        limit: Instant,
-    ) -> Answer<Response<Bytes>> {
+        timeout: Duration,
+    ) -> Answer<Bytes> {
+        let now = Instant::now();
+        let limit = if now < self.deadline {
+            self.deadline.min(now + timeout)
+        } else {
+            self.deadline + FOLLOW_UP_MARGIN
+        };
         Ok(self.resend(connection, request, limit).await?.0)
     }
 
@@ -221,7 +209,7 @@ impl Server {
         connection: &Connection,
         request: Built,
         limit: Instant,
-    ) -> Answer<(Response<Bytes>, Duration)> {
+    ) -> Answer<(Bytes, Duration)> {
         // The server would say the same of it, and is not to blame.
         let request = request
             .map_err(|error| Failure::Refused(Refusal::new(400, error.to_string().as_bytes())))?;
@@ -230,7 +218,7 @@ impl Server {
             let started = Instant::now();
             let (failure, pause) =
                 match Box::pin(self.attempt(connection, request.clone(), limit)).await {
-                    Ok(response) => return Ok((response, started.elapsed())),
+                    Ok(body) => return Ok((body, started.elapsed())),
                     // Neither says more than the failure that made us send again.
                     Err((Failure::Unreachable(_) | Failure::OutOfTime, None))
                         if let Some(earlier) = earlier =>
@@ -259,7 +247,7 @@ impl Server {
         connection: &Connection,
         request: Request,
         limit: Instant,
-    ) -> Result<Response<Bytes>, (Failure, Option<Duration>)> {
+    ) -> Result<Bytes, (Failure, Option<Duration>)> {
         let (started, is_write) = (Instant::now(), !request.method().is_safe());
         let wants_warnings = request
             .extensions()
@@ -290,7 +278,7 @@ impl Server {
             traffic.note_warnings(response.headers());
         }
         let Some(refusal) = traffic.note(&response, started.elapsed()) else {
-            return Ok(response);
+            return Ok(response.into_body());
         };
         traffic.served |=
             refusal.reason.is_some() && [400, 404, 409, 422].contains(&refusal.status);

@@ -104,13 +104,12 @@ impl<'a> Snapshot<'a> {
 
     /// Safe for any kind: a Secret's data stays on the server.
     pub async fn metadata(&self, target: &Target) -> Fact<Meta> {
-        let read = async {
-            self.server
-                .get(target, true)
-                .await
-                .map(|it: Partial| it.metadata)
-        };
-        self.memo.once(format!("{target:?}"), read).await
+        let read = self.server.get::<Partial>(target, true);
+        let partial = self
+            .memo
+            .once(format!("metadata of {target:?}"), read)
+            .await;
+        partial.map(|it| it.metadata)
     }
 
     pub async fn list<T: DeserializeOwned + 'static>(
@@ -118,12 +117,8 @@ impl<'a> Snapshot<'a> {
         target: &Target,
         query: &Query,
     ) -> List<T> {
-        self.memo
-            .once(
-                format!("{target:?} {query:?}"),
-                self.read_list(target, query),
-            )
-            .await
+        let read = self.read_list(target, query);
+        self.memo.once(format!("{target:?} {query:?}"), read).await
     }
 
     pub async fn all<T: DeserializeOwned + 'static>(&self, target: Target) -> List<T> {
@@ -179,19 +174,13 @@ impl<'a> Snapshot<'a> {
     }
 
     async fn first_page_of_nodes(&self) -> Fact<Pages<Rc<Node>>> {
-        let (target, query) = (
-            Target::of::<core::Node>(),
-            Query {
-                first: Some(FIRST_NODES),
-                ..Query::default()
-            },
-        );
-        self.memo
-            .once(
-                "nodes".into(),
-                self.server.list(&target, &query, Pages::default()),
-            )
-            .await
+        let target = Target::of::<core::Node>();
+        let query = Query {
+            first: Some(FIRST_NODES),
+            ..Query::default()
+        };
+        let read = self.server.list(&target, &query, Pages::default());
+        self.memo.once("nodes".into(), read).await
     }
 
     /// Some of the Nodes, and none only if there are none.
@@ -256,18 +245,12 @@ impl<'a> Snapshot<'a> {
         query: Query,
         wanted: impl Fn(&Pod) -> bool,
     ) -> Fact<Vec<Rc<Pod>>> {
-        let all = Target::of::<core::Pod>();
+        let mut target = Target::of::<core::Pod>();
         let listed = if self.lists_all_pods.get() {
-            self.list(&all, &Query::default()).await
+            self.all(target).await
         } else {
-            self.list(
-                &Target {
-                    namespace: namespace.map(str::to_owned),
-                    ..all
-                },
-                &query,
-            )
-            .await
+            target.namespace = namespace.map(str::to_owned);
+            self.list(&target, &query).await
         };
         let is_within = |pod: &Pod| namespace.is_none_or(|name| name == pod.metadata.namespace);
         listed.map(|pods| kept(&pods, |pod| is_within(pod) && wanted(pod)))
@@ -358,13 +341,10 @@ impl<'a> Snapshot<'a> {
     pub async fn webhooks(&self) -> List<Webhook> {
         let of = async |phase: Phase| {
             let target = phase.target("v1", "webhookconfigurations");
-            let listed = self
-                .read_list::<WebhookConfiguration>(&target, &Query::default())
-                .await;
+            let (query, pages) = (Query::default(), Pages::<WebhookConfiguration>::default());
+            let listed = self.server.list(&target, &query, pages).await;
             listed.map(|all| {
-                let all = Rc::unwrap_or_clone(all).into_iter();
-                all.flat_map(|it| it.into_webhooks(phase))
-                    .collect::<Vec<_>>()
+                Vec::from_iter(all.items.into_iter().flat_map(|it| it.into_webhooks(phase)))
             })
         };
         let read = async {

@@ -282,29 +282,21 @@ impl Finding {
         if !is_named && !self.affected.is_empty() {
             let naming = |most| {
                 let some = text::printable_line(&text::some_of(&self.affected, most));
-                format!(
-                    "{}
-Affects {some}.",
-                    self.evidence
-                )
-                .trim()
-                .to_owned()
+                let evidence = format!("{}\nAffects {some}.", self.evidence);
+                evidence.trim().to_owned()
             };
             let few = if self.blocks() { 8 } else { 2 };
             (self.evidence, self.brief_evidence) = (naming(MOST_AFFECTED), naming(few));
         }
-        self.message = text::printable_line(&self.message);
         let Remedy { advice, commands } = &mut self.remedy;
-        for line in commands.iter_mut().chain([advice]).chain(&mut self.server) {
-            *line = text::printable_line(line);
-        }
+        let mut lines = vec![&mut self.message, advice];
+        lines.extend(commands.iter_mut().chain(&mut self.server));
         if let Some(object) = &mut self.object {
-            for field in [&mut object.kind, &mut object.name]
-                .into_iter()
-                .chain(&mut object.namespace)
-            {
-                *field = text::printable_line(field);
-            }
+            lines.extend([&mut object.kind, &mut object.name]);
+            lines.extend(&mut object.namespace);
+        }
+        for line in lines {
+            *line = text::printable_line(line);
         }
         self
     }

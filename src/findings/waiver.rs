@@ -96,16 +96,10 @@ impl Waiver {
 
     /// Only a bare `*` matches a finding with no object.
     fn matches(&self, finding: &Finding) -> bool {
-        let path = || {
-            finding
-                .object
-                .as_ref()
-                .map(Object::path)
-                .unwrap_or_default()
-        };
+        let path = || finding.object.as_ref().map(Object::path);
         finding.code == self.code
             && !finding.is_unanswered()
-            && self.pattern.matches(&path())
+            && self.pattern.matches(&path().unwrap_or_default())
             && holds_whole(&finding.message, &self.mentions)
     }
 
@@ -200,21 +194,19 @@ pub fn take(waivers: &[Waiver], findings: &mut Vec<Finding>, now: Timestamp) -> 
     waived
 }
 
+impl fmt::Display for Waived {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Finding { code, message, .. } = &self.finding;
+        write!(f, "{code}: {message} Reason: {}", self.why())
+    }
+}
+
 impl Waived {
-    pub fn printable(self) -> Self {
-        let Terms {
-            waiver,
-            reason,
-            until,
-        } = self.terms;
-        Self {
-            finding: self.finding.printable(),
-            terms: Terms {
-                waiver: printable_line(&waiver),
-                reason: printable_line(&reason),
-                until,
-            },
-        }
+    pub fn printable(mut self) -> Self {
+        self.finding = self.finding.printable();
+        self.terms.waiver = printable_line(&self.terms.waiver);
+        self.terms.reason = printable_line(&self.terms.reason);
+        self
     }
 
     /// Such as "the owner agreed (until 2027-01-31)".

@@ -130,12 +130,8 @@ impl Scope {
 }
 
 impl Rule {
-    fn covers(
-        &self,
-        Attributes {
-            operation, target, ..
-        }: &Attributes,
-    ) -> bool {
+    fn covers(&self, request: &Attributes) -> bool {
+        let target = &request.target;
         let fits = |pattern: &str, value: &str| pattern == "*" || pattern == value;
         let lists =
             |patterns: &[String], value: &str| patterns.iter().any(|pattern| fits(pattern, value));
@@ -144,21 +140,17 @@ impl Rule {
             fits(resource, &target.resource)
                 && fits(subresource, target.subresource.unwrap_or_default())
         };
-        lists(&self.operations, operation)
+        let is_named = |name| target.name.as_ref() == Some(name);
+        let other_scope = match target.namespace {
+            Some(_) => "Cluster",
+            None => "Namespaced",
+        };
+        lists(&self.operations, request.operation)
             && lists(&self.api_groups, &target.group)
             && lists(&self.api_versions, &target.version)
             && self.resources.iter().any(fits_resource)
-            && (self.resource_names.is_empty()
-                || target
-                    .name
-                    .as_ref()
-                    .is_some_and(|name| self.resource_names.contains(name)))
-            && self.scope
-                != if target.namespace.is_some() {
-                    "Cluster"
-                } else {
-                    "Namespaced"
-                }
+            && (self.resource_names.is_empty() || self.resource_names.iter().any(is_named))
+            && self.scope != other_scope
     }
 }
 

@@ -39,13 +39,8 @@ impl Object {
     pub fn path(&self) -> String {
         let parts = [Some(&self.kind), self.namespace.as_ref(), Some(&self.name)];
         // A file's name starts with a slash of its own.
-        Vec::from_iter(
-            parts
-                .into_iter()
-                .flatten()
-                .map(|it| it.trim_start_matches('/')),
-        )
-        .join("/")
+        let bare = parts.iter().flatten().map(|it| it.trim_start_matches('/'));
+        Vec::from_iter(bare).join("/")
     }
 
     /// A kubectl command for this object, safe to paste into a shell.

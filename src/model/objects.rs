@@ -280,18 +280,12 @@ impl From<WholePodStatus> for PodStatus {
         let fault = faults.min_by_key(|it| !it.is_lasting());
         let restarts = containers.filter(|it| !it.ready).map(|it| it.restart_count);
         let ready = whole.conditions.get("Ready");
+        let scheduled = whole.conditions.get("PodScheduled");
         Self {
             ready: ready.is_some_and(|ready| ready.status == "True"),
-            unschedulable: whole
-                .conditions
-                .get("PodScheduled")
-                .is_some_and(|it| it.status == "False"),
-            ready_changed: ready
-                .or(whole.conditions.get("PodScheduled"))
-                .and_then(Condition::since),
-            started: whole
-                .start_time
-                .or_else(|| whole.conditions.get("PodScheduled")?.since()),
+            unschedulable: scheduled.is_some_and(|it| it.status == "False"),
+            ready_changed: ready.or(scheduled).and_then(Condition::since),
+            started: whole.start_time.or_else(|| scheduled?.since()),
             restarts: restarts.max().unwrap_or_default(),
             fault,
             phase: whole.phase,

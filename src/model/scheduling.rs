@@ -15,34 +15,24 @@ pub fn tolerates_cordon(tolerations: &[Toleration]) -> bool {
         effect: "NoSchedule".into(),
         ..Taint::default()
     };
-    tolerations
-        .iter()
-        .any(|toleration| tolerates(toleration, &cordon))
+    is_tolerated(&cordon, tolerations)
 }
 
 /// The taints of `node` that keep off a Pod with these tolerations.
 pub fn untolerated<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
-    let binding = node
-        .spec
-        .taints
-        .iter()
-        .filter(|taint| taint.effect != "PreferNoSchedule");
-    binding
-        .filter(|taint| {
-            !tolerations
-                .iter()
-                .any(|toleration| tolerates(toleration, taint))
-        })
-        .collect()
+    let keeps_off = |it: &&Taint| it.effect != "PreferNoSchedule" && !is_tolerated(it, tolerations);
+    node.spec.taints.iter().filter(keeps_off).collect()
 }
 
-fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+fn is_tolerated(taint: &Taint, tolerations: &[Toleration]) -> bool {
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let covers =
         |field: &Option<String>, value: &str| text(field).is_empty() || text(field) == value;
-    covers(&toleration.key, &taint.key)
-        && covers(&toleration.effect, &taint.effect)
-        && (text(&toleration.operator) == "Exists" || text(&toleration.value) == text(&taint.value))
+    tolerations.iter().any(|it| {
+        covers(&it.key, &taint.key)
+            && covers(&it.effect, &taint.effect)
+            && (text(&it.operator) == "Exists" || text(&it.value) == text(&taint.value))
+    })
 }
 
 /// Whether a controller sets this taint for a passing state of the node, and lifts it again.
@@ -72,23 +62,12 @@ pub fn selects(placement: &Placement, node: &Node) -> bool {
 pub fn matches(selector: &NodeSelector, node: &Node) -> bool {
     let labels = &node.metadata.labels;
     let term_holds = |term: &NodeSelectorTerm| {
+        let mut of_labels = term.match_expressions.iter().flatten();
+        let mut of_fields = term.match_fields.iter().flatten();
         // An empty term matches no node.
-        let mut rules = term
-            .match_expressions
-            .iter()
-            .chain(&term.match_fields)
-            .flatten();
-        rules.next().is_some()
-            && term
-                .match_expressions
-                .iter()
-                .flatten()
-                .all(|rule| holds(rule, labels.get(&rule.key)))
-            && term
-                .match_fields
-                .iter()
-                .flatten()
-                .all(|rule| holds(rule, Some(&node.metadata.name)))
+        rules(term).next().is_some()
+            && of_labels.all(|rule| holds(rule, labels.get(&rule.key)))
+            && of_fields.all(|rule| holds(rule, Some(&node.metadata.name)))
     };
     selector.node_selector_terms.iter().any(term_holds)
 }
@@ -101,13 +80,12 @@ pub fn names_nodes(selector: &NodeSelector) -> bool {
         rule.operator == "In" && ["metadata.name", "hostname", "node", "nodename"].contains(&name)
     };
     let mut terms = selector.node_selector_terms.iter();
-    terms.all(|term| {
-        term.match_expressions
-            .iter()
-            .chain(&term.match_fields)
-            .flatten()
-            .any(is_by_name)
-    })
+    terms.all(|term| rules(term).any(is_by_name))
+}
+
+fn rules(term: &NodeSelectorTerm) -> impl Iterator<Item = &NodeSelectorRequirement> {
+    let lists = [&term.match_expressions, &term.match_fields];
+    lists.into_iter().flatten().flatten()
 }
 
 fn holds(rule: &NodeSelectorRequirement, value: Option<&String>) -> bool {

@@ -126,29 +126,17 @@ fn case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
 }
 
 fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> {
-    let mut names: Vec<_> = report.checks.iter().map(|it| it.name).collect();
-    let others = report
-        .findings
-        .iter()
-        .map(|it| it.check)
+    let names = report.checks.iter().map(|it| it.name);
+    let names = names
+        .chain(report.findings.iter().map(|it| it.check))
         .chain(report.skipped_checks.iter().map(|it| it.check));
-    for name in others {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
     let plain = |name: &str, element, message: &str| Case {
         name: name.into(),
         result: Some((element, printable_line(message), String::new())),
         output: String::new(),
     };
-    let no_verdict = unexplained(report).map(|why| {
-        plain(
-            "verdict",
-            if document.ready { "skipped" } else { "error" },
-            why,
-        )
-    });
+    let element = if document.ready { "skipped" } else { "error" };
+    let no_verdict = unexplained(report).map(|why| plain("verdict", element, why));
     let waived = report.waived.iter().map(|it| Case {
         output: it.finding.message.clone(),
         ..plain(
@@ -164,7 +152,7 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
         result: None,
         output: report.server_warnings.join("\n"),
     });
-    let ran = names.into_iter().map(|name| of_check(report, name));
+    let ran = digest::distinct(names).map(|name| of_check(report, name));
     no_verdict
         .into_iter()
         .chain(ran)
@@ -203,18 +191,11 @@ fn of_check(report: &Report, name: Origin) -> Case {
         }
         _ => None,
     };
-    let rollout = report
-        .rollout
-        .iter()
-        .filter(|_| name == Check::Rollout)
-        .map(|it| format!("{it}\n"));
-    let left_out = left_out.iter().map(|it| format!("left out: {it}\n"));
-    let output = warnings
-        .into_iter()
-        .map(describe)
-        .chain(left_out)
-        .chain(rollout)
-        .collect();
+    let mut output: String = warnings.into_iter().map(describe).collect();
+    output.extend(left_out.iter().map(|it| format!("left out: {it}\n")));
+    if name == Check::Rollout {
+        output.extend(report.rollout.iter().map(|it| format!("{it}\n")));
+    }
     Case {
         name: name.to_string(),
         result,

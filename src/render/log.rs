@@ -2,8 +2,11 @@
 
 use crate::{
     findings::{Code, Status},
-    report::Report,
-    text::printable_line,
+    report::{
+        Report,
+        digest::{distinct, grouped},
+    },
+    text::{printable_line, some_of},
 };
 
 /// `run` is the number of nodes, if kubespray does the upgrade.
@@ -27,49 +30,26 @@ pub fn of_survey(
     }
     let (clean, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|(_, it)| is_clean(it));
     // Nodes that have the same to say, say it once.
-    let mut groups: Vec<Vec<&(String, Report)>> = vec![];
-    for node in others {
-        match groups.iter_mut().find(|it| gist(&it[0].1) == gist(&node.1)) {
-            Some(alike) => alike.push(node),
-            None => groups.push(vec![node]),
-        }
-    }
-    for alike in groups {
+    for (_, alike) in grouped(others, |&(_, report)| gist(report)) {
         let noun = if alike.len() > 1 { "Nodes" } else { "Node" };
         lines.extend(part(&format!("{noun} {}", names(&alike)), &alike[0].1));
     }
     if !clean.is_empty() {
         lines.push(format!("Nodes that passed: {}.", names(&clean)));
-        let listed = lines.len();
-        for line in clean.iter().flat_map(|(_, it)| details(it)) {
-            if !lines[listed..].contains(&line) {
-                lines.push(line);
-            }
-        }
+        lines.extend(distinct(clean.iter().flat_map(|(_, it)| details(it))));
     }
-    lines.extend(
-        nodes
-            .is_empty()
-            .then(|| "No node's files were checked.".into()),
-    );
+    if nodes.is_empty() {
+        lines.push("No node's files were checked.".into());
+    }
     lines
 }
 
 /// Why one of them is not ready, by codes alone, since the summary has the rest.
 pub fn cause(subject: &str, report: &Report) -> String {
-    let mut codes = vec![];
-    for code in report
-        .findings
-        .iter()
-        .filter(|it| it.blocks())
-        .map(|it| it.code.to_string())
-    {
-        if !codes.contains(&code) {
-            codes.push(code);
-        }
-    }
+    let blockers = report.findings.iter().filter(|it| it.blocks());
+    let codes = some_of(distinct(blockers.map(|it| it.code)), usize::MAX);
     let why = match &report.module_version {
-        _ if !codes.is_empty() => &codes.join(", "),
+        _ if !codes.is_empty() => &codes,
         Some(_) => report.msg.trim_matches('.'),
         None => "not checked",
     };

@@ -150,21 +150,14 @@ fn opening(document: &Document) -> String {
 
 fn checks(document: &Document) -> String {
     // Nodes that fared alike share a row.
-    let mut rows = Vec::<(_, Vec<&str>)>::new();
-    for (node, report) in document.reports() {
-        for (name, status) in report.statuses() {
-            let row = (
-                name,
-                status,
-                Vec::from_iter(report.left_out(name)).join("; "),
-            );
-            match rows.iter_mut().find(|it| it.0 == row) {
-                Some((_, nodes)) => nodes.extend(node),
-                None => rows.push((row, node.into_iter().collect())),
-            }
-        }
-    }
-    let ran = rows.into_iter().map(|((name, status, left_out), nodes)| {
+    let all = document.reports().flat_map(|(node, report)| {
+        let left_out = |name| some_of(report.left_out(name), usize::MAX);
+        report
+            .statuses()
+            .map(move |(name, status)| ((name, status, left_out(name)), node))
+    });
+    let ran = digest::grouped(all, |it| it.0.clone()).map(|((name, status, left_out), alike)| {
+        let nodes = Vec::from_iter(alike.iter().filter_map(|it| it.1));
         let place = if nodes.is_empty() { "" } else { " on " };
         let status = match status {
             Status::Failed => format!("**{status}**"),

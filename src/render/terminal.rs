@@ -1,8 +1,10 @@
 //! The final report as text.
 
+use std::fmt::Display;
+
 use super::screen::{Screen, Style};
 use crate::{
-    findings::{Origin, Rollout, Severity, Status},
+    findings::{Finding, Origin, Rollout, Severity, Status},
     report::{
         Report,
         digest::{self, Cause, Fault},
@@ -17,24 +19,13 @@ const MOST_IN_A_BATCH: usize = 6;
 
 pub fn report(report: &Report, screen: Screen) -> String {
     let causes = digest::causes(&report.findings);
-    let waived = report.waived.iter().map(|it| {
-        let finding = &it.finding;
-        screen.paragraph(
-            "waived:  ",
-            &format!("{}: {} Reason: {}", finding.code, finding.message, it.why()),
-        )
-    });
-    let rest = (digest::routine(&report.findings)
-        .into_iter()
-        .map(|it| screen.paragraph("routine: ", &it)))
-    .chain(waived)
-    .chain(
-        report
-            .server_warnings
-            .iter()
-            .map(|it| screen.paragraph("server warning: ", it)),
-    )
-    .chain(report.rollout.iter().map(|it| rollout(it, screen)));
+    let remark = |label, words: &dyn Display| screen.paragraph(label, &words.to_string());
+    let mut rest = String::new();
+    rest.extend(digest::routine(&report.findings).map(|it| remark("routine: ", &it)));
+    rest.extend(report.waived.iter().map(|it| remark("waived:  ", it)));
+    let of_servers = report.server_warnings.iter();
+    rest.extend(of_servers.map(|it| remark("server warning: ", it)));
+    rest.extend(report.rollout.iter().map(|it| rollout(it, screen)));
     // The verdict comes last, where the eye is when the command ends.
     let style = if report.ready {
         Style::Good
@@ -42,15 +33,12 @@ pub fn report(report: &Report, screen: Screen) -> String {
         Style::Bad
     };
     let verdict = painted(screen, style, "", &report.conclusion);
-    let blocks = [opening(report, screen), checks(report, screen)]
-        .into_iter()
-        .chain(
-            causes
-                .iter()
-                .map(|it| cause(it, report.servers.len() > 1, screen)),
-        )
-        .chain([rest.collect(), verdict]);
-    Vec::from_iter(blocks.filter(|block| !block.is_empty())).join("\n")
+    let mut blocks = vec![opening(report, screen), checks(report, screen)];
+    let names_servers = report.servers.len() > 1;
+    blocks.extend(causes.iter().map(|it| cause(it, names_servers, screen)));
+    blocks.extend([rest, verdict]);
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
 }
 
 fn painted(screen: Screen, style: Style, label: &str, words: &str) -> String {
@@ -88,12 +76,8 @@ fn checks(report: &Report, screen: Screen) -> String {
             ""
         };
         let left_out = report.left_out(name).map(|it| format!("{prefix}{it}"));
-        let remarks = Vec::from_iter(
-            [tally]
-                .into_iter()
-                .filter(|it| !it.is_empty())
-                .chain(left_out),
-        );
+        let tally = Some(tally).filter(|it| !it.is_empty());
+        let remarks = Vec::from_iter(tally.into_iter().chain(left_out));
         let word = status.to_string();
         let label = format!("  {name:10}{word:12}");
         let line = if remarks.is_empty() {
@@ -109,11 +93,12 @@ fn checks(report: &Report, screen: Screen) -> String {
 }
 
 fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {
-    let style = match cause.severity {
+    let Finding { severity, code, .. } = cause.first;
+    let style = match severity {
         Severity::Blocker => Style::Bad,
         Severity::Warning => Style::Doubtful,
     };
-    let title = screen.paint(style, &format!("{} {}", cause.severity, cause.code));
+    let title = screen.paint(style, &format!("{severity} {code}"));
     let faults = || cause.cures.iter().flat_map(|it| &it.faults);
     let outlook = faults().next().map(Fault::outlook).unwrap_or_default();
     let (times, bullet) = match faults().count() {

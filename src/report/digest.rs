@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    findings::{Code, Finding, Harm, Severity},
+    findings::{Code, Finding, Harm},
     model::{Object, Outlook},
     text::{counted, some_of},
 };
@@ -116,51 +116,51 @@ impl<'a> Cure<'a> {
 
     /// Those of the faults that are shown, each once.
     pub fn commands(&self) -> Vec<&'a str> {
-        let mut seen = BTreeSet::new();
-        let all = self
-            .shown()
-            .0
-            .iter()
-            .flat_map(|it| &it.finding.remedy.commands);
-        all.map(String::as_str)
-            .filter(|it| seen.insert(*it))
-            .collect()
+        let (shown, _) = self.shown();
+        let all = shown.iter().flat_map(|it| &it.finding.remedy.commands);
+        distinct(all.map(String::as_str)).collect()
     }
 }
 
 pub struct Cause<'a> {
-    pub severity: Severity,
-    pub code: Code,
-    pub outlook: Outlook,
+    /// Its severity, code and outlook stand for them all.
+    pub first: &'a Finding,
     pub cures: Vec<Cure<'a>>,
 }
 
 /// All but the routine.
-pub fn causes(findings: &[Finding]) -> Vec<Cause<'_>> {
-    let mut causes = BTreeMap::new();
-    for fault in faults(findings.iter().filter(|it| !it.routine)) {
-        let Finding {
-            severity,
-            code,
-            outlook,
-            remedy,
-            ..
-        } = fault.finding;
-        let cause = causes.entry(rank(fault.finding)).or_insert(Cause {
-            severity: *severity,
-            code: *code,
-            outlook: *outlook,
-            cures: vec![],
-        });
-        match cause.cures.iter_mut().find(|it| it.advice == remedy.advice) {
-            Some(cure) => cure.faults.push(fault),
-            None => cause.cures.push(Cure {
-                advice: &remedy.advice,
-                faults: vec![fault],
-            }),
+pub fn causes<'a>(findings: &'a [Finding]) -> Vec<Cause<'a>> {
+    let cure = |(advice, faults)| Cure { advice, faults };
+    let cause = |(_, faults): (_, Vec<Fault<'a>>)| Cause {
+        first: faults[0].finding,
+        cures: grouped(faults, |it| it.finding.remedy.advice.as_str())
+            .map(cure)
+            .collect(),
+    };
+    let faults = faults(findings.iter().filter(|it| !it.routine));
+    grouped(faults, |it| rank(it.finding)).map(cause).collect()
+}
+
+/// By key, in the order in which each key first comes.
+pub fn grouped<T, K: PartialEq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> impl Iterator<Item = (K, Vec<T>)> {
+    let mut groups = Vec::<(K, Vec<T>)>::new();
+    for item in items {
+        let key = key(&item);
+        match groups.iter_mut().find(|it| it.0 == key) {
+            Some((_, alike)) => alike.push(item),
+            None => groups.push((key, vec![item])),
         }
     }
-    causes.into_values().collect()
+    groups.into_iter()
+}
+
+/// Each once, in their order.
+pub fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut seen = BTreeSet::new();
+    items.filter(move |it| seen.insert(it.clone()))
 }
 
 /// Such as "14 pdb_unsatisfiable, 1 flag_removed".

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use self::timeline::{Entry, Timeline};
 use crate::{
-    findings::{Check, Finding, Origin, Rollout, Status, Waived},
+    findings::{Check, Code, Finding, Origin, Rollout, Status, Waived},
     text,
 };
 
@@ -69,6 +69,10 @@ pub struct Observation {
 impl Observation {
     pub fn blockers(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocks())
+    }
+
+    pub fn met(&self, code: Code) -> bool {
+        self.blockers().any(|finding| finding.code == code)
     }
 
     pub fn passed(&self) -> bool {

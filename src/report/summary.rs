@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Observation, Report, Verdict, digest, timeline::Timeline};
+use super::{Observation, Report, Verdict, digest, digest::Cause, timeline::Timeline};
 use crate::{
     findings::{Finding, Status},
     model::Outlook,
@@ -128,9 +128,9 @@ pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
 /// What follows the verdict in a playbook's log.
 pub fn details(report: &Report) -> Vec<String> {
     let mut lines = vec![];
-    for cause in digest::causes(&report.findings) {
-        let title = format!("{} {} ({})", cause.severity, cause.code, cause.outlook);
-        for cure in &cause.cures {
+    for Cause { first, cures } in digest::causes(&report.findings) {
+        let title = format!("{} {} ({})", first.severity, first.code, first.outlook);
+        for cure in &cures {
             let (shown, rest) = cure.shown();
             lines.extend(shown.iter().map(|it| format!("{title}: {}", it.message)));
             lines.extend(
@@ -142,14 +142,7 @@ pub fn details(report: &Report) -> Vec<String> {
         }
     }
     lines.extend(digest::routine(&report.findings).map(|it| format!("routine: {it}")));
-    lines.extend(report.waived.iter().map(|it| {
-        format!(
-            "waived {}: {} Reason: {}",
-            it.finding.code,
-            it.finding.message,
-            it.why()
-        )
-    }));
+    lines.extend(report.waived.iter().map(|it| format!("waived {it}")));
     lines.extend(report.rollout.iter().map(|it| format!("rollout: {it}")));
     let skipped = report.skipped_checks.iter();
     lines.extend(skipped.map(|it| format!("skipped in {}: {}", it.check, it.reason)));

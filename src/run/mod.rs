@@ -20,9 +20,9 @@ use self::{
 use crate::{
     checks::{self, Row},
     cluster::{ServerPool, Snapshot, kubeconfig::Access},
-    findings::{Code, Finding, Origin},
+    findings::Code,
     flow,
-    model::{Node, Outlook},
+    model::Node,
     report::{Cluster, Progress, Verdict},
     settings::Settings,
 };
@@ -59,33 +59,12 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
     let mut rounds = Rounds::new(&settings, &checks::chosen(&settings), pool);
     let mut waiter = Waiter::new(settings.schedule);
     loop {
-        let started = start.elapsed();
-        let (seen, load) = rounds.next().await;
-        let ended = start.elapsed();
-        let met = |code| seen.blockers().any(|finding| finding.code == code);
-        let round = Round {
-            started,
-            ended,
-            passed: seen.passed(),
-            permanent: seen
-                .blockers()
-                .filter(|finding| finding.outlook == Outlook::Permanent)
-                .map(Finding::identity)
-                .collect(),
-            throttled: met(Code::ApiThrottled),
-            // A webhook or a budget can set that header too, and they do not speak for the server.
-            retry_after: load
-                .retry_after
-                .filter(|_| met(Code::ApiThrottled) || met(Code::ApiNotReady)),
-            requests: load.requests,
-            met_an_outage: load.met_an_outage,
-            holds_only_drains: seen
-                .blockers()
-                .all(|it| matches!(it.check, Origin::Check(it) if it.is_about_drains())),
-        };
+        let (seen, round) = rounds.next(start).await;
+        let Round { started, ended, .. } = round;
         // What a round met when the deadline cut it off must not hide the last real cause.
-        let says_little = ended - started < Duration::from_secs(1)
-            || ((met(Code::ApiTimeout) || met(Code::CheckIncomplete)) && !progress.last.passed());
+        let was_cut_off = seen.met(Code::ApiTimeout) || seen.met(Code::CheckIncomplete);
+        let says_little =
+            ended - started < Duration::from_secs(1) || (was_cut_off && !progress.last.passed());
         if ended >= settings.schedule.timeout && !round.passed && progress.rounds > 0 && says_little
         {
             return Verdict::TimedOut;

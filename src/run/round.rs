@@ -1,30 +1,22 @@
 //! One round: see which servers are up, run the checks over one snapshot, and gather what they saw.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
+use tokio::time::Instant;
 
-use super::{misplaced, recheck, servers, severity};
+use super::{misplaced, recheck, servers, severity, wait::Round};
 use crate::{
     checks,
     checks::Row,
-    cluster::{ServerPool, ServerStatus, Snapshot, transport::ServerUrl},
+    cluster::{ServerPool, Snapshot, transport::ServerUrl},
     findings,
     findings::{Code, Finding, Gap, Origin, Outcome},
     knowledge::{Context, Local, Upgrade},
-    model::{Fact, Part},
+    model::{Fact, Outlook, Part},
     report::{CheckState, Observation, Skipped},
     settings::Settings,
 };
-
-/// What a round asked of the busiest server, and how long any asked us to stay away.
-#[derive(Default)]
-pub struct Load {
-    pub requests: u32,
-    pub retry_after: Option<Duration>,
-    /// A server that has answered in this run was gone or starting, for all or part of the round.
-    pub met_an_outage: bool,
-}
 
 pub struct Rounds<'a> {
     settings: &'a Settings,
@@ -72,8 +64,9 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    pub async fn next(&mut self) -> (Observation, Load) {
-        let settings = self.settings;
+    /// `start` is that of the run.
+    pub async fn next(&mut self, start: Instant) -> (Observation, Round) {
+        let (settings, started) = (self.settings, start.elapsed());
         if let Some(pool) = &mut self.pool
             && self.checks.iter().any(|it| it.row.watches_versions())
         {
@@ -153,14 +146,38 @@ impl<'a> Rounds<'a> {
             .extend(severity::idle_waivers(settings, &seen));
         seen.findings = findings::merge(seen.findings);
         misplaced::hide(settings, snapshot.as_ref(), &mut seen.findings).await;
-        let mut load = add_servers(&mut seen, &statuses, reach.is_ok());
+        let traffic = || statuses.iter().map(|it| it.server.traffic());
+        let state = |status| servers::state(status, &seen, reach.is_ok());
+        seen.servers = statuses.iter().map(state).collect();
+        seen.server_warnings = traffic().flat_map(|it| it.warnings.clone()).collect();
         let is_outage = |it: &Finding| {
             it.check != Origin::Server
                 && matches!(it.code, Code::ApiUnreachable | Code::ApiNotReady)
         };
-        load.met_an_outage =
-            dropped_out || self.last_up != self.ever_up || seen.findings.iter().any(is_outage);
-        (seen, load)
+        let is_permanent = |it: &&Finding| it.outlook == Outlook::Permanent;
+        let throttled = seen.met(Code::ApiThrottled);
+        let retry_after = traffic().filter_map(|it| it.retry_after).max();
+        let round = Round {
+            started,
+            ended: start.elapsed(),
+            passed: seen.passed(),
+            permanent: seen
+                .blockers()
+                .filter(is_permanent)
+                .map(Finding::identity)
+                .collect(),
+            throttled,
+            // A webhook or a budget can set that header too, and they do not speak for the server.
+            retry_after: retry_after.filter(|_| throttled || seen.met(Code::ApiNotReady)),
+            requests: traffic().map(|it| it.requests).max().unwrap_or_default(),
+            met_an_outage: dropped_out
+                || self.last_up != self.ever_up
+                || seen.findings.iter().any(is_outage),
+            holds_only_drains: seen
+                .blockers()
+                .all(|it| matches!(it.check, Origin::Check(it) if it.is_about_drains())),
+        };
+        (seen, round)
     }
 
     fn ask_all_again(&mut self) {
@@ -232,17 +249,4 @@ fn gather(seen: &mut Observation, check: Origin, outcome: Outcome) {
     let reasons = outcome.gaps.iter().map(Gap::to_string).chain(outcome.notes);
     seen.skipped
         .extend(reasons.map(|reason| Skipped { check, reason }));
-}
-
-fn add_servers(seen: &mut Observation, statuses: &[ServerStatus], were_asked: bool) -> Load {
-    let mut load = Load::default();
-    for status in statuses {
-        seen.servers.push(servers::state(status, seen, were_asked));
-        let traffic = status.server.traffic();
-        seen.server_warnings
-            .extend(traffic.warnings.iter().cloned());
-        load.requests = load.requests.max(traffic.requests);
-        load.retry_after = load.retry_after.max(traffic.retry_after);
-    }
-    load
 }

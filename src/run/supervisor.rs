@@ -16,6 +16,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tokio::{runtime, sync::oneshot, time::Instant};
 
 use crate::{
+    limits,
     report::{Progress, Report, Verdict},
     settings::Settings,
 };
@@ -24,8 +25,6 @@ const TICK: Duration = Duration::from_millis(100);
 /// The run keeps its own deadline. This is for work that does not look at it, such as reading a
 /// pipe.
 const OVERRUN: Duration = Duration::from_millis(700);
-/// As much as the main thread has, for YAML nested to the limit.
-const STACK_BYTES: usize = 8 << 20;
 
 enum Event {
     Progress(Box<Progress>),
@@ -49,15 +48,12 @@ pub fn supervise(
     let (stop, stopped) = oneshot::channel();
     // The thread is never joined, so whatever hangs in it delays nothing. If it cannot start, its
     // end of the channel is dropped.
-    drop(
-        thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || {
-                let verdict = read_input()
-                    .map_or_else(Verdict::BadInput, |it| work(it, start, &sender, stopped));
-                drop(sender.send(Event::Done(verdict)));
-            }),
-    );
+    let thread = thread::Builder::new().stack_size(limits::STACK_BYTES);
+    drop(thread.spawn(move || {
+        let verdict =
+            read_input().map_or_else(Verdict::BadInput, |it| work(it, start, &sender, stopped));
+        drop(sender.send(Event::Done(verdict)));
+    }));
     let mut known = None;
     let verdict = loop {
         match events.recv_timeout(TICK) {

@@ -121,22 +121,20 @@ impl Given<'_> {
         option: &'static str,
         parse: impl FnOnce(&str) -> Parsed<T>,
     ) -> Result<Option<T>, Error> {
-        let parse = |value: &Value| {
-            Some(values::text(value)?)
-                .filter(|text| !text.is_empty())
-                .as_deref()
-                .map(parse)
-                .transpose()
-        };
-        self.read(option, parse).map(Option::flatten)
+        let text = self.read(option, values::text)?.filter(|it| !it.is_empty());
+        let parsed = text.as_deref().map(parse).transpose();
+        parsed.map_err(|reason| Error::BadValue { option, reason })
     }
 
-    fn list<T>(
-        &self,
-        option: &'static str,
-        parse: impl Fn(&str) -> Parsed<T>,
-    ) -> Result<Option<Vec<T>>, Error> {
-        self.read(option, |value| values::list(value, parse))
+    /// Empty if it is not given.
+    fn list<T>(&self, option: &'static str, parse: fn(&str) -> Parsed<T>) -> Result<Vec<T>, Error> {
+        let items = self.read(option, |value| values::list(value, parse))?;
+        Ok(items.unwrap_or_default())
+    }
+
+    /// Off if it is not given.
+    fn switch(&self, option: &'static str) -> Result<bool, Error> {
+        Ok(self.read(option, values::boolean)?.unwrap_or_default())
     }
 
     fn schedule(&self) -> Result<Schedule, Error> {
@@ -199,16 +197,14 @@ impl Settings {
         let owned = |text: &str| Ok(text.to_owned());
         let target_version = given.text("target_version", str::parse)?;
         let unless_all = |word: &str| (word != "all").then(|| values::choice(word)).transpose();
-        let chosen = given.list("checks", unless_all)?;
+        let chosen = given.read("checks", |value| values::list(value, unless_all))?;
         let chosen = chosen.unwrap_or(vec![target_version.is_none().then_some(Check::Kubeadm)]);
         let named_checks: Vec<_> = chosen.iter().flatten().copied().collect();
         let is_chosen = |check: &Check| {
             named_checks.contains(check) || (chosen.contains(&None) && check.is_part_of_all())
         };
         let settings = Self {
-            kubeconfig: given
-                .read("kubeconfig", kubeconfig)?
-                .unwrap_or(Source::Default),
+            kubeconfig: given.read("kubeconfig", kubeconfig)?.unwrap_or_default(),
             context: given.text("context", owned)?,
             api_servers: given
                 .read("api_servers", api_servers)?
@@ -226,12 +222,8 @@ impl Settings {
                 .text("kubeadm_version", Version::from_start_of)?
                 .or(target_version),
             image: given.text("image", owned)?,
-            ignored_preflight_errors: given
-                .list("kubeadm_ignore_preflight_errors", owned)?
-                .unwrap_or_default(),
-            nodes: given
-                .list("nodes", values::object_name)?
-                .unwrap_or_default(),
+            ignored_preflight_errors: given.list("kubeadm_ignore_preflight_errors", owned)?,
+            nodes: given.list("nodes", values::object_name)?,
             drain_timeout: given
                 .read("drain_timeout", values::duration)?
                 .filter(|timeout| !timeout.is_zero()),
@@ -241,29 +233,19 @@ impl Settings {
             drain_pod_selector: given
                 .text("drain_pod_selector", selector::parse)?
                 .unwrap_or_default(),
-            ask_eviction_webhooks: given
-                .list("ask_eviction_webhooks", owned)?
-                .unwrap_or_default(),
+            ask_eviction_webhooks: given.list("ask_eviction_webhooks", owned)?,
             schedule: given.schedule()?,
-            ignore: given.list("ignore", values::choice)?.unwrap_or_default(),
-            strict: given.read("strict", values::boolean)?.unwrap_or_default(),
+            ignore: given.list("ignore", values::choice)?,
+            strict: given.switch("strict")?,
             target_version,
             target_text: given.text("target_version", owned)?,
-            kubeadm_force: given
-                .read("kubeadm_force", values::boolean)?
-                .unwrap_or_default(),
+            kubeadm_force: given.switch("kubeadm_force")?,
             host_root: given.text("host_root", owned)?.unwrap_or("/".into()).into(),
-            cordoned_first: given
-                .list("cordoned_first", values::object_name)?
-                .unwrap_or_default(),
-            serial: given.list("serial", str::parse)?.unwrap_or_default(),
-            undrained: given
-                .list("undrained", values::object_name)?
-                .unwrap_or_default(),
+            cordoned_first: given.list("cordoned_first", values::object_name)?,
+            serial: given.list("serial", str::parse)?,
+            undrained: given.list("undrained", values::object_name)?,
             node_selector: given.text("node_selector", selector::parse)?,
-            read_only: given
-                .read("read_only", values::boolean)?
-                .unwrap_or_default(),
+            read_only: given.switch("read_only")?,
             waivers: given.read("waive", waivers::parse)?.unwrap_or_default(),
             idle_waivers: IdleWaivers::Reported(vec![]),
             is_for_the_role: false,
@@ -304,10 +286,7 @@ fn kubeconfig(value: &Value) -> Parsed<Source> {
         .filter(|text| text.contains('\n') || text.starts_with('{'))
     {
         if text.len() > limits::KUBECONFIG_BYTES {
-            return Err(format!(
-                "it is larger than the limit of {}",
-                limits::Size(limits::KUBECONFIG_BYTES)
-            ));
+            return Err(input::Error::TooLarge(limits::Size(limits::KUBECONFIG_BYTES)).to_string());
         }
         let documents = input::yaml_documents(text).map_err(|error| error.to_string())?;
         return Ok(Source::Inline(

@@ -35,10 +35,10 @@ impl<T> Entry<T> {
         &self,
         field: &str,
         data: Option<&str>,
-        path: Option<&str>,
+        path: &Option<String>,
     ) -> Result<Option<String>, String> {
         let Some(data) = data else {
-            return path.map(|path| self.file(field, path)).transpose();
+            return path.as_ref().map(|path| self.file(field, path)).transpose();
         };
         let bytes = BASE64_STANDARD
             .decode(data.split_whitespace().collect::<String>())

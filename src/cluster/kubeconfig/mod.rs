@@ -110,26 +110,20 @@ fn read(documents: &[Document], context: &str) -> Result<(Route, User, Option<Lo
 /// With the login in the server's URL and the authority's PEM. The error is a clause.
 fn route(cluster: &Entry<Cluster>) -> Result<(Route, Option<Login>, Option<String>), String> {
     let fields = &cluster.fields;
-    let authority = cluster.pem(
-        "certificate-authority",
-        fields.certificate_authority_data.as_deref(),
-        fields.certificate_authority.as_deref(),
-    )?;
+    let data = fields.certificate_authority_data.as_deref();
+    let authority = cluster.pem("certificate-authority", data, &fields.certificate_authority)?;
     let url = fields.server.as_deref().ok_or("it has no server")?;
     let (server, login) =
         ServerUrl::with_login(url).map_err(|fault| format!("server is not a URL: {fault}"))?;
     // As in kubectl. A bare word would be looked up, and shown, as the proxy's host.
-    if fields
+    let proxy = fields
         .proxy_url
-        .as_ref()
-        .is_some_and(|url| !url.contains("://"))
-    {
-        return Err(format!(
-            "proxy-url is not a URL: {}",
-            InvalidUrl::ProxyScheme
-        ));
-    }
-    let proxy = fields.proxy_url.as_deref().map(str::parse).transpose();
+        .as_deref()
+        .map(|url| match url.contains("://") {
+            true => url.parse(),
+            false => Err(InvalidUrl::ProxyScheme),
+        });
+    let proxy = proxy.transpose();
     let insecure = fields.insecure_skip_tls_verify == Some(true);
     let route = Route {
         proxy: proxy.map_err(|fault| format!("proxy-url is not a URL: {fault}"))?,

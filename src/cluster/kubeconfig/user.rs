@@ -94,17 +94,14 @@ fn or_login(mut credential: Credential, login: Option<Login>) -> Credential {
 /// What the kubeconfig holds, or names a file for.
 fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, String> {
     let fields = &user.fields;
-    let (data, path) = (
-        fields.client_certificate_data.as_deref(),
-        fields.client_certificate.as_deref(),
-    );
-    let certificate = user.pem("client-certificate", data, path)?;
-    let (data, path) = (
-        exposed(&fields.client_key_data),
-        fields.client_key.as_deref(),
-    );
+    let data = fields.client_certificate_data.as_deref();
+    let certificate = user.pem("client-certificate", data, &fields.client_certificate)?;
     let key = match certificate {
-        Some(_) => user.pem("client-key", data, path)?,
+        Some(_) => user.pem(
+            "client-key",
+            exposed(&fields.client_key_data),
+            &fields.client_key,
+        )?,
         None => None,
     };
     let credential = Credential::new(

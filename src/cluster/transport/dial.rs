@@ -227,10 +227,8 @@ fn use_built_in_resolvers() {
 pub(in crate::cluster) async fn detached<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<T> {
-    // As much as the main thread has, for YAML nested to the limit.
-    const STACK_BYTES: usize = 8 << 20;
     let (sender, receiver) = oneshot::channel();
-    let thread = thread::Builder::new().stack_size(STACK_BYTES);
+    let thread = thread::Builder::new().stack_size(limits::STACK_BYTES);
     thread.spawn(move || sender.send(work()).is_ok())?;
     receiver.await.map_err(io::Error::other)
 }
