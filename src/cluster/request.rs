@@ -7,6 +7,7 @@ use kube::core::{
     request::Error,
 };
 
+use super::transport::IMPERSONATE_USER;
 use crate::model::{Target, User, Verb, Write};
 
 pub type Request = http::Request<Vec<u8>>;
@@ -125,16 +126,11 @@ pub fn list(target: &Target, query: &Query, token: Option<&str>) -> Built {
 }
 
 pub fn impersonating(mut request: Request, user: &User) -> Built {
-    let groups = user
-        .groups
-        .iter()
-        .map(|group| ("impersonate-group", *group));
-    for (name, value) in [("impersonate-user", &*user.name)]
-        .into_iter()
-        .chain(groups)
-    {
-        let value = HeaderValue::from_str(value).map_err(unbuildable)?;
-        request.headers_mut().append(name, value);
+    let value = |text: &str| HeaderValue::from_str(text).map_err(unbuildable);
+    let headers = request.headers_mut();
+    headers.append(IMPERSONATE_USER, value(&user.name)?);
+    for group in user.groups {
+        headers.append("impersonate-group", value(group)?);
     }
     Ok(request)
 }

@@ -91,22 +91,14 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Refused(Refusal {
-                status,
-                message,
-                causes,
-                ..
-            }) => {
+            Self::Refused(refusal) => {
                 // /readyz lists every check that passed too.
-                let lines: Vec<_> = message
-                    .lines()
-                    .filter(|line| !line.starts_with("[+]"))
-                    .collect();
-                write!(f, "HTTP {status}: {}", lines.join("\n"))?;
-                let budgets = causes
-                    .iter()
-                    .filter(|cause| cause.reason.as_deref() == Some("DisruptionBudget"));
-                budgets
+                let lines = refusal.message.lines().filter(|it| !it.starts_with("[+]"));
+                let message = Vec::from_iter(lines).join("\n");
+                write!(f, "HTTP {}: {message}", refusal.status)?;
+                let causes = refusal.causes.iter();
+                causes
+                    .filter(|cause| cause.reason.as_deref() == Some("DisruptionBudget"))
                     .filter_map(|cause| cause.message.as_ref())
                     .try_for_each(|cause| write!(f, " {cause}"))
             }

@@ -1,6 +1,6 @@
 //! For CI: a suite for the cluster and for each node, and a case for each check.
 
-use std::io;
+use std::{borrow::Cow, io};
 
 use quick_xml::{Writer, events::BytesText};
 
@@ -33,7 +33,7 @@ pub fn render(document: &Document) -> String {
     let _ = xml
         .create_element("testsuites")
         .with_attribute(("name", "admission_ready"))
-        .with_attributes(pairs(&counts(suites.iter().flat_map(|it| &it.2))))
+        .with_attributes(counts(suites.iter().flat_map(|it| &it.2)))
         .write_inner_content(|xml| {
             suites
                 .iter()
@@ -45,24 +45,18 @@ pub fn render(document: &Document) -> String {
     )
 }
 
-fn pairs<'a>(all: &'a [(&'a str, String)]) -> impl Iterator<Item = (&'a str, &'a str)> {
-    all.iter().map(|(name, value)| (*name, value.as_str()))
-}
-
-fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> [(&'static str, String); 4] {
-    let with = |element| {
-        cases
-            .clone()
-            .filter(|it| it.result.as_ref().is_some_and(|it| it.0 == element))
-            .count()
-    };
+fn counts<'a>(
+    cases: impl Iterator<Item = &'a Case> + Clone,
+) -> [(&'static str, Cow<'static, str>); 4] {
+    let results = cases.clone().flat_map(|it| &it.result);
+    let with = |element| results.clone().filter(|it| it.0 == element).count();
     let all = [
-        ("tests", cases.clone().count()),
+        ("tests", cases.count()),
         ("failures", with("failure")),
         ("errors", with("error")),
         ("skipped", with("skipped")),
     ];
-    all.map(|(name, count)| (name, count.to_string()))
+    all.map(|(name, count)| (name, count.to_string().into()))
 }
 
 fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> io::Result<()> {
@@ -83,7 +77,7 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
     ];
     xml.create_element("testsuite")
         .with_attribute(("name", name.as_str()))
-        .with_attributes(pairs(&counts(cases.iter())))
+        .with_attributes(counts(cases.iter()))
         .with_attributes(
             checked_at
                 .as_deref()
@@ -92,10 +86,8 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
         .write_inner_content(|xml| {
             xml.create_element("properties")
                 .write_inner_content(|xml| {
-                    for (name, value) in properties
-                        .into_iter()
-                        .filter_map(|(name, it)| Some((name, it?)))
-                    {
+                    for (name, value) in properties {
+                        let Some(value) = value else { continue };
                         xml.create_element("property")
                             .with_attributes([("name", name), ("value", value)])
                             .write_empty()?;
@@ -204,14 +196,8 @@ fn of_check(report: &Report, name: Origin) -> Case {
 }
 
 fn describe(fault: &Fault) -> String {
-    let Finding {
-        severity,
-        code,
-        remedy,
-        routine,
-        ..
-    } = fault.finding;
-    if *routine {
+    let Finding { code, remedy, .. } = fault.finding;
+    if fault.finding.routine {
         return format!("routine {code}: {}\n", fault.message);
     }
     let object = fault.unnamed_object().map(|it| format!("object: {it}"));
@@ -220,7 +206,8 @@ fn describe(fault: &Fault) -> String {
     let lines = lines.chain(fault.evidence.lines().map(|it| format!("seen: {it}")));
     let details: String = lines.map(|it| format!("  {it}\n")).collect();
     format!(
-        "{severity} {code}{}: {}\n{details}  fix: {remedy}\n",
+        "{} {code}{}: {}\n{details}  fix: {remedy}\n",
+        fault.finding.severity,
         fault.outlook(),
         fault.message
     )

@@ -201,15 +201,16 @@ fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
 }
 
 fn findings(places: &[(String, Vec<&Finding>)]) -> String {
-    let sections = places.iter().map(|(place, all)| {
-        let faults: String = digest::faults(all.iter().copied())
-            .iter()
-            .map(fault)
-            .collect();
-        format!("\n### {place}\n{faults}")
+    let mut text = String::from(if places.is_empty() {
+        ""
+    } else {
+        "## Findings\n"
     });
-    let title = (!places.is_empty()).then(|| "## Findings\n".to_owned());
-    title.into_iter().chain(sections).collect()
+    for (place, all) in places {
+        text += &format!("\n### {place}\n");
+        text.extend(digest::faults(all.iter().copied()).iter().map(fault));
+    }
+    text
 }
 
 fn fault(fault: &Fault) -> String {

@@ -184,11 +184,8 @@ pub fn routine(findings: &[Finding]) -> Option<String> {
 
 /// Such as "2 blockers, 1 warning". What is routine is not counted.
 pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let all = faults(
-        findings
-            .into_iter()
-            .filter(|it| it.blocks() || !(it.routine || it.lists_gaps())),
-    );
+    let is_counted = |it: &&Finding| it.blocks() || !(it.routine || it.lists_gaps());
+    let all = faults(findings.into_iter().filter(is_counted));
     let blockers = all.iter().filter(|it| it.finding.blocks()).count();
     let counts = [(blockers, "blocker"), (all.len() - blockers, "warning")];
     let some = counts.into_iter().filter(|(count, _)| *count > 0);

@@ -206,18 +206,18 @@ impl Report {
 
     /// `warnings`, with one line in place of several routine ones.
     pub fn brief_warnings(&self) -> Vec<String> {
-        let (routine, others): (Vec<_>, Vec<_>) = self.findings.iter().partition(|it| it.routine);
-        let line = digest::routine(&self.findings).filter(|_| routine.len() > 1);
-        let Some(line) = line else {
+        let count = self.findings.iter().filter(|it| it.routine).count();
+        let Some(line) = digest::routine(&self.findings).filter(|_| count > 1) else {
             return self.warnings.clone();
         };
-        let others = summary::listed(others.into_iter().filter(|it| !it.blocks()));
-        [
-            others,
-            vec![format!("routine: {line}")],
-            self.server_warnings.clone(),
-        ]
-        .concat()
+        let others = self
+            .findings
+            .iter()
+            .filter(|it| !it.routine && !it.blocks());
+        let mut lines = summary::listed(others);
+        lines.push(format!("routine: {line}"));
+        lines.extend_from_slice(&self.server_warnings);
+        lines
     }
 
     /// Such as "from v1.34.3 to 1.35", with as much of that as is known.

@@ -133,11 +133,8 @@ pub fn details(report: &Report) -> Vec<String> {
         for cure in &cures {
             let (shown, rest) = cure.shown();
             lines.extend(shown.iter().map(|it| format!("{title}: {}", it.message)));
-            lines.extend(
-                rest.into_iter()
-                    .chain([cure.advice.into()])
-                    .map(|it| format!("  {it}")),
-            );
+            lines.extend(rest.map(|it| format!("  {it}")));
+            lines.push(format!("  {}", cure.advice));
             lines.extend(cure.commands().iter().map(|it| format!("    {it}")));
         }
     }

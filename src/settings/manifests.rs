@@ -142,14 +142,12 @@ fn register_passwords(value: &Value) {
 
 /// A policy or webhook may quote the data in its denial, encoded or not.
 fn register_secret_data(secret: &Value) {
-    let fields = ["data", "stringData"]
+    let entries = ["data", "stringData"]
         .into_iter()
-        .map(|field| &secret[field]);
-    let entries = fields.flat_map(|field| {
-        field
-            .as_object()
-            .map_or(vec![field], |map| map.values().collect())
-    });
+        .flat_map(|field| match &secret[field] {
+            Value::Object(entries) => entries.values().collect(),
+            other => vec![other],
+        });
     for entry in entries.filter(|entry| !entry.is_null()) {
         let text = entry
             .as_str()

@@ -302,11 +302,8 @@ fn kubeconfig(value: &Value) -> Parsed<Source> {
     {
         return Err("expected a path, a list of paths or a dict, not a long text".into());
     }
-    let paths = lists
-        .iter()
-        .flat_map(std::env::split_paths)
-        .filter(|path| !path.as_os_str().is_empty());
-    let paths: Vec<_> = paths.collect();
+    let mut paths = Vec::from_iter(lists.iter().flat_map(std::env::split_paths));
+    paths.retain(|path| !path.as_os_str().is_empty());
     Ok(if paths.is_empty() {
         Source::Default
     } else {

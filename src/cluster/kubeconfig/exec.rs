@@ -63,11 +63,8 @@ pub(super) async fn run(
     let name = name.ok_or("its exec plugin has no command")?;
     let outcome = async {
         let command = command(plugin, name, folder)?;
-        let running = tokio::time::timeout_at(deadline, output(command, plugin));
-        let output = running
-            .await
-            .map_err(|_| "did not end before the timeout")??;
-        parse(&output)
+        let ended = tokio::time::timeout_at(deadline, output(command, plugin)).await;
+        parse(&ended.map_err(|_| "did not end before the timeout")??)
     };
     let fault = |fault: String| format!("its exec plugin {} {fault}", shown(name, folder));
     outcome.await.map_err(fault)

@@ -55,10 +55,8 @@ impl User {
         login: Option<Login>,
         deadline: Instant,
     ) -> Result<Caller, Error> {
-        if let Some(entry) = self
-            .renewable
-            .as_ref()
-            .filter(|entry| entry.fields.exec.is_some())
+        if let Some(entry) = &self.renewable
+            && entry.fields.exec.is_some()
         {
             let issued = issue(Arc::clone(entry), None, deadline).await;
             self.credential = issued.map_err(|reason| entry.unusable(reason))?;
