@@ -1,6 +1,6 @@
 //! For CI: a suite for the cluster and for each node, and a case for each check.
 
-use std::io;
+use std::{borrow::Cow, io};
 
 use quick_xml::{Writer, events::BytesText};
 
@@ -33,7 +33,7 @@ pub fn render(document: &Document) -> String {
     let _ = xml
         .create_element("testsuites")
         .with_attribute(("name", "admission_ready"))
-        .with_attributes(pairs(&counts(suites.iter().flat_map(|it| &it.2))))
+        .with_attributes(counts(suites.iter().flat_map(|it| &it.2)))
         .write_inner_content(|xml| {
             suites
                 .iter()
@@ -45,24 +45,18 @@ pub fn render(document: &Document) -> String {
     )
 }
 
-fn pairs<'a>(all: &'a [(&'a str, String)]) -> impl Iterator<Item = (&'a str, &'a str)> {
-    all.iter().map(|(name, value)| (*name, value.as_str()))
-}
-
-fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> [(&'static str, String); 4] {
-    let with = |element| {
-        cases
-            .clone()
-            .filter(|it| it.result.as_ref().is_some_and(|it| it.0 == element))
-            .count()
-    };
+fn counts<'a>(
+    cases: impl Iterator<Item = &'a Case> + Clone,
+) -> [(&'static str, Cow<'static, str>); 4] {
+    let results = cases.clone().flat_map(|it| &it.result);
+    let with = |element| results.clone().filter(|it| it.0 == element).count();
     let all = [
-        ("tests", cases.clone().count()),
+        ("tests", cases.count()),
         ("failures", with("failure")),
         ("errors", with("error")),
         ("skipped", with("skipped")),
     ];
-    all.map(|(name, count)| (name, count.to_string()))
+    all.map(|(name, count)| (name, count.to_string().into()))
 }
 
 fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> io::Result<()> {
@@ -83,7 +77,7 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
     ];
     xml.create_element("testsuite")
         .with_attribute(("name", name.as_str()))
-        .with_attributes(pairs(&counts(cases.iter())))
+        .with_attributes(counts(cases.iter()))
         .with_attributes(
             checked_at
                 .as_deref()
@@ -92,10 +86,8 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
         .write_inner_content(|xml| {
             xml.create_element("properties")
                 .write_inner_content(|xml| {
-                    for (name, value) in properties
-                        .into_iter()
-                        .filter_map(|(name, it)| Some((name, it?)))
-                    {
+                    for (name, value) in properties {
+                        let Some(value) = value else { continue };
                         xml.create_element("property")
                             .with_attributes([("name", name), ("value", value)])
                             .write_empty()?;
@@ -126,29 +118,17 @@ fn case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
 }
 
 fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> {
-    let mut names: Vec<_> = report.checks.iter().map(|it| it.name).collect();
-    let others = report
-        .findings
-        .iter()
-        .map(|it| it.check)
+    let names = report.checks.iter().map(|it| it.name);
+    let names = names
+        .chain(report.findings.iter().map(|it| it.check))
         .chain(report.skipped_checks.iter().map(|it| it.check));
-    for name in others {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
     let plain = |name: &str, element, message: &str| Case {
         name: name.into(),
         result: Some((element, printable_line(message), String::new())),
         output: String::new(),
     };
-    let no_verdict = unexplained(report).map(|why| {
-        plain(
-            "verdict",
-            if document.ready { "skipped" } else { "error" },
-            why,
-        )
-    });
+    let element = if document.ready { "skipped" } else { "error" };
+    let no_verdict = unexplained(report).map(|why| plain("verdict", element, why));
     let waived = report.waived.iter().map(|it| Case {
         output: it.finding.message.clone(),
         ..plain(
@@ -164,7 +144,7 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
         result: None,
         output: report.server_warnings.join("\n"),
     });
-    let ran = names.into_iter().map(|name| of_check(report, name));
+    let ran = digest::distinct(names).map(|name| of_check(report, name));
     no_verdict
         .into_iter()
         .chain(ran)
@@ -203,18 +183,11 @@ fn of_check(report: &Report, name: Origin) -> Case {
         }
         _ => None,
     };
-    let rollout = report
-        .rollout
-        .iter()
-        .filter(|_| name == Check::Rollout)
-        .map(|it| format!("{it}\n"));
-    let left_out = left_out.iter().map(|it| format!("left out: {it}\n"));
-    let output = warnings
-        .into_iter()
-        .map(describe)
-        .chain(left_out)
-        .chain(rollout)
-        .collect();
+    let mut output: String = warnings.into_iter().map(describe).collect();
+    output.extend(left_out.iter().map(|it| format!("left out: {it}\n")));
+    if name == Check::Rollout {
+        output.extend(report.rollout.iter().map(|it| format!("{it}\n")));
+    }
     Case {
         name: name.to_string(),
         result,
@@ -223,14 +196,8 @@ fn of_check(report: &Report, name: Origin) -> Case {
 }
 
 fn describe(fault: &Fault) -> String {
-    let Finding {
-        severity,
-        code,
-        remedy,
-        routine,
-        ..
-    } = fault.finding;
-    if *routine {
+    let Finding { code, remedy, .. } = fault.finding;
+    if fault.finding.routine {
         return format!("routine {code}: {}\n", fault.message);
     }
     let object = fault.unnamed_object().map(|it| format!("object: {it}"));
@@ -239,7 +206,8 @@ fn describe(fault: &Fault) -> String {
     let lines = lines.chain(fault.evidence.lines().map(|it| format!("seen: {it}")));
     let details: String = lines.map(|it| format!("  {it}\n")).collect();
     format!(
-        "{severity} {code}{}: {}\n{details}  fix: {remedy}\n",
+        "{} {code}{}: {}\n{details}  fix: {remedy}\n",
+        fault.finding.severity,
         fault.outlook(),
         fault.message
     )

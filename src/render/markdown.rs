@@ -150,21 +150,14 @@ fn opening(document: &Document) -> String {
 
 fn checks(document: &Document) -> String {
     // Nodes that fared alike share a row.
-    let mut rows = Vec::<(_, Vec<&str>)>::new();
-    for (node, report) in document.reports() {
-        for (name, status) in report.statuses() {
-            let row = (
-                name,
-                status,
-                Vec::from_iter(report.left_out(name)).join("; "),
-            );
-            match rows.iter_mut().find(|it| it.0 == row) {
-                Some((_, nodes)) => nodes.extend(node),
-                None => rows.push((row, node.into_iter().collect())),
-            }
-        }
-    }
-    let ran = rows.into_iter().map(|((name, status, left_out), nodes)| {
+    let all = document.reports().flat_map(|(node, report)| {
+        let left_out = |name| some_of(report.left_out(name), usize::MAX);
+        report
+            .statuses()
+            .map(move |(name, status)| ((name, status, left_out(name)), node))
+    });
+    let ran = digest::grouped(all, |it| it.0.clone()).map(|((name, status, left_out), alike)| {
+        let nodes = Vec::from_iter(alike.iter().filter_map(|it| it.1));
         let place = if nodes.is_empty() { "" } else { " on " };
         let status = match status {
             Status::Failed => format!("**{status}**"),
@@ -208,15 +201,16 @@ fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
 }
 
 fn findings(places: &[(String, Vec<&Finding>)]) -> String {
-    let sections = places.iter().map(|(place, all)| {
-        let faults: String = digest::faults(all.iter().copied())
-            .iter()
-            .map(fault)
-            .collect();
-        format!("\n### {place}\n{faults}")
+    let mut text = String::from(if places.is_empty() {
+        ""
+    } else {
+        "## Findings\n"
     });
-    let title = (!places.is_empty()).then(|| "## Findings\n".to_owned());
-    title.into_iter().chain(sections).collect()
+    for (place, all) in places {
+        text += &format!("\n### {place}\n");
+        text.extend(digest::faults(all.iter().copied()).iter().map(fault));
+    }
+    text
 }
 
 fn fault(fault: &Fault) -> String {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Observation, Report, Verdict, digest, timeline::Timeline};
+use super::{Observation, Report, Verdict, digest, digest::Cause, timeline::Timeline};
 use crate::{
     findings::{Finding, Status},
     model::Outlook,
@@ -128,28 +128,18 @@ pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
 /// What follows the verdict in a playbook's log.
 pub fn details(report: &Report) -> Vec<String> {
     let mut lines = vec![];
-    for cause in digest::causes(&report.findings) {
-        let title = format!("{} {} ({})", cause.severity, cause.code, cause.outlook);
-        for cure in &cause.cures {
+    for Cause { first, cures } in digest::causes(&report.findings) {
+        let title = format!("{} {} ({})", first.severity, first.code, first.outlook);
+        for cure in &cures {
             let (shown, rest) = cure.shown();
             lines.extend(shown.iter().map(|it| format!("{title}: {}", it.message)));
-            lines.extend(
-                rest.into_iter()
-                    .chain([cure.advice.into()])
-                    .map(|it| format!("  {it}")),
-            );
+            lines.extend(rest.map(|it| format!("  {it}")));
+            lines.push(format!("  {}", cure.advice));
             lines.extend(cure.commands().iter().map(|it| format!("    {it}")));
         }
     }
     lines.extend(digest::routine(&report.findings).map(|it| format!("routine: {it}")));
-    lines.extend(report.waived.iter().map(|it| {
-        format!(
-            "waived {}: {} Reason: {}",
-            it.finding.code,
-            it.finding.message,
-            it.why()
-        )
-    }));
+    lines.extend(report.waived.iter().map(|it| format!("waived {it}")));
     lines.extend(report.rollout.iter().map(|it| format!("rollout: {it}")));
     let skipped = report.skipped_checks.iter();
     lines.extend(skipped.map(|it| format!("skipped in {}: {}", it.check, it.reason)));

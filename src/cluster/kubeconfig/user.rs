@@ -55,10 +55,8 @@ impl User {
         login: Option<Login>,
         deadline: Instant,
     ) -> Result<Caller, Error> {
-        if let Some(entry) = self
-            .renewable
-            .as_ref()
-            .filter(|entry| entry.fields.exec.is_some())
+        if let Some(entry) = &self.renewable
+            && entry.fields.exec.is_some()
         {
             let issued = issue(Arc::clone(entry), None, deadline).await;
             self.credential = issued.map_err(|reason| entry.unusable(reason))?;
@@ -94,17 +92,14 @@ fn or_login(mut credential: Credential, login: Option<Login>) -> Credential {
 /// What the kubeconfig holds, or names a file for.
 fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, String> {
     let fields = &user.fields;
-    let (data, path) = (
-        fields.client_certificate_data.as_deref(),
-        fields.client_certificate.as_deref(),
-    );
-    let certificate = user.pem("client-certificate", data, path)?;
-    let (data, path) = (
-        exposed(&fields.client_key_data),
-        fields.client_key.as_deref(),
-    );
+    let data = fields.client_certificate_data.as_deref();
+    let certificate = user.pem("client-certificate", data, &fields.client_certificate)?;
     let key = match certificate {
-        Some(_) => user.pem("client-key", data, path)?,
+        Some(_) => user.pem(
+            "client-key",
+            exposed(&fields.client_key_data),
+            &fields.client_key,
+        )?,
         None => None,
     };
     let credential = Credential::new(
