@@ -3,7 +3,7 @@
 
 use std::{fs, path::Path};
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// From the top. A module may use those of later rows, and no other of its own row.
 const ROWS: &[&str] = &[
@@ -98,6 +98,11 @@ fn follow(mut here: Module, tokens: &[TokenTree]) -> Vec<Module> {
     }
 }
 
+fn is_a_visibility(group: &Group) -> bool {
+    let first = group.stream().into_iter().next().map(|it| it.to_string());
+    group.stream().into_iter().count() == 1 || first.as_deref() == Some("in")
+}
+
 /// Every path that starts at `crate` or `super`, in a `use`, an expression or a macro's call.
 fn paths(module: &Module, code: TokenStream) -> Vec<Module> {
     let tokens = Vec::from_iter(code);
@@ -111,12 +116,27 @@ fn paths(module: &Module, code: TokenStream) -> Vec<Module> {
         let before = [1, 2].map(|back| word(at.checked_sub(back)));
         match token {
             // A visibility, or the branches of a path that has been followed.
-            TokenTree::Group(_) if before[0] == "pub" => {}
+            TokenTree::Group(it) if before[0] == "pub" && is_a_visibility(it) => {}
             TokenTree::Group(it) if goes_on && it.delimiter() == Delimiter::Brace => {}
             TokenTree::Group(inner) => {
                 let inline = (before[1] == "mod").then(|| before[0].clone());
                 let module = module.iter().cloned().chain(inline).collect();
                 found.extend(paths(&module, inner.stream()));
+            }
+            // An attribute can name a function in a string.
+            TokenTree::Literal(text) if before[1].ends_with("with") => {
+                let inner = text
+                    .to_string()
+                    .trim_matches('"')
+                    .parse()
+                    .unwrap_or_default();
+                found.extend(paths(module, inner));
+            }
+            // Another file's code, under this module's name.
+            TokenTree::Literal(text)
+                if text.to_string().ends_with(".rs\"") && !text.to_string().starts_with("\"/") =>
+            {
+                found.push(vec![])
             }
             _ if !goes_on && ["crate", "super", "self"].contains(&&*word(Some(at))) => {
                 found.extend(follow(module.clone(), &tokens[at..]));
@@ -198,6 +218,10 @@ fn a_bad_import_is_refused_in_any_spelling() {
             "uses checks, which points up",
         ),
         (CHECK, "use super::*;", "uses checks, which points up"),
+        (CHECK, "struct A(pub (crate::run::Next, u8));", UP),
+        (CHECK, r#"#[serde(with = "crate::run")] struct A;"#, UP),
+        (CHECK, r#"#[path = "../config/mod.rs"] mod a;"#, "points up"),
+        (CHECK, r#"include!("../config/mod.rs");"#, "points up"),
         (CHECK, "use crate as all;", "uses lib, which points up"),
         ("cli/mod.rs", "use crate::ansible;", "points sideways"),
         ("settings/mod.rs", "pub use crate::run::Next;", "points up"),

@@ -16,11 +16,10 @@ use crate::{
 pub struct Call {
     /// None once `before_upgrade` has checked everything, and only wants it put together.
     pub stage: Option<Stage>,
-    #[serde(flatten)]
     host: Host,
     #[serde(default)]
     nodes: Vec<Node>,
-    cluster: Option<Checked>,
+    cluster: Option<Report>,
     /// Of the report, if the module is to render one.
     format: Option<Format>,
     /// The controller's.
@@ -30,15 +29,8 @@ pub struct Call {
 
 #[derive(Deserialize)]
 struct Node {
-    #[serde(flatten)]
     host: Host,
-    result: Option<Checked>,
-}
-
-#[derive(Deserialize)]
-struct Checked {
-    #[serde(flatten)]
-    report: Report,
+    result: Option<Report>,
     #[serde(default)]
     unreachable: bool,
 }
@@ -63,7 +55,7 @@ impl Call {
             let _ = env::set_current_dir(&self.cwd);
         }
         let results = self.nodes.iter().flat_map(|it| &it.result);
-        let waived: Vec<Waived> = results.flat_map(|it| it.report.waived.clone()).collect();
+        let waived: Vec<Waived> = results.flat_map(|it| it.waived.clone()).collect();
         Step {
             stage,
             host: self.host.clone(),
@@ -97,15 +89,17 @@ impl Call {
 
     /// `options` tell whether the user wanted the cluster checked at all.
     pub fn conclusion(self, options: &Map<String, Value>) -> Answer {
-        let cluster = self.cluster.map(|it| it.report);
-        let cluster = cluster.filter(|it| !is_idle(it) && !crate::flow::asks_only_nodes(options));
+        let cluster = self
+            .cluster
+            .filter(|it| !is_idle(it) && !crate::flow::asks_only_nodes(options));
         let (run, mut nodes, mut stopping) = (self.nodes.len(), vec![], vec![]);
-        for Node { host, result } in self.nodes {
-            let Some(Checked {
-                report,
-                unreachable,
-            }) = result
-            else {
+        for Node {
+            host,
+            result,
+            unreachable,
+        } in self.nodes
+        {
+            let Some(report) = result else {
                 continue;
             };
             let name = host.inventory_name().to_owned();

@@ -12,7 +12,7 @@ fn host(name: &str, variables: Value) -> Host {
         "kube_override_hostname": name,
     });
     typed(
-        json!({"host": name, "is_control_plane": name.starts_with("cp"), "variables": usual.with(variables)}),
+        json!({"name": name, "is_control_plane": name.starts_with("cp"), "variables": usual.with(variables)}),
     )
 }
 

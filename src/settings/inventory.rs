@@ -22,6 +22,7 @@ pub struct Cordon {
 /// The variables of kubespray's from which it writes one host's static Pods and kubelet files.
 #[derive(Clone, Default, Deserialize)]
 pub struct Inventory {
+    #[serde(rename = "name")]
     pub host: String,
     pub is_control_plane: bool,
     variables: Map<String, Value>,

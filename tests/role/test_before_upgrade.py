@@ -234,3 +234,49 @@ def test_one_failure_stops_later_batches_plays_and_playbooks(project, kubespray,
         run = project.playbook(kubespray, "first.yml", "second.yml")
     assert run.output.count("FAILED!") == 1
     assert '"msg": "the upgrade began"' not in run.output
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("keyword", "strategy"), [({"run_once": True}, "linear"), ({}, "free")], ids=["once", "free"]
+)
+def test_an_earlier_pass_is_not_taken_for_this_one(project, kubespray, keyword, strategy):
+    project.install()
+    play = {"hosts": "kube_node:kube_control_plane", "gather_facts": False}
+    again = include("before_upgrade", admission_ready_kubeconfig="/no/such/file") | keyword
+    plays = [
+        play | {"tasks": [include("before_upgrade")]},
+        play | {"strategy": strategy, "tasks": [again, BEGIN]},
+    ]
+    run = project.playbook(kubespray, write_program(project.home / "two.yml", json.dumps(plays)))
+    assert "Cluster: Ready" in run.output
+    assert not run.ok
+    assert '"msg": "the upgrade began"' not in run.output
+
+
+def test_a_hosts_settings_and_its_leniency_stay_its_own(project, kubespray):
+    project.install()
+    # The module cannot run on the control plane, so a worker puts the results together.
+    kubespray["kube_control_plane"]["hosts"] = {
+        NO_PROGRAMS: {
+            "kube_kubeadm_apiserver_extra_args": {"oidc-client-id": "HUNTER2"},
+            "admission_ready_on_failure": "warn",
+        }
+    }
+    run = project.play(kubespray, [include("before_upgrade")], "-v")
+    assert not run.ok
+    assert "Nodes that passed: worker." in run.output
+    sent = [path.read_text() for path in project.home.glob("calls/*/arguments")]
+    assert len(sent) == 2
+    assert "HUNTER2" not in "".join([run.output, *sent])
+
+
+@pytest.mark.thorough
+def test_a_play_on_a_host_that_cannot_run_the_module_may_delegate_it(project, kubespray):
+    project.install()
+    kubespray["outside"] = {"hosts": {NO_PROGRAMS: {}}}
+    task = include("before_upgrade")
+    task["include_role"]["apply"] = {"delegate_to": "cp1"}
+    run = project.play(kubespray, [task], hosts=NO_PROGRAMS)
+    assert run.ok
+    assert "Cluster: Ready" in run.output

@@ -21,6 +21,7 @@ from ansible.vars.clean import namespace_facts
 Json = dict[str, Any]
 
 PREFIX = "admission_ready_"
+ON_FAILURE = f"{PREFIX}on_failure"
 # The variables that are no options of the module.
 OWN = re.compile("enabled|on_failure|kubespray|require_host_check|report|rehearse.*")
 ANSIBLES_OWN = re.compile("_?ansible_|exception|deprecations")
@@ -49,18 +50,16 @@ class ActionModule(ActionBase):
             return self.check_node(options)
 
         nodes = list(self._task.args["nodes"])
-        call = {
-            "nodes": nodes,
-            "format": report.rendered,
-            "cwd": str(Path.cwd()),
-            **self.describe(),
-        }
+        call = {"host": self.describe(), "format": report.rendered, "cwd": str(Path.cwd())}
         if stage == "conclusion":
-            result = dict(self._task.args["cluster"])
-            asked = {"checks": options.get("checks"), "probes": bool(options.get("probes"))}
-            said, answer = self.module(asked, {**call, "cluster": result})
+            result = dict(self.task_vars["_admission_ready_outcome"]["result"])
+            # This may run on a worker, which must not get another host's settings.
+            nodes = [{**it, "host": without_settings(it["host"])} for it in nodes]
+            call |= {"host": without_settings(call["host"]), "cluster": result}
+            options = {"checks": options.get("checks"), "probes": bool(options.get("probes"))}
+            said, answer = self.module(options, {**call, "nodes": nodes})
         else:
-            said, answer = self.module(options, {**call, "stage": stage})
+            said, answer = self.module(options, {**call, "nodes": nodes, "stage": stage})
             result = said
         if stage == "cluster":
             return {"result": result, "warnings": said.get("server_warnings", [])}
@@ -69,20 +68,21 @@ class ActionModule(ActionBase):
 
     def conclude(self, stage: str, result: Json, answer: Json, report: "Report") -> Json:
         """Writes the report, and says whether to stop. `survey` leaves that to its caller."""
-        summary, reason = list(answer["summary"]), answer["reason"]
+        summary, reason, nodes = list(answer["summary"]), answer["reason"], self._task.args["nodes"]
         outcome: Json = {"result": result, "summary": summary}
         failure = "" if stage == "survey" else reason
         if report.name and (reason or report.is_first or stage not in GATES):
-            nodes = {it["host"]: it["result"] for it in self._task.args["nodes"] if it["result"]}
-            whole = {**result, "ready": not reason, "failed": bool(reason), "nodes": nodes}
+            results = {it["host"]["name"]: it["result"] for it in nodes if it["result"]}
+            whole = {**result, "ready": not reason, "failed": bool(reason), "nodes": results}
             try:
                 outcome["path"] = report.write(answer.get("document"), whole, summary)
                 summary.append(f"The report is in {outcome['path']}.")
             except (OSError, ValueError) as error:
                 report.remove()
                 failure = f"{failure} No report was written: {error}".strip()
-        if failure and self.value(f"{PREFIX}on_failure") == "warn":
-            summary.append(f"WARNING: {failure} Going on, because {PREFIX}on_failure is warn.")
+        wishes = {self.value(ON_FAILURE), *(it["host"]["variables"][ON_FAILURE] for it in nodes)}
+        if failure and wishes == {"warn"}:
+            summary.append(f"WARNING: {failure} Going on, because {ON_FAILURE} is warn.")
             failure = ""
         return {**outcome, "failure": failure}
 
@@ -96,23 +96,24 @@ class ActionModule(ActionBase):
                 )
                 facts = setup.get("ansible_facts", {})
                 self.variables = {**self.variables, **facts, **namespace_facts(facts)}
-        node, result = self.describe(), None
+        host, result = self.describe(), None
         # A node is not contacted unless its files are wanted.
         is_wanted = options.get("checks") in (None, "") or "host" in str(options["checks"])
         if is_wanted and self.value("_admission_ready_stage") != "after_upgrade":
             # The cluster's credentials stay away from the workers.
             is_trusted = "kube_control_plane" in self.variables["group_names"]
             options |= {"probes": None} | ({} if is_trusted else {"kubeconfig": None})
-            result, _ = self.module(options, {**node, "stage": "node"})
-        node |= {"result": result, "play": self.value("_admission_ready_play")}
-        return {"node": node, "ansible_facts": facts}
+            result, _ = self.module(options, {"host": host, "stage": "node"})
+        is_unreachable = bool(result and result.get("unreachable"))
+        node = {"host": host, "result": result, "unreachable": is_unreachable}
+        return {"node": node, "include": self._task._uuid, "ansible_facts": facts}
 
     def describe(self) -> Json:
         names = self.value("_admission_ready_facts")
         facts = {name: self.value(name, is_lenient=True) for name in names}
         is_control_plane = self.value("_admission_ready_is_control_plane")
         return {
-            "host": self.variables["inventory_hostname"],
+            "name": self.variables["inventory_hostname"],
             "is_control_plane": is_control_plane,
             "variables": facts,
         }
@@ -209,6 +210,12 @@ class Report:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_text(document or texts[self.format], encoding="utf-8")
         return str(self.path)
+
+
+def without_settings(host: Any) -> Json:  # noqa: ANN401
+    """Keeps what says whether a node that was not checked stops the upgrade."""
+    kept = (f"{PREFIX}kubespray", f"{PREFIX}require_host_check", "any_errors_fatal")
+    return {**host, "variables": {name: host["variables"][name] for name in kept}}
 
 
 def plain(value: object) -> Json:

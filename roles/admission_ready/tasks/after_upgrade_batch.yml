@@ -30,7 +30,7 @@
       when: _admission_ready_is_due | bool
 
     - name: Admission ready | Wait for the target
-      ansible.builtin.include_tasks: "{{ _admission_ready_on_control_plane }}"
+      ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"
       vars:
         _admission_ready_run: "{{ _admission_ready_others.results | selectattr('node', 'defined') | map(attribute='node') | list }}"
       when: _admission_ready_is_due | bool

@@ -5,7 +5,7 @@
     _admission_ready_stage: before_drain
   block:
     - name: Admission ready | Check the drain
-      ansible.builtin.include_tasks: "{{ _admission_ready_on_control_plane }}"
+      ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"
 
     - name: Admission ready | Take the verdict
       ansible.builtin.import_tasks: verdict.yml

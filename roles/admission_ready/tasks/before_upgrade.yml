@@ -26,4 +26,6 @@
           run_once: true
       when: _admission_ready_is_judged | bool
       vars:
-        _admission_ready_verdict: "{{ hostvars[_admission_ready_leader]._admission_ready_conclusion }}"
+        _admission_ready_verdict: >-
+          {{ hostvars[_admission_ready_leader]._admission_ready_concluded[_admission_ready_kept.at]
+             | default({'result': {}, 'failure': 'The checks did not finish on ' ~ _admission_ready_leader ~ '.'}) }}

@@ -10,7 +10,7 @@
     _admission_ready_run: >-
       {% set outcomes = _admission_ready_kept.came | map('extract', hostvars, '_admission_ready_node') | list + _admission_ready_others.results -%}
       {% set nodes = outcomes | selectattr('node', 'defined') | map(attribute='node') | list -%}
-      {% set by_host = dict(nodes | map(attribute='host') | zip(nodes)) -%}
+      {% set by_host = dict(nodes | map(attribute='host.name') | zip(nodes)) -%}
       {{ ansible_play_hosts_all | select('in', by_host) | map('extract', by_host) | list }}
   block:
     - name: Admission ready | Leave each node its result
@@ -19,23 +19,22 @@
       loop: "{{ _admission_ready_run }}"
       loop_control:
         loop_var: _admission_ready_one
-      delegate_to: "{{ _admission_ready_one.host }}"
+      delegate_to: "{{ _admission_ready_one.host.name }}"
       delegate_facts: true
       no_log: true
 
     - name: Admission ready | Check the cluster
-      ansible.builtin.include_tasks: "{{ _admission_ready_on_control_plane }}"
+      ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"
 
     - name: Admission ready | Put the results together, on a host that can run the module
-      admission_ready_stage:
-        stage: conclusion
-        cluster: "{{ _admission_ready_outcome.result }}"
-        nodes: "{{ _admission_ready_run }}"
-      delegate_to: >-
-        {{ (_admission_ready_run | selectattr('result.module_version', 'defined') | selectattr('result.module_version')
-            | map(attribute='host') | list + _admission_ready_control_plane) | first }}
-      register: _admission_ready_conclusion
+      ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"
+      vars:
+        _admission_ready_stage: conclusion
+        _admission_ready_delegate: >-
+          {{ (([] if _admission_ready_outcome.result.module_version | default('') else _admission_ready_able) + _admission_ready_control_plane) | first }}
+        _admission_ready_able: "{{ _admission_ready_run | selectattr('result.checks', 'defined') | selectattr('result.checks') | map(attribute='host.name') | list }}"
 
-    - name: Admission ready | Summary
-      ansible.builtin.debug:
-        msg: "{{ _admission_ready_conclusion.summary }}"
+- name: Admission ready | Keep the verdict for every batch
+  ansible.builtin.set_fact:
+    _admission_ready_concluded: "{{ {_admission_ready_kept.at: _admission_ready_outcome} }}"
+  no_log: true

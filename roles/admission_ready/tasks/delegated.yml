@@ -1,6 +1,6 @@
 ---
-- name: Admission ready | Check from the first control-plane node
+- name: Admission ready | Check from another host
   ansible.builtin.include_tasks:
     file: check.yml
     apply:
-      delegate_to: "{{ _admission_ready_control_plane | first }}"
+      delegate_to: "{{ _admission_ready_delegate }}"

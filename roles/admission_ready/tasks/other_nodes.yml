@@ -10,3 +10,4 @@
   delegate_to: "{{ _admission_ready_host }}"
   delegate_facts: true
   register: _admission_ready_others
+  no_log: true

@@ -18,7 +18,8 @@ _admission_ready_nodes: >-
 _admission_ready_is_only_node: "{{ groups.kube_control_plane | default([]) | union(groups.kube_node | default([])) | length == 1 }}"
 
 # Delegating to the host in hand would override a `delegate_to` of the caller's.
-_admission_ready_on_control_plane: "{{ 'check' if inventory_hostname == _admission_ready_control_plane | first else 'delegated' }}.yml"
+_admission_ready_delegate: "{{ _admission_ready_control_plane | first }}"
+_admission_ready_check_there: "{{ 'check' if inventory_hostname == _admission_ready_delegate else 'delegated' }}.yml"
 # The host that checks for the others, and what it found.
 _admission_ready_leader: "{{ inventory_hostname }}"
 _admission_ready_verdict: "{{ hostvars[_admission_ready_leader]._admission_ready_outcome }}"
@@ -33,8 +34,8 @@ _admission_ready_kube_version: "{{ kube_version | default('') | string | regex_s
 # What the module is told of a host. src/flow/ says what follows from it.
 _admission_ready_facts: [
   _admission_ready_is_grouped, _admission_ready_is_first, _admission_ready_is_only_node,
-  admission_ready_kubespray, admission_ready_nodes, admission_ready_require_host_check, ansible_connection, any_errors_fatal,
-  kube_override_hostname, kube_config_dir, main_ip, kube_apiserver_port, cert_management, _admission_ready_links_etcd_certificates,
+  admission_ready_kubespray, admission_ready_nodes, admission_ready_on_failure, admission_ready_require_host_check,
+  ansible_connection, any_errors_fatal, kube_override_hostname, kube_config_dir, main_ip, kube_apiserver_port, cert_management, _admission_ready_links_etcd_certificates,
   needs_cordoning, upgrade_node_always_cordon, upgrade_node_fail_if_drain_fails,
   drain_nodes, drain_retries, drain_retry_delay_seconds, drain_fallback_enabled,
   kube_feature_gates, kube_apiserver_feature_gates, kube_controller_feature_gates, kube_scheduler_feature_gates,

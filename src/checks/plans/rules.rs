@@ -122,11 +122,18 @@ pub fn no_time_for_the_job(plan: &Plan, controller: &Controller) -> Option<Findi
 }
 
 /// A finding about some of the pending nodes, with the label that leaves out the first.
-fn stops_at(plan: &Plan, nodes: &[&Node], subject: &str, cause: &str) -> Option<Finding> {
+fn stops_at(
+    plan: &Plan,
+    nodes: &[&Node],
+    subject: &str,
+    cause: &str,
+    remedy: &str,
+) -> Option<Finding> {
     let names = nodes.iter().map(|node| node.name());
     let shown = some_of(names.clone(), 5);
     let message = format!("{} would stop at {shown}: {cause}.", plan.object());
     let finding = Finding::blocker(Code::PlanStalled, Permanent, message)
+        .remedy(remedy)
         .command(plan.leave_out(nodes.first()?))
         .affecting(names.map(|name| format!("node {name}")));
     Some(finding.concerning(subject).about(plan.object()))
@@ -139,10 +146,12 @@ pub fn misnamed_nodes(plan: &Plan, pending: &[&Node]) -> Option<Finding> {
         .first()
         .and_then(|it| Some((&it.metadata.name, it.hostname()?)))?;
     let cause = "the controller deletes the Job of a node whose name is not its hostname label";
-    let finding = stops_at(plan, &misnamed, "hostname", cause)?
-        .seen(format!("{name} has the label kubernetes.io/hostname={label}."))
-        .seen("The controller notes the node by that label, and then looks for it by its name.")
-        .remedy("Register the node under its host name. Or upgrade it by hand, and leave it out of the Plan.");
+    let remedy = "Register the node under its host name. Or upgrade it by hand, and leave it out of the Plan.";
+    let finding = stops_at(plan, &misnamed, "hostname", cause, remedy)?
+        .seen(format!(
+            "{name} has the label kubernetes.io/hostname={label}."
+        ))
+        .seen("The controller notes the node by that label, and then looks for it by its name.");
     Some(finding)
 }
 
@@ -153,19 +162,24 @@ pub fn no_kubectl_for_windows(
 ) -> Option<Finding> {
     let windows = Vec::from_iter(pending.iter().copied().filter(|node| node.is_windows()));
     let cause = "the controller has no kubectl image for Windows";
-    let finding = stops_at(plan, &windows, "windows", cause)?;
+    let remedy = match controller.has(Since::KNOWS_WINDOWS) {
+        true => {
+            "Set the controller's SYSTEM_UPGRADE_JOB_KUBECTL_IMAGE_WINDOWS and restart it, or leave the Windows nodes out of the Plan."
+        }
+        false => "Upgrade the controller, or leave the Windows nodes out of the Plan.",
+    };
+    let finding = stops_at(plan, &windows, "windows", cause, remedy)?;
     if controller.has(Since::KNOWS_WINDOWS) {
-        let finding = finding
-            .seen("It then makes no more Jobs for the Plan, even if that neither cordons nor drains.")
-            .remedy("Set the controller's SYSTEM_UPGRADE_JOB_KUBECTL_IMAGE_WINDOWS and restart it, or leave the Windows nodes out of the Plan.");
+        let finding = finding.seen(
+            "It then makes no more Jobs for the Plan, even if that neither cordons nor drains.",
+        );
         return controller
             .kubectl_for_windows()
             .is_none()
             .then(|| controller.if_found(finding));
     }
-    let mut finding = finding
-        .seen("Before v0.19.0 it cordons and drains every node with the same image.")
-        .remedy("Upgrade the controller, or leave the Windows nodes out of the Plan.");
+    let mut finding =
+        finding.seen("Before v0.19.0 it cordons and drains every node with the same image.");
     finding.demote(Doubtful, "that image may have a build for Windows");
     plan.cordons().then_some(finding)
 }

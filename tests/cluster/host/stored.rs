@@ -151,7 +151,7 @@ fn kubeadm_refuses_in_a_file_the_gates_of_its_own_that_the_table_lacks() {
                 .output()
                 .unwrap();
             let inventory = json!({
-                "host": "first",
+                "name": "first",
                 "is_control_plane": true,
                 "variables": {"admission_ready_kubespray": true, "kubeadm_feature_gates": [format!("{gate}=true")]},
             });
@@ -159,7 +159,7 @@ fn kubeadm_refuses_in_a_file_the_gates_of_its_own_that_the_table_lacks() {
                 "checks": "config",
                 "target_version": format!("1.{minor}"),
                 "retries": 0,
-                "_role": inventory.clone().with(json!({"stage": "cluster", "nodes": [inventory]})),
+                "_role": {"stage": "cluster", "host": inventory, "nodes": [{"host": inventory}]},
             }));
             let refused = outcome.findings("feature_gate_refused");
             assert_eq!(
