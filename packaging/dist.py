@@ -17,7 +17,8 @@ TARGETS = {machine: f"{machine}-unknown-linux-gnu" for machine in ("x86_64", "aa
 
 # Listed, so that no stray file of the checkout is ever released.
 CONTENTS = [
-    *("CHANGELOG.md", "Cargo.lock", "Cargo.toml", "LICENSE", "README.md", "build.rs", "galaxy.yml"),
+    *("CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "README.md"),
+    *("Cargo.lock", "Cargo.toml", "build.rs", "galaxy.yml"),
     *("docs", "library", "meta", "playbooks", "plugins", "roles", "src"),
 ]
 
