@@ -52,9 +52,11 @@ def test_main_acts_on_the_first_control_plane_node_only(project, kubespray, plan
         "first_kube_control_plane": "cp2",
         "kubeadm_ignore_preflight_errors": ["Swap", "createjob"],
     }
-    run = project.play(kubespray, [], roles=["admission_ready"])
+    with_parameters = {"role": "admission_ready", "admission_ready_image": "pause"}
+    run = project.play(kubespray, [], roles=[with_parameters])
     assert run.ok
     [call] = run.calls
+    assert call.options["image"] == "pause"
     assert call.host == "cp2"
     assert call.options["kubeconfig"] == f"{plane.folder}/admin.conf"
     assert call.options["kubeadm_version"] == "1.34.3"

@@ -1,6 +1,7 @@
 ---
 argument_specs:
-  main:
+  # Under the name `main`, Ansible would refuse the variables that `roles:` passes as parameters.
+  main.yml:
     short_description: Wait until kubeadm's health check will pass
     description:
       - Include it just before C(kubeadm upgrade apply). It runs the C(kubeadm) check, then the rehearsal if that is on.
