@@ -32,7 +32,7 @@
         _admission_ready_stage: conclusion
         _admission_ready_delegate: >-
           {{ (([] if _admission_ready_outcome.result.module_version | default('') else _admission_ready_able) + _admission_ready_control_plane) | first }}
-        _admission_ready_able: "{{ _admission_ready_run | selectattr('result.checks', 'defined') | selectattr('result.checks') | map(attribute='host.name') | list }}"
+        _admission_ready_able: "{{ _admission_ready_run | selectattr('result') | selectattr('result.checks') | map(attribute='host.name') | list }}"
 
 - name: Admission ready | Keep the verdict for every batch
   ansible.builtin.set_fact:
