@@ -88,7 +88,7 @@ test-build: debug
 	cargo test --locked --no-run
 
 test-rust: tools
-	cargo test --locked -- --test-threads 8 $(if $(THOROUGH),--include-ignored)
+	cargo test --locked -- --test-threads 6 $(if $(THOROUGH),--include-ignored)
 
 test-ansible: tools debug
 	$(PYTEST) --numprocesses 2 --dist worksteal $(QUICK) tests/role tests/collection --ignore tests/collection/dist

@@ -295,7 +295,7 @@ fn a_survey_is_whole_wherever_an_outage_cuts_it() {
     let expected = undisturbed.module(args.clone()).run();
     expected.blocked_by("pdb_unsatisfiable");
     let step = if is_thorough() { 1 } else { 3 };
-    let runs = (0..undisturbed.requests().len())
+    let mut runs = (0..undisturbed.requests().len())
         .step_by(step)
         .map(|begin| {
             let (is_up, is_down) = (first(begin), first(4));
@@ -306,7 +306,11 @@ fn a_survey_is_whole_wherever_an_outage_cuts_it() {
             });
             (begin, front.module(args.clone()).spawn())
         });
-    for (begin, running) in Vec::from_iter(runs) {
+    // A few at a time: all at once fill the shared server's queues, and it throttles every test.
+    let batches = std::iter::from_fn(|| {
+        Some(Vec::from_iter(runs.by_ref().take(4))).filter(|it| !it.is_empty())
+    });
+    for (begin, running) in batches.flatten() {
         let outcome = running.wait();
         assert_eq!(
             substance(&outcome),
