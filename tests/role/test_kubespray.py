@@ -86,7 +86,7 @@ def test_the_guard_sees_the_clusters_variables_and_kubesprays_defaults(project, 
 @pytest.mark.parametrize(
     ("extra", "complaint"),
     [
-        ("admission_ready_enabled=ture", "admission_ready_enabled"),
+        ("admission_ready_enabled=ture", "argument 'admission_ready_enabled' is"),
         ('{"post_upgrade_hooks": []}', "post_upgrade_hooks is set with -e"),
     ],
 )
@@ -94,7 +94,7 @@ def test_the_guard_refuses_what_would_turn_it_off_in_silence(project, sample, ex
     project.install()
     run = project.playbook(sample, project.shipped("kubespray_guard"), f"-e{extra}")
     assert (run.ok, run.calls) == (False, [])
-    assert complaint in run.output.partition("FAILED")[2]
+    assert complaint in " ".join(run.output.split())
 
 
 @pytest.mark.parametrize("place", ["roles_path", "collection"])

@@ -37,6 +37,7 @@ def steady(text, project, plane):
         (r"ansible-tmp-[\d.-]+", "TMP"),
         (r"\d{4}-\d\d-\d\d[T ][\d:]+Z?", "TIME"),
         (r"\b\d[\d.]*(ms|s)\b", "SPAN"),
+        (r"(?<=has no verdict\.\*\* ).+", "ANSIBLE'S WORDS"),
         (r"upgrade-health-check-[\w-]+", "JOB"),
     ):
         text = re.sub(pattern, mark, text)
