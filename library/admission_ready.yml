@@ -153,7 +153,7 @@ DOCUMENTATION:
       type: bool
     ignore:
       description: >-
-        Finding codes that should only warn. See the codes.
+        Finding codes to accept, as blockers and as risks. See the codes.
       type: list
       elements: str
     ask_eviction_webhooks:
@@ -164,9 +164,9 @@ DOCUMENTATION:
       elements: str
     strict:
       description: >-
-        Let an incomplete check block. Otherwise it is the warning C(check_incomplete), or
-        C(target_unknown).
-      default: false
+        Fail when the verdict is unsure. With C(false) only a blocker fails, and no risk is
+        waited for. See the verdict.
+      default: true
       type: bool
     target_version:
       description: >-

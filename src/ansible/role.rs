@@ -9,8 +9,10 @@ use crate::{
     findings::Waived,
     flow::{Host, Stage, Step},
     render::{Document, Format, log},
-    report::Report,
+    report::{Report, Verdict},
 };
+
+const SEE_ABOVE: &str = "The summary above has it all.";
 
 #[derive(Deserialize)]
 pub struct Call {
@@ -43,6 +45,8 @@ pub struct Answer {
     summary: Vec<String>,
     /// Why the upgrade must stop, or empty.
     reason: String,
+    /// Of the cluster and its nodes together.
+    verdict: Verdict,
     document: Option<String>,
     /// The result's own. Ansible would print them, and the summary has them already.
     warnings: Vec<String>,
@@ -61,6 +65,7 @@ impl Call {
             host: self.host.clone(),
             nodes: self.nodes.iter().map(|it| it.host.clone()).collect(),
             waived,
+            has_seen_files: self.nodes.iter().any(|it| it.result.is_some()),
         }
     }
 
@@ -68,6 +73,7 @@ impl Call {
         if is_idle(report) {
             return Answer {
                 is_idle: true,
+                verdict: report.verdict,
                 ..Answer::default()
             };
         }
@@ -76,12 +82,16 @@ impl Call {
             Some(Stage::AfterUpgrade) if !report.blockers.is_empty() => {
                 "The upgrade has not landed. The summary above says why."
             }
+            _ if report.verdict == Verdict::Unsure => {
+                &format!("Unsure. {} {SEE_ABOVE}", log::cause("Cluster", report))
+            }
             _ => &report.msg,
         };
         Answer {
             is_idle: false,
             summary: report.summary.clone(),
             reason: reason.into(),
+            verdict: report.verdict,
             document: self.format.map(|it| Document::of(report).render(it)),
             warnings: report.warnings.clone(),
         }
@@ -92,7 +102,10 @@ impl Call {
         let cluster = self
             .cluster
             .filter(|it| !is_idle(it) && !crate::flow::asks_only_nodes(options));
-        let (run, mut nodes, mut stopping) = (self.nodes.len(), vec![], vec![]);
+        // Each part's verdict, whether it stops the upgrade, and why.
+        let part = |subject: &str, it: &Report| (it.verdict, !it.ready, log::cause(subject, it));
+        let mut parts = Vec::from_iter(cluster.iter().map(|it| part("Cluster", it)));
+        let (run, mut nodes) = (self.nodes.len(), vec![]);
         for Node {
             host,
             result,
@@ -103,35 +116,38 @@ impl Call {
                 continue;
             };
             let name = host.inventory_name().to_owned();
-            let counts =
-                !report.checks.is_empty() || self.host.needs_its_files_checked(unreachable);
-            if !report.ready && counts {
-                stopping.push(log::cause(&format!("Node {name}"), &report));
-            }
+            let (verdict, stops, cause) = part(&format!("Node {name}"), &report);
+            let is_let_off =
+                report.checks.is_empty() && !self.host.needs_its_files_checked(unreachable);
+            parts.push(match is_let_off {
+                true => (Verdict::Unsure, false, cause),
+                false => (verdict, stops, cause),
+            });
             nodes.push((name, report));
         }
-        let of_cluster = cluster
-            .iter()
-            .filter(|it| !it.ready)
-            .map(|it| log::cause("Cluster", it));
-        let causes: Vec<_> = of_cluster.chain(stopping).take(3).collect();
+        let verdict = parts.iter().map(|it| it.0).max().unwrap_or(Verdict::Ready);
+        let stops = parts.iter().any(|it| it.1);
+        let causes = parts.iter().filter(|it| it.0 == verdict).take(3);
+        let causes = Vec::from_iter(causes.map(|it| it.2.as_str())).join(" ");
         let undrained_of = self.host.is_kubesprays().then_some(run);
-        let summary = log::of_survey(cluster.as_ref(), &nodes, undrained_of);
+        let mut summary = log::of_survey(cluster.as_ref(), &nodes, undrained_of);
+        if verdict == Verdict::Unsure && !stops {
+            summary.push(format!("Unsure, and going on as told. {causes}"));
+        }
         let document = Document {
-            ready: causes.is_empty(),
+            verdict,
+            ready: !stops,
             cluster: cluster.as_ref(),
             nodes: &BTreeMap::from_iter(nodes),
         };
         Answer {
             is_idle: cluster.is_none(),
             summary,
-            reason: match causes.is_empty() {
-                true => String::new(),
-                false => format!(
-                    "Not ready. {} The summary above has it all.",
-                    causes.join(" ")
-                ),
+            reason: match stops {
+                true => format!("{}. {causes} {SEE_ABOVE}", verdict.heading()),
+                false => String::new(),
             },
+            verdict,
             document: self.format.map(|it| document.render(it)),
             warnings: vec![],
         }

@@ -4,7 +4,7 @@ use futures_util::future::join;
 
 use crate::{
     cluster::each,
-    findings::Outcome,
+    findings::{Check, Outcome},
     knowledge::{
         Context,
         drain::{Drain, Flags, rehearse},
@@ -38,6 +38,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         nodes: names.map(|names| names.into_iter().filter(|it| settings.drains(it)).collect()),
         flags: Flags::of(settings),
         later_writes,
+        is_played: settings.checks.contains(&Check::Rollout),
     }];
     // A mistyped name holds no Pods, and would pass.
     let wanted = settings

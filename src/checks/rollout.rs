@@ -32,7 +32,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
     // The drain check names them.
     if lacks_nodes && settings.checks.contains(&Check::Drain) {
         outcome.findings.clear();
-        outcome.gaps.insert(nodes::SOME_MISSING.into());
+        outcome.gaps.insert(nodes::some_missing());
     }
     let control_plane = nodes.iter().filter(|node| node.is_control_plane());
     let control_plane: BTreeSet<_> = control_plane.map(|it| it.metadata.name.as_str()).collect();

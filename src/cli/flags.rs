@@ -14,7 +14,7 @@ use strum::VariantNames;
 
 use crate::{
     input, limits, secrets,
-    settings::{OPTIONS, OptionSpec, Settings},
+    settings::{Front, OPTIONS, OptionSpec, Settings},
 };
 
 const EXAMPLES: &str = "Examples:
@@ -62,7 +62,7 @@ pub fn command(name: &str) -> Command {
     let check = Command::new("check")
         .about("Wait until the cluster would accept its upgrade, or say why it will not")
         .after_help(
-            "Exit status: 0 ready, 1 not ready, 2 bad input or a report that could not be written. Nothing is stored in the cluster.",
+            "Exit status: 0 ready, 1 unsure or blocked, 2 bad input or a report that could not be written. Nothing is stored in the cluster.",
         )
         .help_template(format!("{{about}}\n\n{EXAMPLES}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}"))
 .args(flags)
@@ -160,7 +160,9 @@ pub fn settings(mut options: Map<String, Value>) -> Result<Settings, String> {
             *path = text.into();
         }
     }
-    Settings::new(&options).map_err(|error| error.to_string())
+    let mut settings = Settings::new(&options).map_err(|error| error.to_string())?;
+    settings.front = Front::Command;
+    Ok(settings)
 }
 
 fn content(option: &str, noun: &str, path: &str) -> Result<String, String> {

@@ -18,7 +18,7 @@ use self::progress::Display;
 use crate::{
     output,
     render::{Document, Format, screen::Screen, terminal},
-    report::{Progress, Report, Verdict},
+    report::{Ending, Progress, Report},
     run,
     settings::Settings,
 };
@@ -76,7 +76,7 @@ fn check(flags: &ArgMatches) -> ExitCode {
 }
 
 fn print(report: &Report, output: Output) -> ExitCode {
-    let is_bad_input = matches!(report.verdict, Verdict::BadInput(_));
+    let is_bad_input = matches!(report.ending, Ending::BadInput(_));
     let text = match output {
         Output::Text if is_bad_input => String::new(),
         Output::Text => terminal::report(report, Screen::of(&io::stdout())),

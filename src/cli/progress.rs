@@ -75,7 +75,7 @@ impl Display {
             ),
         )];
         let blockers = |url: Option<&String>| -> Vec<_> {
-            let here = last.blockers().filter(|it| it.server.as_ref() == url);
+            let here = last.awaited().filter(|it| it.server.as_ref() == url);
             let line = |finding: &Finding| match &finding.object {
                 Some(object) => format!("  {}: {object}", finding.code),
                 None => format!("  {}", finding.code),
@@ -103,7 +103,7 @@ impl Display {
             Some(url) => format!("{} on {url}", finding.code),
             None => finding.code.to_string(),
         };
-        let blocking: BTreeSet<_> = progress.last.blockers().map(name).collect();
+        let blocking: BTreeSet<_> = progress.last.awaited().map(name).collect();
         let ended = self
             .announced
             .difference(&blocking)

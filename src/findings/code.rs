@@ -511,9 +511,13 @@ impl Code {
         }
     }
 
-    /// A ServiceAccount's missing right is a fault of the cluster like any other.
+    /// These always say that a server which had to answer did not.
     pub(crate) fn can_be_waived(self) -> bool {
-        self == Self::RbacDenied || !(self.is_about_the_server() || self.is_a_gap())
+        use Code::*;
+        !matches!(
+            self,
+            ApiNotReady | ApiThrottled | ApiTimeout | UnrecognizedAnswer
+        )
     }
 
     /// Something was not judged.

@@ -11,7 +11,20 @@ use crate::{
     text,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
@@ -73,6 +86,9 @@ pub type Identity = (Code, Origin, Option<String>, Option<Object>);
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
+    /// A warning that may fail or hang the upgrade, lose something for good, or that stands for
+    /// something not judged.
+    pub risk: bool,
     pub outlook: Outlook,
     pub check: Origin,
     pub server: Option<String>,
@@ -94,9 +110,9 @@ pub struct Finding {
     /// rest.
     #[serde(skip)]
     pub part: Option<Part>,
-    /// Set if it was a blocker.
+    /// The gaps that it stands for, each of which can be waived by itself.
     #[serde(skip)]
-    pub grounds: Option<Grounds>,
+    pub unjudged: Vec<String>,
     /// For a forbidden request: the gap that it leaves where a check can do without it.
     #[serde(skip)]
     pub gap: Option<Box<Gap>>,
@@ -110,6 +126,7 @@ impl Finding {
         Self {
             code,
             severity: Severity::Blocker,
+            risk: false,
             outlook,
             check: Origin::Server,
             server: None,
@@ -122,16 +139,30 @@ impl Finding {
             subject: String::new(),
             affected: vec![],
             part: None,
-            grounds: None,
+            unjudged: vec![],
             gap: None,
             brief_evidence: String::new(),
         }
     }
 
-    pub fn warning(code: Code, outlook: Outlook, message: impl Into<String>) -> Self {
+    pub fn risk(code: Code, outlook: Outlook, message: impl Into<String>) -> Self {
+        Self::note(code, outlook, message).risk_if(true)
+    }
+
+    /// A warning that is no risk.
+    pub fn note(code: Code, outlook: Outlook, message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Warning,
             ..Self::blocker(code, outlook, message)
+        }
+    }
+
+    pub fn risk_if(self, is_risk: bool) -> Self {
+        let risk = self.risk || (is_risk && !self.blocks());
+        Self {
+            risk,
+            routine: self.routine && !risk,
+            ..self
         }
     }
 
@@ -201,7 +232,11 @@ impl Finding {
     }
 
     pub fn routine_if(self, routine: bool) -> Self {
-        Self { routine, ..self }
+        Self {
+            routine,
+            risk: self.risk && !routine,
+            ..self
+        }
     }
 
     pub fn in_part(self, part: Part) -> Self {
@@ -211,13 +246,14 @@ impl Finding {
         }
     }
 
-    /// Makes a blocker a warning, and says why. Later grounds may settle a doubt, but raise none.
+    /// Makes a blocker a warning, and says why. Later grounds may settle a risk, but raise none.
     pub fn demote(&mut self, grounds: Grounds, reason: &str) {
         if self.blocks() {
-            (self.severity, self.grounds) = (Severity::Warning, Some(grounds));
+            (self.severity, self.risk) = (Severity::Warning, grounds == Grounds::Doubtful);
             self.add_evidence(format!("Only a warning: {reason}."));
-        } else if self.grounds == Some(Grounds::Doubtful) {
-            self.grounds = Some(grounds);
+        } else if self.risk && grounds != Grounds::Doubtful {
+            self.risk = false;
+            self.add_evidence(format!("No risk: {reason}."));
         }
     }
 
@@ -235,13 +271,22 @@ impl Finding {
     /// Makes a warning a blocker, and says why.
     pub fn promote(&mut self, reason: &str) {
         if !self.blocks() {
-            (self.severity, self.routine, self.grounds) = (Severity::Blocker, false, None);
+            (self.severity, self.routine, self.risk) = (Severity::Blocker, false, false);
             self.evidence = format!("{}\nA blocker, because {reason}.", self.evidence);
         }
     }
 
     pub fn blocks(&self) -> bool {
         self.severity == Severity::Blocker
+    }
+
+    /// What people read it under.
+    pub fn label(&self) -> &'static str {
+        match self.severity {
+            Severity::Blocker => "blocker",
+            Severity::Warning if self.risk => "risk",
+            Severity::Warning => "warning",
+        }
     }
 
     /// Whether it says only that a request of ours got no verdict.
@@ -291,6 +336,7 @@ impl Finding {
         let Remedy { advice, commands } = &mut self.remedy;
         let mut lines = vec![&mut self.message, advice];
         lines.extend(commands.iter_mut().chain(&mut self.server));
+        lines.extend(&mut self.unjudged);
         if let Some(object) = &mut self.object {
             lines.extend([&mut object.kind, &mut object.name]);
             lines.extend(&mut object.namespace);
@@ -302,9 +348,17 @@ impl Finding {
     }
 }
 
-/// One finding for each fault, blockers first, and among them those that will not heal.
+/// One finding for each fault, blockers first, then risks, and among each those that will not heal.
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_cached_key(|it| (it.fault(), !it.blocks(), it.routine, it.outlook.hope()));
+    findings.sort_by_cached_key(|it| {
+        (
+            it.fault(),
+            !it.blocks(),
+            !it.risk,
+            it.routine,
+            it.outlook.hope(),
+        )
+    });
     findings.dedup_by(|later, first| {
         let same = later.fault() == first.fault();
         if same {
@@ -316,7 +370,7 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         finding.affected.sort();
         finding.affected.dedup();
     }
-    findings.sort_by_key(|finding| (!finding.blocks(), finding.outlook.hope()));
+    findings.sort_by_key(|finding| (!finding.blocks(), !finding.risk, finding.outlook.hope()));
     findings
 }
 
@@ -325,16 +379,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn later_grounds_settle_a_doubt_and_raise_none() {
+    fn later_grounds_settle_a_risk_and_raise_none() {
         use Grounds::*;
-        for (first, later, left) in [
-            (Doubtful, Accepted, Accepted),
-            (Harmless, Doubtful, Harmless),
+        for (first, later, is_risk, evidence) in [
+            (Doubtful, Doubtful, true, "Only a warning: a."),
+            (Doubtful, Accepted, false, "Only a warning: a.\nNo risk: b."),
+            (Harmless, Doubtful, false, "Only a warning: a."),
         ] {
             let finding = Finding::blocker(Code::ObjectInvalid, Outlook::Permanent, "");
             let finding = finding.demoted(first, "a").demoted(later, "b");
-            assert_eq!(finding.grounds, Some(left));
-            assert_eq!(finding.evidence, "Only a warning: a.");
+            assert_eq!(
+                (finding.risk, finding.evidence.as_str()),
+                (is_risk, evidence)
+            );
         }
     }
 

@@ -2,13 +2,26 @@
 
 use std::fmt::{self, Display};
 
+use super::{Code, Finding, Origin};
+use crate::{model::Outlook, text::some_of};
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
     /// With the cause, if one is given.
     sentence: String,
-    pub(super) what: String,
+    what: String,
+    nature: Nature,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Nature {
+    Lasting,
+    /// A request failed, and the next may not.
+    Passing,
     /// The option `read_only` is the cause.
-    pub(super) is_withheld: bool,
+    Withheld,
+    /// It follows from a finding, which decides whether there is a risk.
+    Consequent,
 }
 
 impl Gap {
@@ -17,6 +30,41 @@ impl Gap {
             sentence: format!("{what}: {why}"),
             ..what.to_string().into()
         }
+    }
+
+    pub fn of_nature(self, nature: Nature) -> Self {
+        Self { nature, ..self }
+    }
+
+    /// The one warning that these gaps of a check amount to.
+    pub fn finding(check: Origin, gaps: &[&Self]) -> Option<Finding> {
+        let own = Vec::from_iter(gaps.iter().filter(|it| it.nature != Nature::Consequent));
+        let are_all = |nature| !own.is_empty() && own.iter().all(|it| it.nature == nature);
+        let what = &gaps.first()?.what;
+        let more = if gaps.len() > 1 {
+            ", among other things"
+        } else {
+            ""
+        };
+        let message = format!("The {check} check could not judge everything: {what}{more}.");
+        let outlook = match are_all(Nature::Passing) {
+            true => Outlook::Transient,
+            false => Outlook::Permanent,
+        };
+        let finding = Finding::note(Code::CheckIncomplete, outlook, message)
+            .risk_if(!own.is_empty())
+            .seen(some_of(gaps, 10))
+            .concerning("gaps")
+            .remedy(if are_all(Nature::Withheld) {
+                "Run once more without read_only, with an identity that may send dry runs."
+            } else {
+                "Mend what kept it from judging; for a forbidden request, docs/rbac.yaml has the rights that each check needs."
+            });
+        Some(Finding {
+            check,
+            unjudged: own.iter().map(|it| it.what.clone()).collect(),
+            ..finding
+        })
     }
 }
 
@@ -27,7 +75,7 @@ impl<T: Into<String>> From<T> for Gap {
         Self {
             sentence: what.clone(),
             what,
-            is_withheld: false,
+            nature: Nature::Lasting,
         }
     }
 }

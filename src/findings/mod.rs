@@ -6,6 +6,7 @@ mod finding;
 mod gap;
 mod outcome;
 mod rollout;
+mod suggestion;
 pub(crate) mod waiver;
 
 pub use self::{check::Check, code::Code};
@@ -13,8 +14,9 @@ pub(crate) use self::{
     check::Origin,
     code::Harm,
     finding::{Finding, Grounds, Identity, Severity, merge},
-    gap::Gap,
+    gap::{Gap, Nature},
     outcome::{Outcome, Status},
     rollout::Rollout,
+    suggestion::Suggestion,
     waiver::{Waived, Waiver},
 };

@@ -4,12 +4,8 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Finding, Gap, Grounds, Grounds::Harmless, Rollout, Waived};
-use crate::{
-    findings::Origin,
-    model::{Object, Outlook, Part},
-    text::some_of,
-};
+use super::{Code, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
+use crate::model::{Object, Part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -48,9 +44,8 @@ impl Outcome {
 
     /// For dry runs that `read_only` holds back. `what` ends in "was" or "were".
     pub fn untried(what: impl Display) -> Self {
-        let mut gap = Gap::new(format!("{what} not tried"), "read_only is set");
-        gap.is_withheld = true;
-        Self::incomplete(gap)
+        let gap = Gap::new(format!("{what} not tried"), "read_only is set");
+        Self::incomplete(gap.of_nature(Nature::Withheld))
     }
 
     pub fn noting(note: impl Into<String>) -> Self {
@@ -128,26 +123,6 @@ impl Outcome {
         } else {
             Status::Passed
         }
-    }
-
-    /// The warning that its gaps amount to.
-    pub fn gaps_as_finding(&self, check: Origin) -> Option<Finding> {
-        let what = &self.gaps.first()?.what;
-        let more = if self.gaps.len() > 1 {
-            ", among other things"
-        } else {
-            ""
-        };
-        let message = format!("The {check} check could not judge everything: {what}{more}.");
-        let finding = Finding::warning(Code::CheckIncomplete, Outlook::Permanent, message)
-            .seen(some_of(&self.gaps, 10))
-            .concerning("gaps")
-            .remedy(if self.gaps.iter().all(|gap| gap.is_withheld) {
-                "Run once more without read_only, with an identity that may send dry runs."
-            } else {
-                "Mend what kept it from judging; for a forbidden request, docs/rbac.yaml has the rights that each check needs."
-            });
-        Some(finding)
     }
 }
 

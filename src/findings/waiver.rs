@@ -10,7 +10,7 @@ use jiff::{
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::{Code, Finding, Origin};
+use super::{Code, Finding, Origin, Severity};
 use crate::secrets;
 use crate::{
     model::{Object, Outlook::Permanent},
@@ -22,6 +22,8 @@ pub struct Waiver {
     pattern: WildMatch,
     /// What the message must hold, where an object has several faults or a fault has no object.
     pub mentions: String,
+    /// None for both.
+    pub severity: Option<Severity>,
     pub terms: Terms,
 }
 
@@ -86,6 +88,7 @@ impl Waiver {
                 &object.replacen(' ', "/", 1).replace("//", "/"),
             ),
             mentions: String::new(),
+            severity: None,
             terms: Terms {
                 waiver: object,
                 reason,
@@ -97,8 +100,14 @@ impl Waiver {
     /// Only a bare `*` matches a finding with no object.
     fn matches(&self, finding: &Finding) -> bool {
         let path = || finding.object.as_ref().map(Object::path);
+        // A server that is out of reach can be done without, but no answer that a check needs.
+        let can_be_waived = match finding.code {
+            Code::CheckIncomplete => !finding.blocks(),
+            _ => !finding.is_unanswered() || (finding.risk && finding.check == Origin::Server),
+        };
         finding.code == self.code
-            && !finding.is_unanswered()
+            && can_be_waived
+            && self.severity.is_none_or(|it| it == finding.severity)
             && self.pattern.matches(&path().unwrap_or_default())
             && holds_whole(&finding.message, &self.mentions)
     }
@@ -127,13 +136,13 @@ impl Waiver {
         let finding = match self.ended(now) {
             Some(day) => {
                 let message = format!("The waiver of {name} ran out after {day}.");
-                Finding::warning(Code::WaiverExpired, Permanent, message)
+                Finding::note(Code::WaiverExpired, Permanent, message)
                     .remedy("Give it a later until, or take it out.")
             }
             None if waived.iter().any(|it| self.matches(&it.finding)) => return None,
             None => {
                 let message = format!("The waiver of {name} matches no finding of this run.");
-                let finding = Finding::warning(Code::WaiverUnused, Permanent, message)
+                let finding = Finding::note(Code::WaiverUnused, Permanent, message)
                     .remedy("Correct it; or take it out, unless it is for a check or a node that this run leaves out.");
                 let alike = left.iter().filter(|it| it.code == self.code);
                 let objects = alike.map(|it| it.object.as_ref().map_or("*".into(), Object::path));
@@ -157,7 +166,7 @@ impl Waiver {
 
 /// Whether `words` stand in `text` other than as a piece of a longer name or number: `1.3` is not
 /// in `1.34`, nor `--cloud` in `--cloud-config`, but `1.34` is in `v1.34.3`.
-fn holds_whole(text: &str, words: &str) -> bool {
+pub(super) fn holds_whole(text: &str, words: &str) -> bool {
     fn goes_on(mut beyond: impl Iterator<Item = char>) -> bool {
         let next = match beyond.next() {
             Some('-' | '_') => beyond.next(),

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 pub use self::{cordons::allow_for_cordons, host::Host};
 use crate::{
     findings::{Check, Waived},
-    settings::{Error, IdleWaivers, Patience, Settings, values},
+    settings::{Error, Front, IdleWaivers, Patience, Settings, values},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -62,6 +62,8 @@ pub struct Step {
     pub nodes: Vec<Host>,
     /// What those nodes' own checks have waived.
     pub waived: Vec<Waived>,
+    /// Those checks have run.
+    pub has_seen_files: bool,
 }
 
 impl Step {
@@ -78,6 +80,13 @@ impl Step {
         options
             .entry("checks")
             .or_insert(self.stage.checks().into());
+        if matches!(
+            self.stage,
+            Stage::BeforeDrain | Stage::Main | Stage::AfterRestart
+        ) {
+            // Half way through an upgrade, only a blocker is worth stopping for.
+            options.entry("strict").or_insert(false.into());
+        }
         let is_limited = options.contains_key("timeout") || options.contains_key("retries");
         if is_limited || self.stage == Stage::Survey {
             return Ok(None);
@@ -93,7 +102,18 @@ impl Step {
             Stage::Cluster | Stage::BeforeDrain => Settings::perhaps_idle(options)?,
             _ => Settings::new(options)?,
         };
-        settings.is_for_the_role = true;
+        settings.front = Front::Role;
+        // The nodes and the cluster are the two halves of one survey.
+        match self.stage {
+            Stage::Node => settings.unasked.clear(),
+            Stage::Cluster => {
+                settings.unasked.retain(|it| *it != Check::Host);
+                settings
+                    .unasked
+                    .extend((!self.has_seen_files).then_some(Check::Host));
+            }
+            _ => {}
+        }
         // Only a run of all the checks can tell that a waiver matches nothing.
         let is_whole =
             self.stage == Stage::Cluster || settings.checks.iter().any(|it| !settings.names(*it));

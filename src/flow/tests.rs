@@ -27,6 +27,7 @@ fn settings(stage: Stage, host: Host, nodes: &[Host], options: Value) -> Setting
         host,
         nodes: nodes.to_vec(),
         waived: vec![],
+        has_seen_files: !nodes.is_empty(),
     };
     let mut options = typed(options);
     let patience = step.complete(&mut options).unwrap();
@@ -37,6 +38,10 @@ fn settings(stage: Stage, host: Host, nodes: &[Host], options: Value) -> Setting
 
 fn of_run(nodes: &[Host], options: Value) -> Settings {
     settings(Cluster, nodes[0].clone(), nodes, options)
+}
+
+fn tolerates(settings: &Settings, code: &Code) -> bool {
+    settings.tolerances.iter().any(|it| it.codes.contains(code))
 }
 
 fn checks(settings: &Settings) -> String {
@@ -68,6 +73,44 @@ fn each_stage_has_its_checks_unless_the_user_names_others() {
                 "{stage:?}"
             );
         }
+    }
+}
+
+#[test]
+fn half_way_through_only_a_blocker_stops_unless_the_user_says_otherwise() {
+    for stage in [
+        Node,
+        Cluster,
+        BeforeDrain,
+        Main,
+        AfterRestart,
+        AfterUpgrade,
+        Survey,
+    ] {
+        let is_a_gate = [BeforeDrain, Main, AfterRestart].contains(&stage);
+        for (given, expected) in [
+            (json!(null), !is_a_gate),
+            (json!("yes"), true),
+            (json!(false), false),
+        ] {
+            let options = json!({"strict": given, "target_version": "1.34"});
+            let found = settings(stage, ungrouped(json!({})), &[], options);
+            assert_eq!(found.strict, expected, "{stage:?} {given}");
+        }
+    }
+}
+
+#[test]
+fn a_survey_of_the_nodes_and_the_cluster_leaves_nothing_unasked() {
+    let run = [host("cp1", json!({}))];
+    for (stage, run, expected) in [
+        (Node, &run[..0], &[][..]),
+        (Cluster, &run, &[]),
+        (Cluster, &run[..0], &[Check::Host]),
+        (Survey, &run[..0], &[Check::Host]),
+    ] {
+        let found = settings(stage, host("cp1", json!({})), run, json!({}));
+        assert_eq!(found.unasked, expected, "{stage:?}");
     }
 }
 
@@ -156,7 +199,7 @@ fn before_a_drain_only_what_would_stop_kubespray_blocks() {
         ),
     ] {
         let found = settings(BeforeDrain, host(name, variables.clone()), &[], json!({}));
-        let ignored = Vec::from_iter(samples.into_iter().filter(|it| found.ignore.contains(it)));
+        let ignored = Vec::from_iter(samples.into_iter().filter(|it| tolerates(&found, it)));
         assert_eq!(
             (
                 found.checks.contains(&Check::Drain),
@@ -232,7 +275,7 @@ fn a_run_is_judged_for_what_kubespray_does_on_its_nodes() {
     ] {
         let run = Vec::from_iter(names.split(' ').map(|it| host(it, json!({}))));
         let found = of_run(&run, json!({"checks": named}));
-        let ignored = Vec::from_iter(samples.into_iter().filter(|it| found.ignore.contains(it)));
+        let ignored = Vec::from_iter(samples.into_iter().filter(|it| tolerates(&found, it)));
         assert_eq!(
             (checks(&found).as_str(), &ignored[..]),
             (expected, tolerated),
@@ -249,7 +292,7 @@ fn without_kubespray_a_run_lets_only_a_guessed_name_through() {
     for (name, is_tolerated) in [("cp1", false), ("", true)] {
         let own = json!({"admission_ready_kubespray": false, "kube_override_hostname": name});
         let found = of_run(&[host("cp1", own)], json!({}));
-        assert_eq!(found.ignore.contains(&Code::NodeMissing), is_tolerated);
+        assert_eq!(tolerates(&found, &Code::NodeMissing), is_tolerated);
         assert!(found.checks.contains(&Check::Plans) && found.inventories.is_empty());
     }
     let found = of_run(
@@ -260,7 +303,7 @@ fn without_kubespray_a_run_lets_only_a_guessed_name_through() {
         (
             checks(&found).as_str(),
             found.nodes.len(),
-            found.ignore.len()
+            found.tolerances.len()
         ),
         ("health", 0, 0)
     );

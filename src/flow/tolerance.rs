@@ -2,36 +2,77 @@
 
 use super::Host;
 use crate::{
-    findings::Code::{self, *},
-    settings::Settings,
+    findings::{Code::*, Grounds::*},
+    settings::{Settings, Tolerance},
 };
 
-/// What an eviction can meet, and a drain with `--disable-eviction` does not.
-const OF_EVICTIONS: &[Code] = &[
-    PdbUnsatisfiable,
-    PdbExhausted,
-    PdbOverlap,
-    PdbOperatorHeld,
-    EvictionDenied,
-    RolloutDeadlock,
-    ReplacementRefused,
+const A_NAME_THAT_IS_NO_NODES: &[Tolerance] = &[Tolerance {
+    codes: &[NodeMissing],
+    grounds: Doubtful,
+    reason: "the upgrade may go on there, with no drain or with one that was not judged",
+}];
+const A_WORKERS_DRAIN: &[Tolerance] = &[Tolerance {
+    codes: &[MirrorPodMissing],
+    grounds: Harmless,
+    reason: "a worker's upgrade does not need that Pod",
+}];
+const WORKERS_ALONE: &[Tolerance] = &[Tolerance {
+    codes: &[MirrorPodMissing, ControlPlaneDegraded],
+    grounds: Harmless,
+    reason: "this run upgrades no control-plane node",
+}];
+const NO_APPLY: &[Tolerance] = &[
+    Tolerance {
+        codes: &[
+            UpgradeGoesBack,
+            KubeadmVersionMismatch,
+            KubeletVersionSkew,
+            CorednsRefused,
+        ],
+        grounds: Harmless,
+        reason: "only kubeadm upgrade apply refuses that, and this run has none",
+    },
+    Tolerance {
+        codes: &[UpgradeSkipsMinor],
+        grounds: Doubtful,
+        reason: "this run has no kubeadm upgrade apply to refuse it",
+    },
 ];
-/// What `kubeadm upgrade apply` refuses, and `upgrade node` does not.
-const OF_APPLY: &[Code] = &[
-    UpgradeSkipsMinor,
-    UpgradeGoesBack,
-    KubeadmVersionMismatch,
-    KubeletVersionSkew,
-    CorednsRefused,
+/// The drain is tried again with `--disable-eviction`, or given up.
+const NO_EVICTION_IS_NEEDED: &[Tolerance] = &[
+    Tolerance {
+        codes: &[
+            PdbUnsatisfiable,
+            PdbExhausted,
+            PdbOverlap,
+            PdbOperatorHeld,
+            EvictionDenied,
+            EvictionNotTried,
+            RolloutDeadlock,
+            RolloutAtRisk,
+        ],
+        grounds: Accepted,
+        reason: "kubespray is told to get past an eviction that fails",
+    },
+    Tolerance {
+        codes: &[ReplacementRefused],
+        grounds: Doubtful,
+        reason: "kubespray is told to get past the budget, but those Pods will be lost",
+    },
 ];
+const NO_DRAIN_IS_NEEDED: &[Tolerance] = &[Tolerance {
+    codes: &[PodStuckTerminating, DrainMayTimeOut],
+    grounds: Accepted,
+    reason: "kubespray is told to go on after a drain that fails",
+}];
 
 pub fn of_a_drain(host: &Host, settings: &mut Settings) {
     if !host.is_first() {
         without_apply(settings);
     }
-    let rules: [(_, &[_]); _] = [
-        (host.is_name_guessed(), &[NodeMissing]),
-        (!host.0.is_control_plane, &[MirrorPodMissing]),
+    let rules = [
+        (host.is_name_guessed(), A_NAME_THAT_IS_NO_NODES),
+        (!host.0.is_control_plane, A_WORKERS_DRAIN),
     ];
     tolerate(host, &rules, settings);
 }
@@ -47,29 +88,26 @@ pub fn of_a_run(
         without_apply(settings);
     }
     let guesses = host.is_grouped() && run.iter().any(Host::is_name_guessed);
-    let rules: [(_, &[_]); _] = [
+    let rules = [
         // kubespray upgrades a host that is no Node without a drain.
-        (host.is_kubesprays() || guesses, &[NodeMissing]),
-        (!has_first, OF_APPLY),
-        (
-            !has_control_plane,
-            &[MirrorPodMissing, ControlPlaneDegraded],
-        ),
+        (host.is_kubesprays() || guesses, A_NAME_THAT_IS_NO_NODES),
+        (!has_first, NO_APPLY),
+        (!has_control_plane, WORKERS_ALONE),
     ];
     tolerate(host, &rules, settings);
 }
 
-fn tolerate(host: &Host, rules: &[(bool, &[Code])], settings: &mut Settings) {
+fn tolerate(host: &Host, rules: &[(bool, &'static [Tolerance])], settings: &mut Settings) {
     let may_fail = host.0.switch("upgrade_node_fail_if_drain_fails") == Some(false);
     let falls_back = host.0.switch("drain_fallback_enabled") == Some(true);
-    let of_drains: [(_, &[_]); _] = [
-        (may_fail || falls_back, OF_EVICTIONS),
-        (may_fail, &[PodStuckTerminating]),
+    let of_drains = [
+        (may_fail || falls_back, NO_EVICTION_IS_NEEDED),
+        (may_fail, NO_DRAIN_IS_NEEDED),
     ];
     let holding = rules.iter().chain(&of_drains).filter(|(holds, _)| *holds);
     settings
-        .ignore
-        .extend(holding.flat_map(|(_, codes)| *codes));
+        .tolerances
+        .extend(holding.flat_map(|(_, all)| *all));
 }
 
 /// kubeadm skips its Job when no node is schedulable.

@@ -5,13 +5,16 @@ use std::{collections::BTreeSet, rc::Rc};
 use kube::core::SelectorExt;
 
 use crate::{
-    findings::{Code, Finding, Outcome},
+    findings::{Code, Finding, Gap, Nature, Outcome},
     model::{Node, Object, Outlook::Permanent, Part},
     settings::Settings,
 };
 
 /// The gap that `node_missing` leaves where it does not fail the check.
-pub const SOME_MISSING: &str = "not every node that was asked for is a Node of this cluster";
+pub fn some_missing() -> Gap {
+    Gap::from("not every node that was asked for is a Node of this cluster")
+        .of_nature(Nature::Consequent)
+}
 
 /// In their order, each once. A name that is no Node's stays, so that it can be reported.
 /// If the two options have no node in common, `outcome` is skipped.

@@ -22,7 +22,7 @@ pub fn release(upgrade: &Upgrade, outcome: &mut Outcome) -> Option<&'static Rele
             "What Kubernetes 1.{} refuses is not known, so that was not judged.",
             target.minor
         );
-        let finding = Finding::warning(Code::TargetUnknown, Permanent, message)
+        let finding = Finding::risk(Code::TargetUnknown, Permanent, message)
             .seen(format!("This build has tables for 1.{} to 1.{}.", Release::OLDEST, Release::NEWEST))
             .remedy("Use a build of admission_ready that knows the target. Without one, read its release notes for removed gates and flags.");
         outcome.absorb(finding);

@@ -8,8 +8,9 @@ use super::{Document, unexplained};
 use crate::{
     findings::{Check, Finding, Origin, Status},
     report::{
-        Report,
+        Report, Verdict,
         digest::{self, Fault},
+        summary::TO_ACCEPT,
     },
     text::{printable_line, some_of},
 };
@@ -67,7 +68,13 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
         (None, None) => "admission_ready".into(),
     };
     let checked_at = report.checked_at.map(|it| it.to_string());
+    let verdict = report.verdict.to_string();
     let properties = [
+        ("verdict", Some(verdict.as_str())),
+        (
+            "not_asked",
+            report.not_asked.as_ref().map(|it| it.message.as_str()),
+        ),
         ("context", cluster.map(|it| it.context.as_str())),
         ("server", cluster.map(|it| it.server.as_str())),
         ("version", cluster.and_then(|it| it.version.as_deref())),
@@ -144,8 +151,20 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
         result: None,
         output: report.server_warnings.join("\n"),
     });
+    let unsure = (report.verdict == Verdict::Unsure).then(|| {
+        let waivers = report.suggested_waivers.iter().map(|it| format!("{it}\n"));
+        Case {
+            output: format!("{TO_ACCEPT}\n{}", String::from_iter(waivers)),
+            ..plain(
+                "verdict",
+                "skipped",
+                report.summary.first().unwrap_or(&report.msg),
+            )
+        }
+    });
     let ran = digest::distinct(names).map(|name| of_check(report, name));
     no_verdict
+        .or(unsure)
         .into_iter()
         .chain(ran)
         .chain(of_servers)
@@ -161,7 +180,9 @@ fn title(finding: &Finding) -> String {
 
 fn of_check(report: &Report, name: Origin) -> Case {
     let own = digest::faults(report.findings.iter().filter(|it| it.check == name));
-    let (blockers, warnings): (Vec<_>, Vec<_>) = own.iter().partition(|it| it.finding.blocks());
+    let risks_fail = report.verdict == Verdict::Unsure && !report.ready;
+    let (failing, warnings): (Vec<_>, Vec<_>) =
+        (own.iter()).partition(|it| it.finding.blocks() || (it.finding.risk && risks_fail));
     let status = report
         .checks
         .iter()
@@ -169,12 +190,12 @@ fn of_check(report: &Report, name: Origin) -> Case {
         .map(|it| it.status);
     let mut left_out: Vec<_> = report.left_out(name).collect();
     let result = match status {
-        _ if !blockers.is_empty() => {
-            let titles = some_of(blockers.iter().map(|it| title(it.finding)), 5);
+        _ if !failing.is_empty() => {
+            let titles = some_of(failing.iter().map(|it| title(it.finding)), 5);
             Some((
                 "failure",
                 titles,
-                blockers.into_iter().map(describe).collect(),
+                failing.into_iter().map(describe).collect(),
             ))
         }
         Some(status @ (Status::Incomplete | Status::Skipped)) => {
@@ -207,7 +228,7 @@ fn describe(fault: &Fault) -> String {
     let details: String = lines.map(|it| format!("  {it}\n")).collect();
     format!(
         "{} {code}{}: {}\n{details}  fix: {remedy}\n",
-        fault.finding.severity,
+        fault.finding.label(),
         fault.outlook(),
         fault.message
     )

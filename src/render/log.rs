@@ -1,9 +1,10 @@
 //! The cluster's result and its nodes' as one summary, for a playbook's log.
 
+use super::NO_CLUSTER;
 use crate::{
     findings::{Code, Status},
     report::{
-        Report,
+        Report, Verdict,
         digest::{distinct, grouped},
     },
     text::{printable_line, some_of},
@@ -28,6 +29,7 @@ pub fn of_survey(
             ));
         }
     }
+    lines.extend(cluster.is_none().then(|| NO_CLUSTER.into()));
     let (clean, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|(_, it)| is_clean(it));
     // Nodes that have the same to say, say it once.
     for (_, alike) in grouped(others, |&(_, report)| gist(report)) {
@@ -46,8 +48,9 @@ pub fn of_survey(
 
 /// Why one of them is not ready, by codes alone, since the summary has the rest.
 pub fn cause(subject: &str, report: &Report) -> String {
-    let blockers = report.findings.iter().filter(|it| it.blocks());
-    let codes = some_of(distinct(blockers.map(|it| it.code)), usize::MAX);
+    let is_unsure = report.verdict == Verdict::Unsure;
+    let causes = (report.findings.iter()).filter(|it| it.blocks() || (it.risk && is_unsure));
+    let codes = some_of(distinct(causes.map(|it| it.code)), usize::MAX);
     let why = match &report.module_version {
         _ if !codes.is_empty() => &codes,
         Some(_) => report.msg.trim_matches('.'),

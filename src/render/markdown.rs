@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Document, unexplained};
+use super::{Document, NO_CLUSTER, unexplained};
 use crate::{
     findings::{Finding, Status},
     report::{
-        Report,
+        Report, Verdict,
         digest::{self, Fault},
+        summary::TO_ACCEPT,
     },
     text::{counted, printable_line, some_of},
 };
@@ -18,6 +19,7 @@ pub fn render(document: &Document) -> String {
         opening(document),
         checks(document),
         findings(&places),
+        suggested_waivers(document),
         server_warnings(document),
         routine(document),
         waived(document),
@@ -99,10 +101,9 @@ fn table<const N: usize>(
 fn opening(document: &Document) -> String {
     let reports = || document.reports().map(|(_, report)| report);
     let is_whole = reports().all(|it| it.ready && !it.findings.iter().any(|it| it.code.is_a_gap()));
-    let verdict = match (document.ready, is_whole) {
-        (false, _) => "Not ready",
-        (true, false) => "Ready, but the checks are incomplete",
-        (true, true) => "Ready",
+    let verdict = match document.verdict {
+        Verdict::Ready if !is_whole => "Ready, but the checks are incomplete",
+        verdict => verdict.heading(),
     };
     let cluster = reports().find_map(|it| it.cluster.as_ref());
     let name = cluster.map(|it| format!(": {}", text(&it.context)));
@@ -141,9 +142,14 @@ fn opening(document: &Document) -> String {
             text(unexplained(report)?)
         ))
     });
+    let unasked = match document.cluster {
+        Some(report) => report.not_asked.as_ref().map(|it| it.message.as_str()),
+        None => Some(NO_CLUSTER),
+    };
     format!(
-        "# {verdict}{}\n\n{}",
+        "# {verdict}{}\n\n{}{}",
         name.unwrap_or_default(),
+        unasked.map(|it| text(it) + "\n\n").unwrap_or_default(),
         String::from_iter(facts.chain(failures))
     )
 }
@@ -178,7 +184,7 @@ fn checks(document: &Document) -> String {
     )
 }
 
-/// The findings by whose they are, those with a blocker first.
+/// The findings by whose they are, those with a blocker first, and then those with a risk.
 fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for (node, report) in document.reports() {
@@ -196,7 +202,7 @@ fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
         }
     }
     let mut places = Vec::from_iter(places);
-    places.sort_by_key(|(_, all)| !all.iter().any(|it| it.blocks()));
+    places.sort_by_key(|(_, all)| all.iter().map(|it| (!it.blocks(), !it.risk)).min());
     places
 }
 
@@ -214,12 +220,7 @@ fn findings(places: &[(String, Vec<&Finding>)]) -> String {
 }
 
 fn fault(fault: &Fault) -> String {
-    let Finding {
-        severity,
-        code,
-        remedy,
-        ..
-    } = fault.finding;
+    let Finding { code, remedy, .. } = fault.finding;
     let details = [
         ("Object", fault.unnamed_object().unwrap_or_default()),
         ("On", some_of(&fault.servers, usize::MAX)),
@@ -233,27 +234,35 @@ fn fault(fault: &Fault) -> String {
     let details: String = details
         .map(|(label, words)| format!("- {label}: {}\n", text(words)))
         .collect();
-    let commands: String = remedy
-        .commands
-        .iter()
-        .map(|it| printable_line(it) + "\n")
-        .collect();
-    let longest_run = commands
-        .split(|it| it != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    let commands = if commands.is_empty() {
-        commands
-    } else {
-        format!("\n{fence}sh\n{commands}{fence}\n")
-    };
     format!(
-        "\n**{severity}** `{code}`{}: {}\n\n{details}{commands}",
+        "\n**{}** `{code}`{}: {}\n\n{details}{}",
+        fault.finding.label(),
         fault.outlook(),
-        text(&fault.message)
+        text(&fault.message),
+        fenced("sh", &remedy.commands)
     )
+}
+
+/// Nothing if there are no lines.
+fn fenced(language: &str, lines: impl IntoIterator<Item = impl ToString>) -> String {
+    let lines = lines
+        .into_iter()
+        .map(|it| printable_line(&it.to_string()) + "\n");
+    let code = String::from_iter(lines);
+    let longest_run = code.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    match code.is_empty() {
+        true => code,
+        false => format!("\n{fence}{language}\n{code}{fence}\n"),
+    }
+}
+
+fn suggested_waivers(document: &Document) -> String {
+    let all = document.reports().flat_map(|it| &it.1.suggested_waivers);
+    match fenced("yaml", digest::distinct(all)).as_str() {
+        "" => String::new(),
+        code => format!("## Waivers to paste\n\n{TO_ACCEPT}\n{code}"),
+    }
 }
 
 fn server_warnings(document: &Document) -> String {
@@ -290,7 +299,7 @@ fn waived(document: &Document) -> String {
                 .map(|name| format!("Node {name}: "))
                 .unwrap_or_default();
             [
-                format!("{} `{}`", it.finding.severity, it.finding.code),
+                format!("{} `{}`", it.finding.label(), it.finding.code),
                 text(&(place + &it.finding.message)),
                 text(&it.terms.reason),
                 it.terms

@@ -15,8 +15,11 @@ use strum::VariantArray;
 
 use crate::{
     findings::{Check, Finding},
-    report::Report,
+    report::{Report, Verdict},
 };
+
+const NO_CLUSTER: &str =
+    "Not asked: the cluster. To ask, run before_upgrade with its own checks and a target.";
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +29,7 @@ pub enum Format {
 }
 
 pub struct Document<'a> {
+    pub verdict: Verdict,
     /// The role may go on without a node that could not be checked.
     pub ready: bool,
     pub cluster: Option<&'a Report>,
@@ -36,6 +40,7 @@ impl<'a> Document<'a> {
     pub fn of(report: &'a Report) -> Self {
         const NO_NODES: &BTreeMap<String, Report> = &BTreeMap::new();
         Self {
+            verdict: report.verdict,
             ready: report.ready,
             cluster: Some(report),
             nodes: NO_NODES,
@@ -75,5 +80,6 @@ impl<'a> Document<'a> {
 fn unexplained(report: &Report) -> Option<&str> {
     let said = Some(&report.msg).filter(|it| !it.is_empty());
     let said = said.or(report.summary.first()).map_or("", String::as_str);
-    (!report.ready && !report.findings.iter().any(Finding::blocks)).then_some(said)
+    (report.verdict == Verdict::Blocked && !report.findings.iter().any(Finding::blocks))
+        .then_some(said)
 }

@@ -6,8 +6,9 @@ use super::screen::{Screen, Style};
 use crate::{
     findings::{Finding, Origin, Rollout, Severity, Status},
     report::{
-        Report,
+        Report, Verdict,
         digest::{self, Cause, Fault},
+        summary,
     },
     text::some_of,
 };
@@ -27,18 +28,26 @@ pub fn report(report: &Report, screen: Screen) -> String {
     rest.extend(of_servers.map(|it| remark("server warning: ", it)));
     rest.extend(report.rollout.iter().map(|it| rollout(it, screen)));
     // The verdict comes last, where the eye is when the command ends.
-    let style = if report.ready {
-        Style::Good
-    } else {
-        Style::Bad
+    let style = match report.verdict {
+        Verdict::Ready => Style::Good,
+        Verdict::Unsure => Style::Doubtful,
+        Verdict::Blocked => Style::Bad,
     };
     let verdict = painted(screen, style, "", &report.conclusion);
     let mut blocks = vec![opening(report, screen), checks(report, screen)];
     let names_servers = report.servers.len() > 1;
     blocks.extend(causes.iter().map(|it| cause(it, names_servers, screen)));
-    blocks.extend([rest, verdict]);
+    blocks.extend([rest, waivers(report, screen), verdict]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
+}
+
+/// They are there to be pasted, so none is wrapped.
+fn waivers(report: &Report, screen: Screen) -> String {
+    match &summary::waivers(&report.suggested_waivers)[..] {
+        [] => String::new(),
+        lines => screen.paragraph("", summary::TO_ACCEPT) + &lines.join("\n") + "\n",
+    }
 }
 
 fn painted(screen: Screen, style: Style, label: &str, words: &str) -> String {
@@ -98,7 +107,7 @@ fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {
         Severity::Blocker => Style::Bad,
         Severity::Warning => Style::Doubtful,
     };
-    let title = screen.paint(style, &format!("{severity} {code}"));
+    let title = screen.paint(style, &format!("{} {code}", cause.first.label()));
     let faults = || cause.cures.iter().flat_map(|it| &it.faults);
     let outlook = faults().next().map(Fault::outlook).unwrap_or_default();
     let (times, bullet) = match faults().count() {

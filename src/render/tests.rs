@@ -34,7 +34,7 @@ fn budget(number: usize) -> Finding {
 fn warning(code: Code, name: &str) -> Finding {
     Finding {
         check: Origin::Check(Check::Drain),
-        ..Finding::warning(code, Outlook::Unknown, format!("Something about {name}."))
+        ..Finding::note(code, Outlook::Unknown, format!("Something about {name}."))
     }
     .remedy(format!("Mend the {code}."))
     .about(Object::global("Node", name))
@@ -42,10 +42,10 @@ fn warning(code: Code, name: &str) -> Finding {
 
 fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
     let outcome = Outcome::from_iter(findings);
-    let verdict = if outcome.blocks() {
-        Verdict::Permanent
+    let ending = if outcome.blocks() {
+        Ending::Permanent
     } else {
-        Verdict::Ready
+        Ending::Passed
     };
     let server = "https://10.0.0.1:6443".to_owned();
     let last = Observation {
@@ -80,6 +80,7 @@ fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
             .into(),
         ),
         findings: outcome.findings,
+        is_strict: true,
         waived,
         ..Observation::default()
     };
@@ -94,7 +95,7 @@ fn report(findings: Vec<Finding>, waived: Vec<Waived>) -> Report {
         last,
         ..Progress::default()
     };
-    Report::new(verdict, Duration::from_secs(2), progress)
+    Report::new(ending, Duration::from_secs(2), progress)
 }
 
 fn waived(finding: Finding, reason: &str) -> Vec<Waived> {
@@ -175,6 +176,42 @@ Not ready after 2s and 1 round: waiting will not help.
     assert_eq!(
         terminal(&report(findings, waived(budget(9), "agreed"))),
         expected
+    );
+}
+
+#[test]
+fn an_unsure_report_has_the_doubt_its_cure_and_the_waiver_in_every_format() {
+    let findings = vec![
+        warning(Code::ApiRemoved, "later"),
+        warning(Code::NodeNotReady, "n1").risk_if(true),
+    ];
+    let report = report(findings, vec![]);
+    let read_back: Report = serde_json::from_value(report.to_json()).unwrap();
+    assert_eq!(formats(&read_back)[2..], formats(&report)[2..]);
+    for format in formats(&report) {
+        let format = format.replace("&apos;", "'");
+        for words in [
+            "Unsure",
+            "Something about n1.",
+            "Mend the node_not_ready.",
+            "- {code: node_not_ready, object: 'Node/n1', severity: warning, reason: 'Say why this is accepted'}",
+        ] {
+            assert!(format.contains(words), "{words} in {format}");
+        }
+        assert!(
+            !format.contains("Ready") && !format.contains("code: api_removed"),
+            "{format}"
+        );
+    }
+    let [text, _, markdown, junit] = formats(&report);
+    assert!(
+        text.contains("1 risk, 1 warning\n") && text.contains("\nrisk node_not_ready\n"),
+        "{text}"
+    );
+    assert!(markdown.starts_with("# Unsure: prod\n"), "{markdown}");
+    assert!(
+        junit.contains(r#"<failure message="node_not_ready Node/n1">"#),
+        "{junit}"
     );
 }
 
@@ -276,6 +313,7 @@ fn markdown_has_a_section_for_each_team_and_node_with_blockers_first() {
         ("w2".into(), unreached),
     ]);
     let document = Document {
+        verdict: Verdict::Blocked,
         ready: false,
         cluster: Some(&cluster),
         nodes: &nodes,
@@ -307,8 +345,10 @@ fn markdown_has_a_section_for_each_team_and_node_with_blockers_first() {
 
 #[test]
 fn a_result_that_is_read_back_gives_the_same_documents() {
-    let gap = Outcome::incomplete("the Pods may not be read")
-        .gaps_as_finding(Origin::Check(Check::Drain));
+    let gap = Gap::finding(
+        Origin::Check(Check::Drain),
+        &[&"the Pods may not be read".into()],
+    );
     let findings = [
         budget(0),
         warning(Code::PdbOperatorHeld, "r").routine_if(true),

@@ -12,10 +12,11 @@ use crate::{
 const MOST_SHOWN: usize = 3;
 const MOST_NAMED: usize = 50;
 
-pub fn rank(finding: &Finding) -> (bool, bool, Option<u8>, Harm, Code) {
+pub fn rank(finding: &Finding) -> (bool, bool, bool, Option<u8>, Harm, Code) {
     let outlook = finding.blocks().then_some(finding.outlook.hope());
     (
         !finding.blocks(),
+        !finding.risk,
         finding.routine,
         outlook,
         finding.code.harm(),
@@ -168,7 +169,7 @@ pub fn blocking(findings: &[Finding]) -> String {
     by_code(findings.iter().filter(|it| it.blocks()))
 }
 
-fn by_code<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+pub fn by_code<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     findings.for_each(|it| *counts.entry(it.code).or_default() += 1);
     some_of(
@@ -182,12 +183,13 @@ pub fn routine(findings: &[Finding]) -> Option<String> {
     Some(by_code(findings.iter().filter(|it| it.routine))).filter(|it| !it.is_empty())
 }
 
-/// Such as "2 blockers, 1 warning". What is routine is not counted.
+/// Such as "2 blockers, 1 risk, 1 warning". What is routine is not counted.
 pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let is_counted = |it: &&Finding| it.blocks() || !(it.routine || it.lists_gaps());
+    let is_counted = |it: &&Finding| it.blocks() || it.risk || !(it.routine || it.lists_gaps());
     let all = faults(findings.into_iter().filter(is_counted));
-    let blockers = all.iter().filter(|it| it.finding.blocks()).count();
-    let counts = [(blockers, "blocker"), (all.len() - blockers, "warning")];
-    let some = counts.into_iter().filter(|(count, _)| *count > 0);
-    some_of(some.map(|(count, noun)| counted(count, noun)), usize::MAX)
+    let by_label = grouped(all, |it| it.finding.label());
+    some_of(
+        by_label.map(|(label, alike)| counted(alike.len(), label)),
+        usize::MAX,
+    )
 }

@@ -1,8 +1,10 @@
 //! The result: what a run found, and its verdict.
 
 pub mod digest;
-mod summary;
+pub mod summary;
 pub mod timeline;
+mod unasked;
+mod verdict;
 
 use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 
@@ -10,22 +12,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
 use self::timeline::{Entry, Timeline};
+pub use self::{
+    unasked::Unasked,
+    verdict::{Ending, Verdict},
+};
 use crate::{
-    findings::{Check, Code, Finding, Origin, Rollout, Status, Waived},
+    findings::{Check, Code, Finding, Origin, Rollout, Status, Suggestion, Waived},
+    model::Outlook,
     text,
 };
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Verdict {
-    Ready,
-    #[default]
-    Permanent,
-    TimedOut,
-    OutOfRetries,
-    Interrupted,
-    BadInput(String),
-    Crashed(String),
-}
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct ServerState {
@@ -64,11 +59,24 @@ pub struct Observation {
     pub skipped: BTreeSet<Skipped>,
     pub server_warnings: BTreeSet<String>,
     pub rollout: Option<Box<Rollout>>,
+    /// A risk fails the run.
+    pub is_strict: bool,
 }
 
 impl Observation {
     pub fn blockers(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocks())
+    }
+
+    pub fn risks(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.risk)
+    }
+
+    /// What another round is worth running for: the blockers, or else the risks if all will pass.
+    pub fn awaited(&self) -> impl Iterator<Item = &Finding> {
+        let will_pass = |it: &Finding| it.outlook == Outlook::Transient;
+        let awaits_risks = self.is_strict && self.passed() && self.risks().all(will_pass);
+        (self.findings.iter()).filter(move |it| it.blocks() || (it.risk && awaits_risks))
     }
 
     pub fn met(&self, code: Code) -> bool {
@@ -86,6 +94,7 @@ pub struct Progress {
     /// None if no check needs one.
     pub cluster: Option<Cluster>,
     pub target_version: Option<String>,
+    pub unasked: Option<Unasked>,
     pub rounds: u32,
     pub last: Observation,
     pub timeline: Timeline,
@@ -96,7 +105,9 @@ pub struct Progress {
 #[serde(default)]
 pub struct Report {
     #[serde(skip)]
+    pub ending: Ending,
     pub verdict: Verdict,
+    /// Whether to go on, which without `strict` an unsure run does too.
     pub ready: bool,
     #[serde(skip_deserializing)]
     failed: bool,
@@ -117,6 +128,9 @@ pub struct Report {
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
     pub waived: Vec<Waived>,
+    /// They would accept every risk of an unsure run.
+    pub suggested_waivers: Vec<Suggestion>,
+    pub not_asked: Option<Unasked>,
     #[serde(skip_deserializing)]
     pub timeline: Vec<Entry>,
     pub skipped_checks: Vec<Skipped>,
@@ -133,15 +147,16 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(verdict: Verdict, elapsed: Duration, progress: Progress) -> Self {
+    pub fn new(ending: Ending, elapsed: Duration, progress: Progress) -> Self {
         let Progress {
             mut cluster,
             target_version,
+            unasked,
             rounds,
             mut last,
             mut timeline,
         } = progress;
-        timeline.record(elapsed, &last.findings);
+        timeline.record(elapsed, last.awaited());
         last.findings = last.findings.into_iter().map(Finding::printable).collect();
         last.waived = last.waived.into_iter().map(Waived::printable).collect();
         let of_servers = last
@@ -164,15 +179,27 @@ impl Report {
             .iter()
             .map(|warning| text::printable_line(warning))
             .collect();
-        let headline =
-            |coverage| summary::headline(&verdict, elapsed, rounds, &last, &timeline, coverage);
-        let (conclusion, headline) = (headline(""), headline(&summary::coverage(&last)));
-        let ready = verdict == Verdict::Ready;
+        let verdict = Verdict::of(&ending, &last);
+        let not_asked = unasked.filter(|_| verdict != Verdict::Blocked);
+        let risks = last.risks().filter(|_| verdict == Verdict::Unsure);
+        let suggested_waivers =
+            Vec::from_iter(digest::distinct(risks.flat_map(Suggestion::all_for)));
+        let run = summary::Run {
+            verdict,
+            ending: &ending,
+            elapsed,
+            rounds,
+            last: &last,
+            timeline: &timeline,
+            unasked: not_asked.as_ref(),
+        };
+        let (conclusion, headline) = (run.headline(""), run.headline(&summary::coverage(&last)));
+        let ready = verdict == Verdict::Ready || (verdict == Verdict::Unsure && !last.is_strict);
         let mut report = Self {
             ready,
             failed: !ready,
             changed: false,
-            msg: summary::msg(&verdict, elapsed, &last).unwrap_or_else(|| headline.clone()),
+            msg: run.msg().unwrap_or_else(|| headline.clone()),
             blockers: summary::listed(last.blockers()),
             warnings: [
                 summary::listed(last.findings.iter().filter(|it| !it.blocks())),
@@ -194,7 +221,10 @@ impl Report {
             findings: last.findings,
             waived: last.waived,
             timeline: timeline.entries,
+            ending,
             verdict,
+            suggested_waivers,
+            not_asked,
             elapsed,
             rounds,
             conclusion,
@@ -260,7 +290,7 @@ impl Report {
 
     pub fn bad_input(reason: impl ToString) -> Self {
         Self::new(
-            Verdict::BadInput(reason.to_string()),
+            Ending::BadInput(reason.to_string()),
             Duration::ZERO,
             Progress::default(),
         )
@@ -271,9 +301,9 @@ impl Report {
     }
 
     pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(match self.verdict {
-            Verdict::Ready => 0,
-            Verdict::BadInput(_) => 2,
+        ExitCode::from(match self.ending {
+            _ if self.ready => 0,
+            Ending::BadInput(_) => 2,
             _ => 1,
         })
     }

@@ -2,75 +2,150 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Observation, Report, Verdict, digest, digest::Cause, timeline::Timeline};
+use super::{
+    Ending, Observation, Report, Unasked, Verdict, digest, digest::Cause, timeline::Timeline,
+};
 use crate::{
-    findings::{Finding, Status},
+    findings::{Finding, Status, Suggestion},
     model::Outlook,
     text::{counted, printable_line, some_of, span, uncapitalised},
 };
 
-/// The verdict, and what blocked for how long.
-pub fn headline(
-    verdict: &Verdict,
-    elapsed: Duration,
-    rounds: u32,
-    last: &Observation,
-    timeline: &Timeline,
-    coverage: &str,
-) -> String {
-    let after = format!(
-        "after {} and {}",
-        span(elapsed),
-        counted(rounds as usize, "round")
-    );
-    let sentence = match verdict {
-        Verdict::BadInput(reason) => return printable_line(reason),
-        Verdict::Crashed(reason) => {
-            return printable_line(&format!(
-                "admission_ready has a bug, and could not finish: {reason}."
-            ));
+/// A terminal or a log shows so many waivers. Documents have them all.
+const MOST_WAIVERS: usize = 20;
+
+pub struct Run<'a> {
+    pub verdict: Verdict,
+    pub ending: &'a Ending,
+    pub elapsed: Duration,
+    pub rounds: u32,
+    pub last: &'a Observation,
+    pub timeline: &'a Timeline,
+    pub unasked: Option<&'a Unasked>,
+}
+
+impl Run<'_> {
+    /// The verdict, what held it up for how long, and what it does not speak of.
+    pub fn headline(&self, coverage: &str) -> String {
+        let (last, rounds) = (self.last, self.rounds);
+        let after = format!(
+            "after {} and {}",
+            span(self.elapsed),
+            counted(rounds as usize, "round")
+        );
+        let waived = match last.waived.len() {
+            0 => String::new(),
+            count => format!(", with {} waived", counted(count, "finding")),
+        };
+        let mut line = match self.ending {
+            Ending::BadInput(reason) => return printable_line(reason),
+            Ending::Crashed(reason) => {
+                return printable_line(&format!(
+                    "admission_ready has a bug, and could not finish: {reason}."
+                ));
+            }
+            _ if self.verdict == Verdict::Unsure => {
+                let risks = digest::by_code(last.risks());
+                let going_on = if last.is_strict {
+                    ""
+                } else {
+                    " Going on, since strict is off."
+                };
+                format!("Unsure {after}{waived}, because of {risks}.{going_on}")
+            }
+            Ending::Passed => {
+                let place = match last.servers.iter().filter(|server| server.ready).count() {
+                    0 => String::new(),
+                    servers => format!(" on {}", counted(servers, "API server")),
+                };
+                let reserve = match last.findings.iter().any(|it| it.code.is_a_gap()) {
+                    true => ", but the checks are incomplete",
+                    false => "",
+                };
+                format!("Ready{place} {after}{waived}{reserve}.")
+            }
+            Ending::Interrupted => format!("Interrupted {after}: not known to be ready."),
+            Ending::Permanent => format!("Not ready {after}: waiting will not help."),
+            Ending::OutOfRetries => format!("Not ready {after}: the retries ran out."),
+            Ending::TimedOut if rounds > 0 && last.passed() => {
+                format!(
+                    "Not ready {after}: the timeout came before enough rounds had passed in a \
+                     row. Raise timeout, or lower successes."
+                )
+            }
+            Ending::TimedOut if rounds == 0 => {
+                format!(
+                    "Not ready {after}: the timeout came before the checks were done. Raise timeout."
+                )
+            }
+            Ending::TimedOut => format!("Not ready {after}: the timeout came."),
+        } + coverage;
+        let blocked = &self.timeline.blocked;
+        if !blocked.is_empty() && rounds > 1 && *self.ending != Ending::Permanent {
+            let each = blocked
+                .iter()
+                .map(|(code, time)| format!("{code} for {}", span(*time)));
+            line += &format!(" It was held up by {}.", some_of(each, 5));
         }
-        Verdict::Ready => {
-            let place = match last.servers.iter().filter(|server| server.ready).count() {
-                0 => String::new(),
-                servers => format!(" on {}", counted(servers, "API server")),
-            };
-            let is_incomplete = last.findings.iter().any(|it| it.code.is_a_gap());
-            let reserve = if is_incomplete {
-                ", but the checks are incomplete"
-            } else {
-                ""
-            };
-            let waived = match last.waived.len() {
-                0 => String::new(),
-                count => format!(", with {} waived", counted(count, "finding")),
-            };
-            format!("Ready{place} {after}{waived}{reserve}.")
-        }
-        Verdict::Interrupted => format!("Interrupted {after}: not known to be ready."),
-        Verdict::Permanent => format!("Not ready {after}: waiting will not help."),
-        Verdict::OutOfRetries => format!("Not ready {after}: the retries ran out."),
-        Verdict::TimedOut if rounds > 0 && last.passed() => {
-            format!(
-                "Not ready {after}: the timeout came before enough rounds had passed in a \
-                 row. Raise timeout, or lower successes."
-            )
-        }
-        Verdict::TimedOut if rounds == 0 => {
-            format!(
-                "Not ready {after}: the timeout came before the checks were done. Raise timeout."
-            )
-        }
-        Verdict::TimedOut => format!("Not ready {after}: the timeout came."),
-    } + coverage;
-    if timeline.blocked.is_empty() || rounds < 2 || *verdict == Verdict::Permanent {
-        return sentence;
+        line + &self.not_asked()
     }
-    let blocked = timeline
-        .blocked
-        .iter()
-        .map(|(code, time)| format!("{code} for {}", span(*time)));
-    format!("{sentence} It was held up by {}.", some_of(blocked, 5))
+
+    fn not_asked(&self) -> String {
+        self.unasked
+            .map(|it| format!(" {}", it.message))
+            .unwrap_or_default()
+    }
+
+    /// The first thing that fails the run, and what to do; None where no finding does.
+    pub fn msg(&self) -> Option<String> {
+        let (noun, causes) = match self.verdict {
+            _ if matches!(self.ending, Ending::Crashed(_)) => return None,
+            Verdict::Unsure if self.last.is_strict => {
+                ("more risk", Vec::from_iter(self.last.risks()))
+            }
+            _ => ("more blocker", Vec::from_iter(self.last.blockers())),
+        };
+        let (first, rest) = causes.split_first()?;
+        let others = match rest.len() {
+            0 => String::new(),
+            count => format!(", and {}", counted(count, noun)),
+        };
+        let state = match self.ending {
+            Ending::Interrupted => "Interrupted",
+            _ => self.verdict.heading(),
+        };
+        let lead = match first.outlook {
+            _ if first.risk => "To settle it",
+            Outlook::Permanent => "Waiting will not help",
+            Outlook::Unknown => "Waiting longer may or may not help",
+            Outlook::Transient => "Waiting longer should help",
+        };
+        let message = first.message.trim_end_matches('.');
+        let remedy = uncapitalised(&first.remedy.advice);
+        let waiver = match first.risk {
+            true => " To accept it, give waive what is in suggested_waivers.",
+            false => "",
+        };
+        Some(format!(
+            "{state} after {} ({}{others}): {message}. {lead}: {remedy}{waiver}{}",
+            span(self.elapsed),
+            first.code,
+            self.not_asked()
+        ))
+    }
+}
+
+/// What leads in to the waivers of an unsure run.
+pub const TO_ACCEPT: &str = "To accept a risk, add its line to your waivers, and give your reason:";
+
+/// The first of them, a line each.
+pub fn waivers(all: &[Suggestion]) -> Vec<String> {
+    let mut lines = Vec::from_iter(all.iter().take(MOST_WAIVERS).map(Suggestion::to_string));
+    if all.len() > MOST_WAIVERS {
+        let more = all.len() - MOST_WAIVERS;
+        lines.push(format!("# The JSON and Markdown reports have {more} more."));
+    }
+    lines
 }
 
 /// Names the checks by how they went, so that none is taken to have run that did not.
@@ -89,35 +164,6 @@ pub fn coverage(last: &Observation) -> String {
     groups.into_iter().filter_map(sentence).collect()
 }
 
-/// What blocks, whether waiting helps, and what to do; None where nothing blocks.
-pub fn msg(verdict: &Verdict, elapsed: Duration, last: &Observation) -> Option<String> {
-    let first = last
-        .blockers()
-        .next()
-        .filter(|_| !matches!(verdict, Verdict::Crashed(_)))?;
-    let others = match last.blockers().count() - 1 {
-        0 => String::new(),
-        count => format!(", and {}", counted(count, "more blocker")),
-    };
-    let state = if *verdict == Verdict::Interrupted {
-        "Interrupted"
-    } else {
-        "Not ready"
-    };
-    let outlook = match first.outlook {
-        Outlook::Permanent => "Waiting will not help",
-        Outlook::Unknown => "Waiting longer may or may not help",
-        Outlook::Transient => "Waiting longer should help",
-    };
-    let message = first.message.trim_end_matches('.');
-    let remedy = uncapitalised(&first.remedy.advice);
-    Some(format!(
-        "{state} after {} ({}{others}): {message}. {outlook}: {remedy}",
-        span(elapsed),
-        first.code
-    ))
-}
-
 /// A line for each, the most harmful first.
 pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     let line = |it: &Finding| (digest::rank(it), format!("{}: {}", it.code, it.message));
@@ -129,7 +175,7 @@ pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
 pub fn details(report: &Report) -> Vec<String> {
     let mut lines = vec![];
     for Cause { first, cures } in digest::causes(&report.findings) {
-        let title = format!("{} {} ({})", first.severity, first.code, first.outlook);
+        let title = format!("{} {} ({})", first.label(), first.code, first.outlook);
         for cure in &cures {
             let (shown, rest) = cure.shown();
             lines.extend(shown.iter().map(|it| format!("{title}: {}", it.message)));
@@ -137,6 +183,14 @@ pub fn details(report: &Report) -> Vec<String> {
             lines.push(format!("  {}", cure.advice));
             lines.extend(cure.commands().iter().map(|it| format!("    {it}")));
         }
+    }
+    if !report.suggested_waivers.is_empty() {
+        lines.push(TO_ACCEPT.into());
+        lines.extend(
+            waivers(&report.suggested_waivers)
+                .iter()
+                .map(|it| format!("  {it}")),
+        );
     }
     lines.extend(digest::routine(&report.findings).map(|it| format!("routine: {it}")));
     lines.extend(report.waived.iter().map(|it| format!("waived {it}")));

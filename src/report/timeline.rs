@@ -1,4 +1,4 @@
-//! When each blocker began and ended.
+//! When each thing that was waited for began and ended.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -38,13 +38,12 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn record(&mut self, at: Duration, findings: &[Finding]) {
+    pub fn record<'a>(&mut self, at: Duration, awaited: impl IntoIterator<Item = &'a Finding>) {
         let codes: BTreeSet<_> = self.open.iter().map(|(code, _)| *code).collect();
         for code in codes {
             *self.blocked.entry(code).or_default() += at.saturating_sub(self.updated);
         }
-        let blockers = findings.iter().filter(|finding| finding.blocks());
-        let open: BTreeSet<_> = blockers
+        let open: BTreeSet<_> = (awaited.into_iter())
             .map(|finding| (finding.code, finding.server.clone()))
             .collect();
         let ended = self.open.difference(&open).map(|key| (key, Event::Ended));

@@ -5,7 +5,7 @@ use crate::{
     findings::{Check, Code, Finding},
     model::{Fact, SYSTEM, Target},
     secrets,
-    settings::Settings,
+    settings::{Front, Settings},
 };
 
 /// Masks each such value, and says in its finding where it was given.
@@ -41,7 +41,7 @@ async fn unknown_value(
             (!is_plain).then(|| (selector, "node_selector".into()))
         }
         // The role's are its inventory's names, which Ansible prints anyway.
-        (Code::NodeMissing, Some(name)) if !settings.is_for_the_role => {
+        (Code::NodeMissing, Some(name)) if settings.front != Front::Role => {
             let index = settings.nodes.iter().position(|it| it == name)?;
             let nodes = snapshot?.first_nodes().await.found_or_default();
             let mut known = nodes.iter().map(|it| it.metadata.name.as_str());

@@ -23,15 +23,16 @@ use crate::{
     findings::Code,
     flow,
     model::Node,
-    report::{Cluster, Progress, Verdict},
+    report::{Cluster, Ending, Progress, Unasked},
     settings::Settings,
 };
 
 /// Tells `observe` what is known, once the input is read and after each round.
-async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)) -> Verdict {
+async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)) -> Ending {
     let (deadline, mut pool) = (start + settings.schedule.timeout, None);
     let mut progress = Progress {
         target_version: settings.target_text.clone(),
+        unasked: Unasked::of(&settings),
         ..Progress::default()
     };
     if checks::chosen(&settings).iter().any(Row::needs_a_server) {
@@ -39,7 +40,7 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
             match Access::load(&settings.kubeconfig, settings.context.as_deref(), deadline).await {
                 Ok(access) if settings.read_only => access.read_only(),
                 Ok(access) => access,
-                Err(error) => return Verdict::BadInput(error.to_string()),
+                Err(error) => return Ending::BadInput(error.to_string()),
             };
         progress.cluster = Some(Cluster {
             context: access.context.clone(),
@@ -51,7 +52,14 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
     observe(&progress);
     if !settings.cordons.is_empty() {
         let nodes = match &mut pool {
-            Some(pool) if settings.cordons.iter().any(|it| !it.is_certain) => nodes(pool).await,
+            Some(pool)
+                if settings
+                    .cordons
+                    .iter()
+                    .any(|it| !it.is_certain || it.is_before_kubeadm) =>
+            {
+                nodes(pool).await
+            }
             _ => None,
         };
         flow::allow_for_cordons(&mut settings, nodes.as_deref());
@@ -67,17 +75,17 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
             ended - started < Duration::from_secs(1) || (was_cut_off && !progress.last.passed());
         if ended >= settings.schedule.timeout && !round.passed && progress.rounds > 0 && says_little
         {
-            return Verdict::TimedOut;
+            return Ending::TimedOut;
         }
         progress.rounds += 1;
-        progress.timeline.record(ended, &seen.findings);
+        progress.timeline.record(ended, seen.awaited());
         progress.last = seen;
         observe(&progress);
         match waiter.after(&round) {
             Next::RoundAt(at) => pause_until(start + at).await,
-            Next::StopAt(at, verdict) => {
+            Next::StopAt(at, ending) => {
                 pause_until(start + at).await;
-                return verdict;
+                return ending;
             }
         }
     }
@@ -111,10 +119,10 @@ mod tests {
                 json!({"kubeconfig": "/no/such/file", "checks": checks, "host_root": root.path()});
             let settings = Settings::new(options.as_object().unwrap()).unwrap();
             match run(settings, Instant::now(), |_| ()).await {
-                Verdict::Ready => assert!(is_ready),
-                verdict => assert!(
-                    !is_ready && matches!(verdict, Verdict::BadInput(_)),
-                    "{verdict:?}"
+                Ending::Passed => assert!(is_ready),
+                ending => assert!(
+                    !is_ready && matches!(ending, Ending::BadInput(_)),
+                    "{ending:?}"
                 ),
             }
         }

@@ -76,7 +76,7 @@ mod tests {
     }
 
     fn warning() -> Finding {
-        Finding::warning(Code::WebhookSlow, Outlook::Unknown, "").concerning("w")
+        Finding::note(Code::WebhookSlow, Outlook::Unknown, "").concerning("w")
     }
 
     #[test]

@@ -118,7 +118,10 @@ impl<'a> Rounds<'a> {
             self.ask_all_again();
         }
 
-        let mut seen = Observation::default();
+        let mut seen = Observation {
+            is_strict: settings.strict,
+            ..Observation::default()
+        };
         for Latest { row, outcome, .. } in &self.checks {
             let unasked = reach
                 .err()
@@ -160,7 +163,7 @@ impl<'a> Rounds<'a> {
         let round = Round {
             started,
             ended: start.elapsed(),
-            passed: seen.passed(),
+            passed: seen.awaited().next().is_none(),
             permanent: seen
                 .blockers()
                 .filter(is_permanent)
@@ -174,7 +177,7 @@ impl<'a> Rounds<'a> {
                 || self.last_up != self.ever_up
                 || seen.findings.iter().any(is_outage),
             holds_only_drains: seen
-                .blockers()
+                .awaited()
                 .all(|it| matches!(it.check, Origin::Check(it) if it.is_about_drains())),
         };
         (seen, round)

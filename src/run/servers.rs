@@ -36,7 +36,7 @@ fn not_asked(url: &str) -> Finding {
     let message = format!(
         "The cluster lists the API server {url}, which was not checked because it cannot be verified."
     );
-    Finding::warning(Code::CheckIncomplete, Outlook::Permanent, message)
+    Finding::risk(Code::CheckIncomplete, Outlook::Permanent, message)
         .on(&url)
         .seen("The kubeconfig sets insecure-skip-tls-verify, so whatever answers at that address would get the credentials.")
         .remedy("Give the kubeconfig the cluster's certificate-authority, or name the servers that you trust in api_servers.")

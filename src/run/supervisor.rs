@@ -17,7 +17,7 @@ use tokio::{runtime, sync::oneshot, time::Instant};
 
 use crate::{
     limits,
-    report::{Progress, Report, Verdict},
+    report::{Ending, Progress, Report},
     settings::Settings,
 };
 
@@ -28,7 +28,7 @@ const OVERRUN: Duration = Duration::from_millis(700);
 
 enum Event {
     Progress(Box<Progress>),
-    Done(Verdict),
+    Done(Ending),
 }
 
 /// `timeout` counts from `start`, and covers `read_input` too. Calls `watch` with what is known
@@ -50,22 +50,22 @@ pub fn supervise(
     // end of the channel is dropped.
     let thread = thread::Builder::new().stack_size(limits::STACK_BYTES);
     drop(thread.spawn(move || {
-        let verdict =
-            read_input().map_or_else(Verdict::BadInput, |it| work(it, start, &sender, stopped));
-        drop(sender.send(Event::Done(verdict)));
+        let ending =
+            read_input().map_or_else(Ending::BadInput, |it| work(it, start, &sender, stopped));
+        drop(sender.send(Event::Done(ending)));
     }));
     let mut known = None;
-    let verdict = loop {
+    let ending = loop {
         match events.recv_timeout(TICK) {
-            Ok(Event::Done(verdict)) => break verdict,
+            Ok(Event::Done(ending)) => break ending,
             Ok(Event::Progress(progress)) => known = Some(*progress),
             Err(RecvTimeoutError::Disconnected) => {
-                break Verdict::Crashed("the run ended without a verdict".into());
+                break Ending::Crashed("the run ended without a verdict".into());
             }
             Err(RecvTimeoutError::Timeout) if start.elapsed() < timeout + OVERRUN => {}
-            Err(RecvTimeoutError::Timeout) if known.is_some() => break Verdict::TimedOut,
+            Err(RecvTimeoutError::Timeout) if known.is_some() => break Ending::TimedOut,
             Err(RecvTimeoutError::Timeout) => {
-                break Verdict::BadInput(
+                break Ending::BadInput(
                     "Reading the probes or the kubeconfig did not end before the timeout.".into(),
                 );
             }
@@ -74,14 +74,14 @@ pub fn supervise(
             // Lets the run end a credential plugin, which would outlive us.
             let _ = stop.send(());
             while let Ok(Event::Progress(_)) = events.recv_timeout(OVERRUN) {}
-            break Verdict::Interrupted;
+            break Ending::Interrupted;
         }
         watch(
             start.elapsed(),
             known.as_ref().unwrap_or(&Progress::default()),
         );
     };
-    Report::new(verdict, start.elapsed(), known.unwrap_or_default())
+    Report::new(ending, start.elapsed(), known.unwrap_or_default())
 }
 
 fn work(
@@ -89,21 +89,21 @@ fn work(
     start: Instant,
     events: &Sender<Event>,
     stopped: oneshot::Receiver<()>,
-) -> Verdict {
+) -> Ending {
     let runtime = match runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => runtime,
-        Err(error) => return Verdict::Crashed(error.to_string()),
+        Err(error) => return Ending::Crashed(error.to_string()),
     };
     let observe = |progress: &Progress| drop(events.send(Event::Progress(progress.clone().into())));
-    let verdict = runtime.block_on(async {
+    let ending = runtime.block_on(async {
         tokio::select! {
             biased;
-            _ = stopped => Verdict::Interrupted,
-            verdict = super::run(settings, start, observe) => verdict,
+            _ = stopped => Ending::Interrupted,
+            ending = super::run(settings, start, observe) => ending,
         }
     });
     runtime.shutdown_background();
-    verdict
+    ending
 }
 
 /// From now on a panic on any thread is printed as a report, and ends the process. A hook, since
@@ -111,7 +111,7 @@ fn work(
 pub fn answer_panics(print: impl Fn(&Report) -> ExitCode + Send + Sync + 'static) {
     panic::set_hook(Box::new(move |panic| {
         print(&Report::new(
-            Verdict::Crashed(panic.to_string()),
+            Ending::Crashed(panic.to_string()),
             Duration::ZERO,
             Progress::default(),
         ));

@@ -25,7 +25,7 @@ pub(crate) use self::{
 pub use crate::findings::Check;
 use crate::{
     cluster::{ApiServers, kubeconfig::Source},
-    findings::{Code, Waived, Waiver},
+    findings::{Code, Grounds, Waived, Waiver},
     input, limits,
     model::{selector, serial::Size, version::Version},
 };
@@ -59,6 +59,21 @@ pub(crate) enum IdleWaivers {
     Unreported,
 }
 
+/// Who asks, and so in whose words to say how to ask for more.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Front {
+    Command,
+    Module,
+    Role,
+}
+
+/// Codes that the way in which this upgrade is done lets through.
+pub(crate) struct Tolerance {
+    pub codes: &'static [Code],
+    pub grounds: Grounds,
+    pub reason: &'static str,
+}
+
 pub(crate) struct Settings {
     pub kubeconfig: Source,
     pub context: Option<String>,
@@ -66,6 +81,8 @@ pub(crate) struct Settings {
     pub checks: Vec<Check>,
     /// The checks that were chosen by name, and not only as part of `all`.
     named_checks: Vec<Check>,
+    /// The checks before an upgrade that the user has left out.
+    pub unasked: Vec<Check>,
     pub probes: Vec<Manifest>,
     pub namespace: String,
     pub kubeadm_version: Option<Version>,
@@ -79,6 +96,7 @@ pub(crate) struct Settings {
     pub ask_eviction_webhooks: Vec<String>,
     pub schedule: Schedule,
     pub ignore: Vec<Code>,
+    pub tolerances: Vec<&'static Tolerance>,
     pub strict: bool,
     pub target_version: Option<Version>,
     /// As it was given, with any suffix.
@@ -93,7 +111,7 @@ pub(crate) struct Settings {
     pub read_only: bool,
     pub waivers: Vec<Waiver>,
     pub idle_waivers: IdleWaivers,
-    pub is_for_the_role: bool,
+    pub front: Front,
     /// Empty unless kubespray does the upgrade.
     pub inventories: Vec<Inventory>,
     /// Those that are yet to be held against the Nodes.
@@ -213,6 +231,9 @@ impl Settings {
                     listed: vec![],
                 }),
             checks: Check::VARIANTS.iter().copied().filter(is_chosen).collect(),
+            unasked: (Check::VARIANTS.iter().copied())
+                .filter(|it| !is_chosen(it) && *it != Check::Upgraded)
+                .collect(),
             named_checks,
             probes: given.read("probes", manifests::parse)?.unwrap_or_default(),
             namespace: given
@@ -236,7 +257,8 @@ impl Settings {
             ask_eviction_webhooks: given.list("ask_eviction_webhooks", owned)?,
             schedule: given.schedule()?,
             ignore: given.list("ignore", values::choice)?,
-            strict: given.switch("strict")?,
+            tolerances: vec![],
+            strict: given.read("strict", values::boolean)?.unwrap_or(true),
             target_version,
             target_text: given.text("target_version", owned)?,
             kubeadm_force: given.switch("kubeadm_force")?,
@@ -248,7 +270,7 @@ impl Settings {
             read_only: given.switch("read_only")?,
             waivers: given.read("waive", waivers::parse)?.unwrap_or_default(),
             idle_waivers: IdleWaivers::Reported(vec![]),
-            is_for_the_role: false,
+            front: Front::Module,
             inventories: vec![],
             cordons: vec![],
         };

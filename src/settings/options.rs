@@ -141,12 +141,13 @@ pub const OPTIONS: &[OptionSpec] = &[
     one("fail_fast", "BOOL", "Stop once a permanent blocker is confirmed")
         .default("true")
         .details("It first waits up to a minute for an API server that is restarting."),
-    many("ignore", "CODES", "Finding codes that should only warn").details("See [the codes](codes.md)."),
+    many("ignore", "CODES", "Finding codes to accept, as blockers and as risks").details("See [the codes](codes.md)."),
     many("ask_eviction_webhooks", "LIST", "Eviction webhooks that you know to honour dry runs, by name")
         .details("[No eviction is sent](drains.md#which-evictions-are-sent) that another unknown webhook may match."),
-    one("strict", "BOOL", "Let an incomplete check block")
-        .default("false")
-        .details("Otherwise it is the warning `check_incomplete`, or `target_unknown`."),
+    one("strict", "BOOL", "Fail when the verdict is unsure")
+        .default("true")
+        .details("With `false` only a blocker fails, and no risk is waited for. See [the verdict](verdict.md).")
+        .in_role("`false` in `main`, `before_drain` and `after_restart`; otherwise `true`"),
     one("target_version", "VERSION", "Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1")
         .details("The flag is also `--to`. Quote it: YAML reads `1.30` as `1.3`. Without it, the rules that need a target are skipped, and `upgraded` is refused.")
         .in_role("`kube_version`"),

@@ -8,7 +8,7 @@ use crate::{
     input, limits, secrets,
 };
 
-const KEYS: [&str; 5] = ["code", "object", "reason", "until", "mentions"];
+const KEYS: [&str; 6] = ["code", "object", "reason", "until", "mentions", "severity"];
 /// The role's variable, so that one file can serve the flag and the inventory.
 const VARIABLE: &str = "admission_ready_waive";
 /// The keys under which a file may have its list.
@@ -124,7 +124,7 @@ fn waiver(entry: &Value) -> Parsed<Waiver> {
         values::choice(&required("code")?).map_err(|why| format!("its code: {why}"))?;
     if !code.can_be_waived() {
         return Err(format!(
-            "{code} says that something was not judged, which cannot be waived; see the option ignore"
+            "{code} says that a server gave no answer, which cannot be waived; see the option ignore"
         ));
     }
     let object = required("object")?;
@@ -137,6 +137,8 @@ fn waiver(entry: &Value) -> Parsed<Waiver> {
     )?;
     let mut waiver = Waiver::new(code, object, required("reason")?, until);
     waiver.mentions = field("mentions")?.unwrap_or_default();
+    let severity = field("severity")?.map(|it| values::choice(&it)).transpose();
+    waiver.severity = severity.map_err(|why| format!("its severity: {why}"))?;
     Ok(waiver)
 }
 
@@ -272,8 +274,8 @@ mod tests {
                 "its object: expected text",
             ),
             (json!({"code": "pdb_overlaps"}), "such as \"pdb_overlap\""),
-            (json!({"code": "api_unreachable"}), "cannot be waived"),
-            (json!({"code": "check_incomplete"}), "cannot be waived"),
+            (json!({"code": "api_timeout"}), "cannot be waived"),
+            (json!({"severity": "warnings"}), "such as \"warning\""),
             (json!({"untill": "2027-01-31"}), "not \"untill\""),
             (json!({"mentions": 1.30}), "put it in quotes"),
             (json!({"mentions": 420}), "put it in quotes"),

@@ -74,6 +74,7 @@ class ActionModule(ActionBase):
         if report.name and (reason or report.is_first or stage not in GATES):
             results = {it["host"]["name"]: it["result"] for it in nodes if it["result"]}
             whole = {**result, "ready": not reason, "failed": bool(reason), "nodes": results}
+            whole["verdict"] = answer.get("verdict", "blocked")
             try:
                 outcome["path"] = report.write(answer.get("document"), whole, summary)
                 summary.append(f"The report is in {outcome['path']}.")
@@ -170,6 +171,7 @@ class ActionModule(ActionBase):
         answer = result.pop("_role", {"summary": [why], "reason": why or "No answer came."})
         kept = {k: it for k, it in result.items() if not ANSIBLES_OWN.match(k)}
         unchecked = {"ready": False, "checks": [], "findings": [], "summary": [why], "msg": why}
+        unchecked["verdict"] = "blocked"
         return unchecked | kept | {"failed": False, "warnings": answer.get("warnings", [])}, answer
 
 

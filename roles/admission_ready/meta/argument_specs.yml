@@ -206,7 +206,7 @@ argument_specs:
         type: raw
       admission_ready_ignore:
         description: >-
-          Finding codes that should only warn. See the codes.
+          Finding codes to accept, as blockers and as risks. See the codes.
         type: raw
       admission_ready_ask_eviction_webhooks:
         description: >-
@@ -215,8 +215,9 @@ argument_specs:
         type: raw
       admission_ready_strict:
         description: >-
-          Let an incomplete check block. Otherwise it is the warning C(check_incomplete), or
-          C(target_unknown). Default: C(false).
+          Fail when the verdict is unsure. With C(false) only a blocker fails, and no risk is
+          waited for. See the verdict. Default: C(false) in C(main), C(before_drain) and
+          C(after_restart); otherwise C(true).
         type: raw
       admission_ready_target_version:
         description: >-

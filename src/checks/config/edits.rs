@@ -233,7 +233,7 @@ fn undone(manifest: &Manifest, edits: &[String]) -> Finding {
         excerpt(&pod.spec.node_name),
         some_of(edits, 3)
     );
-    Finding::warning(Code::ManifestEditLost, Permanent, message)
+    Finding::risk(Code::ManifestEditLost, Permanent, message)
         .about(Object::within("Pod", SYSTEM, &pod.metadata.name))
         .seen(format!(
             "kubeadm writes the manifest anew, without {}.",

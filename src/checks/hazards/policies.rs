@@ -34,7 +34,8 @@ pub fn restart_window(
     };
     let culprit = phase.policy(&policy.metadata.name);
     let hazard = |code, message: String, remedy: &str| {
-        Finding::warning(code, Permanent, message)
+        Finding::note(code, Permanent, message)
+            .risk_if(code == Code::RestartWindowBlocksStartup)
             .seen(format!(
                 "It is bound, has failurePolicy Fail, and takes parameters of the custom \
                  kind {kind}."

@@ -22,7 +22,8 @@ fn webhook_hazard(code: Code, webhook: &Webhook, state: &str, remedy: &str) -> F
         _ => Permanent,
     };
     let message = format!("Webhook {} fails closed and {state}.", webhook.name);
-    Finding::warning(code, outlook, message)
+    Finding::note(code, outlook, message)
+        .risk_if(code != Code::WebhookCaExpiring)
         .concerning(&webhook.name)
         .remedy(remedy)
         .culprit(webhook.object(), "edit")

@@ -31,7 +31,7 @@ pub fn unavailable(service: &ApiService, now: Timestamp) -> Option<Finding> {
     let message = format!(
         "{service} is unavailable, so discovery is incomplete and no namespace can finish being deleted."
     );
-    let finding = Finding::warning(Code::ApiServiceUnavailable, outlook, message)
+    let finding = Finding::note(Code::ApiServiceUnavailable, outlook, message)
         .seen(excerpt(&format!(
             "{}: {}",
             available.reason, available.message
@@ -50,7 +50,7 @@ pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Find
         "{object} has {ready} of {} ready.",
         counted(wanted as usize, "Pod")
     );
-    let finding = Finding::warning(Code::AddonNotReady, workload.outlook(now), message)
+    let finding = Finding::note(Code::AddonNotReady, workload.outlook(now), message)
         .seen("Its status says so.")
         .remedy(
             "Repair it. Do so before an upgrade, so that its fault is not taken for the upgrade's.",

@@ -104,7 +104,7 @@ fn is_down(component: &str, member: &Member, all: &[Member], by_kubeadm: bool) -
         "{component} on {} is not ready, which leaves {up} of {total}.",
         member.node
     );
-    let mut finding = Finding::warning(
+    let mut finding = Finding::risk(
         Code::ControlPlaneDegraded,
         Outlook::after(member.down_for),
         message,
@@ -129,7 +129,7 @@ fn is_down(component: &str, member: &Member, all: &[Member], by_kubeadm: bool) -
 fn no_pod(component: &str, node: &Node) -> Finding {
     let node = node.object();
     let message = format!("{node} has no Pod of {component}, as the others of its role do.");
-    Finding::warning(Code::ControlPlaneDegraded, Outlook::Unknown, message)
+    Finding::risk(Code::ControlPlaneDegraded, Outlook::Unknown, message)
         .seen("It is counted neither as up nor as down: it may run without a mirror Pod, or have been removed.")
         .remedy("Look for its manifest on that node, and for \"mirror pod\" in the kubelet's log.")
         .concerning(component)

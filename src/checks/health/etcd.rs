@@ -14,6 +14,7 @@ pub type Member = WithContainers<Partial>;
 
 const DEFAULT_QUOTA: u64 = 2 << 30;
 const WARN_AT_PERCENT: u64 = 80;
+const RISK_AT_PERCENT: u64 = 90;
 /// etcd refuses the write that would reach the quota, so a full one may be just short of it.
 const FULL_AT_PERCENT: u64 = 98;
 /// A file outgrows its quota by no more than the last writes.
@@ -76,11 +77,17 @@ pub fn nearly_full(size: u64, pods: &[Member]) -> Outcome {
         .remedy("Defragment each member in turn, and lift any alarm. If it stays as large, delete objects or raise --quota-backend-bytes.")
         .command("etcdctl defrag")
         .command("etcdctl alarm disarm");
-    match known {
-        Some((_, pod)) => finding
-            .about(Object::within("Pod", SYSTEM, pod))
-            .demoted_if(percent < FULL_AT_PERCENT, Harmless, "it still takes writes"),
-        None => finding.demoted(Doubtful, "no Pod shows etcd's quota, which may be larger"),
+    let finding = match known {
+        Some((_, pod)) => finding.about(Object::within("Pod", SYSTEM, pod)),
+        None => finding,
+    };
+    match percent {
+        ..RISK_AT_PERCENT => finding.demoted(Harmless, "it has room for the upgrade's writes"),
+        _ if known.is_none() => {
+            finding.demoted(Doubtful, "no Pod shows etcd's quota, which may be larger")
+        }
+        RISK_AT_PERCENT..FULL_AT_PERCENT => finding.demoted(Doubtful, "it still takes writes"),
+        _ => finding,
     }
     .into()
 }

@@ -5,7 +5,7 @@ mod control_plane;
 mod etcd;
 mod nodes;
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::future::{join, join3, join4};
 use k8s_openapi::{
@@ -20,6 +20,7 @@ use crate::{
     knowledge::{
         Stored, Upgrade,
         kubeadm::{control_plane_pods, pods_labelled},
+        nodes::chosen,
     },
     model::{Distribution, Node, SYSTEM, Target, Workload},
 };
@@ -37,7 +38,10 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
     let nodes = outcome
         .require(snapshot, "the Nodes", nodes)
         .unwrap_or_default();
-    let unready = nodes.iter().filter_map(|node| nodes::not_ready(node, now));
+    let to_upgrade = BTreeSet::from_iter(chosen(settings, &nodes, &mut Outcome::default()));
+    let unready = nodes.iter().filter_map(|node| {
+        Some(nodes::not_ready(node, now)?.risk_if(to_upgrade.contains(node.name())))
+    });
     let upgraded_says_it = settings.checks.contains(&Check::Upgraded)
         && settings.nodes.is_empty()
         && settings.node_selector.is_none();

@@ -21,7 +21,7 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
     };
     let outlook = Outlook::after(node.troubled_for(now));
     let node = node.object();
-    let finding = Finding::warning(Code::NodeNotReady, outlook, format!("{node} is not Ready."))
+    let finding = Finding::note(Code::NodeNotReady, outlook, format!("{node} is not Ready."))
         .seen(format!("{evidence}."))
         .remedy("Check its kubelet, container runtime and network plugin; if the machine is gone, delete the Node.");
     Some(finding.culprit(node, "describe"))

@@ -75,7 +75,7 @@ pub fn ending(path: &Path, certificate: &Certificate, now: Timestamp) -> Option<
             let left = span(left);
             let message =
                 format!("{subject} expires in {left}, and the upgrade does not renew it.");
-            Finding::warning(Code::CertificateExpiring, Permanent, message)
+            Finding::note(Code::CertificateExpiring, Permanent, message)
         }
         _ => return None,
     };

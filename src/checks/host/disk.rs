@@ -32,7 +32,7 @@ pub fn judge(room: &Room, etcd: Option<(&Path, u64)>) -> Option<Finding> {
     } else if room.for_all < needed.saturating_add(needed.max(LEAST_SPARE)) {
         let message = format!("kubeadm's backups will leave little room in {BACKUPS}.");
         (
-            Finding::warning(Code::DiskSpaceLow, Permanent, message),
+            Finding::risk(Code::DiskSpaceLow, Permanent, message),
             room.for_all,
         )
     } else {

@@ -64,7 +64,7 @@ impl Manifest {
             Err(why) => why,
         };
         let message = format!("The kubelet can run no static Pod from {}.", shown(path));
-        let mut finding = Finding::warning(Code::StaticPodRefused, Permanent, message)
+        let mut finding = Finding::note(Code::StaticPodRefused, Permanent, message)
             .about(file(path))
             .seen(format!("The file is passed over: {why}."))
             .remedy("Mend the file, or move it out of the folder.");

@@ -81,7 +81,7 @@ pub fn version_skew(servers: &[(String, &str)]) -> Option<Finding> {
         "The API servers run different versions: {}.",
         some_of(&minors, 5)
     );
-    let finding = Finding::warning(Code::VersionSkew, Unknown, message)
+    let finding = Finding::note(Code::VersionSkew, Unknown, message)
         .seen(some_of(
             servers
                 .iter()

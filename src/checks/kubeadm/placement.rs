@@ -203,7 +203,7 @@ fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
         "The Pod of kubeadm's health-check Job may be put on {node}, which runs \
          Windows and cannot start it."
     );
-    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+    let finding = Finding::risk(Code::JobUnschedulable, Unknown, message)
         .seen("The Pod selects no operating system, and the node has no taint that keeps it off.")
         .remedy("Taint the Windows nodes.");
     Some(
@@ -218,7 +218,7 @@ fn gated(pod: &Value) -> Option<Finding> {
     let message = format!(
         "A mutation holds the Pod of kubeadm's health-check Job behind the scheduling gate {gate}."
     );
-    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+    let finding = Finding::risk(Code::JobUnschedulable, Unknown, message)
         .seen("The admitted Pod has spec.schedulingGates.");
     Some(
         finding.remedy(
@@ -230,7 +230,7 @@ fn gated(pod: &Value) -> Option<Finding> {
 /// A queueing controller may resume it in time, so this is only a warning.
 pub fn suspended(job: &Value) -> Option<Finding> {
     let message = "A mutation suspends kubeadm's health-check Job.";
-    let finding = Finding::warning(Code::JobUnschedulable, Unknown, message)
+    let finding = Finding::risk(Code::JobUnschedulable, Unknown, message)
         .seen("The admitted Job has spec.suspend.")
         .remedy("Unless it is resumed within seconds, exempt kube-system from what suspends it.");
     (job["spec"]["suspend"] == true).then_some(finding)

@@ -69,7 +69,7 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
         (Code::KubeletVersionSkew, fault, remedy.into())
     };
     let message = format!("{} installs {}, {fault}.", plan.object(), excerpt(&tag));
-    let finding = Finding::warning(code, Permanent, message).concerning("version");
+    let finding = Finding::risk(code, Permanent, message).concerning("version");
     Some(finding.remedy(remedy).culprit(plan.object(), "edit"))
 }
 

@@ -246,6 +246,7 @@ async fn of_plan<'a>(
         let job = job::write(plan, first, &controller);
         let later_writes = [&job, &job_pod::of(&job, &job.body), &eviction(SYSTEM, "")];
         Drain {
+            is_played: true,
             nodes: Some(pending.iter().map(|node| node.name()).collect()),
             flags,
             later_writes: later_writes.map(Attributes::from).into(),

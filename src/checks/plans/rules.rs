@@ -81,7 +81,7 @@ pub fn wrong_timeout(plan: &Plan, controller: &Controller, has_pods: bool) -> Op
             };
             let message = format!("{object} gives its drain {given}.");
             let mut finding =
-                Finding::warning(Code::DrainMayTimeOut, Permanent, message).remedy(WITH_A_UNIT);
+                Finding::risk(Code::DrainMayTimeOut, Permanent, message).remedy(WITH_A_UNIT);
             // Pods that were deleted or evicted in time are gone when the Job tries again.
             if own < NO_TIME && has_pods && !drain.disable_eviction {
                 finding
@@ -95,7 +95,7 @@ pub fn wrong_timeout(plan: &Plan, controller: &Controller, has_pods: bool) -> Op
             let (own, deadline) = (span(own), span(deadline));
             let message =
                 format!("{object} gives its drain {own}, but its whole Job only {deadline}.");
-            Finding::warning(Code::DrainMayTimeOut, Unknown, message)
+            Finding::note(Code::DrainMayTimeOut, Unknown, message)
                 .remedy("Raise the Plan's spec.jobActiveDeadlineSecs above its drain's timeout.")
         }
     };

@@ -42,7 +42,7 @@ pub fn selects_nothing(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Optio
         "Correct its spec.nodeSelector, label the nodes that it is for, or delete it.".into()
     };
     let message = format!("{} selects no node.", plan.object());
-    let mut finding = Finding::warning(Code::PlanSelectsNothing, Permanent, message)
+    let mut finding = Finding::note(Code::PlanSelectsNothing, Permanent, message)
         .seen(evidence)
         .remedy(remedy)
         .culprit(plan.object(), "edit");
@@ -110,7 +110,7 @@ pub fn overlap(plan: &Plan, other: &Plan, nodes: &[Rc<Node>]) -> Option<Finding>
         other.object(),
         some_of(names.clone(), 5)
     );
-    let mut finding = Finding::warning(Code::PlanOverlap, Permanent, message)
+    let mut finding = Finding::note(Code::PlanOverlap, Permanent, message)
         .seen("Each runs its own Job there, and counts its concurrency alone.")
         .remedy("Narrow one spec.nodeSelector, or delete one of the Plans.")
         .command(plan.object().kubectl("edit"))
@@ -118,11 +118,10 @@ pub fn overlap(plan: &Plan, other: &Plan, nodes: &[Rc<Node>]) -> Option<Finding>
         .affecting(names.map(|name| format!("node {name}")))
         .concerning(other.object().to_string())
         .about(plan.object());
+    finding.risk = (shared.iter()).any(|node| both.iter().all(|it| it.has_yet_to_upgrade(node)));
     if let [Some(one), Some(another)] = both.map(installed_by)
         && one != another
-        && shared
-            .iter()
-            .any(|node| both.iter().all(|it| it.has_yet_to_upgrade(node)))
+        && finding.risk
     {
         finding.promote(&format!(
             "both are yet to run, in no set order, with {} and {}",

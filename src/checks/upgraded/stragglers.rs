@@ -76,7 +76,7 @@ pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
 pub fn cordoned(node: &Node) -> Option<Finding> {
     let object = node.object();
     let message = format!("{object} is still cordoned.");
-    let finding = Finding::warning(Code::NodeLeftCordoned, Permanent, message)
+    let finding = Finding::note(Code::NodeLeftCordoned, Permanent, message)
         .seen("Its spec.unschedulable is true.")
         .remedy(
             "Uncordon it once it is upgraded, or name it in undrained if it is meant to stay so.",

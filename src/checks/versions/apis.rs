@@ -26,7 +26,7 @@ pub fn removed(target: u32, labels: &BTreeMap<&str, &str>) -> Option<Finding> {
     is_removed.then(|| {
         let api = excerpt(&format!("{} of {}", api.1, api.0));
         let message = format!("Something still asks for {api}, which 1.{target} does not serve.");
-        Finding::warning(Code::ApiRemoved, Permanent, message)
+        Finding::note(Code::ApiRemoved, Permanent, message)
             .concerning(api)
             .seen(format!("The server's metric {METRIC} has it. One request since the server started is enough, and only a restart clears it."))
             .remedy("Find the client in the audit log, by the annotation k8s.io/deprecated, and move it to an API that stays; then waive this, which lasts until that server restarts.")

@@ -171,7 +171,7 @@ pub fn slow(subject: &str, took: Duration, covering: &[Webhook]) -> Option<Findi
         "{} seems to time out, and delays {subject}.",
         one_of(&suspects)
     );
-    let finding = Finding::warning(Code::WebhookSlow, Unknown, message)
+    let finding = Finding::note(Code::WebhookSlow, Unknown, message)
         .seen(format!("Admitted after {}.", span(took)))
         .remedy(OPEN_REMEDY);
     (!suspects.is_empty()).then(|| blame_among(finding, &suspects))

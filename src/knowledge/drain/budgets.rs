@@ -1,6 +1,6 @@
 //! Disruption budgets that hold up a drain.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::{collections::BTreeSet, rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -16,7 +16,7 @@ use crate::{
         Outlook::{self, Permanent, Transient, Unknown},
         Pod, Webhook, scheduling,
     },
-    text::{counted, excerpt, quote, some_of},
+    text::{counted, excerpt, quote, some_of, span},
 };
 
 /// The follow-up reads for a budget that refused to let a Pod go.
@@ -180,7 +180,7 @@ fn behind_a_cordon(
     let message = format!(
         "{name} will not release {budget} while a cordon lies on {others}, where the other replicas are."
     );
-    let finding = Finding::warning(Code::PdbOperatorHeld, Unknown, message);
+    let finding = Finding::risk(Code::PdbOperatorHeld, Unknown, message);
     Some(finding.remedy(format!(
         "Uncordon {others} before {} is drained.",
         pod.node()
@@ -192,7 +192,7 @@ fn held(budget: &Object, operator: &Operator) -> Finding {
         "{} holds {budget} at zero, and gives way {}.",
         operator.name, operator.gives_way
     );
-    Finding::warning(Code::PdbOperatorHeld, Transient, message)
+    Finding::note(Code::PdbOperatorHeld, Transient, message)
         .remedy(format!(
             "Nothing need be done while {} is healthy.",
             operator.name
@@ -280,7 +280,13 @@ pub fn overlap(pod: &Pod, budgets: &Budgets) -> Option<Finding> {
 }
 
 /// Each of `pods`, all on one node, passed alone; but a dry run spends no budget, and a drain does.
-pub fn crowded(budget: &Budget, pods: &[&Pod]) -> Option<Finding> {
+/// Whether the replacements find a place is known only if the rollout `is_played` too.
+pub fn crowded(
+    budget: &Budget,
+    pods: &[&Pod],
+    timeout: Option<Duration>,
+    is_played: bool,
+) -> Option<Finding> {
     let spending: Vec<_> = pods
         .iter()
         .filter(|pod| pod.is_healthy() && budget.covers(pod))
@@ -295,9 +301,21 @@ pub fn crowded(budget: &Budget, pods: &[&Pod]) -> Option<Finding> {
         counted(spending.len(), "Pod"),
         first.node()
     );
-    let finding = Finding::warning(Code::DrainMayTimeOut, Unknown, message)
+    let mut finding = Finding::note(Code::DrainMayTimeOut, Unknown, message)
         .seen(format!("Its disruptionsAllowed is {allowed}."))
         .remedy("Spread those Pods over more nodes, or let the budget spare as many as share one.");
+    let start_up = spending.iter().filter_map(|pod| pod.start_up()).max();
+    let waits = u32::try_from((spending.len() - 1) / allowed).unwrap_or(u32::MAX);
+    let wait = start_up.unwrap_or_default() * waits;
+    if timeout.is_some_and(|it| wait >= it) {
+        finding = finding.risk_if(true).seen(format!(
+            "At the pace at which they started, that takes {}, which the drain's timeout does not allow.",
+            span(wait)
+        ));
+    } else if !is_played {
+        let unasked = "The rollout check would tell whether the replacements have a place.";
+        finding = finding.risk_if(true).seen(unasked);
+    }
     Some(
         finding
             .about(budget.object())

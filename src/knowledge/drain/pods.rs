@@ -75,7 +75,7 @@ pub fn outlasting(pods: &[&Pod], flags: &Flags) -> Option<Finding> {
         slowest.id(),
         slowest.node()
     );
-    let finding = Finding::warning(Code::DrainMayTimeOut, Unknown, message)
+    let finding = Finding::risk(Code::DrainMayTimeOut, Unknown, message)
         .seen(if flags.grace_period.is_some() {
             "That is the drain's grace period."
         } else {

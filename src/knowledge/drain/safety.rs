@@ -60,7 +60,7 @@ pub fn not_tried(webhook: &Webhook) -> Finding {
     let name = &webhook.name;
     let message =
         format!("Webhook {name} may act on a dry run, so no eviction that it may match was tried.");
-    Finding::warning(Code::EvictionNotTried, Unknown, message)
+    Finding::risk(Code::EvictionNotTried, Unknown, message)
     .seen("The budgets of those Pods were judged as they are stored. What the webhook would say is not known.")
     .remedy(format!(
         "If you know that it honours dry runs, add {name} to ask_eviction_webhooks."
@@ -71,7 +71,7 @@ pub fn not_tried(webhook: &Webhook) -> Finding {
 
 pub fn none_tried() -> Finding {
     let message = "The webhook configurations could not be read, so no eviction was tried.";
-    Finding::warning(Code::EvictionNotTried, Unknown, message)
+    Finding::risk(Code::EvictionNotTried, Unknown, message)
         .seen("Any webhook may act on a dry run. Budgets were judged as they are stored.")
         .remedy("Let this user list the validating and the mutating webhook configurations.")
 }

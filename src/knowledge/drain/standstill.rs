@@ -83,7 +83,7 @@ pub fn judge(operator: &Operator, held: &str, signs: &Signs) -> Option<Finding> 
         let message = format!(
             "{name} must release {held}, and no operator that watches its namespace was found ready."
         );
-        let finding = Finding::warning(Code::PdbOperatorHeld, Unknown, message)
+        let finding = Finding::risk(Code::PdbOperatorHeld, Unknown, message)
             .seen(format!(
                 "The WATCH_NAMESPACE of {other} leaves out {}.",
                 signs.namespace
@@ -98,7 +98,7 @@ pub fn judge(operator: &Operator, held: &str, signs: &Signs) -> Option<Finding> 
             .iter()
             .map(|(key, it)| format!("{key}={it}"));
         let message = format!("{name} must release {held}, and its operator was not found.");
-        Finding::warning(Code::PdbOperatorHeld, Unknown, message)
+        Finding::risk(Code::PdbOperatorHeld, Unknown, message)
             .seen(format!(
                 "No Pod has the label {}, and no Deployment makes such Pods.",
                 Vec::from_iter(labels).join(" or ")

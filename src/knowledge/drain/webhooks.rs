@@ -40,6 +40,7 @@ pub fn as_eviction(finding: Finding, refused: &Refused, standstill: Option<&Find
     if let Some(standstill) = standstill {
         return Finding {
             severity: standstill.severity,
+            risk: standstill.risk,
             outlook: standstill.outlook,
             remedy: standstill.remedy.clone(),
             ..finding.seen(&standstill.message).seen(&standstill.evidence)
@@ -161,7 +162,7 @@ pub fn removed(
         webhook.name
     );
     let finding = if gated.is_empty() {
-        Finding::warning(Code::DrainRemovesWebhook, outlook, format!("{start}."))
+        Finding::note(Code::DrainRemovesWebhook, outlook, format!("{start}."))
     } else {
         let message = format!("{start} and must admit {}.", some_of(&gated, 3));
         Finding::blocker(Code::DrainRemovesWebhook, outlook, message)

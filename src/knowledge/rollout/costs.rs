@@ -33,7 +33,7 @@ impl Story<'_> {
                 "The evicted Pods of {controller} will not come back: {}",
                 refusal.message
             );
-            let finding = Finding::warning(Code::ReplacementRefused, refusal.outlook, message);
+            let finding = Finding::risk(Code::ReplacementRefused, refusal.outlook, message);
             Some(with_cure(finding.about(controller.clone()), refusal))
         });
         let mut stranded = BTreeMap::<_, Vec<_>>::new();
@@ -73,7 +73,7 @@ impl Story<'_> {
             },
             self.reasons(first),
         );
-        Finding::warning(Code::PodFitsNowhere, Permanent, message)
+        Finding::note(Code::PodFitsNowhere, Permanent, message)
             .seen("So it went in the simulated rollout that leans as the default scheduler does.")
             .remedy("Give it a place on another node, or waive this if it may be down until the uncordon.")
             .affecting(pods.map(Object::to_string))
@@ -85,7 +85,7 @@ impl Story<'_> {
             "{} on {node} has no controller, so the drain destroys it for good.",
             pod.object
         );
-        Finding::warning(Code::PodNotReplaced, Permanent, message)
+        Finding::risk(Code::PodNotReplaced, Permanent, message)
             .seen("kubectl drain --force evicts such a Pod, and nothing makes it again.")
             .remedy("Give it a controller; or save it, delete it, and create it again after the upgrade.")
             .command(format!("{} -o yaml", pod.object.kubectl("get")))

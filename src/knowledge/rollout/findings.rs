@@ -263,7 +263,7 @@ impl Story<'_> {
         );
         let is_left_cordoned = |it: &NodeId| !batches[number].contains(it);
         let left = Vec::from_iter(cordoned.into_iter().filter(is_left_cordoned));
-        let finding = Finding::warning(Code::RolloutAtRisk, Unknown, message)
+        let finding = Finding::risk(Code::RolloutAtRisk, Unknown, message)
             .seen(format!(
                 "By its source, it can spare {} of its Pods' {}.",
                 limit.most,
@@ -304,7 +304,7 @@ impl Story<'_> {
             "The drains will wait for {}, and how that ends is not known: {doubt}.",
             budget.object
         );
-        let finding = Finding::warning(Code::RolloutAtRisk, Unknown, message)
+        let finding = Finding::risk(Code::RolloutAtRisk, Unknown, message)
             .seen("More of its Pods are drained than it spares.")
             .remedy(format!(
                 "Let the budget spare {}; or drain one node, see its Pod come back elsewhere, and waive this.",

@@ -239,7 +239,7 @@ fn no_dns(pods: &[&Pod]) -> Finding {
     );
     // kubeadm and K3s start all of them on the first node.
     let is_stock = nodes.len() == 1;
-    Finding::warning(Code::RolloutAtRisk, Permanent, message)
+    Finding::note(Code::RolloutAtRisk, Permanent, message)
         .seen("No PodDisruptionBudget keeps one of them running.")
         .remedy(match is_stock {
             true => "If a gap of some seconds matters, run a replica on another node first.".into(),
@@ -259,7 +259,7 @@ fn no_replica(namespace: &str, volume: &str, homes: &BTreeSet<&str>, roll: &Roll
         "The batch with {} may {harm}: it holds every healthy replica of the Longhorn volume {volume}.",
         some_of(homes, 4)
     );
-    Finding::warning(Code::RolloutAtRisk, Permanent, message)
+    Finding::risk(Code::RolloutAtRisk, Permanent, message)
         .seen("By its source, Longhorn lets a replica go only if another is on a node that is not cordoned.")
         .remedy(format!("{CURE}, or give the volume a replica on another node."))
         .about(Object::within("Volume", namespace, volume))

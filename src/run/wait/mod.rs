@@ -5,7 +5,7 @@ mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::{findings::Identity, report::Verdict, settings::Schedule};
+use crate::{findings::Identity, report::Ending, settings::Schedule};
 
 /// A change to a policy takes up to a second to apply, so one sighting proves nothing.
 const CONFIRMATION: Duration = Duration::from_secs(1);
@@ -39,7 +39,7 @@ pub struct Round {
 #[derive(Debug, PartialEq)]
 pub enum Next {
     RoundAt(Duration),
-    StopAt(Duration, Verdict),
+    StopAt(Duration, Ending),
 }
 
 pub struct Waiter {
@@ -77,7 +77,7 @@ impl Waiter {
         };
         match next {
             Next::RoundAt(at) if at >= self.schedule.timeout => {
-                Next::StopAt(self.schedule.timeout.max(round.ended), Verdict::TimedOut)
+                Next::StopAt(self.schedule.timeout.max(round.ended), Ending::TimedOut)
             }
             next => next,
         }
@@ -88,7 +88,7 @@ impl Waiter {
         self.backoff = Duration::ZERO;
         self.first_seen.clear();
         if self.passes_in_a_row >= self.schedule.successes {
-            return Next::StopAt(round.ended, Verdict::Ready);
+            return Next::StopAt(round.ended, Ending::Passed);
         }
         Next::RoundAt(round.ended)
     }
@@ -109,17 +109,17 @@ impl Waiter {
                     .map_or(at, |since| at.max(since + RESTART))
             });
         if confirmable.is_some_and(|at| round.started >= at) {
-            return Next::StopAt(round.ended, Verdict::Permanent);
+            return Next::StopAt(round.ended, Ending::Permanent);
         }
         if self
             .schedule
             .retries
             .is_some_and(|retries| self.failures > retries)
         {
-            return Next::StopAt(round.ended, Verdict::OutOfRetries);
+            return Next::StopAt(round.ended, Ending::OutOfRetries);
         }
         if self.is_out_of_patience(round) {
-            return Next::StopAt(round.ended, Verdict::TimedOut);
+            return Next::StopAt(round.ended, Ending::TimedOut);
         }
         self.backoff = if round.throttled {
             (self.backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF)

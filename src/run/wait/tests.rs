@@ -18,8 +18,8 @@ const DEFAULTS: Schedule = Schedule {
 
 /// Plays a script of 50 ms rounds, whose last letter repeats: `p` passes, `f` fails, `d` holds a drain, `t` is
 /// throttled, `a` and `b` meet one or another permanent blocker. Returns each round's start in
-/// milliseconds, the end, and the verdict.
-fn play(schedule: Schedule, script: &str, each: Round) -> (Vec<u128>, u128, Verdict) {
+/// milliseconds, the end, and the ending.
+fn play(schedule: Schedule, script: &str, each: Round) -> (Vec<u128>, u128, Ending) {
     let (mut waiter, mut started, mut starts) = (Waiter::new(schedule), Duration::ZERO, vec![]);
     let last = script.chars().last().unwrap();
     for letter in script.chars().chain(std::iter::repeat(last)) {
@@ -43,13 +43,13 @@ fn play(schedule: Schedule, script: &str, each: Round) -> (Vec<u128>, u128, Verd
         };
         match waiter.after(&round) {
             Next::RoundAt(at) => started = at,
-            Next::StopAt(at, verdict) => return (starts, at.as_millis(), verdict),
+            Next::StopAt(at, ending) => return (starts, at.as_millis(), ending),
         }
     }
     unreachable!()
 }
 
-fn plain(schedule: Schedule, script: &str) -> (Vec<u128>, u128, Verdict) {
+fn plain(schedule: Schedule, script: &str) -> (Vec<u128>, u128, Ending) {
     play(schedule, script, Round::default())
 }
 
@@ -71,15 +71,15 @@ fn a_gate_waits_for_each_kind_of_trouble_as_long_as_its_step_would() {
         delay: Duration::from_millis(950),
         ..DEFAULTS
     };
-    for (script, seconds, verdict) in [
-        ("d", 9, Verdict::TimedOut),
-        ("f", 3, Verdict::TimedOut),
-        ("dddddddp", 7, Verdict::Ready),
-        ("ddddffdp", 7, Verdict::Ready),
-        ("ddddf", 6, Verdict::TimedOut),
+    for (script, seconds, ending) in [
+        ("d", 9, Ending::TimedOut),
+        ("f", 3, Ending::TimedOut),
+        ("dddddddp", 7, Ending::Passed),
+        ("ddddffdp", 7, Ending::Passed),
+        ("ddddf", 6, Ending::TimedOut),
     ] {
         let (_, end, found) = plain(schedule, script);
-        assert_eq!((end / 1000, found), (seconds, verdict), "{script}");
+        assert_eq!((end / 1000, found), (seconds, ending), "{script}");
     }
 }
 
@@ -91,7 +91,7 @@ fn pauses_after_a_failure_and_not_after_a_pass() {
     };
     assert_eq!(
         plain(schedule, "fppfp"),
-        (vec![0, 300, 350, 400, 700, 750, 800], 850, Verdict::Ready)
+        (vec![0, 300, 350, 400, 700, 750, 800], 850, Ending::Passed)
     );
 }
 
@@ -102,23 +102,20 @@ fn retries_count_as_in_ansible_and_passes_use_none() {
         successes: 2,
         ..DEFAULTS
     };
-    assert_eq!(
-        plain(retrying(0), "f"),
-        (vec![0], 50, Verdict::OutOfRetries)
-    );
+    assert_eq!(plain(retrying(0), "f"), (vec![0], 50, Ending::OutOfRetries));
     assert_eq!(
         plain(retrying(2), "f"),
-        (vec![0, 300, 600], 650, Verdict::OutOfRetries)
+        (vec![0, 300, 600], 650, Ending::OutOfRetries)
     );
-    assert_eq!(plain(retrying(2), "ffp").2, Verdict::Ready);
-    assert_eq!(plain(retrying(0), "p").2, Verdict::Ready);
+    assert_eq!(plain(retrying(2), "ffp").2, Ending::Passed);
+    assert_eq!(plain(retrying(0), "p").2, Ending::Passed);
 }
 
 #[test]
 fn ends_at_the_deadline() {
     assert_eq!(
         plain(within(1), "f"),
-        (vec![0, 300, 600, 900], 1000, Verdict::TimedOut)
+        (vec![0, 300, 600, 900], 1000, Ending::TimedOut)
     );
     assert_eq!(
         plain(
@@ -129,7 +126,7 @@ fn ends_at_the_deadline() {
             "p"
         )
         .2,
-        Verdict::TimedOut
+        Ending::TimedOut
     );
 }
 
@@ -137,23 +134,23 @@ fn ends_at_the_deadline() {
 fn a_permanent_blocker_is_confirmed_a_second_later_whatever_the_delay() {
     assert_eq!(
         plain(DEFAULTS, "a"),
-        (vec![0, 300, 600, 900, 1050], 1100, Verdict::Permanent)
+        (vec![0, 300, 600, 900, 1050], 1100, Ending::Permanent)
     );
     let slow = Schedule {
         delay: Duration::from_secs(5),
         ..DEFAULTS
     };
-    assert_eq!(plain(slow, "a"), (vec![0, 1050], 1100, Verdict::Permanent));
+    assert_eq!(plain(slow, "a"), (vec![0, 1050], 1100, Ending::Permanent));
 }
 
 #[test]
 fn denials_that_take_turns_are_confirmed_too() {
-    assert_eq!(plain(DEFAULTS, "abababababp").2, Verdict::Permanent);
+    assert_eq!(plain(DEFAULTS, "abababababp").2, Ending::Permanent);
 }
 
 #[test]
 fn nothing_but_the_same_blocker_confirms_one() {
-    assert_eq!(plain(DEFAULTS, "afffffbp").2, Verdict::Ready);
+    assert_eq!(plain(DEFAULTS, "afffffbp").2, Ending::Passed);
     assert_eq!(
         plain(
             Schedule {
@@ -163,7 +160,7 @@ fn nothing_but_the_same_blocker_confirms_one() {
             "aaapaaap"
         )
         .2,
-        Verdict::Ready
+        Ending::Passed
     );
     assert_eq!(
         plain(
@@ -174,7 +171,7 @@ fn nothing_but_the_same_blocker_confirms_one() {
             "a"
         )
         .2,
-        Verdict::TimedOut
+        Ending::TimedOut
     );
 }
 
@@ -195,7 +192,7 @@ fn honours_retry_after_up_to_the_deadline() {
     assert_eq!(play(DEFAULTS, "tp", after(3)).0, [0, 3050]);
     assert_eq!(
         play(within(2), "t", after(u64::MAX)),
-        (vec![0], 2000, Verdict::TimedOut)
+        (vec![0], 2000, Ending::TimedOut)
     );
 }
 
@@ -233,13 +230,13 @@ proptest! {
         (timeout, delay) in (1..20u64, 0..3000u64),
     ) {
         let schedule = Schedule { retries, successes, fail_fast, delay: Duration::from_millis(delay), ..within(timeout) };
-        let (starts, end, verdict) = plain(schedule, &script);
+        let (starts, end, ending) = plain(schedule, &script);
         let played: String = script.chars().chain(script.chars().last().into_iter().cycle()).take(starts.len()).collect();
         prop_assert!(starts.windows(2).all(|pair| pair[0] + 50 <= pair[1]));
         prop_assert!(end <= u128::from(timeout) * 1000 + 50);
-        prop_assert_eq!(verdict == Verdict::Ready, played.ends_with(&"p".repeat(successes as usize)));
+        prop_assert_eq!(ending == Ending::Passed, played.ends_with(&"p".repeat(successes as usize)));
         prop_assert!(retries.is_none_or(|retries| played.replace('p', "").len() <= retries as usize + 1));
-        if verdict == Verdict::Permanent {
+        if ending == Ending::Permanent {
             let first = played.find(played.chars().last().unwrap()).unwrap();
             prop_assert!(fail_fast && starts[starts.len() - 1] >= starts[first] + 1000);
         }
@@ -252,7 +249,7 @@ fn a_certain_verdict_waits_a_minute_for_a_server_that_went_away() {
         met_an_outage: true,
         ..Round::default()
     };
-    let (_, end, verdict) = play(DEFAULTS, "a", outage);
-    assert_eq!((end / 1000, verdict), (60, Verdict::Permanent));
+    let (_, end, ending) = play(DEFAULTS, "a", outage);
+    assert_eq!((end / 1000, ending), (60, Ending::Permanent));
     assert_eq!(plain(DEFAULTS, "a").1 / 1000, 1);
 }

@@ -123,6 +123,19 @@ impl Running {
         assert!(outcome["ready"].is_boolean(), "{outcome}");
         assert_eq!(outcome["failed"], outcome["ready"] == false, "{outcome}");
         assert!(!text(&outcome["msg"]).is_empty(), "{outcome}");
+        let findings = items(&outcome["findings"]);
+        let has_risk = findings.iter().any(|it| it["risk"] == true);
+        let has_blocker = findings.iter().any(|it| it["severity"] == "blocker");
+        let is_consistent = match text(&outcome["verdict"]) {
+            "ready" => !has_risk && !has_blocker && outcome["ready"] == true,
+            "unsure" => {
+                has_risk && !has_blocker && !items(&outcome["suggested_waivers"]).is_empty()
+            }
+            other => other == "blocked" && outcome["ready"] == false,
+        };
+        assert!(is_consistent, "{outcome}");
+        let heads = text(&outcome["msg"]).starts_with("Ready");
+        assert_eq!(heads, outcome["verdict"] == "ready", "{outcome}");
         outcome
     }
 }
@@ -151,12 +164,28 @@ impl fmt::Display for Outcome {
 }
 
 impl Outcome {
-    /// Asserts that it passed, perhaps with warnings.
+    /// Asserts that it passed, perhaps with warnings that are no risk.
     #[track_caller]
     pub fn ready(&self) -> &Self {
-        assert_eq!(self["ready"], true, "{self}");
-        assert_eq!(self.codes("blocker"), [""; 0], "{self}");
+        assert_eq!(
+            (&self["verdict"], &self["ready"]),
+            (&json!("ready"), &json!(true)),
+            "{self}"
+        );
         self
+    }
+
+    /// Asserts that it has a risk, and no blocker.
+    #[track_caller]
+    pub fn unsure(&self) -> &Self {
+        assert_eq!(self["verdict"], "unsure", "{self}");
+        self
+    }
+
+    /// Asserts that it is unsure, with a risk of this code, and gives the first.
+    #[track_caller]
+    pub fn at_risk_of(&self, code: &str) -> Finding<'_> {
+        self.unsure().finding("warning", code).has("risk", true)
     }
 
     /// Asserts that it passed with no finding at all.
@@ -185,7 +214,7 @@ impl Outcome {
         self.finding("blocker", code)
     }
 
-    /// Asserts that it passed with a warning of this code, and gives the first.
+    /// Asserts that it is ready, with a warning of this code, and gives the first.
     #[track_caller]
     pub fn warned_of(&self, code: &str) -> Finding<'_> {
         self.ready().finding("warning", code)

@@ -34,6 +34,8 @@ pub struct Drain<'a> {
     pub flags: Flags,
     /// What the upgrade writes afterwards, besides the Node.
     pub later_writes: Vec<Attributes>,
+    /// Its rollout is played too.
+    pub is_played: bool,
 }
 
 impl Drain<'_> {
@@ -95,7 +97,7 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         for pods in &leaving {
             outcome.extend(pods::outlasting(pods, &drain.flags));
             let budgets = budgets.iter().filter(|_| drain.flags.evict);
-            outcome.extend(budgets.flat_map(|budgets| crowded(pods, budgets)));
+            outcome.extend(budgets.flat_map(|budgets| crowded(pods, budgets, drain)));
         }
         outcome
     });
@@ -180,9 +182,11 @@ fn stuck<'a>(
 }
 
 /// For the Pods of one node.
-fn crowded(pods: &[&Pod], all: &Budgets) -> Vec<Finding> {
+fn crowded(pods: &[&Pod], all: &Budgets, drain: &Drain) -> Vec<Finding> {
     let nearby = namespaces_of(pods)
         .into_iter()
         .flat_map(|it| all.within(it));
-    Vec::from_iter(nearby.filter_map(|it| budgets::crowded(it, pods)))
+    Vec::from_iter(
+        nearby.filter_map(|it| budgets::crowded(it, pods, drain.flags.timeout, drain.is_played)),
+    )
 }
