@@ -43,7 +43,9 @@
 
     - name: Fail each cluster that is not ready, or has no report
       ansible.builtin.fail:
-        msg: "{{ 'Not ready: see ' ~ admission_ready_report_path if admission_ready_report_path is defined else 'No report was written.' }}"
+        msg: >-
+          {{ ('Unsure' if admission_ready_result.verdict | default('') == 'unsure' else 'Not ready') ~ ': see ' ~ admission_ready_report_path
+             if admission_ready_report_path is defined else 'No report was written.' }}
       when:
         - admission_ready_on_failure | default('fail') == 'fail'
         - not admission_ready_result.ready | default(false) or admission_ready_report and admission_ready_report_path is not defined

@@ -143,7 +143,15 @@ impl Server {
             self.traffic.borrow_mut().served = true;
             return Fact::Absent;
         }
-        self.traffic.borrow_mut().served |= answer.is_ok();
+        let mut traffic = self.traffic.borrow_mut();
+        match &answer {
+            Ok(_) => traffic.served = true,
+            Err(failure) => drop(
+                traffic
+                    .unread
+                    .insert(target.resource.clone(), failure.clone()),
+            ),
+        }
         answer.into()
     }
 

@@ -1,12 +1,15 @@
 //! What a round cost a server, and what that server said in its headers.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use http::{HeaderMap, Response, header};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
-use crate::model::{Refusal, age};
+use crate::model::{Failure, Refusal, age};
 
 /// So much of an answer weighs as one more request.
 const BYTES_A_REQUEST: usize = 256 * 1024;
@@ -24,6 +27,8 @@ pub struct Traffic {
     pub forbade: bool,
     /// Whether a read found it gone or starting.
     pub dropped_out: bool,
+    /// The resources that could not be read, each with the last reason.
+    pub unread: BTreeMap<String, Failure>,
     pub(super) slowest: Duration,
     clock: Option<Timestamp>,
 }

@@ -264,14 +264,14 @@ pub enum Code {
     #[strum(props(topic = "drain"))]
     EvictionNotTried,
     /// Something that a check rests on could not be read or tried, most often for want of [a
-    /// right](rbac.yaml). A warning, and a permanent blocker under `strict`. It always blocks when
+    /// right](rbac.yaml). A risk. It blocks when
     /// `timeout` came while the servers were still answering: raise that, or name fewer `nodes`. It
     /// also names a discovered API server that was not contacted, because `insecure-skip-tls-verify`
     /// leaves no way to verify it.
     #[strum(props(topic = "any"))]
     CheckIncomplete,
     /// `target_version` is outside [the release tables](releases.md), so what it refuses was not
-    /// judged. A warning, and a blocker under `strict`. Use a build that knows that release.
+    /// judged. A risk. Use a build that knows that release.
     #[strum(props(topic = "any"))]
     TargetUnknown,
     /// The target is two or more minors above an API server, or a Plan's version is that far above

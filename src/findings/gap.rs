@@ -10,7 +10,7 @@ pub struct Gap {
     /// With the cause, if one is given.
     sentence: String,
     what: String,
-    nature: Nature,
+    pub(super) nature: Nature,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -140,6 +140,13 @@ impl<'a> Rounds<'a> {
         {
             of_servers.absorb(servers::second_look(status, seen.passed()).await);
         }
+        let outcomes = self.checks.iter().flat_map(|it| &it.outcome);
+        if !outcomes
+            .chain([&of_servers])
+            .any(Outcome::has_told_of_trouble)
+        {
+            of_servers.extend(up.iter().copied().map(servers::unread));
+        }
         gather(
             &mut seen,
             Origin::Server,

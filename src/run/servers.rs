@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 
 use crate::{
     cluster::ServerStatus,
-    findings::{Code, Finding, Outcome},
+    findings::{Code, Finding, Gap, Nature, Outcome},
     knowledge::{admission, admission::Refused},
-    model::{Failure, Outlook},
+    model::{Fact, Failure, Outlook},
     report::{Observation, ServerState},
 };
 
@@ -65,6 +65,24 @@ pub async fn second_look(status: &ServerStatus, would_pass: bool) -> Outcome {
         Err(failure) => failure,
     };
     unready(status, failure).await.into()
+}
+
+/// The reads that failed. A check may do without one, and yet its answer might have changed the verdict.
+pub fn unread(status: &ServerStatus) -> Outcome {
+    let mut failed = status.server.traffic().unread.clone();
+    if let Fact::Unreadable(failure) = &status.version {
+        failed.insert("an API server's version".into(), failure.clone());
+    }
+    let gap = |(what, failure): (String, Failure)| {
+        let nature = match failure.is_forbidden() {
+            true => Nature::Lasting,
+            false => Nature::Passing,
+        };
+        Outcome::incomplete(
+            Gap::new(format!("{what} could not be read"), failure).of_nature(nature),
+        )
+    };
+    failed.into_iter().map(gap).collect()
 }
 
 pub fn state(status: &ServerStatus, seen: &Observation, was_asked: bool) -> ServerState {

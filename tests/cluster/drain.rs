@@ -99,7 +99,7 @@ fn a_used_up_budget_names_its_unready_pod_and_is_waited_for_with_one_eviction_a_
         [0, 2, 0],
         "one of each kind: once above, and once in the first round"
     );
-    site.budget("web", "web", [6, 7, 7]);
+    site.budget("web", "web", [1, 7, 7]);
     running.wait().waited_out("pdb_exhausted");
     assert_eq!(
         site.logged(&evictions("free-0")).len(),
@@ -270,7 +270,7 @@ fn more_pods_than_their_budget_allows_at_once_is_a_warning() {
     site.drain(json!({})).clean();
     site.pod("b", "web", json!({}));
     site.drain(json!({}))
-        .warned_of("drain_may_time_out")
+        .at_risk_of("drain_may_time_out")
         .culprit("web")
         .mentions("1 of its 2 Pods");
 }
@@ -287,7 +287,7 @@ fn a_grace_period_that_outlasts_the_timeout_is_a_warning() {
     site.drain(json!({"drain_timeout": "360s", "drain_grace_period": 300}))
         .clean();
     site.drain(json!({"drain_timeout": "360s", "drain_grace_period": -1}))
-        .warned_of("drain_may_time_out")
+        .at_risk_of("drain_may_time_out")
         .mentions("slow may take 10m");
 }
 

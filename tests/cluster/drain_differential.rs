@@ -218,12 +218,12 @@ fn they_differ_where_the_manual_says() {
     let mut held = Scene::new("");
     held.pod(json!({"metadata": {"labels": {"longhorn.io/component": "instance-manager"}}}));
     let (outcome, drains, _) = held.budget(json!({"minAvailable": 1})).both("");
-    outcome.warned_of("pdb_operator_held");
+    outcome.at_risk_of("pdb_operator_held");
     assert!(!drains);
 
     let (outcome, drains, said) = Scene::new("HHh")
         .budget(json!({"maxUnavailable": 1}))
         .both("");
-    outcome.warned_of("drain_may_time_out");
+    outcome.at_risk_of("drain_may_time_out");
     assert!(drains, "{said}");
 }

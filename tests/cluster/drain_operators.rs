@@ -28,7 +28,7 @@ fn a_budget_that_an_operator_releases_only_warns() {
         site.pod("held", "held", labelled(labels));
         site.budget(budget, "held", [1, 1, 1]);
         site.drain(json!({}))
-            .warned_of("pdb_operator_held")
+            .at_risk_of("pdb_operator_held")
             .culprit(budget)
             .mentions(operator);
 
@@ -55,10 +55,10 @@ fn a_postgres_primary_needs_a_replica_in_its_own_cluster() {
 
     let starting = labelled(json!({"cnpg.io/cluster": "db", "cnpg.io/podRole": "instance"}));
     site.apply(pod("db-2", "elsewhere", "replica").with(starting));
-    site.drain(json!({})).warned_of("pdb_operator_held");
+    site.drain(json!({})).at_risk_of("pdb_operator_held");
     site.apply(pod("db-2", "elsewhere", "replica").with(instance("db", "replica")));
     site.drain(json!({}))
-        .warned_of("pdb_operator_held")
+        .at_risk_of("pdb_operator_held")
         .mentions("CloudNativePG");
 }
 
@@ -82,7 +82,7 @@ fn kubevirt_gives_way_unless_the_machine_cannot_migrate() {
     )]);
     site.pod("mobile", "vm", json!({}));
     site.drain(json!({}))
-        .warned_of("eviction_denied")
+        .at_risk_of("eviction_denied")
         .mentions("KubeVirt");
     site.pod("pinned", "vm", json!({}));
     site.drain(json!({}))
@@ -111,7 +111,7 @@ fn kafka_is_released_only_by_the_drain_cleaner() {
     for (reply, code) in [(legacy, "pdb_operator_held"), (current, "eviction_denied")] {
         let hook = Webhook::start(move |_| reply.clone());
         site.enforce(&[hook_named(&hook, &site, "strimzi-drain-cleaner.strimzi.io")]);
-        site.drain(json!({})).warned_of(code).mentions("Strimzi");
+        site.drain(json!({})).at_risk_of(code).mentions("Strimzi");
     }
 }
 
@@ -126,7 +126,7 @@ fn zalandos_master_needs_a_replica_in_its_own_cluster() {
     site.apply(pod("other-1", "elsewhere", "replica").with(spilo("other", "replica")));
     site.drain(json!({})).blocked_by("pdb_unsatisfiable");
     site.apply(pod("db-1", "elsewhere", "replica").with(spilo("db", "replica")));
-    site.drain(json!({})).warned_of("pdb_operator_held");
+    site.drain(json!({})).at_risk_of("pdb_operator_held");
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn longhorns_and_the_autoscalers_own_objects_decide() {
         "node-drain-policy",
         json!({"value": "always-allow"}),
     );
-    site.drain(json!({})).warned_of("pdb_operator_held");
+    site.drain(json!({})).at_risk_of("pdb_operator_held");
 
     site.pod("web", "web", json!({}));
     site.budget("web", "web", [1, 1, 1]);
@@ -202,7 +202,9 @@ fn an_operator_that_is_down_or_has_long_had_its_cue_does_not_give_way() {
     ns.apply(pod("db-1", "here", "primary").with(role("primary")));
     ns.apply(pod("db-2", "there", "replica").with(role("replica")));
     let budget = ns.apply(counted_budget("db", "primary", [1, 1, 1]));
-    drain().warned_of("pdb_operator_held").mentions("not found");
+    drain()
+        .at_risk_of("pdb_operator_held")
+        .mentions("not found");
     let cnpg = json!({"app.kubernetes.io/name": "cloudnative-pg"});
     stopped(cnpg.clone());
     drain()

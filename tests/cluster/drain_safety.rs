@@ -45,7 +45,7 @@ fn a_webhook_that_may_match_is_never_called() {
             .with_at("/webhooks/0", with)]);
         let outcome = site.drain(json!({}));
         outcome
-            .warned_of("eviction_not_tried")
+            .at_risk_of("eviction_not_tried")
             .culprit(&site.name)
             .mentions("/a on")
             .mentions("/b on");
@@ -94,9 +94,10 @@ fn each_webhook_of_a_configuration_needs_its_own_word() {
     site.enforce(&[configuration]);
     for (vouched_for, warnings, calls) in [(0, 2, 0), (1, 1, 0), (2, 0, 2)] {
         let outcome = site.drain(json!({"ask_eviction_webhooks": names[..vouched_for]}));
+        assert_eq!(outcome["ready"], warnings == 0, "{outcome}");
         assert_eq!(
             (
-                outcome.ready().findings("eviction_not_tried").len(),
+                outcome.findings("eviction_not_tried").len(),
                 hook.requests().len()
             ),
             (warnings, calls),
@@ -248,11 +249,11 @@ fn a_webhook_that_is_not_called_can_be_seen_to_be_down() {
         site.apply(endpoint_slice("hook", &[pod]));
     };
     backend(true);
-    site.drain(json!({})).warned_of("eviction_not_tried");
+    site.drain(json!({})).at_risk_of("eviction_not_tried");
     backend(false);
     site.drain(json!({})).blocked_by("webhook_unreachable");
     site.apply(hook.with_at("/webhooks/0", json!({"failurePolicy": "Ignore"})));
-    site.drain(json!({})).warned_of("eviction_not_tried");
+    site.drain(json!({})).at_risk_of("eviction_not_tried");
     assert_eq!(evictions_sent(&site), 0);
 }
 
@@ -266,7 +267,7 @@ fn a_policy_on_an_eviction_that_is_not_tried_leaves_a_gap() {
     site.enforce(&bound(policy(&site.name, EVICTIONS, "false")));
     site.drain(json!({}))
         .status("drain", "incomplete")
-        .warned_of("check_incomplete")
+        .at_risk_of("check_incomplete")
         .mentions(&site.name);
 }
 

@@ -35,10 +35,12 @@ fn every_write_is_a_dry_run() {
     let probes = ["default", "new"]
         .map(|name| object("example.com/v1", "Limit", name).with(json!({"most": 1})));
     let args = json!({"checks": "all", "probes": probes, "retries": 0});
-    cluster.check(args.clone()).warned_of("eviction_not_tried");
+    cluster.check(args.clone()).at_risk_of("eviction_not_tried");
     let is_eviction = |review: &Value| review["subResource"] == "eviction";
     assert!(!webhook.requests().iter().any(is_eviction));
-    cluster.check(args.with(asking(&cluster))).ready();
+    cluster
+        .check(args.with(asking(&cluster)))
+        .at_risk_of("webhook_gates_itself");
     assert!(webhook.requests().iter().any(is_eviction));
     cluster
         .check(json!({"checks": "upgraded", "target_version": cluster.version}))

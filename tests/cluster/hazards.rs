@@ -119,7 +119,7 @@ fn such_a_policy_on_rbac_objects_can_stop_a_server_from_starting() {
         bound(with_crd_params(&["clusterroles", "jobs"]).with_at("/spec/matchConstraints", with))
     };
     hazards(&constrained(outside(&["kube-system"])))
-        .warned_of("restart_window_blocks_startup")
+        .at_risk_of("restart_window_blocks_startup")
         .culprit("limits");
     hazards(&constrained(
         json!({"excludeResourceRules": rules(&["clusterroles"])}),
@@ -148,7 +148,7 @@ fn a_fail_closed_webhook_needs_a_ready_endpoint() {
 fn a_webhook_gates_itself_unless_a_selector_spares_its_pods() {
     let without = |label| json!({"matchExpressions": [{"key": label, "operator": "DoesNotExist"}]});
     hazards(&[hook("up", &["pods"], outside(&["kube-system"]))])
-        .warned_of("webhook_gates_itself")
+        .at_risk_of("webhook_gates_itself")
         .culprit("engine");
     hazards(&[hook(
         "up",
@@ -167,7 +167,7 @@ fn a_webhook_gates_itself_unless_a_selector_spares_its_pods() {
 #[test]
 fn a_webhook_on_the_systems_leases_is_a_hazard() {
     hazards(&[hook("up", &["leases"], outside(&["kube-system"]))])
-        .warned_of("webhook_gates_leases")
+        .at_risk_of("webhook_gates_leases")
         .mentions("in kube-node-lease");
     hazards(&[hook(
         "up",

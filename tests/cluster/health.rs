@@ -39,7 +39,7 @@ fn members_go_down(cluster: &Cluster) {
     };
     set("kube-apiserver", "b", false);
     check(cluster)
-        .warned_of("control_plane_degraded")
+        .at_risk_of("control_plane_degraded")
         .culprit("kube-apiserver-b");
     set("kube-apiserver", "c", false);
     check(cluster)
@@ -75,7 +75,9 @@ fn addons_and_nodes_only_warn(cluster: &Cluster) {
 
     let outcome = check(cluster);
     outcome
-        .warned_of("api_service_unavailable")
+        .unsure()
+        .finding("warning", "api_service_unavailable")
+        .has("risk", false)
         .mentions("ServiceNotFound");
     let culprits = |code| -> Vec<_> {
         outcome

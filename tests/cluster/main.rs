@@ -31,6 +31,7 @@ mod sweep;
 mod testbed;
 mod unjudged;
 mod upgraded;
+mod verdict;
 mod versions;
 mod writes;
 mod writes_differential;

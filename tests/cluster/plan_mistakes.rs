@@ -136,7 +136,7 @@ fn a_probe_is_judged_as_if_applied() {
         .confine(object("v1", "ServiceAccount", "new"));
     with_account["probes"].as_array_mut().unwrap().push(account);
     k3s.check(&[], with_account)
-        .warned_of("service_account_missing");
+        .at_risk_of("service_account_missing");
 }
 
 #[test]
@@ -277,6 +277,6 @@ fn a_ready_controller_must_watch_the_plan() {
         {"apiGroups": ["", "upgrade.cattle.io", "discovery.k8s.io"], "resources": ["*"], "verbs": ["list"]},
     ]));
     k3s.check(&unnoticed, json!({"kubeconfig": kubeconfig}))
-        .warned_of("check_incomplete")
+        .at_risk_of("check_incomplete")
         .mentions("the Deployments");
 }

@@ -234,7 +234,7 @@ fn the_drains_timeout_must_make_sense_and_fit_the_job() {
         .warned_of("drain_may_time_out")
         .mentions("only 10m");
     timed(json!(null), json!(20))
-        .warned_of("drain_may_time_out")
+        .at_risk_of("drain_may_time_out")
         .mentions("may take 30s");
     timed(json!("300"), json!(null))
         .blocked_by("drain_refused")
@@ -564,7 +564,7 @@ fn its_concurrency_must_not_take_every_pod_of_a_webhook() {
     check(3, false)
         .blocked_by(code)
         .mentions("concurrency to 1");
-    check(2, false).warned_of(code);
+    check(2, false).at_risk_of(code);
     check(1, false).lacks(code);
     ns.apply(counted_budget("hook", "hook", [1, 2, 2]));
     check(2, false).lacks(code);

@@ -37,6 +37,8 @@ fn results_are_as_recorded() {
     cluster.apply(node_at("worker", "v1.34.0"));
     check("healthy", EVERY_FORMAT, "");
 
+    check("unsure", EVERY_FORMAT, "--checks=writes --read-only");
+
     plant_faults_of_the_control_plane(&cluster);
     plant_faults_of_workloads(&cluster);
     plant_files(&cluster.folder);
@@ -54,7 +56,7 @@ fn results_are_as_recorded() {
     check(
         "read_only",
         TEXT,
-        "--checks=kubeadm,writes,drain --read-only --strict --ignore=pdb_unsatisfiable",
+        "--checks=kubeadm,writes,drain --read-only --ignore=pdb_unsatisfiable",
     );
     let stranger = cluster.kubeconfig_for("stranger");
     fs::copy(stranger, cluster.folder.join("nobody.yml")).unwrap();

@@ -134,7 +134,7 @@ fn any_refusal_of_a_replacement_blocks_only_behind_a_budget() {
                 .mentions(words);
             ns.delete(&budget);
             roll(json!({}))
-                .warned_of("replacement_refused")
+                .at_risk_of("replacement_refused")
                 .culprit("web");
         });
     }
@@ -152,7 +152,7 @@ fn a_budget_that_holds_already_is_told_once_and_an_operators_only_warns() {
         ns.delete(&budget);
         ns.apply(counted_budget("rook-ceph-osd", "db", [1, 1, 1]));
         roll(json!({}))
-            .warned_of("rollout_at_risk")
+            .at_risk_of("rollout_at_risk")
             .mentions("Rook");
     });
 }
@@ -174,7 +174,7 @@ fn an_autoscaler_outside_the_cluster_is_known_by_its_status() {
         ));
         let outcome = roll(json!({}));
         CLUSTER.delete(&status);
-        outcome.warned_of("rollout_at_risk").mentions("autoscaler");
+        outcome.at_risk_of("rollout_at_risk").mentions("autoscaler");
     });
 }
 

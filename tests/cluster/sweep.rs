@@ -112,6 +112,14 @@ impl Sweep {
     }
 }
 
+fn is_only_forbidden(outcome: &Outcome) -> bool {
+    let is_gap = |it: &Value| {
+        it["risk"] == false
+            || (it["code"] == "check_incomplete" && text(&it["evidence"]).contains("forbidden"))
+    };
+    outcome["verdict"] == "unsure" && items(&outcome["findings"]).iter().all(is_gap)
+}
+
 fn control_plane_pod(component: &str, version: &str) -> Value {
     let labels = labelled(json!({"tier": "control-plane", "component": component}));
     let image = json!({"image": format!("{component}:v{version}")});
@@ -213,7 +221,7 @@ fn blocked_states(cluster: &Cluster, check: &str) -> Vec<(&'static str, Vec<Valu
 }
 
 #[test]
-fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
+fn a_fault_that_lasts_is_never_ready_and_one_that_passes_never_blocks() {
     let cluster = &CLUSTER.0;
     for check in checks_of_the_cluster().into_iter().chain(["probes"]) {
         let chosen = json!({"checks": if check == "probes" { json!([]) } else { json!(check) }});
@@ -227,15 +235,16 @@ fn a_fault_never_hides_a_blocker_and_one_that_passes_never_is_one() {
             ];
             cluster.enforce(&components.map(|it| control_plane_pod(it, &cluster.version)));
         }
-        let healthy = Sweep::new(args).run(1, 1, |outcome| outcome["ready"] == true);
+        let sweep = Sweep::new(args);
+        // Being forbidden is not waited out, so once is enough for that doubt.
+        let healthy = sweep.run(1, 1, |it| it["ready"] == true || is_only_forbidden(it));
         healthy.ready().status(check, "passed");
+        sweep.run(usize::MAX, 0, |it| it["verdict"] != "ready");
 
         for (code, objects, args) in blocked_states(cluster, check) {
             cluster.enforce(&objects);
             let sweep = Sweep::new(args.with(&chosen));
-            let blocked = sweep.run(usize::MAX, 0, |it| {
-                it["ready"] == false || !it.is_complete()
-            });
+            let blocked = sweep.run(usize::MAX, 0, |it| it["verdict"] != "ready");
             blocked.status(check, "failed").blocked_by(code);
             cluster.lift(&objects);
             restore_kubeadms_objects(cluster);

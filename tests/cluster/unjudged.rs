@@ -99,7 +99,7 @@ fn a_gateways_page_is_neither_forbidden_nor_absent() {
 }
 
 #[test]
-fn a_forbidden_read_is_incomplete_and_blocks_under_strict() {
+fn a_forbidden_read_is_unsure_at_once() {
     let site = used_up();
     let (_, kubeconfig) = site.service_account("blind");
     let args =
@@ -109,19 +109,17 @@ fn a_forbidden_read_is_incomplete_and_blocks_under_strict() {
         .status("drain", "incomplete")
         .status("plans", "skipped");
     outcome
-        .warned_of("check_incomplete")
+        .at_risk_of("check_incomplete")
         .has("check", "drain")
         .mentions("the Pods may not be read");
     let verdict = text(&outcome["summary"][0]);
     assert!(
-        verdict.contains("are incomplete. Incomplete: drain. Skipped: plans."),
+        verdict.contains("1 check_incomplete. Incomplete: drain. Skipped: plans."),
         "{verdict}"
     );
 
-    let strict = site.drain(args.with(json!({"strict": true, "retries": null})));
-    strict
-        .failed_saying("will not help")
-        .blocked_by("check_incomplete");
+    let patient = site.drain(args.with(json!({"retries": null})));
+    assert_eq!(patient.failed_saying("To settle it").unsure().rounds(), 1);
 }
 
 #[test]
@@ -266,7 +264,7 @@ fn an_answer_without_items_is_an_empty_list_only_by_its_kind() {
         let outcome = front.module(site.args(json!({"read_only": true}))).run();
         let is_unread = outcome.to_string().contains("an object that is no list");
         assert_eq!(is_unread, !is_read, "{outcome}");
-        assert!(!is_read || outcome["ready"] == true, "{outcome}");
+        assert!(!is_read || outcome.codes("blocker").is_empty(), "{outcome}");
     }
 }
 

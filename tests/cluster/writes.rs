@@ -126,10 +126,10 @@ fn a_denial_blocks_only_for_an_object_that_the_upgrade_really_sends() {
         .blocked_by("policy_denied")
         .mentions("kubeadm-config");
     denying("deployments", "false")
-        .warned_of("policy_denied")
+        .at_risk_of("policy_denied")
         .mentions("stand-in");
     denying("leases", "request.name != 'kube-controller-manager'")
-        .warned_of("policy_denied")
+        .at_risk_of("policy_denied")
         .mentions("another user");
     // The real kubeadm-config has data, so what is said of its empty stand-in does not count.
     denying(
@@ -148,7 +148,7 @@ fn a_mutation_that_spoils_the_mirror_pod_is_named() {
     });
     let injector = [hook.mutating("injector", &["pods"])];
     writes_under(&cluster, &injector)
-        .warned_of("object_invalid")
+        .at_risk_of("object_invalid")
         .culprit("injector");
 
     let marks = json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "1"}}});
@@ -215,7 +215,7 @@ fn a_caller_that_may_write_only_some_objects_is_told_so_and_not_blocked() {
         "gate",
         json!([{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}]),
     );
-    check().status("writes", "incomplete").ready();
+    check().status("writes", "incomplete").unsure();
 }
 
 #[test]
@@ -260,7 +260,7 @@ fn the_create_is_judged_as_kubeadm_sends_it() {
     cluster.delete(&stored);
     unlabelled.blocked_by("policy_denied");
     injected_twice
-        .warned_of("object_invalid")
+        .at_risk_of("object_invalid")
         .mentions("once already");
 }
 
@@ -289,7 +289,7 @@ fn only_a_mutation_stands_in_the_way_of_the_services_create() {
             .run();
         cluster.lift(&dead);
         unsure
-            .warned_of("webhook_unreachable")
+            .at_risk_of("webhook_unreachable")
             .mentions("a mutating one");
         assert_eq!(real.status == 500, stops_it, "{kind}");
         assert_eq!(outcome["ready"], !stops_it, "{outcome}");

@@ -207,7 +207,7 @@ fn same_room(stage: &Stage) {
     cluster.apply(corefile("log"));
     agree(&json!({"count/configmaps": "3"}))
         .0
-        .warned_of("quota_denied");
+        .at_risk_of("quota_denied");
     let (outcome, _) = agree(&json!({"configmaps": "2"}));
     outcome
         .blocked_by("quota_denied")

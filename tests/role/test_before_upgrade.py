@@ -199,9 +199,9 @@ def test_an_inventory_may_use_facts_that_are_not_gathered_yet(project, kubespray
     by_fact = "{{ ansible_facts.system | regex_replace('Linux', 'worker') }}"
     kubespray["kube_node"]["hosts"] = {"named": {"kube_override_hostname": by_fact}, "gone": {}}
     run = project.play(kubespray, [include("before_upgrade")], hosts="cp1,named,gone")
-    assert run.ok
+    assert "Unsure. Cluster: node_missing." in run.output
     assert split(run)[0].result["rollout"]["batches"] == [["cp1"], ["worker"]]
-    assert "warning node_missing" in run.output
+    assert "risk node_missing" in run.output
     assert "Inventory names that are not Nodes: 1 of 3." in run.output
     statuses = {it["name"]: it["status"] for it in split(run)[0].result["checks"]}
     assert (statuses["drain"], statuses["rollout"]) == ("incomplete", "incomplete")

@@ -1,11 +1,14 @@
 """The gate stops what would stall, and nothing that kubespray would get through."""
 
+import json
 import re
 
 import pytest
 from role_project import include
 
-from testbed.objects import drain_stuck, jobs_denied, jobs_warned, mirror_pod_missing
+from testbed.controller import write_program
+from testbed.objects import drain_stuck, jobs_denied, jobs_warned, mirror_pod_missing, running_pod
+from testbed.stock import stock_node
 
 REACHED = {"debug": {"msg": "reached the last gate"}}
 
@@ -71,3 +74,36 @@ def test_unicode_line_breaks_in_a_warning_do_not_fail_the_task(project, alone, p
         run = project.play(alone, [include("main")])
     assert run.ok
     assert re.search("first.+second.+third", run.output.partition("[WARNING]")[2], re.DOTALL)
+
+
+def test_a_risk_stops_the_survey_and_no_gate_until_it_is_waived(project, kubespray, plane):
+    project.install()
+    del kubespray["kube_control_plane"]["hosts"]["cp2"]
+    root = stock_node(project.home / "worker")
+    pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {}})
+    for name in ("a.yaml", "a.yaml.bak"):
+        write_program(root / "etc/kubernetes/manifests" / name, pod)
+    kubespray["kube_node"]["hosts"]["worker"] = {"admission_ready_host_root": str(root)}
+    said = {"debug": {"msg": "verdict={{ admission_ready_verdict }}"}, "run_once": True}
+    tasks = [
+        include("main", admission_ready_read_only=True),
+        said,
+        include("before_upgrade", admission_ready_strict=False, admission_ready_report="lax.json"),
+        said,
+        include("before_upgrade", admission_ready_report="strict.md"),
+    ]
+    with running_pod(plane.client, "worker", "scratch"):
+        run = project.play(kubespray, tasks, order="sorted")
+        pasted = set(re.findall(r"- \{code: (?!check_incomplete).*\}", run.output))
+        waived = include("before_upgrade", admission_ready_waive="\n".join(pasted))
+        accepted = project.play(kubespray, [waived, said])
+    assert run.output.count('"verdict=unsure"') == 2
+    assert not run.ok
+    assert "Unsure. Cluster: pod_not_replaced. Node worker: static_pod_duplicate." in run.output
+    lax = json.loads((project.home / "lax.json").read_text())
+    assert (lax["verdict"], lax["ready"]) == ("unsure", True)
+    assert (project.home / "strict.md").read_text().startswith("# Unsure")
+    assert accepted.ok
+    assert "verdict=ready" in accepted.output
+    assert "Not asked" not in accepted.output
+    assert "waiver_unused" not in accepted.output

@@ -69,12 +69,14 @@ class ActionModule(ActionBase):
     def conclude(self, stage: str, result: Json, answer: Json, report: "Report") -> Json:
         """Writes the report, and says whether to stop. `survey` leaves that to its caller."""
         summary, reason, nodes = list(answer["summary"]), answer["reason"], self._task.args["nodes"]
-        outcome: Json = {"result": result, "summary": summary}
+        verdict = {"verdict": answer.get("verdict", "blocked")}
+        outcome: Json = {"result": result, "summary": summary, **verdict}
         failure = "" if stage == "survey" else reason
         if report.name and (reason or report.is_first or stage not in GATES):
             results = {it["host"]["name"]: it["result"] for it in nodes if it["result"]}
-            whole = {**result, "ready": not reason, "failed": bool(reason), "nodes": results}
-            whole["verdict"] = answer.get("verdict", "blocked")
+            whole = (
+                result | verdict | {"ready": not reason, "failed": bool(reason), "nodes": results}
+            )
             try:
                 outcome["path"] = report.write(answer.get("document"), whole, summary)
                 summary.append(f"The report is in {outcome['path']}.")

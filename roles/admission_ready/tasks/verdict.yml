@@ -2,6 +2,7 @@
 - name: Admission ready | Keep the result
   ansible.builtin.set_fact:
     admission_ready_result: "{{ _admission_ready_verdict.result }}"
+    admission_ready_verdict: "{{ _admission_ready_verdict.verdict | default('blocked') }}"
     admission_ready_report_path: "{{ _admission_ready_verdict.path | default(omit) }}"
   # The summary has said it, and -v would print it again for each host.
   no_log: true

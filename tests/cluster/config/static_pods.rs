@@ -142,7 +142,7 @@ pub fn find_edits_until_they_are_stored(stage: &Stage) {
     store(cluster, KUBEADM, plain(cluster, KUBEADM));
     cluster.apply(node("second").with(control_plane()));
     check(cluster)
-        .warned_of("check_incomplete")
+        .at_risk_of("check_incomplete")
         .mentions("second");
 
     let encryption = "encryption-provider-config=/etc/encryption/config.yaml";

@@ -65,7 +65,7 @@ fn a_silent_one_only_warns(cluster: &Cluster) {
     })));
     let url = format!("https://{address}");
     let outcome = cluster.check(json!({"successes": 40}));
-    outcome.warned_of("api_unreachable");
+    outcome.at_risk_of("api_unreachable");
     assert!(
         outcome
             .findings("api_unreachable")
@@ -100,7 +100,7 @@ fn one_that_leaves_the_list_is_remembered(cluster: &Cluster) {
     cluster.patch_status(&first, readiness(true));
     let outcome = waiting.wait();
     outcome
-        .warned_of("api_unreachable")
+        .at_risk_of("api_unreachable")
         .has("server", cluster.servers[1].as_str());
     assert_eq!(urls(&outcome), cluster.servers);
     assert_eq!(urls(cluster.check(json!({})).clean()), [cluster.url()]);

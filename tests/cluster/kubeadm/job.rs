@@ -110,7 +110,7 @@ fn without_impersonation_a_denied_pod_warns_and_an_outage_blocks() {
     ns.enforce(&denial);
     ns.check(json!({})).ready().lacks("policy_denied");
     let outcome = ns.check(args.clone());
-    outcome.warned_of("policy_denied").culprit(&ns.name);
+    outcome.at_risk_of("policy_denied").culprit(&ns.name);
     assert!(
         outcome["skipped_checks"].to_string().contains("impersonat"),
         "{outcome}"
@@ -131,7 +131,7 @@ fn forbidden_reads_are_skipped_and_prove_nothing() {
     );
     let outcome = ns.check(json!({"kubeconfig": kubeconfig}));
     assert!(
-        outcome.ready().codes("warning") == ["check_incomplete"]
+        outcome.unsure().codes("warning") == ["check_incomplete"]
             && outcome["skipped_checks"].to_string().contains("Nodes"),
         "{outcome}"
     );

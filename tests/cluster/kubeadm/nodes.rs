@@ -40,7 +40,7 @@ fn the_pod_needs_one_node_that_takes_it() {
     on(&[node("shy").with(tainted("dedicated", "PreferNoSchedule"))]).clean();
     on(&[node("down").with(not_ready()), node("plain")]).clean();
     on(&[windows.clone(), node("plain")])
-        .warned_of("job_unschedulable")
+        .at_risk_of("job_unschedulable")
         .culprit("windows");
 
     let outcome = on(&[node("first").with(control_plane()).with(cordoned()), gpu]);
@@ -233,7 +233,7 @@ fn a_mutation_that_holds_the_job_back_warns() {
         let webhook = Webhook::start(move |_| Reply::Mutate(patch.clone()));
         ns.enforce(&[webhook.mutating(&ns.name, &[resource])]);
         ns.check(json!({}))
-            .warned_of("job_unschedulable")
+            .at_risk_of("job_unschedulable")
             .mentions(words);
     }
 }

@@ -38,7 +38,7 @@ fn a_healthy_cluster_passes_in_one_round() {
         json!([{"name": "kubeadm", "status": "passed"}])
     );
     assert!(
-        text(&outcome["msg"]).ends_with(" Passed: kubeadm."),
+        text(&outcome["msg"]).contains(" Passed: kubeadm. Not asked: "),
         "{outcome}"
     );
     assert!(outcome.elapsed() <= outcome.took.as_secs_f64(), "{outcome}");

@@ -228,14 +228,14 @@ fn without_verification_only_a_named_server_is_sent_anything() {
     };
     let outcome = with(json!({}));
     outcome
-        .warned_of("check_incomplete")
+        .at_risk_of("check_incomplete")
         .has("server", discovered.url())
         .mentions("insecure-skip-tls-verify");
+    let waived = with(json!({"waive": outcome["suggested_waivers"]}));
     assert!(
-        text(&outcome["msg"]).contains("on 1 API server"),
-        "{outcome}"
+        text(&waived.clean()["msg"]).contains("on 1 API server"),
+        "{waived}"
     );
-    with(json!({"strict": true})).blocked_by("check_incomplete");
     with(json!({"api_servers": "kubeconfig"})).clean();
     assert!(discovered.requests().is_empty());
 

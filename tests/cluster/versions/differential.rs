@@ -127,7 +127,8 @@ impl<'a> Upgrade<'a> {
         let passed = said.contains("Are you sure") || said.contains("Pulling images");
         let outcome = module.wait();
         assert_eq!(
-            outcome["ready"], passed,
+            outcome["verdict"] != "blocked",
+            passed,
             "kubeadm said:\n{said}\nThe module: {outcome}"
         );
         (outcome, said)
@@ -140,7 +141,12 @@ impl<'a> Upgrade<'a> {
 
     #[track_caller]
     fn passes_with(self, warning: &str) {
-        self.run().0.warned_of(warning);
+        let (outcome, _) = self.run();
+        // It is not what upgrades are for, and may do harm that kubeadm does not see.
+        match warning {
+            "upgrade_goes_back" => outcome.at_risk_of(warning),
+            _ => outcome.warned_of(warning),
+        };
     }
 
     /// `words` are kubeadm's, and show that it fails for the same reason.
