@@ -206,6 +206,10 @@ rules:
   - apiGroups: [eviction-autoscaler.azure.com]
     resources: [evictionautoscalers]
     verbs: [list]
+  # To tell whether Gatekeeper, which is sent no eviction, could deny one.
+  - apiGroups: [templates.gatekeeper.sh, constraints.gatekeeper.sh]
+    resources: ["*"]
+    verbs: [list]
   # To tell an operator that is scaled to zero from one that is not there.
   - apiGroups: [apps]
     resources: [deployments]

@@ -39,6 +39,7 @@ pub async fn run(context: Context<'_>) -> Outcome {
         flags: Flags::of(settings),
         later_writes,
         is_played: settings.checks.contains(&Check::Rollout),
+        user: None,
     }];
     // A mistyped name holds no Pods, and would pass.
     let wanted = settings

@@ -171,26 +171,28 @@ pub enum Code {
     /// A bound, fail-closed policy with CRD parameters matches writes of the upgrade, and can
     /// refuse them for 30 s after each API server starts. Exclude them in the policy's own
     /// `matchConstraints`: the binding's selectors and actions, and `matchConditions`, make no
-    /// difference. Parameters in a ConfigMap avoid it too.
+    /// difference. Parameters in a ConfigMap avoid it too. It is no risk, since a gate waits it out.
     #[strum(props(topic = "hazards"))]
     RestartWindow,
     /// Such a policy also matches RBAC objects. A starting API server writes its bootstrap roles,
     /// and exits if it cannot, so no waiting helps. Before any restart, exclude
-    /// `rbac.authorization.k8s.io` from the policy.
+    /// `rbac.authorization.k8s.io` from the policy. On the way to 1.33 the same holds for
+    /// IPAddresses, in `networking.k8s.io`. Always a risk.
     #[strum(props(topic = "hazards"))]
     RestartWindowBlocksStartup,
     /// Nothing ready stands behind its Service, so everything that it matches fails now. Bring it
-    /// up or remove it.
+    /// up or remove it. A risk if [an upgrade can meet it](checks.md#hazards).
     #[strum(props(topic = "hazards"))]
     WebhookNoEndpoints,
-    /// It must admit its own Pods. Once all are gone, none can start. Exclude its namespace.
+    /// It must admit its own Pods. Once all are gone, none can start. A risk. Exclude its namespace.
     #[strum(props(topic = "hazards"))]
     WebhookGatesItself,
     /// It sits on the Leases in `kube-system` or `kube-node-lease`. While it is down, leaders step
-    /// down and nodes turn NotReady. Take Leases out of its rules.
+    /// down and nodes turn NotReady. A risk. Take Leases out of its rules.
     #[strum(props(topic = "hazards"))]
     WebhookGatesLeases,
-    /// Every certificate in its `caBundle` expires within 30 days. Renew them first.
+    /// Every certificate in its `caBundle` expires within 30 days. Renew them first. A risk if that is
+    /// within a day, and [an upgrade can meet the webhook](checks.md#hazards).
     #[strum(props(topic = "hazards"))]
     WebhookCaExpiring,
     /// The budget would allow no eviction even with all its Pods healthy. Permanent. Add a replica or
@@ -222,8 +224,8 @@ pub enum Code {
     EvictionDenied,
     /// One node, or one batch of the rollout, holds every ready Pod of a webhook that fails closed. A
     /// permanent blocker if that webhook must admit its own replacement or the upgrade's writes;
-    /// otherwise a warning. Run a replica elsewhere first. While one is starting elsewhere, this is
-    /// waited out.
+    /// a risk if it [may have to](drains.md#a-drain-that-removes-a-webhook); otherwise a warning. Run
+    /// a replica elsewhere first. While one is starting elsewhere, this is waited out.
     #[strum(props(topic = "drain"))]
     DrainRemovesWebhook,
     /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
@@ -258,9 +260,10 @@ pub enum Code {
     /// or has the steps to retry or to skip the node.
     #[strum(props(topic = "plans"))]
     PlanStalled,
-    /// A warning: a webhook that is not known to honour dry runs may match these evictions, so
+    /// A risk: a webhook that is not known to honour dry runs may match these evictions, so
     /// [none was sent](drains.md#which-evictions-are-sent). Their budgets were judged as they are
-    /// stored.
+    /// stored. It is also given for a webhook whose `matchConditions` exempt only the dry run. For
+    /// Gatekeeper it is no risk unless a constraint matches evictions.
     #[strum(props(topic = "drain"))]
     EvictionNotTried,
     /// Something that a check rests on could not be read or tried, most often for want of [a

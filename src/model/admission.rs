@@ -13,7 +13,10 @@ use k8s_openapi::{
 use kube::core::Selector;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Fact, Labels, Meta, Object, Target, matching::Scope};
+use super::{
+    Attributes, Fact, Labels, MatchConditions, Meta, Namespaces, Object, Reach, Target,
+    matching::Scope,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Phase {
@@ -74,7 +77,7 @@ pub struct Webhook {
     pub failure_policy: FailurePolicy,
     pub side_effects: String,
     timeout_seconds: Option<u64>,
-    match_conditions: Vec<IgnoredAny>,
+    pub match_conditions: MatchConditions,
     #[serde(flatten)]
     pub scope: Scope,
 }
@@ -114,9 +117,23 @@ impl Webhook {
         Duration::from_secs(self.timeout_seconds.unwrap_or(10).min(30))
     }
 
-    /// Its `matchConditions` are CEL, which we do not evaluate: it may skip what its scope covers.
-    pub fn is_conditional(&self) -> bool {
-        !self.match_conditions.is_empty()
+    /// By its rules, its selectors and its conditions.
+    pub fn reach(&self, request: &Attributes, namespaces: &Namespaces) -> Reach {
+        match self.scope.covers(request, namespaces) {
+            true => self.match_conditions.reach(request, self.failure_policy),
+            false => Reach::Exempt,
+        }
+    }
+
+    /// The most that it does to any of them.
+    pub fn reach_of_any(&self, requests: &[Attributes], namespaces: &Namespaces) -> Reach {
+        let all = requests.iter().map(|it| self.reach(it, namespaces));
+        all.max().unwrap_or(Reach::Exempt)
+    }
+
+    /// For a request about any object in any namespace, of which its selectors may select some.
+    pub fn may_meet_some(&self, request: &Attributes) -> bool {
+        self.scope.has_rule_for(request) && !self.match_conditions.are_false(request)
     }
 }
 
@@ -186,7 +203,19 @@ pub struct PolicySpec {
     pub param_kind: Option<ParamKind>,
     pub failure_policy: FailurePolicy,
     pub match_constraints: Scope,
+    pub match_conditions: MatchConditions,
     pub validations: Vec<Validation>,
+    pub mutations: Vec<IgnoredAny>,
+}
+
+impl PolicySpec {
+    /// By its constraints and its conditions. A binding may narrow that.
+    pub fn reach(&self, request: &Attributes, namespaces: &Namespaces) -> Reach {
+        match self.match_constraints.covers(request, namespaces) {
+            true => self.match_conditions.reach(request, self.failure_policy),
+            false => Reach::Exempt,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -3,49 +3,9 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
 
-use super::{Labels, Target, Verb, Write, selector};
+use super::{Attributes, Labels, selector};
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-/// A request as admission sees it.
-#[derive(Clone, Debug)]
-pub struct Attributes {
-    pub label: String,
-    pub operation: &'static str,
-    pub target: Target,
-    /// The object's before and after the request. A selector needs to match only one.
-    pub labels: Vec<Labels>,
-}
-
-impl From<&Write> for Attributes {
-    fn from(write: &Write) -> Self {
-        let sent = Labels::deserialize(&write.body["metadata"]["labels"]).unwrap_or_default();
-        let stored = write.stored_labels.clone();
-        let mut after = stored.clone().unwrap_or_default();
-        after.extend(sent);
-        Self {
-            label: write.label.clone(),
-            operation: if write.verb == Verb::Create {
-                "CREATE"
-            } else {
-                "UPDATE"
-            },
-            target: write.target.clone(),
-            labels: stored.into_iter().chain([after]).collect(),
-        }
-    }
-}
-
-impl Attributes {
-    pub fn new(operation: &'static str, target: Target, labels: Labels) -> Self {
-        Self {
-            label: target.resource.clone(),
-            operation,
-            target,
-            labels: vec![labels],
-        }
-    }
-}
 
 /// The labels of Namespaces.
 #[derive(Clone, Debug, Default)]
@@ -160,6 +120,7 @@ mod tests {
     use serde_json::{Value, from_value, json};
 
     use super::*;
+    use crate::model::{Target, Verb, Write};
 
     fn rule(resource: &str) -> Value {
         json!({

@@ -5,11 +5,14 @@
 mod admission;
 mod answer;
 pub mod arguments;
+mod attributes;
 mod budget;
 mod certificate;
+mod conditions;
 pub mod container;
 mod distribution;
 mod image;
+mod known;
 mod matching;
 mod object;
 mod objects;
@@ -30,11 +33,14 @@ pub use self::{
         Validation, Webhook, WebhookConfiguration,
     },
     answer::{Answer, Fact, Failure, Refusal},
+    attributes::Attributes,
     budget::{Budget, Budgets, Hold},
     certificate::{Certificate, NOTICE},
+    conditions::{MatchConditions, Reach},
     distribution::Distribution,
     image::Image,
-    matching::{Attributes, NAME_LABEL, Namespaces},
+    known::Known,
+    matching::{NAME_LABEL, Namespaces},
     object::Object,
     objects::{
         CONTROL_PLANE_LABEL, Conditions, ETCD_LABEL, HOST_LABEL, Labels, Meta, Node, OS_LABEL,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Labels;
+use super::{Known, Labels};
 
 /// A collection, or one object in it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,6 +93,30 @@ impl User {
             name: format!("system:serviceaccount:{namespace}:{name}"),
             groups: &[],
         }
+    }
+
+    /// Without a name, any of them.
+    pub fn kubelet(node: &str) -> Self {
+        Self {
+            name: match node {
+                "" => String::new(),
+                node => format!("system:node:{node}"),
+            },
+            groups: &["system:nodes"],
+        }
+    }
+
+    /// As `request.userInfo`, with the groups that the server adds.
+    pub fn info(&self) -> Known {
+        let mut groups = Vec::from_iter(self.groups.iter().map(|it| it.to_string()));
+        let account = self.name.strip_prefix("system:serviceaccount:");
+        if let Some((namespace, _)) = account.and_then(|it| it.split_once(':')) {
+            groups.push("system:serviceaccounts".into());
+            groups.push(format!("system:serviceaccounts:{namespace}"));
+        }
+        groups.push("system:authenticated".into());
+        let name = (!self.name.is_empty()).then(|| Known::whole(&*self.name));
+        Known::partly([("username", name), ("groups", Some(Known::whole(groups)))])
     }
 }
 

@@ -13,7 +13,8 @@ fn evictions_sent(site: &Site) -> usize {
 
 #[test]
 fn a_webhook_that_may_match_is_never_called() {
-    let never = json!([{"name": "never", "expression": "false"}]);
+    let barred = "authorizer.path('/').check('get').errored()";
+    let undecided = json!([{"name": "barred", "expression": barred}]);
     let unlabelled = json!({"matchExpressions": [{"key": "app", "operator": "DoesNotExist"}]});
     for (resource, kind, with) in [
         ("pods/eviction", "Validating", json!({})),
@@ -26,7 +27,7 @@ fn a_webhook_that_may_match_is_never_called() {
         (
             "pods/eviction",
             "Validating",
-            json!({"matchConditions": never}),
+            json!({"matchConditions": undecided}),
         ),
         // The Pod has that label, but the selector sees the Eviction's.
         (

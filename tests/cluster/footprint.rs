@@ -199,10 +199,11 @@ fn assert_enough(cluster: &Cluster, user: &str, args: Value) -> BTreeSet<String>
     actions
 }
 
-/// Not every server has mutating policies, and this one has none to bind.
+/// Not every server has mutating policies, and this one has none to bind. Nor has it Gatekeeper.
 #[track_caller]
 fn assert_all_used(user: &str, rules: &[Value], used: &BTreeSet<String>) {
-    for rule in rules {
+    let is_served = |rule: &&Value| rule["apiGroups"][0] != "templates.gatekeeper.sh";
+    for rule in rules.iter().filter(is_served) {
         for resource in items(&rule["resources"])
             .iter()
             .filter(|it| !text(it).starts_with("mutating"))

@@ -42,7 +42,7 @@ fn hazards(objects: &[Value]) -> Outcome {
     let outcome = cluster.check(json!({"checks": "hazards", "retries": 0}));
     // A policy that lingers could refuse the next objects.
     cluster.lift(&stored);
-    outcome.ready();
+    assert_eq!(outcome.codes("blocker"), [""; 0], "{outcome}");
     outcome
 }
 
@@ -145,6 +145,44 @@ fn a_fail_closed_webhook_needs_a_ready_endpoint() {
 }
 
 #[test]
+fn a_webhook_that_is_down_is_a_risk_if_an_upgrade_can_meet_it() {
+    let condition = |it| json!({"matchConditions": [{"name": "only", "expression": it}]});
+    let but_the_server = || condition("request.userInfo.username != 'system:apiserver'");
+    for (resource, with, is_risk) in [
+        ("pods", outside(&["kube-system", "engine"]), true),
+        (
+            "pods",
+            condition("request.resource.resource != 'pods'"),
+            false,
+        ),
+        ("pods/eviction", outside(&["kube-system"]), true),
+        ("configmaps", json!({}), true),
+        ("configmaps", outside(&["kube-system"]), false),
+        ("flowschemas", json!({}), true),
+        ("flowschemas", but_the_server(), false),
+        ("priorityclasses", json!({}), false),
+    ] {
+        hazards(&[hook("down", &[resource], with)])
+            .finding("warning", "webhook_no_endpoints")
+            .has("risk", is_risk);
+    }
+}
+
+#[test]
+fn what_exempts_only_the_dry_run_of_a_write_is_not_judged() {
+    let condition = |it| json!({"matchConditions": [{"name": "real", "expression": it}]});
+    let real = || condition("!request.dryRun");
+    let on_jobs = policy("limits", &["jobs"], "true").with(json!({"spec": real()}));
+    for objects in [&[hook("up", &["jobs"], real())][..], &bound(on_jobs)] {
+        hazards(objects)
+            .at_risk_of("check_incomplete")
+            .mentions("health-check Job");
+    }
+    hazards(&[hook("up", &["ingresses"], real())]).clean();
+    hazards(&[hook("up", &["jobs"], condition("request.dryRun"))]).clean();
+}
+
+#[test]
 fn a_webhook_gates_itself_unless_a_selector_spares_its_pods() {
     let without = |label| json!({"matchExpressions": [{"key": label, "operator": "DoesNotExist"}]});
     hazards(&[hook("up", &["pods"], outside(&["kube-system"]))])
@@ -183,15 +221,12 @@ fn a_webhook_on_the_systems_leases_is_a_hazard() {
         }],
     });
     let outcome = hazards(&[hook("up", &["leases"], conditions)]);
-    assert!(
-        text(&outcome.clean()["skipped_checks"][0]["reason"]).contains("matchConditions"),
-        "{outcome}"
-    );
+    assert_eq!(outcome.clean()["skipped_checks"], json!([]));
 }
 
 #[test]
 fn a_ca_is_expiring_when_no_certificate_in_the_bundle_lasts() {
-    let lasting = |days: &[i64]| {
+    let lasting_on = |resource, days: &[i64]| {
         let certificate = |days: &i64| {
             let date = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days))
                 .to_zoned(jiff::tz::TimeZone::UTC);
@@ -206,10 +241,13 @@ fn a_ca_is_expiring_when_no_certificate_in_the_bundle_lasts() {
         let bundle = BASE64_STANDARD.encode(days.iter().map(certificate).collect::<String>());
         hazards(&[hook(
             "up",
-            &["ingresses"],
+            &[resource],
             json!({"clientConfig": {"caBundle": bundle}}),
         )])
     };
+    lasting_on("jobs", &[5]).warned_of("webhook_ca_expiring");
+    lasting_on("jobs", &[1]).at_risk_of("webhook_ca_expiring");
+    let lasting = |days| lasting_on("ingresses", days);
     lasting(&[5])
         .warned_of("webhook_ca_expiring")
         .mentions("expires in");

@@ -5,6 +5,7 @@ mod support;
 mod wire;
 
 mod cli;
+mod conditions;
 mod config;
 mod deadline;
 mod drain;

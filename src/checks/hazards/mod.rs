@@ -1,5 +1,6 @@
 //! Reads the policies and webhooks for what a restart will turn into an outage. It only warns.
 
+mod dry_runs;
 mod policies;
 mod webhooks;
 
@@ -8,28 +9,58 @@ use futures_util::future::{join, join_all};
 use crate::{
     cluster::{Snapshot, each},
     findings::{Grounds::Doubtful, Outcome},
-    knowledge::{Stored, admission::webhook::gates_own_pod, writes},
-    model::{
-        Attributes, Backends, Binding, Fact, Labels, Meta, Namespaces, Phase, Policy, Webhook,
+    knowledge::{
+        Stored,
+        admission::webhook::own_pod,
+        writes::{self, background},
     },
+    model::{Attributes, Binding, Meta, Namespaces, Phase, Policy, Reach, Webhook},
 };
 
-pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
+/// What the hazards are held against.
+struct Scene<'a> {
+    snapshot: &'a Snapshot<'a>,
+    namespaces: Namespaces,
+    /// The minors that the upgrade goes from and to.
+    from: Option<u32>,
+    to: Option<u32>,
+}
+
+pub async fn run(
+    Stored {
+        snapshot, upgrade, ..
+    }: Stored<'_>,
+) -> Outcome {
     let mut outcome = Outcome::default();
     let all = outcome.require_webhooks(snapshot).await;
     let closed = || all.iter().filter(|webhook| webhook.fails_closed());
     let own = closed()
         .filter_map(|webhook| Some(webhook.client_config.service.as_ref()?.namespace.as_str()));
-    let names = own
-        .chain(policies::NAMESPACES)
-        .chain(webhooks::LEASE_NAMESPACES)
-        .collect();
-    let namespaces = outcome
-        .require_namespaces(snapshot, &names)
-        .await
-        .unwrap_or_default();
-    let of_webhooks = each(closed().map(|webhook| of_webhook(snapshot, webhook, &namespaces)));
-    let of_policies = join_all(Phase::BOTH.map(|phase| of_policies(snapshot, phase, &namespaces)));
+    let names = own.chain(background::NAMESPACES).collect();
+    let namespaces = outcome.require_namespaces(snapshot, &names).await;
+    let scene = &Scene {
+        snapshot,
+        namespaces: namespaces.unwrap_or_default(),
+        from: upgrade.oldest().map(|it| it.minor),
+        to: upgrade.to.map(|it| it.minor),
+    };
+    for webhook in all.iter() {
+        if dry_runs::may_be_told_apart(&webhook.match_conditions) {
+            let (who, writes) = (format!("webhook {}", webhook.name), upgrades_writes());
+            let reach = |it: &_| webhook.reach(it, &scene.namespaces);
+            outcome.absorb(dry_runs::unjudged(&who, &writes, reach));
+        }
+    }
+    let needed = match closed().next() {
+        Some(_) => [
+            upgrades_writes(),
+            background::of_a_new_server(scene.from, scene.to),
+        ]
+        .concat(),
+        None => vec![],
+    };
+    let of_webhooks = each(closed().map(|webhook| of_webhook(scene, webhook, &needed)));
+    let of_policies = join_all(Phase::BOTH.map(|phase| of_policies(scene, phase)));
     let (of_webhooks, of_policies) = join(of_webhooks, of_policies).await;
     outcome.extend(of_webhooks.into_iter().chain(of_policies));
     outcome.demote(
@@ -40,7 +71,13 @@ pub async fn run(Stored { snapshot, .. }: Stored<'_>) -> Outcome {
     outcome
 }
 
-async fn of_policies(snapshot: &Snapshot<'_>, phase: Phase, namespaces: &Namespaces) -> Outcome {
+fn upgrades_writes() -> Vec<Attributes> {
+    let any_node = writes::node::update(&Meta::default());
+    [vec![(&any_node).into()], writes::of_kubeadm()].concat()
+}
+
+async fn of_policies(scene: &Scene<'_>, phase: Phase) -> Outcome {
+    let (snapshot, namespaces) = (scene.snapshot, &scene.namespaces);
     let mut outcome = Outcome::default();
     let all = snapshot
         .policy_objects::<Policy>(phase, "admissionpolicies")
@@ -50,7 +87,9 @@ async fn of_policies(snapshot: &Snapshot<'_>, phase: Phase, namespaces: &Namespa
         .unwrap_or_default();
     let risky: Vec<_> = all
         .iter()
-        .filter(|policy| policies::has_a_window(policy))
+        .filter(|it| {
+            policies::has_a_window(it) || dry_runs::may_be_told_apart(&it.spec.match_conditions)
+        })
         .collect();
     if risky.is_empty() {
         return outcome;
@@ -72,7 +111,13 @@ async fn of_policies(snapshot: &Snapshot<'_>, phase: Phase, namespaces: &Namespa
                 writes::of_kubeadm(),
             ]
             .concat();
-            outcome.extend(policies::restart_window(phase, policy, &writes, namespaces));
+            let addresses = background::service_addresses(scene.from, scene.to);
+            outcome.extend(policies::restart_window(
+                phase, policy, &writes, &addresses, namespaces,
+            ));
+            let who = phase.policy(&policy.metadata.name).to_string();
+            let reach = |it: &_| policy.spec.reach(it, namespaces);
+            outcome.absorb(dry_runs::unjudged(&who, &writes, reach));
         }
     }
     outcome
@@ -93,50 +138,40 @@ async fn node_updates(
     nodes.iter().map(|node| update(&node.metadata)).collect()
 }
 
-async fn of_webhook(
-    snapshot: &Snapshot<'_>,
-    webhook: &Webhook,
-    namespaces: &Namespaces,
-) -> Outcome {
-    let mut outcome: Outcome = webhooks::ca_expiring(webhook, snapshot.now())
-        .into_iter()
-        .collect();
-    let mut by_scope = Vec::from_iter(webhooks::gates_leases(webhook, namespaces));
-    if let Some(service) = &webhook.client_config.service {
-        let backends = snapshot.backends(service).await;
-        outcome.extend(webhooks::no_endpoints(webhook, &backends));
-        let gates = |labels: &Labels| gates_own_pod(webhook, service, labels, namespaces);
-        let own_pods = own_pod_labels(snapshot, &backends).await;
-        let own_pods = outcome.require(
-            snapshot,
-            &format!("the Pods behind {}", service.object()),
-            own_pods,
-        );
-        if own_pods.iter().flatten().any(gates) {
-            by_scope.push(webhooks::gates_itself(webhook, service));
-        }
-        outcome.require_backends(snapshot, &backends);
-    }
-    if webhook.is_conditional() {
-        outcome.notes.extend(by_scope.iter().map(|finding| {
-            format!(
-                "{} for webhook {}: it depends on matchConditions, which are not evaluated",
-                finding.code, webhook.name
-            )
-        }));
-    } else {
-        outcome.extend(by_scope);
-    }
+/// `writes` are those of the upgrade and of a new API server.
+async fn of_webhook(scene: &Scene<'_>, webhook: &Webhook, writes: &[Attributes]) -> Outcome {
+    let (snapshot, namespaces, mut outcome) =
+        (scene.snapshot, &scene.namespaces, Outcome::default());
+    let renewals = renewals(scene, webhook, &mut outcome).await;
+    let gates_leases = webhooks::gates_leases(webhook, &renewals, namespaces);
+    let is_needed = gates_leases.is_some() || webhooks::is_needed(webhook, writes, namespaces);
+    outcome.extend(webhooks::ca_expiring(webhook, snapshot.now(), is_needed));
+    outcome.extend(gates_leases);
+    let Some(service) = &webhook.client_config.service else {
+        return outcome;
+    };
+    let backends = snapshot.backends(service).await;
+    outcome.extend(webhooks::no_endpoints(webhook, &backends, is_needed));
+    let what = format!("the Pods behind {}", service.object());
+    let pods = outcome.require(snapshot, &what, snapshot.pods_behind(&backends).await);
+    let create = |pod| own_pod(webhook, &backends, pod);
+    let creates = match pods.as_deref() {
+        Some([]) if backends.labels().is_some() => vec![create(None)],
+        pods => Vec::from_iter(pods.into_iter().flatten().map(|it| create(Some(it)))),
+    };
+    let reach = webhook.reach_of_any(&creates, namespaces);
+    outcome.extend(webhooks::gates_itself(webhook, service, reach));
+    outcome.require_backends(snapshot, &backends);
     outcome
 }
 
-/// The labels of the Pods behind a Service or, while there are none, those that they must have.
-async fn own_pod_labels(snapshot: &Snapshot<'_>, backends: &Backends) -> Fact<Vec<Labels>> {
-    snapshot
-        .pods_behind(backends)
-        .await
-        .map(|pods| match pods[..] {
-            [] => backends.labels().cloned().into_iter().collect(),
-            _ => pods.iter().map(|pod| pod.metadata.labels.clone()).collect(),
-        })
+/// The Nodes are read only for conditions that may go by their names.
+async fn renewals(scene: &Scene<'_>, webhook: &Webhook, outcome: &mut Outcome) -> Vec<Attributes> {
+    let mut of_nodes = vec![background::node_lease("")];
+    if webhook.reach_of_any(&of_nodes, &scene.namespaces) == Reach::Unknown
+        && let Some(nodes) = outcome.require_nodes(scene.snapshot).await
+    {
+        of_nodes = Vec::from_iter(nodes.iter().map(|it| background::node_lease(it.name())));
+    }
+    [background::leader_leases().into(), of_nodes].concat()
 }

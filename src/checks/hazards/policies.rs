@@ -2,15 +2,10 @@
 
 use crate::{
     findings::{Code, Finding},
-    model::{
-        Attributes, FailurePolicy, Labels, Namespaces, Outlook::Permanent, Phase, Policy, SYSTEM,
-        Target,
-    },
+    knowledge::writes::background,
+    model::{Attributes, FailurePolicy, Namespaces, Outlook::Permanent, Phase, Policy},
     text::some_of,
 };
-
-const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
-pub const NAMESPACES: [&str; 2] = [SYSTEM, "kube-public"];
 
 pub fn has_a_window(policy: &Policy) -> bool {
     let spec = &policy.spec;
@@ -21,11 +16,13 @@ pub fn has_a_window(policy: &Policy) -> bool {
             .is_some_and(|kind| !kind.is_built_in())
 }
 
-/// For a policy that has a binding. What the binding selects or does plays no part in this fault.
+/// For a policy that has a binding. What the binding selects or does plays no part in this fault,
+/// and neither do `matchConditions`. `addresses` are the IPAddresses that the new server must create.
 pub fn restart_window(
     phase: Phase,
     policy: &Policy,
     writes: &[Attributes],
+    addresses: &[Attributes],
     namespaces: &Namespaces,
 ) -> Vec<Finding> {
     let spec = &policy.spec;
@@ -54,34 +51,61 @@ pub fn restart_window(
                       a ConfigMap.";
         hazard(Code::RestartWindow, message, remedy).affecting(writes)
     });
-    let startup = bootstrap_writes()
-        .any(|write| spec.match_constraints.covers(&write, namespaces))
-        .then(|| {
-            let message = format!(
-                "{culprit} matches the RBAC objects that a starting API server writes, \
-                 and can stop it from starting."
-            );
-            let remedy = "Before any restart, add the API group rbac.authorization.k8s.io to the \
-                          policy's matchConstraints.excludeResourceRules, or set its failurePolicy \
-                          to Ignore.";
-            hazard(Code::RestartWindowBlocksStartup, message, remedy)
-        });
+    let roles = background::bootstrap_roles();
+    let at_start = [
+        ("RBAC objects", "rbac.authorization.k8s.io", &roles[..]),
+        ("IPAddresses", "networking.k8s.io", addresses),
+    ];
+    let covers = |write| spec.match_constraints.covers(write, namespaces);
+    let (kinds, groups): (Vec<_>, Vec<_>) = (at_start.into_iter())
+        .filter(|(.., writes)| writes.iter().any(covers))
+        .map(|(kind, group, _)| (kind, group))
+        .unzip();
+    let startup = (!kinds.is_empty()).then(|| {
+        let message = format!(
+            "{culprit} matches the {} that a starting API server writes, \
+             and can stop it from starting.",
+            kinds.join(" and ")
+        );
+        let remedy = format!(
+            "Before any restart, add the API group {} to the policy's \
+             matchConstraints.excludeResourceRules, or set its failurePolicy to Ignore.",
+            groups.join(" and the group ")
+        );
+        hazard(Code::RestartWindowBlocksStartup, message, &remedy)
+    });
     window.into_iter().chain(startup).collect()
 }
 
-/// What the `rbac/bootstrap-roles` hook of a starting server writes.
-fn bootstrap_writes() -> impl Iterator<Item = Attributes> {
-    let rbac = |resource| Target::new(&format!("{RBAC_GROUP}/v1"), resource);
-    let namespaced = NAMESPACES.into_iter().flat_map(move |namespace| {
-        ["roles", "rolebindings"].map(|resource| rbac(resource).within(namespace))
-    });
-    let labels = Labels::from([("kubernetes.io/bootstrapping".into(), "rbac-defaults".into())]);
-    let targets = ["clusterroles", "clusterrolebindings"]
-        .map(rbac)
-        .into_iter()
-        .chain(namespaced);
-    targets.flat_map(move |target| {
-        ["CREATE", "UPDATE"]
-            .map(|operation| Attributes::new(operation, target.clone(), labels.clone()))
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn a_window_on_ip_addresses_stops_only_the_first_server_that_keeps_them() {
+        let on_addresses = policy("p", &["ipaddresses"], "true").with(param_kind("a.io/v1", "B"));
+        let policy: Policy = typed(on_addresses);
+        for (from, to, risks) in [
+            (32, Some(33), 1),
+            (32, None, 1),
+            (32, Some(32), 0),
+            (31, None, 0),
+            (33, Some(34), 0),
+        ] {
+            let addresses = background::service_addresses(Some(from), to);
+            let found = restart_window(
+                Phase::Validating,
+                &policy,
+                &[],
+                &addresses,
+                &Namespaces::default(),
+            );
+            assert_eq!(
+                found.iter().filter(|it| it.risk).count(),
+                risks,
+                "{from} {to:?}"
+            );
+        }
+    }
 }

@@ -40,7 +40,7 @@ use crate::{
         rollout::{self, Roll, placing::Neighbours},
         writes::eviction,
     },
-    model::{Attributes, Fact, Node, SYSTEM, Target, serial::Size},
+    model::{Attributes, Fact, Known, Node, SYSTEM, Target, User, serial::Size},
 };
 
 pub async fn run(context: Context<'_>) -> Outcome {
@@ -244,12 +244,21 @@ async fn of_plan<'a>(
     }
     let drain = flags.map(|flags| {
         let job = job::write(plan, first, &controller);
-        let later_writes = [&job, &job_pod::of(&job, &job.body), &eviction(SYSTEM, "")];
+        let later_writes = vec![
+            // The controller makes it, even where we do not know as whom.
+            Attributes::from(&job).run_by(&Known::default()),
+            (&job_pod::of(&job, &job.body)).into(),
+            (&eviction(SYSTEM, "")).into(),
+        ];
         Drain {
             is_played: true,
             nodes: Some(pending.iter().map(|node| node.name()).collect()),
             flags,
-            later_writes: later_writes.map(Attributes::from).into(),
+            later_writes,
+            user: Some(User::service_account(
+                &plan.metadata.namespace,
+                plan.service_account(),
+            )),
         }
     });
     (outcome.in_part(&plan.part()), drain)

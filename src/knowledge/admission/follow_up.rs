@@ -13,8 +13,8 @@ use super::{
 use crate::{
     cluster::Query,
     model::{
-        Binding, Fact, Failure, Namespaces, Object, ParamRef, Partial, Phase, Policy, Target,
-        Webhook, Write, selector,
+        Attributes, Binding, Fact, Failure, Namespaces, Object, ParamRef, Partial, Phase, Policy,
+        Reach, Target, Webhook, Write, selector,
     },
 };
 
@@ -56,17 +56,32 @@ impl Sender<'_> {
         facts
     }
 
-    async fn namespace_of(self, write: &Write) -> Namespaces {
-        let names = write.target.namespace.as_deref().into_iter().collect();
+    async fn namespace_of(self, target: &Target) -> Namespaces {
+        let names = target.namespace.as_deref().into_iter().collect();
         self.snapshot.namespaces(&names).await.found_or_default()
     }
 
-    /// The webhooks whose rules and selectors cover `write`.
+    /// The webhooks that a request meets, or may meet.
+    pub(super) async fn reached(self, request: Attributes) -> Fact<Vec<(Webhook, Reach)>> {
+        let (webhooks, namespaces) =
+            join(self.snapshot.webhooks(), self.namespace_of(&request.target)).await;
+        let all = webhooks.found().into_iter().flat_map(|all| all.iter());
+        let in_doubt = all.filter(|it| {
+            request.user.is_none() && it.reach(&request, &namespaces) == Reach::Unknown
+        });
+        let caller = self.caller(in_doubt).await;
+        let request = request.run_by(&caller);
+        let reached = |webhook: &Webhook| {
+            let reach = webhook.reach(&request, &namespaces);
+            (reach != Reach::Exempt).then(|| (webhook.clone(), reach))
+        };
+        webhooks.map(|all| all.iter().filter_map(reached).collect())
+    }
+
+    /// The webhooks that our dry run of `write` may have met.
     pub(super) async fn webhooks_on(self, write: &Write) -> Fact<Vec<Webhook>> {
-        let (webhooks, namespaces) = join(self.snapshot.webhooks(), self.namespace_of(write)).await;
-        let request = write.into();
-        let covers = |webhook: &&Webhook| webhook.scope.covers(&request, &namespaces);
-        webhooks.map(|all| all.iter().filter(covers).cloned().collect())
+        let reached = Box::pin(self.reached(Attributes::from(write).as_dry_run())).await;
+        reached.map(|all| all.into_iter().map(|(webhook, _)| webhook).collect())
     }
 
     /// Hooks in different configurations may share a name, so one that covers the write comes first.
@@ -134,16 +149,16 @@ impl Sender<'_> {
             .snapshot
             .policy_objects::<Policy>(Phase::Mutating, "admissionpolicies")
             .await;
-        let (policies, namespaces) = (policies.found_or_default(), self.namespace_of(write).await);
+        let (policies, namespaces) = (
+            policies.found_or_default(),
+            self.namespace_of(&write.target).await,
+        );
         let webhooks = webhooks
             .iter()
             .filter(|webhook| webhook.phase == Phase::Mutating);
-        let policies = policies.iter().filter(|policy| {
-            policy
-                .spec
-                .match_constraints
-                .covers(&write.into(), &namespaces)
-        });
+        let request = Attributes::from(write).as_dry_run();
+        let policies =
+            (policies.iter()).filter(|it| it.spec.reach(&request, &namespaces) != Reach::Exempt);
         let policies = policies.map(|policy| Phase::Mutating.policy(&policy.metadata.name));
         webhooks.map(Webhook::object).chain(policies).collect()
     }

@@ -1,6 +1,7 @@
 //! A dry run, its cause and its explanation: what several checks share.
 
 mod built_in;
+mod caller;
 mod cause;
 mod diagnosis;
 mod follow_up;
@@ -97,13 +98,12 @@ impl Sender<'_> {
     /// Under `read_only`, a webhook on its way can still be seen to be down.
     async fn unsent(self, write: &Write) -> Outcome {
         let mut outcome = Outcome::untried(format!("{} was", write.label));
-        let covering = self.webhooks_on(write).await.found_or_default();
-        for hook in covering
-            .into_iter()
-            .filter(|it| it.fails_closed() && !it.is_conditional())
-        {
-            let down = webhook::down(&write.label, &self.behind(hook).await);
-            outcome.extend(down.map(|it| it.affecting([write.label.clone()])));
+        for (hook, reach) in self.reached(write.into()).await.found_or_default() {
+            if hook.fails_closed() {
+                let down = webhook::down(&write.label, &self.behind(hook).await);
+                let down = down.and_then(|it| webhook::as_far_as(it, reach));
+                outcome.extend(down.map(|it| it.affecting([write.label.clone()])));
+            }
         }
         outcome
     }

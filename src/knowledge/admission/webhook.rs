@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::cause::WebhookFault;
 use crate::{
-    findings::{Code, Finding},
+    findings::{Code, Finding, Grounds::Doubtful},
     model::{
-        Attributes, Backends, Fact, Labels, Namespaces, Object,
+        Attributes, Backends, Fact, Object,
         Outlook::{self, Permanent, Unknown},
-        ServiceName, Target, Webhook,
+        Phase, Pod, Reach, SYSTEM, Target, User, Webhook,
     },
     text::{excerpt, quote, some_of, span},
 };
@@ -177,17 +177,39 @@ pub fn slow(subject: &str, took: Duration, covering: &[Webhook]) -> Option<Findi
     (!suspects.is_empty()).then(|| blame_among(finding, &suspects))
 }
 
-/// Whether the webhook must admit a new Pod with these labels beside its Service.
-pub fn gates_own_pod(
-    webhook: &Webhook,
-    service: &ServiceName,
-    labels: &Labels,
-    namespaces: &Namespaces,
-) -> bool {
-    let create = Attributes::new(
-        "CREATE",
-        Target::new("v1", "pods").within(&service.namespace),
-        labels.clone(),
-    );
-    webhook.scope.covers(&create, namespaces)
+/// Completes "Only a warning: ...".
+pub const UNDECIDED: &str = "its matchConditions may exempt these requests, and rest on something \
+                             that cannot be known beforehand";
+
+/// What a finding that holds for requests that match is worth, for those of that reach.
+pub fn as_far_as(finding: Finding, reach: Reach) -> Option<Finding> {
+    (reach != Reach::Exempt)
+        .then(|| finding.demoted_if(reach == Reach::Unknown, Doubtful, UNDECIDED))
+}
+
+/// The creation of a Pod behind the webhook's Service: one like `pod`, or else any.
+pub fn own_pod(webhook: &Webhook, backends: &Backends, pod: Option<&Pod>) -> Attributes {
+    let target = Target::new("v1", "pods").within(&backends.name.namespace);
+    let create = |labels| Attributes::new("CREATE", target.clone(), labels);
+    let any = create(backends.labels().cloned().unwrap_or_default());
+    let mut request = match pod {
+        Some(pod) => create(pod.metadata.labels.clone()).with_no_other_labels(),
+        None => any.clone(),
+    };
+    // The stored labels include what mutations add, and a mutating webhook is called before that.
+    if webhook.phase == Phase::Mutating {
+        request.sure_labels = any.sure_labels;
+    }
+    let account = pod.and_then(Pod::controller).and_then(|owner| {
+        match (owner.api_version.as_str(), owner.kind.as_str()) {
+            ("apps/v1", "ReplicaSet") => Some("replicaset-controller"),
+            ("apps/v1", "StatefulSet") => Some("statefulset-controller"),
+            ("apps/v1", "DaemonSet") => Some("daemon-set-controller"),
+            _ => None,
+        }
+    });
+    let user = account.map(|name| User::service_account(SYSTEM, name).info());
+    request
+        .by(user.unwrap_or_default())
+        .called("its own replacement Pod")
 }

@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::safety;
+use super::safety::{self, Evictors, Unasked};
 use crate::{
     knowledge::writes::eviction_target,
     model::{Attributes, Budgets, Labels, Namespaces, Pod, Policy, Webhook},
@@ -20,6 +20,19 @@ pub struct Obstacles<'a> {
     /// The option `ask_eviction_webhooks`.
     pub vouched_for: &'a [String],
     pub is_read_only: bool,
+    pub evictors: &'a Evictors,
+}
+
+impl Obstacles<'_> {
+    /// Whether a policy may change the eviction.
+    fn may_mutate(&self, eviction: &Attributes) -> bool {
+        let mutates = |Policy { spec, .. }: &Policy| {
+            !spec.mutations.is_empty()
+                && spec.match_constraints.may_cover(eviction, self.namespaces)
+        };
+        let lists = self.policies.iter().flatten();
+        lists.flat_map(|it| it.iter()).any(mutates)
+    }
 }
 
 #[derive(Default)]
@@ -30,9 +43,9 @@ pub struct Sorted<'a> {
     pub by_admission: Vec<Vec<&'a Pod>>,
     /// No dry run may be sent for these.
     pub withheld: Vec<&'a Pod>,
-    /// The webhooks because of which, each with its Pods.
-    pub unasked: Vec<(&'a Webhook, Vec<&'a Pod>)>,
-    /// The policies that those evictions would have met as well.
+    /// The webhooks whose word on some Pods is not had, each with those Pods.
+    pub unasked: Vec<(&'a Webhook, Unasked, Vec<&'a Pod>)>,
+    /// The policies that real evictions may meet, and no dry run does.
     pub unasked_policies: BTreeSet<String>,
 }
 
@@ -43,6 +56,7 @@ pub fn request(pod: &Pod) -> Attributes {
         eviction_target(&pod.metadata.namespace, &pod.metadata.name),
         Labels::new(),
     )
+    .with_no_other_labels()
 }
 
 pub fn sort<'a>(pods: &[&'a Pod], obstacles: &Obstacles<'a>) -> Sorted<'a> {
@@ -61,29 +75,49 @@ pub fn sort<'a>(pods: &[&'a Pod], obstacles: &Obstacles<'a>) -> Sorted<'a> {
     }
     let (mut sorted, mut unasked) = (Sorted::default(), BTreeMap::new());
     for pods in by_namespace.into_values() {
-        // A webhook's rules know no names, so it matches all of a namespace's evictions or none.
-        let called = safety::may_be_called(webhooks, &request(pods[0]), obstacles.namespaces);
-        let is_unsafe = |webhook: &&&Webhook| {
-            obstacles.is_read_only || !safety::may_be_asked(webhook, obstacles.vouched_for)
-        };
-        if !obstacles.is_read_only && !called.iter().any(|webhook| is_unsafe(&webhook)) {
-            sorted.add(&pods, !called.is_empty(), obstacles);
-            continue;
+        // A webhook's rules know no names, so they cover all of a namespace's evictions or none.
+        let mut any = request(pods[0]);
+        any.target.name = None;
+        any.is_mutated = safety::may_be_mutated(webhooks, &any, obstacles.namespaces)
+            || obstacles.may_mutate(&any);
+        if obstacles.policies.is_none() {
+            any.sure_labels = None;
         }
-        for webhook in called.iter().filter(is_unsafe) {
-            let key = (webhook.object(), &webhook.name);
-            unasked
-                .entry(key)
-                .or_insert((*webhook, vec![]))
-                .1
-                .extend(&pods);
+        let mut in_scope = safety::in_scope(webhooks, &any, obstacles.namespaces);
+        in_scope
+            .retain(|it| obstacles.evictors.may_call(&it.match_conditions, &any) != (false, false));
+        let mut sent = vec![];
+        for pod in pods {
+            let mut eviction = any.clone();
+            eviction.target.name = Some(pod.metadata.name.clone());
+            let mut is_withheld = obstacles.is_read_only;
+            for &webhook in &in_scope {
+                let (by_us, for_real) = obstacles
+                    .evictors
+                    .may_call(&webhook.match_conditions, &eviction);
+                let is_safe = safety::may_be_asked(webhook, obstacles.vouched_for);
+                let why = match (by_us, for_real) {
+                    (_, true) if obstacles.is_read_only => Unasked::MayAct,
+                    (true, _) if !is_safe => Unasked::MayAct,
+                    (false, true) => Unasked::ExemptsDryRun,
+                    _ => continue,
+                };
+                is_withheld |= why == Unasked::MayAct;
+                let entry = unasked.entry((webhook.object(), &webhook.name, why));
+                entry.or_insert((webhook, why, vec![])).2.push(pod);
+            }
+            let missed = policies_on(pod, obstacles, |by_us, for_real| {
+                for_real && (is_withheld || !by_us)
+            });
+            sorted
+                .unasked_policies
+                .extend(missed.into_iter().flatten().map(str::to_owned));
+            match is_withheld {
+                true => sorted.withheld.push(pod),
+                false => sent.push(pod),
+            }
         }
-        let policies = pods
-            .iter()
-            .flat_map(|pod| policies_on(pod, obstacles))
-            .flatten();
-        sorted.unasked_policies.extend(policies.map(str::to_owned));
-        sorted.withheld.extend(pods);
+        sorted.add(&sent, !in_scope.is_empty(), obstacles);
     }
     sorted.unasked = unasked.into_values().collect();
     sorted
@@ -95,7 +129,7 @@ impl<'a> Sorted<'a> {
         let (mut classes, mut by_admission) =
             (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for &pod in pods {
-            let policies = policies_on(pod, obstacles);
+            let policies = policies_on(pod, obstacles, |by_us, _| by_us);
             let budgets = obstacles.budgets.map(|all| all.covering(pod));
             let is_on_its_own = meet_a_webhook
                 || budgets.is_none()
@@ -116,17 +150,27 @@ impl<'a> Sorted<'a> {
     }
 }
 
-fn policies_on<'a>(pod: &Pod, obstacles: &'a Obstacles) -> Option<Vec<&'a str>> {
+/// `counts` is told whether our dry run may meet a policy, and whether the real eviction may.
+fn policies_on<'a>(
+    pod: &Pod,
+    obstacles: &'a Obstacles,
+    counts: impl Fn(bool, bool) -> bool,
+) -> Option<Vec<&'a str>> {
     let all = obstacles.policies.as_ref()?.iter().flat_map(|it| it.iter());
-    let request = request(pod);
     // A mutation may label the Eviction, so an objectSelector is taken to hold.
-    let may_match = |Policy { spec, .. }: &&Policy| {
+    let request = Attributes {
+        is_mutated: true,
+        ..request(pod)
+    };
+    let in_scope = |Policy { spec, .. }: &&Policy| {
         let scope = &spec.match_constraints;
         scope.has_rule_for(&request) && scope.may_select_namespace(&request, obstacles.namespaces)
     };
-    Some(
-        all.filter(may_match)
-            .map(|policy| policy.metadata.name.as_str())
-            .collect(),
-    )
+    let name = |policy: &'a Policy| {
+        let (by_us, for_real) = obstacles
+            .evictors
+            .may_call(&policy.spec.match_conditions, &request);
+        counts(by_us, for_real).then_some(policy.metadata.name.as_str())
+    };
+    Some(all.filter(in_scope).filter_map(name).collect())
 }

@@ -3,6 +3,7 @@
 mod budgets;
 mod classes;
 mod flags;
+mod gatekeeper;
 mod longhorn;
 mod operators;
 mod pods;

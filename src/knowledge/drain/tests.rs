@@ -362,7 +362,7 @@ fn a_webhooks_last_pod_is_waited_for_while_another_is_on_its_way() {
             pods: Fact::Found([vec![Rc::clone(&own)], others].concat()),
             replicas: Fact::Found(replicas),
         };
-        let finding = webhooks::removed(&removal, &[], &Namespaces::default(), now());
+        let finding = webhooks::removed(&removal, &[], &[], &Namespaces::default(), now());
         assert_eq!(
             (finding.blocks(), finding.outlook),
             (true, expected),
@@ -393,6 +393,7 @@ fn classes(webhooks: Option<&[Webhook]>, policies: Option<Value>, budgets_known:
         namespaces: &Namespaces(typed(json!({"a": {}, "z": {"guarded": "yes"}}))),
         vouched_for: &["vouched".into()],
         is_read_only: false,
+        evictors: &Default::default(),
     };
     let sorted = classes::sort(&pods.each_ref().map(Rc::as_ref), &obstacles);
     let names = |pods: &Vec<&Pod>| {

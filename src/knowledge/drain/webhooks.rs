@@ -14,11 +14,15 @@ use crate::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    knowledge::admission::{Cause, Refused, webhook::gates_own_pod},
+    knowledge::admission::{
+        Cause, Refused,
+        webhook::{UNDECIDED, own_pod},
+    },
+    knowledge::writes::background,
     model::{
         Attributes, Backends, Fact, Labels, Namespaces, Outlook,
         Outlook::{Permanent, Transient, Unknown},
-        Part, Pod, Target, Webhook,
+        Part, Pod, Reach, Target, Webhook,
     },
     text::some_of,
 };
@@ -136,21 +140,31 @@ impl Removal<'_> {
     }
 }
 
+/// `later_writes` are sure to come. `vital` may come before the webhook is back, and must not fail.
 pub fn removed(
     removal: &Removal,
     later_writes: &[Attributes],
+    vital: &[Attributes],
     namespaces: &Namespaces,
     now: Timestamp,
 ) -> Finding {
     let (webhook, backends, lost) = (removal.webhook, removal.backends, removal.lost);
-    let gates_itself = lost
-        .iter()
-        .any(|pod| gates_own_pod(webhook, &backends.name, &pod.metadata.labels, namespaces));
-    let own_pod = gates_itself.then(|| "its own replacement Pod".to_owned());
-    let gated: Vec<_> = own_pod
-        .into_iter()
-        .chain(webhook.scope.covered(later_writes, namespaces))
-        .collect();
+    let own_pods = lost.iter().map(|pod| own_pod(webhook, backends, Some(pod)));
+    let needed = Vec::from_iter(own_pods.chain(later_writes.iter().cloned()));
+    let reach = webhook.reach_of_any(&needed, namespaces);
+    let mut gated = match reach {
+        Reach::Exempt => {
+            let eviction = background::any_eviction();
+            let met = (vital.iter()).filter(|it| webhook.reach(it, namespaces) != Reach::Exempt);
+            let all = met.chain(Some(&eviction).filter(|it| webhook.may_meet_some(it)));
+            Vec::from_iter(all.map(|it| it.label.clone()))
+        }
+        _ => {
+            let met = (needed.iter()).filter(|it| webhook.reach(it, namespaces) == reach);
+            Vec::from_iter(met.map(|it| it.label.clone()))
+        }
+    };
+    gated.dedup();
     let node = lost.first().map(|pod| pod.node()).unwrap_or_default();
     let nodes = lost.iter().map(|pod| pod.node()).collect();
     let outlook = removal.outlook(&nodes, now);
@@ -161,14 +175,18 @@ pub fn removed(
         some_of(&nodes, 4),
         webhook.name
     );
-    let finding = if gated.is_empty() {
-        Finding::note(Code::DrainRemovesWebhook, outlook, format!("{start}."))
-    } else {
-        let message = format!("{start} and must admit {}.", some_of(&gated, 3));
-        Finding::blocker(Code::DrainRemovesWebhook, outlook, message)
-    };
-    let reason = "its matchConditions, which are not evaluated here, may exempt these requests";
-    let finding = finding.demoted_if(webhook.is_conditional(), Doubtful, reason);
+    let (code, what) = (Code::DrainRemovesWebhook, some_of(&gated, 3));
+    let finding =
+        match reach {
+            Reach::Exempt if gated.is_empty() => Finding::note(code, outlook, format!("{start}.")),
+            Reach::Exempt => Finding::risk(
+                code,
+                outlook,
+                format!("{start} and may have to admit {what}."),
+            ),
+            _ => Finding::blocker(code, outlook, format!("{start} and must admit {what}."))
+                .demoted_if(reach == Reach::Unknown, Doubtful, UNDECIDED),
+        };
     let first = if outlook == Permanent {
         "Run a replica on another node first"
     } else {

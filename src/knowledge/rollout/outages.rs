@@ -17,7 +17,7 @@ use crate::{
     cluster::Snapshot,
     findings::{Code, Finding, Grounds::Doubtful, Outcome},
     knowledge::drain,
-    model::{Budgets, Object, Outlook::Permanent, Pod, SYSTEM},
+    model::{Budgets, Known, Object, Outlook::Permanent, Pod, SYSTEM},
     text::some_of,
 };
 
@@ -199,7 +199,7 @@ pub async fn foresee(
                 && let Some(meeting) = batches.join(&homes, &loss.pods)
             {
                 // By the time of the workers, kubeadm's own writes are done.
-                let said = drain::explain_loss(snapshot, &loss, &[]).await;
+                let said = drain::explain_loss(snapshot, &loss, &[], &Known::default()).await;
                 let what = format!("webhook {}, which fails closed", loss.webhook.name);
                 let told = |it| batches.tell(it, &meeting, &what, homes.len());
                 outcome.absorb(said.map(|it| told(it.remedy(cure_for_pods())).routine_if(false)));

@@ -1,5 +1,6 @@
 //! The catalogue of what an upgrade writes.
 
+pub mod background;
 pub mod node;
 pub mod objects;
 
@@ -7,7 +8,7 @@ use serde_json::json;
 
 use self::objects::{How, OBJECTS};
 use super::{admission::job_pod, kubeadm};
-use crate::model::{Attributes, SYSTEM, Target, Verb, Write};
+use crate::model::{Attributes, SYSTEM, Target, User, Verb, Write};
 
 /// The writes of kubeadm's upgrade but those of Nodes, for matching against webhooks and policies.
 pub fn of_kubeadm() -> Vec<Attributes> {
@@ -21,17 +22,21 @@ pub fn of_upgrade_apply() -> Vec<Attributes> {
 
 fn attributes(counts: impl Fn(How) -> bool) -> Vec<Attributes> {
     let job = kubeadm::job::write(kubeadm::job::NEWEST, SYSTEM, "", 0);
+    let mut mirror_pod = Attributes::from(&node::mirror_pod(None, None));
+    mirror_pod.target.name = None;
     let pods = [
-        job_pod::of(&job, &job.body),
-        node::mirror_pod(None, None),
-        eviction(SYSTEM, ""),
+        (&job).into(),
+        (&job_pod::of(&job, &job.body)).into(),
+        mirror_pod.by(User::kubelet("").info()),
+        (&eviction(SYSTEM, "")).into(),
     ];
     let stored = OBJECTS
         .iter()
         .filter(|object| counts(object.how))
         .flat_map(|object| [object.update(), object.stand_in()]);
-    let all = [job].into_iter().chain(pods).chain(stored);
-    all.map(|write: Write| Attributes::from(&write)).collect()
+    pods.into_iter()
+        .chain(stored.map(|write| Attributes::from(&write)))
+        .collect()
 }
 
 pub fn eviction_target(namespace: &str, pod: &str) -> Target {

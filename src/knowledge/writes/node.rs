@@ -71,12 +71,8 @@ pub fn mirror_pod(node: Option<&Node>, existing: Option<&Value>) -> Write {
         },
         "spec": source["spec"],
     });
-    let kubelet = |node: &Node| User {
-        name: format!("system:node:{}", node.metadata.name),
-        groups: &["system:nodes"],
-    };
     Write {
-        user: node.map(kubelet),
+        user: node.map(|node| User::kubelet(&node.metadata.name)),
         field_manager: "kubelet",
         ..Write::new("the API server's mirror Pod", Verb::Create, target, pod)
     }

@@ -19,11 +19,15 @@ use crate::{
             budgets, classes,
             classes::{Obstacles, Sorted},
             flags::located,
-            safety, webhooks,
+            safety::{self, Evictors, Unasked},
+            webhooks,
         },
         writes::eviction,
     },
-    model::{Budgets, Fact, Hold, Namespaces, Phase, Pod, Policy, Webhook, namespaces_of},
+    model::{
+        Attributes, Budgets, Fact, Hold, Known, Namespaces, Phase, Pod, Policy, Reach, User,
+        Webhook, namespaces_of,
+    },
 };
 
 /// Pods that are held for one reason.
@@ -78,12 +82,13 @@ fn is_outage(cause: &Cause) -> bool {
     }
 }
 
-/// `budgets` and `webhooks` are None where they could not be read.
+/// `budgets` and `webhooks` are None where they could not be read. `users` are those of the drains.
 pub async fn rehearse(
     context: Context<'_>,
     pods: &[&Pod],
     budgets: Option<&Budgets>,
     webhooks: Option<&[Webhook]>,
+    users: &[&Option<User>],
 ) -> Outcome {
     let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
     let Some(first) = pods.first() else {
@@ -101,10 +106,19 @@ pub async fn rehearse(
     )
     .into_found();
     let any = classes::request(first);
-    let meets_webhooks = webhooks
-        .into_iter()
-        .flatten()
-        .any(|it| it.scope.has_rule_for(&any));
+    let on_evictions = || (webhooks.into_iter().flatten()).filter(|it| it.scope.has_rule_for(&any));
+    let meets_webhooks = on_evictions().next().is_some();
+    // Each server may know us by another name.
+    let mut callers = join_all(context.senders().map(|it| it.caller(on_evictions()))).await;
+    callers.dedup();
+    let caller = <[Known; 1]>::try_from(callers)
+        .map(|[it]| it)
+        .unwrap_or_default();
+    let info = |user: &&Option<User>| user.as_ref().map_or(caller.clone(), User::info);
+    let evictors = &Evictors {
+        real: users.iter().map(info).collect(),
+        caller,
+    };
     let mut all_policies = policies.iter().flatten().flat_map(|list| list.iter());
     let names = namespaces_of(pods);
     let namespaces = if meets_webhooks {
@@ -125,6 +139,7 @@ pub async fn rehearse(
             namespaces,
             vouched_for,
             is_read_only: context.settings.read_only,
+            evictors,
         },
     );
 
@@ -142,10 +157,16 @@ pub async fn rehearse(
     );
     let (on_first, on_others) =
         join(evictor(context.first_sender()).verdicts(&sorted), on_others).await;
-    let unasked = sorted
-        .unasked
-        .iter()
-        .map(|(webhook, pods)| unasked(context.first_sender(), webhook, pods, namespaces));
+    let unasked = sorted.unasked.iter().map(|(webhook, why, pods)| {
+        unasked(
+            context.first_sender(),
+            webhook,
+            *why,
+            pods,
+            namespaces,
+            evictors,
+        )
+    });
     if context.settings.read_only {
         outcome.absorb(Outcome::untried(
             "budgets were judged as stored, and evictions were",
@@ -168,18 +189,26 @@ pub async fn rehearse(
 async fn unasked(
     sender: Sender<'_>,
     webhook: &Webhook,
+    why: Unasked,
     pods: &[&Pod],
     namespaces: &Namespaces,
+    evictors: &Evictors,
 ) -> Outcome {
-    let not_tried =
-        (!sender.server.is_read_only).then(|| affecting(safety::not_tried(webhook), pods));
-    let mut outcome = Outcome::from_iter(not_tried);
+    let mut outcome = Outcome::default();
+    if !sender.server.is_read_only {
+        let is_harmless = follow_up::allows_evictions(sender.snapshot, webhook).await;
+        outcome.absorb(affecting(
+            safety::not_tried(webhook, why, is_harmless),
+            pods,
+        ));
+    }
     let is_certain = |pod: &&Pod| {
+        let matches = |it: &Attributes| webhook.reach(it, namespaces) == Reach::Matches;
         namespaces.0.contains_key(&pod.metadata.namespace)
-            && webhook.scope.covers(&classes::request(pod), namespaces)
+            && (evictors.real_requests(&classes::request(pod)).iter()).all(matches)
     };
     let certain: Vec<_> = pods.iter().copied().filter(is_certain).collect();
-    if webhook.fails_closed() && !webhook.is_conditional() && !certain.is_empty() {
+    if webhook.fails_closed() && !certain.is_empty() {
         let facts = sender.behind(webhook.clone()).await;
         outcome.extend(
             admission::webhook::down("evictions", &facts).map(|it| affecting(it, &certain)),

@@ -10,6 +10,7 @@ use crate::{
     findings::{Finding, Outcome},
     knowledge::drain::{
         Flags, budgets,
+        gatekeeper::{self, Constraint},
         longhorn::{self, Storage},
         operators::{self, Cue, Operator, Postgres},
         standstill::{self, Signs},
@@ -179,6 +180,27 @@ async fn is_autoscaled(snapshot: &Snapshot<'_>, budget: &Budget) -> bool {
         all.iter()
             .any(|it| it.metadata.name == budget.metadata.name)
     })
+}
+
+/// Whether the stored objects show that a webhook which was not asked would allow any eviction.
+pub async fn allows_evictions(snapshot: &Snapshot<'_>, webhook: &Webhook) -> bool {
+    if webhook.name != gatekeeper::VALIDATION {
+        return webhook.name == gatekeeper::MUTATION;
+    }
+    let templates = Target::new(gatekeeper::TEMPLATES, "constrainttemplates");
+    let names = Query::default().metadata_only();
+    let templates = match snapshot.list_if_served::<Partial>(&templates, &names).await {
+        Fact::Unreadable(_) => return false,
+        listed => listed.found_or_default(),
+    };
+    let allow = templates.iter().map(async |template| {
+        let target = Target::new(gatekeeper::CONSTRAINTS, &template.metadata.name);
+        match snapshot.list_if_served(&target, &Query::default()).await {
+            Fact::Unreadable(_) => false,
+            all => !(all.found_or_default().iter()).any(Constraint::may_deny_evictions),
+        }
+    });
+    !each(allow).await.contains(&false)
 }
 
 /// Empty unless the Pod is one of Longhorn's instance managers.

@@ -10,9 +10,9 @@ use crate::{
     findings::{Grounds::Doubtful, Outcome},
     knowledge::{
         drain::webhooks::{self, Removal},
-        writes,
+        writes::{self, background},
     },
-    model::{Attributes, Backends, Pod, Webhook},
+    model::{Attributes, Backends, Known, Pod, Webhook},
 };
 
 pub struct Loss<'a> {
@@ -48,16 +48,26 @@ pub async fn lost_webhooks<'a>(
     each(read).await.into_iter().filter_map(loss).collect()
 }
 
-/// `later_writes` are what the upgrade writes afterwards, besides the Node.
+/// `later_writes` are what the upgrade writes afterwards, besides the Node, and `runner` is as whom.
 pub async fn explain_loss(
     snapshot: &Snapshot<'_>,
     loss: &Loss<'_>,
     later_writes: &[Attributes],
+    runner: &Known,
 ) -> Outcome {
     let (webhook, backends, lost) = (loss.webhook, &loss.backends, &loss.pods);
     let mut outcome = Outcome::default();
+    let leases = [background::node_lease(lost[0].node())];
+    let mut vital = [
+        &background::leader_leases()[..],
+        &leases,
+        &background::of_a_new_server(None, None),
+    ]
+    .concat();
+    vital.retain(|it| webhook.scope.has_rule_for(it));
     let written = later_writes
         .iter()
+        .chain(&vital)
         .filter_map(|write| write.target.namespace.as_deref());
     let names = written.chain([backends.name.namespace.as_str()]).collect();
     let ((namespaces, node), (pods, replicas)) = join(
@@ -72,6 +82,7 @@ pub async fn explain_loss(
             .unwrap_or_default(),
     );
     let later_writes = [&[(&uncordon).into()], later_writes].concat();
+    let later_writes = Vec::from_iter(later_writes.into_iter().map(|it| it.run_by(runner)));
     let removal = Removal {
         webhook,
         backends,
@@ -82,6 +93,7 @@ pub async fn explain_loss(
     let finding = webhooks::removed(
         &removal,
         &later_writes,
+        &vital,
         &namespaces.clone().unwrap_or_default(),
         snapshot.now(),
     );

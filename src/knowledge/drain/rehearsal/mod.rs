@@ -22,7 +22,7 @@ use crate::{
     cluster::{Query, Snapshot, each},
     findings::{Finding, Outcome},
     knowledge::Context,
-    model::{Attributes, Budgets, Fact, Part, Pod, Target, namespaces_of},
+    model::{Attributes, Budgets, Fact, Part, Pod, Target, User, namespaces_of},
 };
 
 /// The Job controller, for one, takes its finalizer off within a second.
@@ -36,6 +36,8 @@ pub struct Drain<'a> {
     pub later_writes: Vec<Attributes>,
     /// Its rollout is played too.
     pub is_played: bool,
+    /// Who drains, and writes those, if not the caller.
+    pub user: Option<User>,
 }
 
 impl Drain<'_> {
@@ -90,7 +92,17 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         let (leaving, mut outcome) = (Vec::from_iter(leaving.into_values()), Outcome::default());
         let all = webhooks.unwrap_or_default();
         let losses = lost_webhooks(snapshot, all, &leaving, &mut outcome).await;
-        let explained = (losses.iter()).map(|it| explain_loss(snapshot, it, &drain.later_writes));
+        let runner = match &drain.user {
+            Some(user) => user.info(),
+            None => {
+                context
+                    .first_sender()
+                    .caller(losses.iter().map(|it| it.webhook))
+                    .await
+            }
+        };
+        let explained =
+            (losses.iter()).map(|it| explain_loss(snapshot, it, &drain.later_writes, &runner));
         outcome.extend(each(explained).await);
         let reached = listed.iter().filter(|pod| drain.reaches(pod));
         outcome.extend(reached.filter_map(|pod| pods::refused(pod, &drain.flags)));
@@ -105,10 +117,11 @@ pub async fn rehearse(context: Context<'_>, drains: &[Drain<'_>]) -> Outcome {
         .into_iter()
         .filter(|pod| is_wanted(context, pod, budgets.as_ref()))
         .collect();
+    let users = Vec::from_iter(drains.iter().map(|drain| &drain.user));
     let (of_drains, stuck, of_evictions) = join3(
         each(of_drains),
         join_all(awaited.into_iter().filter_map(|pod| stuck(snapshot, pod))),
-        evictions::rehearse(context, &in_question, budgets.as_ref(), webhooks),
+        evictions::rehearse(context, &in_question, budgets.as_ref(), webhooks, &users),
     )
     .await;
     outcome.extend(stuck.into_iter().flatten());
