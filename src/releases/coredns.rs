@@ -9,7 +9,9 @@ const HOSTS_ADDRESS: &str = "hosts ADDRESS";
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Migration {
-    complete: bool,
+    /// The newest versions, where the library's entry for them, if it has one, was not read.
+    #[serde(default)]
+    unread: Vec<String>,
     /// From the oldest CoreDNS to kubeadm's own.
     pub(super) steps: Vec<Step>,
 }
@@ -30,21 +32,22 @@ impl Migration {
         self.steps.iter().position(|step| step.version == version)
     }
 
-    /// Whether every version after the one at `start` knows the entry.
-    fn carries(&self, start: usize, entry: &str) -> bool {
+    /// The first version after the one at `start` that does not know the entry.
+    fn first_without(&self, start: usize, entry: &str) -> Option<&str> {
         let lists = |entries: &[String]| entries.iter().any(|each| each == entry);
         let mut known = false;
-        self.steps.iter().enumerate().all(|(index, step)| {
+        self.steps.iter().enumerate().find_map(|(index, step)| {
             known = lists(&step.adds) || known && !lists(&step.drops);
-            known || index <= start
+            (!known && index > start).then_some(step.version.as_str())
         })
     }
 
-    fn verdict(&self, accepted: bool) -> Verdict {
-        match (accepted, self.complete) {
-            (true, _) => Verdict::Accepted,
-            (false, true) => Verdict::Refused(Refusal::Unrecognized),
-            (false, false) => Verdict::NotKnown,
+    /// A refusal is in doubt if only an unread `version` speaks for it.
+    fn refusal(&self, version: &str) -> Verdict {
+        if self.unread.iter().any(|unread| unread == version) {
+            Verdict::NotKnown
+        } else {
+            Verdict::Refused(Refusal::Unrecognized)
         }
     }
 }
@@ -53,7 +56,10 @@ impl Release {
     /// Whether kubeadm can start from the running CoreDNS image's tag. It never goes back.
     pub fn coredns_tag(&self, tag: &str) -> Verdict {
         let migration = &self.corefile_migration;
-        migration.verdict(migration.position(tag).is_some())
+        match migration.position(tag) {
+            Some(_) => Verdict::Accepted,
+            None => migration.refusal(tag.trim_start_matches('v')),
+        }
     }
 
     /// Whether kubeadm can migrate a plugin, or an option in its block, from the CoreDNS at `tag`.
@@ -70,7 +76,8 @@ impl Release {
             Some("ADDRESS") => String::new(),
             Some(option) => format!("{plugin} {option}"),
         };
-        migration.verdict(migration.carries(start, &entry))
+        let lacking = migration.first_without(start, &entry);
+        lacking.map_or(Verdict::Accepted, |version| migration.refusal(version))
     }
 }
 

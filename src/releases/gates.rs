@@ -26,8 +26,6 @@ pub(super) enum State {
     Free,
     LockedTrue,
     LockedFalse,
-    /// One source says that it is gone, and no second one confirms it.
-    PerhapsRemoved,
 }
 
 #[derive(Debug, Deserialize)]
@@ -104,7 +102,6 @@ impl Release {
             (Some(State::LockedTrue), false) | (Some(State::LockedFalse), true) => {
                 Verdict::Refused(Refusal::Locked { to: !value })
             }
-            (Some(State::PerhapsRemoved), _) => Verdict::NotKnown,
             _ if matches!(name, "AllAlpha" | "AllBeta") => Verdict::Accepted,
             _ => self.judge_presence(self.gates.complete, &|release| {
                 release.gates.state(component, name).is_some()

@@ -63,6 +63,20 @@ fn every_file_parses_and_names_a_source_for_each_section() {
 }
 
 #[test]
+fn the_manual_says_truly_whether_each_table_is_measured() {
+    let manual = include_str!("../../docs/releases.md");
+    for (minor, file) in FILES {
+        let json = miniz_oxide::inflate::decompress_to_vec(file).unwrap();
+        let table: serde_json::Value = serde_json::from_slice(&json).unwrap();
+        let version = &release(*minor).version;
+        let is_measured = table["sources"]["gates"][0] == format!("the programs of {version}");
+        let how = if is_measured { "measured" } else { "read" };
+        let row = format!("| 1.{minor} | {version} | {how}");
+        assert!(manual.contains(&row), "docs/releases.md lacks {row}");
+    }
+}
+
+#[test]
 fn each_release_agrees_with_itself() {
     for release in releases() {
         let (minor, kubeadm) = (release.minor, &release.kubeadm);
@@ -102,7 +116,7 @@ fn neighbours_are_consistent() {
         gone.extend(lost);
         for (name, state) in old.gates.known.iter().filter(|gate| *gate.1 != State::Free) {
             let later = new.gates.known.get(name);
-            let kept = later.is_none_or(|later| [*state, State::PerhapsRemoved].contains(later));
+            let kept = later.is_none_or(|later| later == state);
             assert!(kept, "1.{minor} changes the lock of {name}");
         }
         let (old, new) = (&old.kubeadm, &new.kubeadm);
@@ -126,7 +140,12 @@ fn gates() {
         (35, KubeScheduler, "DynamicResourceAllocation=false", locked(true)),
         (36, Kubelet, "GitRepoVolumeDriver=true", locked(false)),
         (37, Kubelet, "SidecarContainers=true", removed(37)),
-        (37, Kubelet, "JobSuccessPolicy=true", NotKnown),
+        (36, Kubelet, "JobSuccessPolicy=true", Accepted),
+        (37, Kubelet, "JobSuccessPolicy=true", removed(37)),
+        (37, Kubelet, "LogarithmicScaleDown=true", removed(37)),
+        (37, Kubelet, "PodLifecycleSleepAction=true", removed(37)),
+        (37, Kubelet, "PodLifecycleSleepActionAllowZero=true", removed(37)),
+        (37, Kubelet, "JobManagedBy=true", Accepted),
         (34, Kubelet, "AllAlpha=true", Accepted),
         (34, KubeApiServer, "kube:AllBeta=false", Accepted),
         (34, KubeApiServer, "kube:NodeSwap=false", locked(true)),
@@ -142,6 +161,19 @@ fn gates() {
     for (minor, component, entry, verdict) in rows {
         let found = release(minor).gate_entry(component, entry);
         assert_eq!(found, verdict, "1.{minor} {component} {entry}");
+    }
+}
+
+/// A gate that an emulated minor lacks is taken or refused by its date, so none may be undated.
+#[test]
+fn every_gate_is_judged_under_every_emulation() {
+    for release in releases().into_iter().filter(|release| release.minor > 31) {
+        for emulated in (release.minor - 3).max(31)..release.minor {
+            for name in release.gates.known.keys() {
+                let verdict = release.emulated_gate(KubeApiServer, name, true, emulated);
+                assert_ne!(verdict, NotKnown, "{} as {emulated} {name}", release.minor);
+            }
+        }
     }
 }
 
@@ -182,7 +214,10 @@ fn flags() {
         (37, Kubelet, "housekeeping-interval", Accepted),
         (37, KubeControllerManager, "concurrent-service-syncs", removed(37)),
         (34, KubeProxy, "etcd-servers", UNRECOGNIZED),
-        (35, KubeProxy, "etcd-servers", NotKnown),
+        (36, KubeProxy, "etcd-servers", UNRECOGNIZED),
+        (37, KubeProxy, "etcd-servers", NotKnown),
+        (36, KubeProxy, "boot-id-file", Accepted),
+        (37, KubeProxy, "boot-id-file", removed(37)),
     ];
     for (minor, component, flag, verdict) in rows {
         let found = release(minor).flag(component, flag);
@@ -215,6 +250,7 @@ fn runtime_config() {
         (35, "autoscaling/v2beta2", Accepted),
         (36, "autoscaling/v2beta2/anything", removed(36)),
         (34, "batch/v2alpha1", UNRECOGNIZED),
+        (36, "batch/v2alpha1", UNRECOGNIZED),
         (37, "batch/v2alpha1", NotKnown),
         (34, "batch/v1/Jobs", MALFORMED),
         (34, "batch", MALFORMED),
@@ -249,6 +285,8 @@ fn coredns_tags() {
         (33, "", UNRECOGNIZED),
         (37, "v1.14.2", Accepted),
         (37, "v1.14.5", NotKnown),
+        (37, "v1.14.6", Accepted),
+        (37, "v1.15.0", UNRECOGNIZED),
     ] {
         assert_eq!(release(minor).coredns_tag(tag), verdict, "1.{minor} {tag}");
     }
@@ -271,5 +309,13 @@ fn corefile_entries() {
     ] {
         let found = release(34).corefile_entry(tag, plugin, option);
         assert_eq!(found, verdict, "{tag} {plugin} {option:?}");
+    }
+    for (tag, plugin, verdict) in [
+        ("v1.14.2", "forward", Accepted),
+        ("v1.14.2", "k8s_gateway", UNRECOGNIZED),
+        ("v1.14.4", "k8s_gateway", NotKnown),
+    ] {
+        let found = release(37).corefile_entry(tag, plugin, None);
+        assert_eq!(found, verdict, "{tag} {plugin}");
     }
 }

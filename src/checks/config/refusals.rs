@@ -462,7 +462,7 @@ mod tests {
             (
                 37,
                 "feature-gates=CompositePodGroup=false emulated-version=1.36",
-                "gap",
+                GATE,
             ),
             (34, "emulated-version=1.31", ""),
             (35, "emulated-version=1.31", FLAG),

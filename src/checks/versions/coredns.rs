@@ -241,7 +241,7 @@ mod tests {
             ("1.30.14", "v1.11.3", "", "", "warning"),
             ("1.30", "v1.11.3", "", "", "warning"),
             ("1.30", "v1.11.3-eksbuild.1", "", "", "blocker"),
-            ("1.37", "v1.15.0", "", "", "warning"),
+            ("1.37", "v1.14.5", "", "", "warning"),
             ("1.37", "latest", "", "", "blocker"),
             (
                 "1.34.3",
@@ -260,7 +260,7 @@ mod tests {
                 "",
                 "blocker blocker",
             ),
-            ("1.37", "v1.14.2", "k8s_gateway a", "", "warning"),
+            ("1.37", "v1.14.4", "k8s_gateway a", "", "warning"),
         ] {
             let found: Vec<_> = judge(kubeadm, tag, plugins, ignored)
                 .iter()
