@@ -26,7 +26,7 @@ SERVICE_NAMES = [
     "127.96.0.1",
 ]
 ADMINS = "kubeadm:cluster-admins"
-MUTATING_POLICY_API = {32: "v1alpha1", 33: "v1alpha1", 34: "v1beta1"}
+MUTATING_POLICY_API = {32: "v1alpha1", 33: "v1alpha1", 34: "v1beta1", 35: "v1beta1"}
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -65,8 +65,8 @@ class ControlPlane:
         self._options = options or Options()
         self.version = server_release(self._options.version)
         # Which version of that API is served differs from release to release.
-        minor = None if self._options.another_version else int(self.version.split(".")[1])
-        self._mutating_api = MUTATING_POLICY_API.get(minor) if minor else None
+        minor = 0 if self._options.another_version else int(self.version.split(".")[1])
+        self._mutating_api = "v1" if minor >= 36 else MUTATING_POLICY_API.get(minor)
         self._windows = 0
         self.servers: list[ApiServer] = []
         self.audit_logs: list[Path] = []

@@ -1,7 +1,9 @@
-"""Finds the programs that tests run, installing pinned builds on first use."""
+"""Finds the programs that tests run, installing them on first use."""
 
 import fcntl
+import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -9,6 +11,8 @@ from pathlib import Path
 
 from .errors import TestbedError
 
+TABLES = Path(__file__).resolve().parents[2] / "src" / "releases"
+# These come from conda-forge, and any other release from its makers' downloads.
 RELEASES = {
     "1.30": "1.30.3",
     "1.31": "1.31.4",
@@ -18,6 +22,7 @@ RELEASES = {
 }
 DEFAULT_MINOR = "1.34"
 ETCD = "3.4.16"
+ACTIONLINT = "1.7.12"
 # The oldest ansible-core on its oldest Python, and the newest. No one Python runs both.
 ANSIBLES = {
     # 2.16.20 calls its own check of any role's arguments deprecated.
@@ -67,23 +72,55 @@ async def _install(specs: Sequence[str], prefix: Path, downloads: Path) -> None:
 
 
 def pinned_release(version: str | None = None) -> str:
-    """The pinned release for `version` (`1.33` or `1.33.4`), by default `KUBERNETES_VERSION`."""
+    """The release for `version` (`1.33` or `1.33.4`), by default `KUBERNETES_VERSION`."""
     asked = (version or os.environ.get("KUBERNETES_VERSION") or DEFAULT_MINOR).removeprefix("v")
-    release = RELEASES.get(asked, asked)
-    if release not in RELEASES.values():
-        raise TestbedError(f"Kubernetes {asked} is not pinned: choose from {', '.join(RELEASES)}")
-    return release
+    return RELEASES.get(asked) or described_release(asked)
+
+
+def described_release(version: str) -> str:
+    """A release as it is, and for a minor the release that its table describes."""
+    if re.fullmatch(r"1\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?", version):
+        return version
+    table = TABLES / f"{version}.json"
+    if not (re.fullmatch(r"1\.\d+", version) and table.exists()):
+        raise TestbedError(f"Kubernetes {version} has no table: name a release, such as 1.36.2")
+    return str(json.loads(table.read_text())["version"])
+
+
+def minor_of(release: str) -> str:
+    """`1.33` for `1.33.4`."""
+    return ".".join(release.split(".")[:2])
 
 
 def install_kubernetes(version: str | None = None) -> Path:
     """Install etcd and every Kubernetes program of `version`, and return their folder."""
     release = pinned_release(version)
+    if release not in RELEASES.values():
+        return _install_download(release)
     specs = [
         f"kubernetes-server=={release}",
         f"kubernetes-client=={release}",
         f"etcd=={ETCD}",
     ]
     return install_conda(f"kubernetes-{release}", specs) / "bin"
+
+
+def _install_download(release: str) -> Path:
+    root = cache_dir() / "downloads"
+    root.mkdir(parents=True, exist_ok=True)
+    folder = root / f"kubernetes-{release}"
+    with (root / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            from .downloads import download_release  # slow to load, and most runs install nothing
+
+            download_release(release, folder)
+    return folder
+
+
+def install_actionlint() -> Path:
+    """Install the linter of GitHub's workflows, and return its path."""
+    return install_conda("actionlint", [f"actionlint=={ACTIONLINT}"]) / "bin" / "actionlint"
 
 
 def chosen_ansibles() -> list[str]:
@@ -123,5 +160,8 @@ def program(name: str, version: str | None = None) -> Path:
     """A program's path. With no `version`, `KUBEBUILDER_ASSETS` wins for those that it holds."""
     if version is None and (asset := _asset(name)):
         return asset
-    minor = ".".join(server_release(version).split(".")[:2])
-    return install_kubernetes(minor) / name
+    release = server_release(version)
+    if version is None and _asset("kube-apiserver"):
+        # Someone's own build need not be a release.
+        release = minor_of(release)
+    return install_kubernetes(release) / name
