@@ -6,7 +6,7 @@ CACHE ?= $(or $(ADMISSION_READY_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ad
 PYTHON ?= python3
 VENV := $(CACHE)/venv
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
-KUBERNETES_VERSIONS := 1.30 1.31 1.32 1.33 1.34
+KUBERNETES_VERSIONS ?= $(or $(KUBERNETES_VERSION),1.30 1.31 1.32 1.33 1.34)
 
 export ADMISSION_READY_CACHE := $(CACHE)
 export PATH := $(VENV)/bin:$(PATH)
@@ -32,7 +32,7 @@ PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils \
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools docs demo lint test test-build test-rust test-ansible test-molecule test-rolling test-rollouts test-matrix e2e bench releases
+.PHONY: build debug tools docs demo lint test test-build test-rust test-ansible test-molecule test-rolling test-releases test-rollouts test-matrix e2e bench releases check-releases
 
 build:
 	cargo build --release --locked
@@ -56,7 +56,10 @@ docs:
 	WRITE_DOCS=1 cargo test --locked --test docs what_is_generated
 
 releases: tools
-	python packaging/releases.py
+	python packaging/releases.py $(KUBERNETES_VERSIONS)
+
+check-releases: tools
+	python packaging/releases.py --check $(KUBERNETES_VERSIONS)
 
 demo: tools debug
 	@python -u -m demo $(BLOCKING)
@@ -68,8 +71,9 @@ lint: tools
 	ruff format --config .config/ruff.toml --check
 	mypy --config-file .config/mypy.ini $(PYTHON_SOURCE)
 	ansible-lint $(BLOCKING)
+	"$$(python -c 'from testbed import programs; print(programs.install_actionlint())')" .github/workflows/*.yml
 
-PHASES := test-rust test-rolling test-ansible test-molecule
+PHASES := test-rust test-rolling test-ansible test-molecule test-releases
 TIMES := $(TARGET)/test-times
 
 # Installing waits for the network, and each phase for its servers, so they run side by side.
@@ -98,6 +102,9 @@ test-molecule: tools debug
 
 test-rolling: tools debug
 	$(PYTEST) $(QUICK) tests/rolling
+
+test-releases: tools
+	$(PYTEST) $(QUICK) tests/releases
 
 test-rollouts: tools debug
 	python -u -m rolling

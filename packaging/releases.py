@@ -1,26 +1,25 @@
-"""`make releases`: measures the installable releases into src/releases/.
+"""Measures releases of Kubernetes into src/releases/.
 
 It rewrites what the real programs can tell, and leaves a file's other sections as they are.
-Arguments name the minors; without any, it measures all that the testbed pins.
 """
 
+import argparse
 import json
 import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from testbed import ControlPlane, Options, program
-from testbed.programs import RELEASES, pinned_release
+from testbed import ControlPlane, Options, TestbedError, program
+from testbed.programs import TABLES, described_release, minor_of
 
 Json = dict[str, Any]
 
-TABLES = Path(__file__).resolve().parent.parent / "src" / "releases"
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 ISOLATED = [sys.executable, "-m", "testbed.isolate", ADDRESSES[0], "--"]
 
@@ -46,15 +45,15 @@ TRUST_STORES = [
 class Programs:
     """One release's programs, run in a scratch folder with no way to the host's network."""
 
-    def __init__(self, minor: str, folder: Path) -> None:
-        self.minor = minor
-        self.version = pinned_release(minor)
+    def __init__(self, version: str, folder: Path) -> None:
+        self.minor = minor_of(version)
+        self.version = version
         self.folder = folder
 
     def run(self, name: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run to the end, with both streams in `stdout`."""
         return subprocess.run(
-            [*ISOLATED, str(program(name, self.minor)), *arguments],
+            [*ISOLATED, str(program(name, self.version)), *arguments],
             cwd=self.folder,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -80,12 +79,14 @@ def matches(pattern: str, text: str) -> list[str]:
     return sorted(set(re.findall(pattern, text))) or sys.exit(f"no {pattern} in: {text[-2000:]}")
 
 
-def ask_server(minor: str) -> tuple[set[str], dict[str, list[str]]]:
+def ask_server(release: str) -> tuple[set[str], dict[str, list[str]]]:
     """The gates, and the resources of each group version, of a server with everything on."""
     # StorageVersionAPI holds up the server's first writes, which ends it on a busy host.
-    switches = "AllAlpha=true,AllBeta=true,StorageVersionAPI=false"
+    # Older servers refuse to start with the proxy and without it.
+    off = "StorageVersionAPI=false,UnknownVersionInteroperabilityProxy=false"
+    switches = f"AllAlpha=true,AllBeta=true,{off}"
     everything = ["--runtime-config=api/all=true", f"--feature-gates={switches}"]
-    with ControlPlane(Options(version=minor, flags=everything)) as plane:
+    with ControlPlane(Options(version=release, flags=everything)) as plane:
         get = plane.client.get
         gates = matches(r'kubernetes_feature_enabled\{name="(\w+)"', get("/metrics").text)
         served = {}
@@ -128,7 +129,44 @@ def date_gates(programs: Programs, known: dict[str, str]) -> dict[str, int]:
     return dict(sorted(since.items()))
 
 
-def measure_gates(programs: Programs, names: set[str]) -> Json:
+def find_needs(programs: Programs, known: dict[str, str]) -> set[tuple[str, str]]:
+    """Each gate with one that it needs, wherever the first can be on and the second off."""
+    free = [name for name, state in known.items() if state == "free"]
+    needs: set[tuple[str, str]] = set()
+    # Any two positions differ in some bit, so some run has the one on and the other off.
+    for bit in range(len(free).bit_length()):
+        for on in (0, 1):
+            entries = ",".join(f"{name}={at >> bit & 1 == on}" for at, name in enumerate(free))
+            said = programs.validate("kubelet", f"--feature-gates={entries}")
+            unmet = r"(\w+) is enabled, but depends on features that are disabled: \[([\w ]+)\]"
+            needs |= {(gate, it) for gate, off in re.findall(unmet, said) for it in off.split()}
+    return needs
+
+
+def measure_dependencies(programs: Programs, known: dict[str, str], read: Json) -> Json:
+    """Keeps from `read` what no run shows: needs that a lock hides, and unlisted defaults."""
+    needs = find_needs(programs, known) | {
+        (gate, need)
+        for gate in read.keys() & known.keys()
+        for need in read[gate].get("needs", [])
+        if known[gate] == "locked_false" or known.get(need) == "locked_true"
+    }
+    said = programs.run("kubelet", "--help").stdout
+    # A gate's second mention holds under another --min-compatibility-version.
+    listed = reversed(re.findall(r"(\w+)=true\|false \((ALPHA|BETA) - default=(\w+)", said))
+    staged = {
+        name: {"default": default == "true", "follows": f"All{stage.title()}"}
+        for name, stage, default in listed
+    }
+    dependencies: Json = {}
+    for name in sorted({name for pair in needs for name in pair}):
+        unlisted = {"default": read.get(name, {}).get("default", True)}
+        needed = sorted(need for gate, need in needs if gate == name)
+        dependencies[name] = staged.get(name, unlisted) | ({"needs": needed} if needed else {})
+    return dependencies
+
+
+def measure_gates(programs: Programs, names: set[str], read: Json) -> Json:
     """The metrics name the API server's gates; `--help` adds any that only another program has."""
     for component in STOPS:
         names |= set(matches(r"(\w+)=true\|false \(", programs.run(component, "--help").stdout))
@@ -148,6 +186,7 @@ def measure_gates(programs: Programs, names: set[str]) -> Json:
         "only_in": {name: some for name, some in holders.items() if len(some) < len(STOPS)},
         "known": dict(sorted(known.items())),
         "emulated_since": date_gates(programs, known),
+        "dependencies": measure_dependencies(programs, known, read["dependencies"]),
     }
 
 
@@ -170,7 +209,7 @@ def measure_plugins(programs: Programs) -> Json:
 
 def measure_runtime_config(programs: Programs, served: Iterable[str]) -> Json:
     """Offers the API server every group version whose Go package it holds."""
-    binary = program("kube-apiserver", programs.minor).read_bytes()
+    binary = program("kube-apiserver", programs.version).read_bytes()
     packages = re.findall(rb"k8s\.io/(?:api|[a-z-]+/pkg/apis)/([a-z]+)/(v\d[a-z\d]*)\.", binary)
     groups = {each.split(".")[0]: each.split("/")[0] for each in served if "." in each}
     keys = {each for each in served if "/" in each}
@@ -199,12 +238,14 @@ def measure_runtime_config(programs: Programs, served: Iterable[str]) -> Json:
     return complete({"v1", *keys})
 
 
-def render_static_pods(programs: Programs, name: str, node: Json, cluster: Json) -> list[Json]:
+def render_static_pods(
+    programs: Programs, api: str, name: str, node: Json, cluster: Json
+) -> list[Json]:
     """The containers and volumes that kubeadm writes for a configuration."""
     root = programs.folder / name
     for store in TRUST_STORES:
         (root / store).mkdir(parents=True)
-    head = {"apiVersion": "kubeadm.k8s.io/v1beta3", "kind": "InitConfiguration"}
+    head = {"apiVersion": api, "kind": "InitConfiguration"}
     version = {"kind": "ClusterConfiguration", "kubernetesVersion": programs.version}
     documents = map(json.dumps, [head | node, head | version | cluster])
     (root / "config.yaml").write_text("\n---\n".join(documents))
@@ -215,7 +256,7 @@ def render_static_pods(programs: Programs, name: str, node: Json, cluster: Json)
     return [yaml.safe_load(text)["spec"] for text in manifests]  # type: ignore[no-untyped-call]
 
 
-def measure_static_pods(programs: Programs) -> Json:
+def measure_static_pods(programs: Programs, api: str) -> Json:
     """kubeadm's own flags and mounts. One that differs between configurations has no value."""
 
     def node(index: int) -> Json:
@@ -235,11 +276,11 @@ def measure_static_pods(programs: Programs) -> Json:
     files = {f"{name}File": f"/{name}/file" for name in ("ca", "cert", "key")}
     external = {"endpoints": ["https://192.0.2.3:2379"], **files}
     specs = [
-        *render_static_pods(programs, "plain", node(0), {"networking": network(3)}),
+        *render_static_pods(programs, api, "plain", node(0), {"networking": network(3)}),
         *render_static_pods(
-            programs, "moved", node(1), moved | {"etcd": {"local": {"dataDir": "/data"}}}
+            programs, api, "moved", node(1), moved | {"etcd": {"local": {"dataDir": "/data"}}}
         ),
-        *render_static_pods(programs, "external", node(0), {"etcd": {"external": external}}),
+        *render_static_pods(programs, api, "external", node(0), {"etcd": {"external": external}}),
     ]
     pods: Json = {}
     for spec in specs:
@@ -272,22 +313,23 @@ def measure_kubeadm(programs: Programs) -> Json:
         "config", "images", "list", f"--kubernetes-version={programs.version}"
     )
     versions = [f"kubeadm.k8s.io/{each}" for each in ("v1beta2", "v1beta3", "v1beta4", "v1")]
+    apis = [version for version in versions if reads_config(programs, version)]
     return {
-        "config_apis": [version for version in versions if reads_config(programs, version)],
+        "config_apis": apis,
         "gates": sorted(matches(r"(\w+)=true\|false", programs.kubeadm("init", "--help"))),
         "images": {
             name: matches(rf"/{name}:v?([\d.]+)", images)[0]
             for name in ("etcd", "coredns", "pause")
         },
-        "static_pods": measure_static_pods(programs),
+        "static_pods": measure_static_pods(programs, apis[-1]),
     }
 
 
-def measure(programs: Programs) -> Json:
+def measure(programs: Programs, table: Json) -> Json:
     """Every section that the programs can tell."""
-    gates, served = ask_server(programs.minor)
+    gates, served = ask_server(programs.version)
     return {
-        "gates": measure_gates(programs, gates),
+        "gates": measure_gates(programs, gates, table["gates"]),
         "flags": {component: measure_flags(programs, component) for component in STOPS},
         "admission_plugins": measure_plugins(programs),
         "runtime_config": measure_runtime_config(programs, served),
@@ -296,19 +338,55 @@ def measure(programs: Programs) -> Json:
     }
 
 
+def statements(value: object, path: str = "") -> Iterator[str]:
+    """What a table says, a line each. A list that is not called complete is not wrong for that."""
+    if isinstance(value, dict):
+        for key in value.keys() - {"complete"}:
+            yield from statements(value[key], f"{path} {key}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from statements(item, path)
+    else:
+        yield f"{path.strip()}: {json.dumps(value)}"
+
+
+def differences(table: Json, measured: Json) -> list[str]:
+    """What only the table says, after `-`, and what only the programs say, after `+`."""
+    written = set(statements({section: table[section] for section in measured}))
+    found = set(statements(measured))
+    return [f"{'+' if line in found else '-'} {line}" for line in sorted(written ^ found)]
+
+
+def compare(version: str, *, write: bool) -> bool:
+    """Measure a release and print how its table differs. Returns whether the two agreed."""
+    release = described_release(version.removeprefix("v"))
+    path = TABLES / f"{minor_of(release)}.json"
+    if not path.exists():
+        sys.exit(f"There is no {path}. docs/releases.md says how to add a minor.")
+    table: Json = json.loads(path.read_text())
+    with tempfile.TemporaryDirectory() as folder:
+        measured = measure(Programs(release, Path(folder)), table)
+    lines = differences(table, measured)
+    verdict = "differs from" if lines else "agrees with"
+    print(f"{path.name} {verdict} the programs of {release}", *lines, sep="\n", flush=True)
+    if write:
+        table["sources"] |= {name: [f"the programs of {release}"] for name in measured}
+        path.write_text(json.dumps(table | {"version": release, **measured}, indent=2) + "\n")
+    return not lines
+
+
 def main() -> None:
-    """Measure each minor and update its file."""
-    for minor in sys.argv[1:] or RELEASES:
-        with tempfile.TemporaryDirectory() as folder:
-            programs = Programs(minor, Path(folder))
-            measured = measure(programs)
-        path = TABLES / f"{minor}.json"
-        table: Json = json.loads(path.read_text())
-        measured["gates"]["dependencies"] = table["gates"]["dependencies"]
-        table["sources"] |= {name: [f"the programs of {programs.version}"] for name in measured}
-        table |= {"version": programs.version, **measured}
-        path.write_text(json.dumps(table, indent=2) + "\n")
-        print(f"Measured {programs.version}")
+    """Measure each version, and update or check its table."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("versions", nargs="+", help="such as 1.36.2, or 1.36 for its table's patch")
+    parser.add_argument("--check", action="store_true", help="write nothing; fail on a difference")
+    arguments = parser.parse_args()
+    try:
+        agreed = [compare(version, write=not arguments.check) for version in arguments.versions]
+    except TestbedError as error:
+        sys.exit(f"releases: {error}")
+    if arguments.check and not all(agreed):
+        sys.exit(1)
 
 
 if __name__ == "__main__":
