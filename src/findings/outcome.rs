@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Display};
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
-use crate::model::{Object, Part};
+use crate::model::{NodePatches, Object, Part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +27,7 @@ pub struct Outcome {
     /// The whole check does not apply.
     pub is_skipped: bool,
     pub rollout: Option<Box<Rollout>>,
+    pub patches: Option<Box<NodePatches>>,
     pub waived: Vec<Waived>,
 }
 
@@ -81,6 +82,7 @@ impl Outcome {
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
         self.rollout = other.rollout.or(self.rollout.take());
+        self.patches = other.patches.or(self.patches.take());
     }
 
     pub fn demote(&mut self, grounds: Grounds, reason: &str, applies: impl Fn(&Finding) -> bool) {

@@ -21,6 +21,7 @@ mod part;
 mod pod_spec;
 mod quantity;
 mod request;
+mod restored;
 pub mod scheduling;
 pub mod selector;
 pub mod serial;
@@ -51,6 +52,7 @@ pub use self::{
     pod_spec::{HostPort, PodSpec},
     quantity::Amounts,
     request::{Target, User, Verb, Write},
+    restored::{Aspect, NodePatches, Restored},
     workload::Workload,
 };
 

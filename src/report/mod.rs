@@ -18,6 +18,7 @@ pub use self::{
 };
 use crate::{
     findings::{Check, Code, Finding, Origin, Rollout, Status, Suggestion, Waived},
+    model::NodePatches,
     model::Outlook,
     text,
 };
@@ -59,6 +60,7 @@ pub struct Observation {
     pub skipped: BTreeSet<Skipped>,
     pub server_warnings: BTreeSet<String>,
     pub rollout: Option<Box<Rollout>>,
+    pub patches: Option<Box<NodePatches>>,
     /// A risk fails the run.
     pub is_strict: bool,
 }
@@ -136,6 +138,8 @@ pub struct Report {
     pub skipped_checks: Vec<Skipped>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Box<Rollout>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubeadm_patches: Option<Box<NodePatches>>,
     #[serde(skip_deserializing)]
     pub warnings: Vec<String>,
     pub summary: Vec<String>,
@@ -216,6 +220,7 @@ impl Report {
             skipped_checks: last.skipped.iter().map(printable).collect(),
             summary: vec![headline],
             rollout: last.rollout,
+            kubeadm_patches: last.patches,
             checks: last.checks,
             servers: last.servers,
             findings: last.findings,

@@ -256,6 +256,7 @@ fn gather(seen: &mut Observation, check: Origin, outcome: Outcome) {
     seen.findings.extend(outcome.findings);
     seen.waived.extend(outcome.waived);
     seen.rollout = outcome.rollout.or(seen.rollout.take());
+    seen.patches = outcome.patches.or(seen.patches.take());
     let reasons = outcome.gaps.iter().map(Gap::to_string).chain(outcome.notes);
     seen.skipped
         .extend(reasons.map(|reason| Skipped { check, reason }));
