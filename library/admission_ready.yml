@@ -184,6 +184,12 @@ DOCUMENTATION:
         Where the host check finds the node's files.
       default: /
       type: str
+    kubeadm_patches_dir:
+      description: >-
+        The folder on each control-plane node that kubeadm gets as --patches. The C(host) check
+        reads it, so that C(config) can tell a patch from an edit by hand. Default: the one that
+        a kubeadm configuration on the node names, else C(/etc/kubernetes/patches).
+      type: str
     cordoned_first:
       description: >-
         Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
@@ -505,6 +511,10 @@ RETURN:
       drain_seconds:
         description: C(low) and C(high) for the drains alone, without the upgrades between them.
         type: dict
+  kubeadm_patches:
+    description: What the node's kubeadm patches bring back, by name. The role hands it to the config check.
+    returned: when the host check ran on a control-plane node
+    type: dict
   server_warnings:
     description: The API servers' C(Warning) headers.
     returned: when there were any

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::{
     findings::Waived,
     flow::{Host, Stage, Step},
+    model::NodePatches,
     render::{Document, Format, log},
     report::{Report, Verdict},
 };
@@ -35,6 +36,16 @@ struct Node {
     result: Option<Report>,
     #[serde(default)]
     unreachable: bool,
+}
+
+impl Node {
+    fn patches(&self) -> Option<NodePatches> {
+        let mut patches = *self.result.as_ref()?.kubeadm_patches.clone()?;
+        if patches.node.is_empty() {
+            patches.node = self.host.inventory_name().into();
+        }
+        Some(patches)
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -65,6 +76,7 @@ impl Call {
             host: self.host.clone(),
             nodes: self.nodes.iter().map(|it| it.host.clone()).collect(),
             waived,
+            patches: self.nodes.iter().filter_map(Node::patches).collect(),
             has_seen_files: self.nodes.iter().any(|it| it.result.is_some()),
         }
     }

@@ -84,6 +84,17 @@ macro_rules! needs {
     };
 }
 
+/// Only a node's files tell its patches from edits by hand. The role hands on what `host` found on
+/// each node, and a run that has `host` too reads this one's.
+async fn config_beside_files(stored: Stored<'_>) -> Outcome {
+    let (settings, upgrade) = (stored.settings, stored.upgrade);
+    let mut patches = settings.node_patches.clone();
+    if settings.checks.contains(&Check::Host) {
+        patches.extend(host::patches(settings, upgrade));
+    }
+    config::run(stored, patches).await
+}
+
 fn row(check: Check) -> Row {
     let needs = match check {
         Check::Kubeadm => needs!(DryRuns, kubeadm::run),
@@ -92,7 +103,7 @@ fn row(check: Check) -> Row {
         Check::Drain => needs!(DryRuns, drain::run),
         Check::Plans => needs!(DryRuns, plans::run),
         Check::Versions => needs!(StoredObjects, versions::run),
-        Check::Config => needs!(StoredObjects, config::run),
+        Check::Config => needs!(StoredObjects, config_beside_files),
         Check::Host => needs!(Host, host::run),
         Check::Health => needs!(StoredObjects, health::run),
         Check::Rollout => needs!(DryRuns, rollout::run),

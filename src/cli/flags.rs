@@ -33,7 +33,7 @@ const QUESTIONS: [(&str, &str); 6] = [
     ),
     (
         "Which upgrade",
-        "target_version kubeadm_version kubeadm_force kubeadm_ignore_preflight_errors image cordoned_first",
+        "target_version kubeadm_version kubeadm_force kubeadm_patches_dir kubeadm_ignore_preflight_errors image cordoned_first",
     ),
     (
         "How are the nodes drained",

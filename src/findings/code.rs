@@ -330,8 +330,8 @@ pub enum Code {
     /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of the
     /// wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap. Unknown
     /// fields pass. `host` gives it for [a node's file that kubeadm cannot
-    /// read](host.md#what-kubeadm-reads), and for [a file that the stored configuration
-    /// names](host.md#files-that-the-stored-configuration-names) and the node lacks.
+    /// read](host.md#what-kubeadm-reads), for a Node that names no CRI socket, and for [a file that the
+    /// stored configuration names](host.md#files-that-the-stored-configuration-names) and the node lacks.
     #[strum(props(topic = "config"))]
     KubeadmConfigRefused,
     /// A program of the target version will exit over a feature gate that is gone, is locked to the
@@ -350,10 +350,11 @@ pub enum Code {
     #[strum(props(topic = "config"))]
     FlagRemoved,
     /// A static Pod runs with a flag, a mount, a variable, a container or another edit that
-    /// `kubeadm-config` lacks, so [the upgrade will drop it](config.md#what-the-upgrade-drops). A
-    /// warning, since a kubeadm patch looks the same. It blocks for the API server's encryption
-    /// provider or its KMS socket, without which encrypted data cannot be read. Store it in the
-    /// ClusterConfiguration, in a kubeadm patch, or in kubespray's inventory.
+    /// `kubeadm-config` lacks, so [the upgrade will drop it](config.md#what-the-upgrade-drops). That
+    /// is a risk. It blocks for the API server's encryption provider or its KMS socket, without which
+    /// encrypted data cannot be read. Store it in the ClusterConfiguration, in a kubeadm patch, or in
+    /// kubespray's inventory. It is no risk if [a patch on the node](config.md#patches) brings it back,
+    /// if the target refuses it, or if it is a default or a log level.
     #[strum(props(topic = "config"))]
     ManifestEditLost,
     /// The node runs cgroup v1, alone or as a hybrid, and the target's kubelet [exits on
@@ -363,7 +364,7 @@ pub enum Code {
     CgroupV1Refused,
     /// Two files among the [static Pod manifests](host.md#static-pods) define one Pod, as a `.bak`
     /// does, and the kubelet loads both. A permanent blocker for the API server and etcd, otherwise a
-    /// warning. Move the copy out of the folder.
+    /// risk, unless the two are the same and not kubeadm's. Move the copy out of the folder.
     #[strum(props(topic = "host"))]
     StaticPodDuplicate,
     /// A [static Pod](host.md#static-pods) refers to a Secret, a ConfigMap or another API object, so
@@ -377,7 +378,7 @@ pub enum Code {
     #[strum(props(topic = "host"))]
     CertificateExpired,
     /// A warning: a certificate that [the upgrade does not renew](host.md#certificates) ends within 30
-    /// days.
+    /// days. It is a risk if it ends within a day.
     #[strum(props(topic = "host"))]
     CertificateExpiring,
     /// The certificate in `kubelet.conf` is [not this node's](host.md#whose-certificate-is-in-kubeletconf),
@@ -385,7 +386,7 @@ pub enum Code {
     #[strum(props(topic = "host"))]
     KubeletIdentityWrong,
     /// [kubeadm's backups](host.md#room-for-backups), with local etcd's data, do not fit in
-    /// `/etc/kubernetes/tmp`. Permanent; a warning if they only just fit. Move old backups away.
+    /// `/etc/kubernetes/tmp`. Permanent; a risk if less than 100 MiB would be left. Move old backups away.
     #[strum(props(topic = "host"))]
     DiskSpaceLow,
     /// A control-plane Pod or etcd member is not ready. It [blocks](health.md#the-control-plane)

@@ -15,6 +15,7 @@ use serde_json::{Map, Value, json};
 pub use self::{cordons::allow_for_cordons, host::Host};
 use crate::{
     findings::{Check, Waived},
+    model::NodePatches,
     settings::{Error, Front, IdleWaivers, Patience, Settings, values},
 };
 
@@ -62,6 +63,8 @@ pub struct Step {
     pub nodes: Vec<Host>,
     /// What those nodes' own checks have waived.
     pub waived: Vec<Waived>,
+    /// The patches that they have found.
+    pub patches: Vec<NodePatches>,
     /// Those checks have run.
     pub has_seen_files: bool,
 }
@@ -184,6 +187,7 @@ impl Step {
             let control_plane = run.iter().filter(|it| it.0.is_control_plane);
             settings.inventories = control_plane.map(|it| it.0.clone()).collect();
         }
+        settings.node_patches.clone_from(&self.patches);
         cordons::plan(host, run, settings);
     }
 }

@@ -27,6 +27,7 @@ fn settings(stage: Stage, host: Host, nodes: &[Host], options: Value) -> Setting
         host,
         nodes: nodes.to_vec(),
         waived: vec![],
+        patches: vec![],
         has_seen_files: !nodes.is_empty(),
     };
     let mut options = typed(options);

@@ -27,7 +27,7 @@ use crate::{
     cluster::{ApiServers, kubeconfig::Source},
     findings::{Code, Grounds, Waived, Waiver},
     input, limits,
-    model::{selector, serial::Size, version::Version},
+    model::{NodePatches, selector, serial::Size, version::Version},
 };
 
 /// Enough for a round whose requests meet the slowest webhook that a server allows.
@@ -103,6 +103,7 @@ pub(crate) struct Settings {
     pub target_text: Option<String>,
     pub kubeadm_force: bool,
     pub host_root: PathBuf,
+    pub kubeadm_patches_dir: Option<PathBuf>,
     pub cordoned_first: Vec<String>,
     /// Empty for one by one.
     pub serial: Vec<Size>,
@@ -114,6 +115,8 @@ pub(crate) struct Settings {
     pub front: Front,
     /// Empty unless kubespray does the upgrade.
     pub inventories: Vec<Inventory>,
+    /// What the `host` check has found on the nodes, in an earlier part of the same survey.
+    pub node_patches: Vec<NodePatches>,
     /// Those that are yet to be held against the Nodes.
     pub cordons: Vec<Cordon>,
 }
@@ -263,6 +266,7 @@ impl Settings {
             target_text: given.text("target_version", owned)?,
             kubeadm_force: given.switch("kubeadm_force")?,
             host_root: given.text("host_root", owned)?.unwrap_or("/".into()).into(),
+            kubeadm_patches_dir: given.text("kubeadm_patches_dir", absolute)?,
             cordoned_first: given.list("cordoned_first", values::object_name)?,
             serial: given.list("serial", str::parse)?,
             undrained: given.list("undrained", values::object_name)?,
@@ -272,6 +276,7 @@ impl Settings {
             idle_waivers: IdleWaivers::Reported(vec![]),
             front: Front::Module,
             inventories: vec![],
+            node_patches: vec![],
             cordons: vec![],
         };
         if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {
@@ -295,6 +300,11 @@ impl Settings {
             |name: &String| name.eq_ignore_ascii_case(check) || name.eq_ignore_ascii_case("all");
         self.ignored_preflight_errors.iter().any(covers)
     }
+}
+
+fn absolute(path: &str) -> Parsed<PathBuf> {
+    let absolute = path.starts_with('/').then(|| path.into());
+    absolute.ok_or("expected a path that starts with /, as the node sees it".into())
 }
 
 fn kubeconfig(value: &Value) -> Parsed<Source> {

@@ -155,6 +155,9 @@ pub const OPTIONS: &[OptionSpec] = &[
         .default("false")
         .in_role("`true` under kubespray"),
     one("host_root", "FOLDER", "Where the host check finds the node's files").default("/"),
+    one("kubeadm_patches_dir", "FOLDER", "The folder on each control-plane node that kubeadm gets as --patches")
+        .otherwise("the one that a kubeadm configuration on the node names, else `/etc/kubernetes/patches`")
+        .details("The `host` check reads it, so that `config` can [tell a patch from an edit by hand](config.md#patches)."),
     many("cordoned_first", "LIST", "Nodes that will be cordoned before kubeadm runs")
         .details("The `kubeadm` check takes them as cordoned: its Job needs another node, or is skipped if none is left schedulable.")
         .in_role("the first control-plane node, where kubespray is yet to cordon it"),

@@ -233,6 +233,12 @@ argument_specs:
         description: >-
           Where the host check finds the node's files. Default: C(/).
         type: raw
+      admission_ready_kubeadm_patches_dir:
+        description: >-
+          The folder on each control-plane node that kubeadm gets as --patches. The C(host) check
+          reads it, so that C(config) can tell a patch from an edit by hand. Default: the one that
+          a kubeadm configuration on the node names, else C(/etc/kubernetes/patches).
+        type: raw
       admission_ready_cordoned_first:
         description: >-
           Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     edits::{ENCRYPTION_FLAG, is_of_kms},
-    inventory::{API_SERVER_ARGS, PLACE, extra_args},
+    inventory::{API_SERVER_ARGS, PLACE, VOLUMES, extra_args, of_node},
 };
 use crate::{
     findings::{
@@ -13,8 +13,9 @@ use crate::{
         Outcome,
     },
     knowledge::kubeadm::{
-        API_SERVER, ClusterConfiguration, manifests, patches, patches::PATCHES,
-        workloads::StaticPod,
+        API_SERVER, ClusterConfiguration, manifests, patches,
+        patches::PATCHES,
+        workloads::{PodSpec, StaticPod},
     },
     model::{
         Object,
@@ -27,7 +28,6 @@ use crate::{
 };
 
 const ENCRYPTS: &str = "kube_encrypt_secret_data";
-const VOLUMES: &str = "apiserver_extra_volumes";
 const SECTION: &str = "apiServer";
 /// The folders that the template mounts by itself, by their volumes' names.
 const OWN_VOLUMES: [&str; 3] = ["audit-policy", "etc-pki-tls", "token-auth-config"];
@@ -54,7 +54,7 @@ impl Provider<'_> {
     ) -> Result<Option<String>, Gap> {
         let folder = inventory.value("kube_cert_dir").as_str();
         let folder = folder.unwrap_or("/etc/kubernetes/ssl");
-        let patched = patches::of(inventory, API_SERVER);
+        let patched = patches::of(inventory, API_SERVER, &PodSpec::default());
         let mut flags = vec![];
         if !patched.replaces_flags {
             let own = Argument::new(
@@ -102,7 +102,7 @@ impl Provider<'_> {
         } else {
             return Ok(None);
         };
-        if is_in_doubt || !patched.is_whole {
+        if is_in_doubt || patched.is_partial {
             let what = format!("whether {PLACE} keeps the API server's encryption is not known");
             return Err(Gap::new(
                 what,
@@ -134,7 +134,7 @@ pub fn allow_for(
         sockets: sockets.cloned().collect(),
         mounts,
     };
-    let own = inventories.iter().find(|it| it.host == pod.spec.node_name);
+    let own = of_node(inventories, &pod.spec.node_name);
     let (mut grounds, mut keeps) = (Harmless, "keeps");
     for inventory in own.map_or(inventories, std::slice::from_ref) {
         match provider.lost(inventory, cluster) {
@@ -152,7 +152,7 @@ pub fn allow_for(
         }
     }
     let reason = format!("kubespray then writes the manifest from its inventory, which {keeps} it");
-    outcome.demote(grounds, &reason, |it| it.code == Code::ManifestEditLost);
+    outcome.demote(grounds, &reason, Finding::blocks);
 }
 
 /// What the stored configuration has, and the inventory lacks.
@@ -175,12 +175,13 @@ pub fn lost(inventory: &Inventory, cluster: &ClusterConfiguration) -> Outcome {
         mounts: manifests::mounts(API_SERVER, SECTION, cluster),
         sockets: sockets.map(|(_, mount)| mount).collect(),
     };
-    let blocker = |what| {
+    let blocker = |what: String| {
         let message = format!(
             "kubespray will write the API server without {what}, and it will then read no Secret that is encrypted."
         );
         Finding::blocker(Code::ManifestEditLost, Permanent, message)
             .about(Object::global("Inventory", API_SERVER))
+            .concerning(what)
             .seen(format!("kubeadm-config has that, and {PLACE} does not ask for it."))
             .affecting([inventory.host.clone()])
             .remedy(format!(
@@ -284,7 +285,7 @@ mod tests {
                 ]},
             }));
             let bare = ClusterConfiguration(json!({"certificatesDir": ssl}));
-            let mut by_hand = edits::lost(&pod, &bare, None);
+            let mut by_hand = edits::lost(&pod, &bare, &Default::default(), None);
             allow_for(&[inventory], &bare, &pod, &mut by_hand);
             assert_eq!(by_hand.status(), expected, "by hand: {variables}");
         }

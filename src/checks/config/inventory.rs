@@ -1,16 +1,17 @@
 //! What kubespray will write from a control-plane host's inventory, after `kubeadm upgrade` has run
 //! on the stored configuration: the static Pods, and the ConfigMaps of the kubelet and kube-proxy.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::refusals;
 use crate::{
     findings::{Code, Finding, Gap, Grounds::Harmless, Outcome},
     knowledge::{
         kubeadm::{
-            patches,
-            patches::PATCHES,
+            ClusterConfiguration, patches,
+            patches::{PATCHES, Patched},
             stored::{KUBE_PROXY, KUBELET},
+            workloads::PodSpec,
         },
         target,
     },
@@ -24,9 +25,12 @@ use crate::{
 
 pub const PLACE: &str = "kubespray's inventory";
 pub const API_SERVER_ARGS: &str = "kube_kubeadm_apiserver_extra_args";
+pub const VOLUMES: &str = "apiserver_extra_volumes";
 
-/// Each program, with its variables for gates and for other flags.
-const PROGRAMS: [(Component, &str, &str); 5] = [
+/// With its variables for gates and for other flags.
+type Program = (Component, &'static str, &'static str);
+
+const PROGRAMS: [Program; 5] = [
     (
         Component::KubeApiServer,
         "kube_apiserver_feature_gates",
@@ -78,15 +82,45 @@ pub fn refusals(inventory: &Inventory, release: &Release) -> Outcome {
     outcome.map(|it| it.affecting([inventory.host.clone()]))
 }
 
-fn of_program(
+/// The one whose host is this Node.
+pub fn of_node<'a>(inventories: &'a [Inventory], node: &str) -> Option<&'a Inventory> {
+    let named = |it: &&Inventory| it.value("kube_override_hostname") == node;
+    let mut all = inventories.iter();
+    all.clone().find(named).or(all.find(|it| it.host == node))
+}
+
+/// The flags and mounts that the inventory spells out for a static Pod, other than in patches.
+pub fn direct(inventory: &Inventory, program: &str) -> Patched {
+    let Some(row) = PROGRAMS.into_iter().find(|it| it.0.to_string() == program) else {
+        return Patched::default();
+    };
+    let volumes = (row.0 == Component::KubeApiServer).then(|| inventory.value(VOLUMES));
+    let cluster = ClusterConfiguration(json!({program: {"extraVolumes": volumes}}));
+    let mounts = cluster.extra_volumes(program).into_iter();
+    Patched {
+        arguments: given(inventory, row).0,
+        mounts: mounts.map(|(_, mount)| mount).collect(),
+        ..Patched::default()
+    }
+}
+
+/// The variables that are lists, each with its flag.
+fn lists(
     inventory: &Inventory,
-    release: &Release,
-    (component, gates, flags): (Component, &'static str, &'static str),
-) -> Outcome {
+    (component, gates, _): Program,
+) -> Vec<(&'static str, &'static str)> {
     let mut lists = vec![(inventory.gates_variable(gates), GATES_FLAG)];
     if component == Component::KubeApiServer {
         lists.extend(API_SERVER_LISTS);
     }
+    lists
+}
+
+/// A program's arguments, and the variables that they come from.
+fn given(
+    inventory: &Inventory,
+    program @ (.., flags): Program,
+) -> (Vec<Argument>, Vec<&'static str>) {
     // The programs without a variable for flags get their gates as YAML.
     let entries = |variable| match flags {
         "" => inventory.yaml_gates(variable),
@@ -94,30 +128,39 @@ fn of_program(
     };
     let mut arguments = extra_args(inventory, flags);
     let mut variables = Vec::from_iter((!arguments.is_empty()).then_some(flags));
-    for &(variable, flag) in &lists {
+    for (variable, flag) in lists(inventory, program) {
         let entries = entries(variable);
         if !entries.is_empty() {
             arguments.push(Argument::new(flag, &entries.join(",")));
             variables.push(variable);
         }
     }
+    (arguments, variables)
+}
+
+fn of_program(
+    inventory: &Inventory,
+    release: &Release,
+    program @ (component, _, flags): Program,
+) -> Outcome {
+    let (mut arguments, mut variables) = given(inventory, program);
     let mut unseen = None;
     if !flags.is_empty() {
-        let patched = patches::of(inventory, &component.to_string());
+        let patched = patches::of(inventory, &component.to_string(), &PodSpec::default());
         if patched.replaces_flags {
             (arguments, variables) = (vec![], vec![]);
         }
         variables.extend((!patched.arguments.is_empty()).then_some(PATCHES));
         arguments.extend(patched.arguments);
-        unseen = (!patched.is_whole).then(|| {
+        unseen = patched.is_partial.then(|| {
             let what = format!("{PATCHES} in {PLACE} was not fully judged");
             Gap::new(what, "a part is not known yet, or cannot be read")
         });
     }
     let place = format!("{} of {PLACE}", variables.join(" or "));
     let mut outcome = refusals::of_arguments(release, component, &place, &arguments);
-    let gaps = lists
-        .iter()
+    let gaps = lists(inventory, program)
+        .into_iter()
         .map(|it| it.0)
         .chain([flags])
         .filter_map(|it| inventory.gap(it));
@@ -160,8 +203,6 @@ fn of_kubeadm(inventory: &Inventory, release: &Release) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

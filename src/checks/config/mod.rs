@@ -1,19 +1,22 @@
 //! The configuration that kubeadm keeps in the cluster: whether the new kubeadm can read it, the
 //! new programs start with it, and it holds all that the static Pods run with.
 
-mod containers;
+mod defaults;
 mod edits;
 mod encryption;
+mod fates;
 mod field_types;
 mod inventory;
 mod mutating_policies;
 mod refusals;
+mod sources;
 mod stored;
 
 use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde_json::Value;
 
+use self::sources::Sources;
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
@@ -26,16 +29,17 @@ use crate::{
         },
         target,
     },
-    model::{Fact, Target},
+    model::{Fact, NodePatches, Target},
     releases::Release,
     settings::Inventory,
 };
 
-pub async fn run(stored: Stored<'_>) -> Outcome {
+/// `patches` are those of the nodes whose files are at hand.
+pub async fn run(stored: Stored<'_>, patches: Vec<NodePatches>) -> Outcome {
     let (upgrade, snapshot) = (stored.upgrade, stored.snapshot);
     let mut outcome = Outcome::default();
     let release = target::release(upgrade, &mut outcome);
-    let cluster = what_is_stored(upgrade, snapshot, release, &mut outcome).await;
+    let cluster = what_is_stored(upgrade, snapshot, release, &patches, &mut outcome).await;
     inventory::allow_for(upgrade.inventories(), &mut outcome);
     for own in upgrade.inventories() {
         outcome.extend(release.map(|it| inventory::refusals(own, it)));
@@ -48,6 +52,7 @@ async fn what_is_stored(
     upgrade: &Upgrade<'_>,
     snapshot: &Snapshot<'_>,
     release: Option<&Release>,
+    patches: &[NodePatches],
     outcome: &mut Outcome,
 ) -> Option<ClusterConfiguration> {
     let kubeadm = upgrade.kubeadm_version.and_then(|it| Release::of(it.minor));
@@ -83,8 +88,11 @@ async fn what_is_stored(
     }
     if let Some(release) = release {
         outcome.absorb(refusals::of_control_plane(release, &cluster));
+        let of_node = |it| refusals::of_patches(release, &cluster, it);
+        outcome.extend(patches.iter().map(of_node));
     }
-    outcome.absorb(static_pods(snapshot, release, &cluster, upgrade.inventories()).await);
+    let inventories = upgrade.inventories();
+    outcome.absorb(static_pods(snapshot, release, &cluster, patches, inventories).await);
     Some(cluster)
 }
 
@@ -125,6 +133,7 @@ async fn static_pods(
     snapshot: &Snapshot<'_>,
     release: Option<&Release>,
     cluster: &ClusterConfiguration,
+    patches: &[NodePatches],
     inventories: &[Inventory],
 ) -> Outcome {
     let pods = pods_labelled::<StaticPod>(snapshot, "tier=control-plane");
@@ -134,7 +143,8 @@ async fn static_pods(
     if let Some(pods) = outcome.require(snapshot, "the control plane's Pods", pods) {
         outcome.absorb(edits::unseen(&nodes.unwrap_or_default(), &pods));
         for pod in pods.iter() {
-            let mut lost = edits::lost(pod, cluster, release);
+            let sources = Sources::of(pod, patches, inventories);
+            let mut lost = edits::lost(pod, cluster, &sources, release);
             encryption::allow_for(inventories, cluster, pod, &mut lost);
             outcome.absorb(lost);
         }

@@ -7,6 +7,7 @@ use crate::{
 };
 
 pub const GATE: &str = "MutatingAdmissionPolicy";
+pub const GROUP: &str = "admissionregistration.k8s.io";
 
 /// The key of `--runtime-config` that these arguments of the API server need and lack.
 pub fn missing_api(release: &Release, arguments: &[Argument]) -> Option<String> {
@@ -15,7 +16,7 @@ pub fn missing_api(release: &Release, arguments: &[Argument]) -> Option<String> 
         true => ("AllAlpha", "api/alpha"),
         false => ("AllBeta", "api/beta"),
     };
-    let api = format!("admissionregistration.k8s.io/{version}");
+    let api = format!("{GROUP}/{version}");
     let entries = |flag| arguments::entries(arguments, flag).map(str::trim);
     let gate = |name: &str| {
         let given = entries(GATES_FLAG).filter_map(parse_entry);

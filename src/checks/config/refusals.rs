@@ -14,13 +14,14 @@ use crate::{
     knowledge::{
         kubeadm::{
             ClusterConfiguration, SECTIONS,
+            manifests::Manifest,
             stored::{KUBE_PROXY, KUBEADM, KUBELET, Source},
             workloads::DaemonSet,
         },
         target,
     },
     model::{
-        Object,
+        NodePatches, Object,
         Outlook::Permanent,
         SYSTEM, arguments,
         arguments::{APIS_FLAG, Argument, GATES_FLAG, PLUGIN_FLAGS},
@@ -32,6 +33,8 @@ use crate::{
     },
     text::excerpt,
 };
+
+pub const EMULATION: &str = "emulated-version";
 
 pub fn of_control_plane(release: &Release, cluster: &ClusterConfiguration) -> Outcome {
     let of_section = |(program, section): (&str, &str)| {
@@ -58,6 +61,36 @@ pub fn of_arguments(
     let mut judge = Judge::new(release, component, place);
     judge.arguments(arguments);
     judge.finish(|finding, change| finding.remedy(format!("{change}.")))
+}
+
+/// What a node's patches add to the refusals of the stored configuration.
+pub fn of_patches(
+    release: &Release,
+    cluster: &ClusterConfiguration,
+    node: &NodePatches,
+) -> Outcome {
+    let folder = node.folder.as_deref().unwrap_or_default();
+    let place = format!("a kubeadm patch in {folder}");
+    let of_section = |(program, section): (&str, &str)| {
+        let (patched, component) = (node.patched.get(program)?, program.parse().ok()?);
+        let mut arguments = cluster.extra_args(section);
+        let stored = of_arguments(release, component, &place, &arguments);
+        arguments.retain(|_| !patched.replaces_flags);
+        arguments.extend(patched.flags.keys().map(|it| Argument::new(it, "")));
+        let lists = patched.lists.iter();
+        arguments.extend(lists.map(|(flag, entries)| Argument::new(flag, &entries.join(","))));
+        let mut all = of_arguments(release, component, &place, &arguments);
+        let is_new = |it: &Finding| stored.findings.iter().all(|old| old.fault() != it.fault());
+        all.findings.retain(is_new);
+        Some(all)
+    };
+    let mut outcome: Outcome = SECTIONS.into_iter().filter_map(of_section).collect();
+    let reason = "kubeadm applies that patch only if it is given the folder";
+    outcome.demote(Doubtful, reason, |_| true);
+    outcome.map(|it| {
+        it.about(Object::global("File", folder))
+            .affecting([node.node.clone()])
+    })
 }
 
 pub fn of_kubelet(release: &Release, configuration: &Value) -> Outcome {
@@ -130,23 +163,31 @@ fn of_component(
     judge.stored_in(source)
 }
 
-/// The tables hold none of etcd's flags. These are the ones that its upgrade guides name.
+fn etcd_tag<'a>(release: &'a Release, cluster: &'a ClusterConfiguration) -> &'a str {
+    let stored = cluster.text("etcd.local.imageTag");
+    stored.unwrap_or(&release.kubeadm.images.etcd)
+}
+
+/// The minor that removed the flag, if this version lacks it. The tables hold none of etcd's flags:
+/// these are the ones that its upgrade guides name.
+fn etcd_removed(tag: &str, flag: &str) -> Option<u32> {
+    let since = match flag {
+        "enable-v2" | "experimental-enable-v2v3" => 6,
+        _ if flag.starts_with("experimental-") => 7,
+        _ => return None,
+    };
+    (tag.split('.').nth(1)?.parse::<u32>().ok()? >= since).then_some(since)
+}
+
 fn of_etcd(
     release: &Release,
     cluster: &ClusterConfiguration,
     arguments: &[Argument],
     place: &str,
 ) -> Outcome {
-    let tag = cluster
-        .text("etcd.local.imageTag")
-        .unwrap_or(&release.kubeadm.images.etcd);
-    let minor = tag.split('.').nth(1).and_then(|it| it.parse::<u32>().ok());
+    let tag = etcd_tag(release, cluster);
     let removed = |Argument { name, .. }: &Argument| {
-        let since = match name.as_str() {
-            "enable-v2" | "experimental-enable-v2v3" => 6,
-            _ if name.starts_with("experimental-") => 7,
-            _ => return None,
-        };
+        let since = etcd_removed(tag, name)?;
         let name = excerpt(name);
         let message = format!(
             "etcd {} will not start: --{name}, set in {place}, was removed in 3.{since}.",
@@ -158,19 +199,55 @@ fn of_etcd(
             .seen("So say etcd's upgrade guides.")
             .demoted(Doubtful, "kubeadm may be told to leave etcd alone");
         let change = format!("Remove --{name}, or replace it as that guide says");
-        (minor? >= since).then(|| KUBEADM.mended_by(finding, &change))
+        Some(KUBEADM.mended_by(finding, &change))
     };
     arguments.iter().filter_map(removed).collect()
 }
 
-/// Whether the release refuses `--name`, or that entry of its list.
-pub fn refuses(release: &Release, component: Component, name: &str, entry: Option<&str>) -> bool {
-    let mut judge = Judge::new(release, component, "");
-    match entry {
-        Some(entry) if name == GATES_FLAG => judge.gate_entry(entry),
-        _ => judge.argument(&Argument::new(name, entry.unwrap_or_default())),
+/// What the target would refuse of the arguments that a static Pod runs with now.
+pub struct Refused<'a> {
+    target: Option<&'a Release>,
+    manifest: &'a Manifest<'a>,
+    at_odds: Vec<String>,
+}
+
+impl<'a> Refused<'a> {
+    pub fn among(
+        arguments: &[Argument],
+        manifest: &'a Manifest,
+        target: Option<&'a Release>,
+    ) -> Self {
+        let judged = target.zip(manifest.program.parse().ok());
+        let at_odds = judged.map(|(release, component)| {
+            let mut judge = Judge::new(release, component, "");
+            judge.arguments(arguments);
+            judge.at_odds
+        });
+        Self {
+            target,
+            manifest,
+            at_odds: at_odds.unwrap_or_default(),
+        }
     }
-    !judge.refused.is_empty()
+
+    /// For `--flag`, or for that entry of its list.
+    pub fn has(&self, flag: &str, entry: Option<&str>) -> bool {
+        let Some(release) = self.target else {
+            return false;
+        };
+        let Ok(component) = self.manifest.program.parse() else {
+            return etcd_removed(etcd_tag(release, self.manifest.cluster), flag).is_some();
+        };
+        let mut judge = Judge::new(release, component, "");
+        match entry {
+            Some(entry) if flag == GATES_FLAG => judge.gate_entry(entry),
+            _ => judge.argument(&Argument::new(flag, entry.unwrap_or_default())),
+        }
+        let name = entry.unwrap_or(flag).split(['=', '/']).next();
+        let name = name.unwrap_or_default().trim_start_matches("kube:");
+        let is_at_odds = |it: &String| it.trim_start_matches("kube:") == name;
+        !judge.refused.is_empty() || self.at_odds.iter().any(is_at_odds)
+    }
 }
 
 /// Judges what one program is given in one place.
@@ -181,6 +258,8 @@ struct Judge<'a> {
     /// Each with the change that mends it.
     refused: Vec<(Finding, String)>,
     not_known: Vec<String>,
+    /// The flags, gates and APIs that are refused only beside others, and whose change mends that.
+    at_odds: Vec<String>,
 }
 
 impl<'a> Judge<'a> {
@@ -191,6 +270,7 @@ impl<'a> Judge<'a> {
             place,
             refused: vec![],
             not_known: vec![],
+            at_odds: vec![],
         }
     }
 
@@ -260,6 +340,8 @@ impl<'a> Judge<'a> {
             && let Some(api) = mutating_policies::missing_api(self.release, arguments)
         {
             let gate = mutating_policies::GATE;
+            self.at_odds
+                .extend([gate, mutating_policies::GROUP].map(String::from));
             let fault = format!("the gate {gate} ends up on, and the API {api} off");
             let change = format!(
                 "In {}, add {api}=true to --{APIS_FLAG}, or turn {gate} off",
@@ -295,18 +377,19 @@ impl<'a> Judge<'a> {
 
     /// The earlier minor that the program is to behave as, if any.
     fn emulated_minor(&mut self, arguments: &[Argument]) -> Option<u32> {
-        const FLAG: &str = "emulated-version";
-        let mut versions =
-            arguments::entries(arguments, FLAG).map(|it| it.trim().trim_start_matches("kube="));
+        let mut versions = arguments::entries(arguments, EMULATION)
+            .map(|it| it.trim().trim_start_matches("kube="));
         let emulated = versions.find_map(|it| it.parse::<Version>().ok())?.minor;
         let newest = self.release.minor;
         // Three minors back, and not before 1.31, which itself emulates 1.30.
         let oldest = (newest - 3).max(31).min(newest - 1);
         if !(oldest..=newest).contains(&emulated) {
-            let fault =
-                format!("--{FLAG} is 1.{emulated}, and it emulates only 1.{oldest} to 1.{newest}");
+            self.at_odds.push(EMULATION.into());
+            let fault = format!(
+                "--{EMULATION} is 1.{emulated}, and it emulates only 1.{oldest} to 1.{newest}"
+            );
             let change = format!(
-                "Remove --{FLAG} from {}, or set it to one of those",
+                "Remove --{EMULATION} from {}, or set it to one of those",
                 self.place
             );
             self.refused
@@ -333,6 +416,9 @@ impl<'a> Judge<'a> {
         let last = BTreeMap::from_iter(judged.map(|(it, verdict)| (it.0, (it.1, verdict))));
         for (name, &(on, verdict)) in &last {
             let setting = format!("the gate {name}={on}");
+            if let Verdict::Refused(Refusal::NewerThanEmulated { .. }) = verdict {
+                self.at_odds.extend([name, EMULATION].map(String::from));
+            }
             self.record(Code::FeatureGateRefused, &setting, verdict);
         }
         let prefixed = last.keys().filter(|name| name.starts_with("kube:")).count();
@@ -343,6 +429,7 @@ impl<'a> Judge<'a> {
             self.refused.push((finding, change));
         }
         for (gate, needed) in unmet {
+            self.at_odds.extend([gate, needed].map(String::from));
             let fault =
                 format!("the gate {gate} ends up on, and needs {needed}, which ends up off");
             let finding = self

@@ -72,10 +72,10 @@ pub fn ending(path: &Path, certificate: &Certificate, now: Timestamp) -> Option<
             Finding::blocker(Code::CertificateExpired, Permanent, message)
         }
         left if left < NOTICE => {
-            let left = span(left);
+            let (is_imminent, left) = (left <= Duration::from_hours(24), span(left));
             let message =
                 format!("{subject} expires in {left}, and the upgrade does not renew it.");
-            Finding::note(Code::CertificateExpiring, Permanent, message)
+            Finding::note(Code::CertificateExpiring, Permanent, message).risk_if(is_imminent)
         }
         _ => return None,
     };
@@ -140,6 +140,19 @@ impl Leaf {
 mod tests {
     use super::{Renewal::*, *};
     use crate::fixtures::{minutes_ago, now};
+
+    #[test]
+    fn only_an_end_within_a_day_is_a_risk() {
+        for (hours, is_risk) in [(23, true), (25, false)] {
+            let certificate = Certificate {
+                common_name: String::new(),
+                not_before: minutes_ago(500_000),
+                not_after: minutes_ago(-hours * 60),
+            };
+            let found = authority(Path::new("ca.crt"), &certificate, now());
+            assert_eq!(found.unwrap().risk, is_risk);
+        }
+    }
 
     #[test]
     fn the_verdict_follows_the_end_the_renewal_and_the_need() {

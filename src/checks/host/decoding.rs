@@ -85,7 +85,10 @@ fn align_with_go(value: &mut Value, key: &str) {
 /// Text if it is a quantity, and otherwise what the decoder will refuse.
 fn as_quantity(value: &Value) -> Value {
     match Amounts::deserialize(json!({"": value})) {
-        Ok(amounts) if !amounts.0.is_empty() => "0".into(),
+        Ok(amounts) if !amounts.0.is_empty() => match value {
+            Value::String(_) => value.clone(),
+            number => number.to_string().into(),
+        },
         _ => false.into(),
     }
 }

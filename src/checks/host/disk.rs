@@ -32,7 +32,8 @@ pub fn judge(room: &Room, etcd: Option<(&Path, u64)>) -> Option<Finding> {
     } else if room.for_all < needed.saturating_add(needed.max(LEAST_SPARE)) {
         let message = format!("kubeadm's backups will leave little room in {BACKUPS}.");
         (
-            Finding::risk(Code::DiskSpaceLow, Permanent, message),
+            Finding::note(Code::DiskSpaceLow, Permanent, message)
+                .risk_if(room.for_all < needed.saturating_add(LEAST_SPARE)),
             room.for_all,
         )
     } else {
@@ -60,13 +61,13 @@ mod tests {
 
     #[test]
     fn it_blocks_without_room_and_warns_without_a_margin() {
-        for (for_root, for_all, etcd, blocks) in [
-            (0, 0, None, Some(true)),
-            (50, 50, None, Some(false)),
+        for (for_root, for_all, etcd, label) in [
+            (0, 0, None, Some("blocker")),
+            (50, 50, None, Some("risk")),
             (200, 200, None, None),
-            (400, 400, Some(500), Some(true)),
-            (600, 0, Some(500), Some(false)),
-            (900, 900, Some(500), Some(false)),
+            (400, 400, Some(500), Some("blocker")),
+            (600, 0, Some(500), Some("risk")),
+            (900, 900, Some(500), Some("warning")),
             (1100, 1100, Some(500), None),
         ] {
             let room = Room {
@@ -74,7 +75,7 @@ mod tests {
                 for_all: for_all * MIB,
             };
             let found = judge(&room, etcd.map(|size| (Path::new("/e"), size * MIB)));
-            assert_eq!(found.map(|it| it.blocks()), blocks, "{for_root} {etcd:?}");
+            assert_eq!(found.map(|it| it.label()), label, "{for_root} {etcd:?}");
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     text::excerpt,
 };
 
-const NODE_PREFIX: &str = "system:node:";
+pub const NODE_PREFIX: &str = "system:node:";
 
 pub enum NodeName {
     Exactly(String),

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use k8s_openapi::api::core::v1::Node;
+
 use super::{
     file,
     kubelet::{self, KUBEADM_CONFIG, KUBEADM_FLAGS},
@@ -9,14 +11,17 @@ use super::{
 };
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
-    model::{Outlook::Permanent, arguments, version::Version},
-    text::excerpt,
+    model::{Object, Outlook::Permanent, arguments, version::Version},
+    text::{excerpt, quote},
 };
 
 /// kubeadm 1.34 and 1.35 make it from the flags, if it is not there.
 pub const INSTANCE_CONFIG: &str = "/var/lib/kubelet/instance-config.yaml";
 pub const PAUSE_FLAG: &str = "pod-infra-container-image";
 const ENDPOINT_FLAG: &str = "container-runtime-endpoint";
+/// What later ones do without one has not been tried.
+pub const LAST_TO_NEED_A_SOCKET: u32 = 34;
+const SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 const VARIABLE: &str = "KUBELET_KUBEADM_ARGS";
 
 pub struct FlagsFile {
@@ -116,6 +121,25 @@ pub fn missing_config() -> Finding {
     refused(KUBEADM_CONFIG, message)
         .seen("kubeadm backs the file up before it writes the new one.")
         .remedy("Restore the file. If the kubelet reads another, an empty one will do.")
+}
+
+/// For a node that has no [`INSTANCE_CONFIG`].
+pub fn missing_socket(node: &Node, kubeadm: Version) -> Option<Finding> {
+    let mut annotations = node.metadata.annotations.iter();
+    if annotations.any(|it| it.contains_key(SOCKET_ANNOTATION)) {
+        return None;
+    }
+    let name = node.metadata.name.as_deref()?;
+    let message = format!(
+        "kubeadm {kubeadm} will fail on {}: its Node lacks the annotation {SOCKET_ANNOTATION}.",
+        excerpt(name)
+    );
+    let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
+        .about(Object::global("Node", name))
+        .seen(format!("kubeadm takes the container runtime's socket from there, and the node has no {INSTANCE_CONFIG} either. A Node that was deleted and has registered again is like this."))
+        .remedy("Put the annotation back, with this node's socket if that is not containerd's.")
+        .command(format!("kubectl annotate node {} {SOCKET_ANNOTATION}=unix:///var/run/containerd/containerd.sock", quote(name)));
+    Some(finding)
 }
 
 fn refused(path: &str, message: String) -> Finding {

@@ -10,6 +10,7 @@ mod inventory;
 mod kubeadm_files;
 mod kubelet;
 mod named_files;
+mod patches;
 mod place;
 mod read;
 mod refusals;
@@ -19,12 +20,14 @@ mod systemd;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as core;
 
 use self::{
     certificates::{AUTHORITIES, ETCD_CA, LEAVES, Renewal},
-    identity::{Client, NodeName},
+    identity::{Client, NODE_PREFIX, NodeName},
     kubeadm_files::{FlagsFile, INSTANCE_CONFIG},
     kubelet::{KUBEADM_CONFIG, KUBEADM_FLAGS, Kubelet},
+    patches::Patches,
     read::{Root, pki, service, stored, units},
     static_pods::{KUBEADM_FOLDER, Manifest},
 };
@@ -34,12 +37,16 @@ use crate::{
     knowledge::{
         Local, Upgrade,
         kubeadm::{
-            ClusterConfiguration, patches,
+            self, ClusterConfiguration,
             stored::{KUBEADM, KUBELET},
+            workloads::PodSpec,
         },
         target,
     },
-    model::{Certificate, Distribution, Object, Outlook::Permanent, version::Version},
+    model::{
+        Certificate, Distribution, NodePatches, Object, Outlook::Permanent, Target,
+        version::Version,
+    },
     releases::Release,
     settings::{Inventory, Settings},
     text::excerpt,
@@ -59,6 +66,13 @@ pub async fn run(Local { settings, upgrade }: Local<'_>) -> Outcome {
     };
     outcome.gaps.extend(root.into_gaps());
     outcome
+}
+
+/// Of the host that this runs on, if it is a control-plane node. [`run`] says what cannot be read.
+pub fn patches(settings: &Settings, upgrade: &Upgrade) -> Option<NodePatches> {
+    let root = Root::open(&settings.host_root).ok()?;
+    let (node, _) = Node::read(&root, upgrade, None, &mut Outcome::default());
+    node.restored(&node.patches(settings))
 }
 
 fn file(path: &Path) -> Object {
@@ -106,19 +120,9 @@ fn without_files(reason: String, upgrade: &Upgrade) -> Outcome {
 async fn judge(root: &Root, settings: &Settings, upgrade: &Upgrade<'_>) -> Outcome {
     let mut outcome = Outcome::default();
     let release = target::release(upgrade, &mut outcome);
-    let inventory = upgrade.inventories().first();
-    let now = service::kubelet(root, &mut outcome);
-    let kubelet = match inventory {
-        Some(inventory) => inventory::kubelet(&now, inventory, release, &mut outcome),
-        None => now.clone(),
-    };
-    let mut node = Node {
-        root,
-        manifests: manifests(root, &kubelet, &mut outcome),
-        kubelet,
-        inventory,
-        now: Timestamp::now(),
-    };
+    let (mut node, now) = Node::read(root, upgrade, release, &mut outcome);
+    let (inventory, patches) = (node.inventory, node.patches(settings));
+    outcome.patches = node.restored(&patches).map(Box::new);
     let flags_file = upgrade.kubeadm_version.and_then(|it| node.flags_file(it));
     if let Some(release) = release {
         let cgroups = root.list(cgroups::FOLDER);
@@ -137,16 +141,17 @@ async fn judge(root: &Root, settings: &Settings, upgrade: &Upgrade<'_>) -> Outco
         outcome.absorb(refused);
         let is_verified = node.meets_kubeadm() && !settings.kubeadm_ignores("SystemVerification");
         outcome.absorb(cgroups::judge(&cgroups, kubelet, release, is_verified));
-        let refused = |manifest| static_pods::references(manifest, kubelet, release);
+        let refused = |manifest| static_pods::references(manifest, kubelet, release, &patches);
         outcome.extend(node.manifests.iter().filter_map(refused));
     }
     if node.runs("kube-apiserver") {
-        outcome.absorb(node.named_files(settings, upgrade).await);
+        outcome.absorb(node.named_files(settings, upgrade, &patches).await);
     }
     outcome.extend(flags_file.and_then(|it| it.judge()));
     if node.has_joined_by_kubeadm() && !root.has(KUBEADM_CONFIG) {
         outcome.absorb(kubeadm_files::missing_config());
     }
+    outcome.absorb(node.socket(settings, upgrade).await);
     outcome.extend(refusals::strays(&node.kubelet));
     outcome.extend(static_pods::duplicates(&node.manifests));
     outcome.extend(node.certificates());
@@ -183,7 +188,30 @@ struct Node<'a> {
     now: Timestamp,
 }
 
-impl Node<'_> {
+impl<'a> Node<'a> {
+    /// As the upgrade will leave it, and its kubelet as it is now.
+    fn read(
+        root: &'a Root,
+        upgrade: &Upgrade<'a>,
+        release: Option<&Release>,
+        outcome: &mut Outcome,
+    ) -> (Self, Kubelet) {
+        let inventory = upgrade.inventories().first();
+        let now = service::kubelet(root, outcome);
+        let kubelet = match inventory {
+            Some(inventory) => inventory::kubelet(&now, inventory, release, outcome),
+            None => now.clone(),
+        };
+        let node = Self {
+            root,
+            manifests: manifests(root, &kubelet, outcome),
+            kubelet,
+            inventory,
+            now: Timestamp::now(),
+        };
+        (node, now)
+    }
+
     /// By the file alone, as kubeadm tells.
     fn runs(&self, program: &str) -> bool {
         self.root.has(static_pods::kubeadms_path(program))
@@ -209,7 +237,12 @@ impl Node<'_> {
         }
     }
 
-    async fn named_files(&self, settings: &Settings, upgrade: &Upgrade<'_>) -> Outcome {
+    async fn named_files(
+        &self,
+        settings: &Settings,
+        upgrade: &Upgrade<'_>,
+        patches: &Patches,
+    ) -> Outcome {
         let mut outcome = Outcome::default();
         if let Some(stored) = stored::document(&KUBEADM, self.root, settings, &mut outcome).await {
             let mounts = |program: &str| {
@@ -218,14 +251,34 @@ impl Node<'_> {
                     .into_iter()
                     .flat_map(Manifest::mounts);
                 let inventory = self.inventory.into_iter();
-                let patched = inventory.flat_map(|it| patches::of(it, program).mounts);
-                present.chain(patched).collect()
+                let listed = inventory
+                    .flat_map(|it| kubeadm::patches::of(it, program, &PodSpec::default()).mounts);
+                let on_disk = patches.by_program.get(program).into_iter();
+                let on_disk = on_disk.flat_map(|it| it.mounts.clone());
+                present.chain(listed).chain(on_disk).collect()
             };
             let mut named = named_files::named(&ClusterConfiguration(stored), mounts);
             named.retain(|it| it.is_out_of_reach || !self.root.has(&it.path));
             let target = upgrade.to.map(|it| it.minor);
             let missing = named.iter().map(|it| it.missing(self.inventory, target));
             outcome.extend(missing);
+        }
+        outcome
+    }
+
+    /// Whether kubeadm will find this node's container runtime.
+    async fn socket(&self, settings: &Settings, upgrade: &Upgrade<'_>) -> Outcome {
+        let mut outcome = Outcome::default();
+        if let Some(kubeadm) = upgrade.kubeadm_version
+            && kubeadm.minor <= kubeadm_files::LAST_TO_NEED_A_SOCKET
+            && self.has_joined_by_kubeadm()
+            && !self.root.has(INSTANCE_CONFIG)
+            && let Some(name) = self.registered_name()
+        {
+            let target = Target::of::<core::Node>().named(&name);
+            let what = "whether this node's Node names its CRI socket";
+            let node = stored::object(&target, what, self.root, settings, &mut outcome).await;
+            outcome.extend(node.and_then(|it| kubeadm_files::missing_socket(&it, kubeadm)));
         }
         outcome
     }
@@ -340,6 +393,17 @@ impl Node<'_> {
             Some(name) => NodeName::Exactly(name),
             None => NodeName::Unknown,
         }
+    }
+
+    /// Its Node's name, which kubeadm takes from the kubelet's certificate.
+    fn registered_name(&self) -> Option<String> {
+        let read = || pki::client_certificate(self.root, Path::new(KUBELET_CONF));
+        let holder = self.root.without_gaps(read).map(|it| it.0.common_name);
+        let claimed = holder.and_then(|it| Some(it.strip_prefix(NODE_PREFIX)?.to_owned()));
+        claimed.or_else(|| match self.name() {
+            NodeName::Exactly(name) | NodeName::Roughly(name) => Some(name),
+            NodeName::Unknown => None,
+        })
     }
 
     fn kubelet_conf(&self) -> Outcome {

@@ -100,8 +100,8 @@ impl Named {
             );
             return Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
                 .about(file(&self.path))
-                .seen("It is in none of extraVolumes, kubeadm's own mounts and those of the present manifest.")
-                .remedy("Add its folder to extraVolumes in the ConfigMap kubeadm-config. If a patch that is not applied yet mounts it, waive this.");
+                .seen("It is in none of extraVolumes, kubeadm's own mounts, and those of the present manifest and the node's patches.")
+                .remedy("Add its folder to extraVolumes in the ConfigMap kubeadm-config. If a patch in an unusual folder mounts it, name that in kubeadm_patches_dir.");
         }
         let message = format!(
             "{reader} will fail on this node: it has no {path}, which {setting} of kubeadm-config names."
@@ -120,6 +120,9 @@ impl Named {
             it.switch(LINKS).unwrap_or(is_sure)
         };
         match inventory {
+            Some(_) if self.path.ends_with("kubescheduler-config.yaml") => {
+                finding.demote(Harmless, "kubespray always writes that file first");
+            }
             Some(_) if self.may_be_kubesprays => {
                 finding.demote(
                     Doubtful,

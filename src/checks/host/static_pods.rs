@@ -8,13 +8,13 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{decoding, file, kubelet::Kubelet, shown};
+use super::{decoding, file, kubelet::Kubelet, patches::Patches, shown};
 use crate::{
     findings::{
         Code, Finding,
         Grounds::{Doubtful, Harmless},
     },
-    knowledge::kubeadm::{API_SERVER, ETCD, SECTIONS},
+    knowledge::kubeadm::{API_SERVER, ETCD, SECTIONS, workloads::PodSpec},
     model::{
         Outlook::Permanent,
         SYSTEM, arguments,
@@ -118,62 +118,66 @@ impl Manifest {
         mounts.filter_map(paths).collect()
     }
 
-    /// The fields by which it refers to API objects.
-    fn references(&self) -> Vec<String> {
-        let spec = &self.pod["spec"];
-        let mut found = vec![];
-        let mut add = |field: &str, is_set: bool| found.extend(is_set.then(|| field.to_owned()));
-        for field in ["serviceAccountName", "serviceAccount"] {
-            add(field, is_named(&spec[field]));
-        }
-        for field in ["imagePullSecrets", "resourceClaims"] {
-            add(field, items(&spec[field]).any(|it| is_named(&it["name"])));
-        }
-        for container in items(&spec["containers"]).chain(items(&spec["initContainers"])) {
-            for (list, within, field) in [
-                ("env", "/valueFrom", "secretKeyRef"),
-                ("env", "/valueFrom", "configMapKeyRef"),
-                ("envFrom", "", "secretRef"),
-                ("envFrom", "", "configMapRef"),
-            ] {
-                let name = format!("{within}/{field}/name");
-                let mut names = items(&container[list]).filter_map(|it| it.pointer(&name));
-                add(&format!("{list}'s {field}"), names.any(is_named));
-            }
-        }
-        for volume in items(&spec["volumes"]) {
-            for kind in [
-                "secret",
-                "configMap",
-                "persistentVolumeClaim",
-                "ephemeral",
-                "csi",
-                "glusterfs",
-                "azureFile",
-            ] {
-                add(&format!("a volume's {kind}"), !volume[kind].is_null());
-            }
-            let sources = volume.as_object().into_iter().flat_map(|it| it.values());
-            let mut secrets = sources.map(|source| &source["secretRef"]["name"]);
-            add("a volume's secretRef", secrets.any(is_named));
-            for kind in [
-                "secret",
-                "configMap",
-                "serviceAccountToken",
-                "clusterTrustBundle",
-                "podCertificate",
-            ] {
-                let mut sources = items(&volume["projected"]["sources"]);
-                add(
-                    &format!("a projected {kind}"),
-                    sources.any(|it| !it[kind].is_null()),
-                );
-            }
-        }
-        found.sort();
-        found.dedup();
-        found
+    pub fn spec(&self) -> PodSpec {
+        PodSpec::deserialize(&self.pod["spec"]).unwrap_or_default()
     }
+}
+
+/// The fields by which a Pod refers to API objects.
+fn references_of(pod: &Value) -> Vec<String> {
+    let spec = &pod["spec"];
+    let mut found = vec![];
+    let mut add = |field: &str, is_set: bool| found.extend(is_set.then(|| field.to_owned()));
+    for field in ["serviceAccountName", "serviceAccount"] {
+        add(field, is_named(&spec[field]));
+    }
+    for field in ["imagePullSecrets", "resourceClaims"] {
+        add(field, items(&spec[field]).any(|it| is_named(&it["name"])));
+    }
+    for container in items(&spec["containers"]).chain(items(&spec["initContainers"])) {
+        for (list, within, field) in [
+            ("env", "/valueFrom", "secretKeyRef"),
+            ("env", "/valueFrom", "configMapKeyRef"),
+            ("envFrom", "", "secretRef"),
+            ("envFrom", "", "configMapRef"),
+        ] {
+            let name = format!("{within}/{field}/name");
+            let mut names = items(&container[list]).filter_map(|it| it.pointer(&name));
+            add(&format!("{list}'s {field}"), names.any(is_named));
+        }
+    }
+    for volume in items(&spec["volumes"]) {
+        for kind in [
+            "secret",
+            "configMap",
+            "persistentVolumeClaim",
+            "ephemeral",
+            "csi",
+            "glusterfs",
+            "azureFile",
+        ] {
+            add(&format!("a volume's {kind}"), !volume[kind].is_null());
+        }
+        let sources = volume.as_object().into_iter().flat_map(|it| it.values());
+        let mut secrets = sources.map(|source| &source["secretRef"]["name"]);
+        add("a volume's secretRef", secrets.any(is_named));
+        for kind in [
+            "secret",
+            "configMap",
+            "serviceAccountToken",
+            "clusterTrustBundle",
+            "podCertificate",
+        ] {
+            let mut sources = items(&volume["projected"]["sources"]);
+            add(
+                &format!("a projected {kind}"),
+                sources.any(|it| !it[kind].is_null()),
+            );
+        }
+    }
+    found.sort();
+    found.dedup();
+    found
 }
 
 pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
@@ -200,14 +204,23 @@ pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
                 .command(format!("mv -i {from} {to}"));
             let is_vital = namespace == SYSTEM && [API_SERVER, ETCD].contains(&name);
             let reason = "the upgrade may well finish, with the copy still running";
-            findings.push(finding.demoted_if(!is_vital, Doubtful, reason));
+            let mut finding = finding.demoted_if(!is_vital, Doubtful, reason);
+            if copy.pod == files[0].pod && SECTIONS.iter().all(|it| it.0 != name) {
+                finding.demote(Harmless, "the two are the same, and kubeadm writes neither");
+            }
+            findings.push(finding);
         }
     }
     findings
 }
 
-pub fn references(manifest: &Manifest, kubelet: &Kubelet, release: &Release) -> Option<Finding> {
-    let references = manifest.references();
+pub fn references(
+    manifest: &Manifest,
+    kubelet: &Kubelet,
+    release: &Release,
+    patches: &Patches,
+) -> Option<Finding> {
+    let references = references_of(&manifest.pod);
     let is_refused = || match release.facts.static_pod_api_references {
         ApiReferences::Allowed => false,
         ApiReferences::RefusedUnlessGateOff => {
@@ -233,8 +246,13 @@ pub fn references(manifest: &Manifest, kubelet: &Kubelet, release: &Release) -> 
         .remedy("Take the references out, and give the Pod what it needs in hostPath volumes.");
     // kubespray starts the new kubelet before kubeadm writes anything.
     let mut programs = release.kubeadm.static_pods.keys();
-    if !kubelet.is_kubesprays() && programs.any(|program| manifest.is_kubeadms(program)) {
-        finding.demote(Harmless, "kubeadm writes this file anew before the kubelet is upgraded, and only a patch would bring the references back");
+    let program = programs.find(|it| !kubelet.is_kubesprays() && manifest.is_kubeadms(it));
+    if let Some(program) = program {
+        let patched = patches.by_program.get(program.as_str());
+        match patched.is_some_and(|it| !references_of(&it.pod).is_empty()) {
+            true => finding.demote(Doubtful, "kubeadm writes this file anew, but a patch on this node brings the references back if the upgrade is given it"),
+            false => finding.demote(Harmless, "kubeadm writes this file anew before the kubelet is upgraded, and no patch on this node brings the references back"),
+        }
     }
     Some(finding)
 }
@@ -325,7 +343,12 @@ mod tests {
         ] {
             let manifest = manifest(file, "a", "serviceAccountName: a");
             let kubelet = Kubelet::of(settings.as_slice());
-            let found = references(&manifest, &kubelet, Release::of(minor).unwrap());
+            let found = references(
+                &manifest,
+                &kubelet,
+                Release::of(minor).unwrap(),
+                &Patches::default(),
+            );
             assert_eq!(found.map(|it| it.blocks()), blocks, "{file} {minor}");
         }
     }

@@ -1,11 +1,19 @@
-//! The flags and mounts that kubeadm writes into a static Pod for a ClusterConfiguration.
+//! The flags, mounts, resources and probes that kubeadm writes into a static Pod for a ClusterConfiguration.
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+use serde_json::{Value, json};
+
 use super::workloads::StaticPod;
 use crate::{
-    knowledge::kubeadm::configuration::{API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration},
-    model::{arguments, container::Mount},
+    knowledge::kubeadm::configuration::{
+        API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration, ETCD,
+    },
+    model::{
+        arguments,
+        container::{Container, Mount, Probe},
+    },
     releases::{Release, kubeadm},
 };
 
@@ -42,6 +50,9 @@ const EXTERNAL_ETCD_FILES: [(&str, &str); 3] = [
     ("etcd-keyfile", "etcd.external.keyFile"),
 ];
 
+/// The [`timing`] of the liveness probe.
+const LIVENESS: [u32; 4] = [10, 10, 15, 8];
+
 /// What a flag will be.
 pub enum Written {
     Not,
@@ -50,6 +61,7 @@ pub enum Written {
     Somehow,
 }
 
+#[derive(Clone, Copy)]
 pub struct Manifest<'a> {
     pub program: &'a str,
     pub section: &'a str,
@@ -164,6 +176,53 @@ pub fn mounts(program: &str, section: &str, cluster: &ClusterConfiguration) -> V
         .collect();
     mounts.extend(extra.into_iter().map(|(_, mount)| mount));
     mounts
+}
+
+/// The parts of a program's container that no configuration changes.
+pub fn container(program: &str) -> Value {
+    let requests = match program {
+        API_SERVER => json!({"cpu": "250m"}),
+        CONTROLLER_MANAGER => json!({"cpu": "200m"}),
+        ETCD => json!({"cpu": "100m", "memory": "100Mi"}),
+        _ => json!({"cpu": "100m"}),
+    };
+    let [delay, period, timeout, failures] = LIVENESS;
+    let liveness = json!({
+        "httpGet": {}, "initialDelaySeconds": delay, "periodSeconds": period,
+        "timeoutSeconds": timeout, "failureThreshold": failures,
+    });
+    json!({
+        "name": program, "resources": {"requests": requests},
+        "livenessProbe": liveness, "readinessProbe": {"httpGet": {}}, "startupProbe": {"httpGet": {}},
+    })
+}
+
+/// Whether they are kubeadm's own.
+pub fn has_own_resources(program: &str, present: &Container) -> bool {
+    let own = Container::deserialize(container(program)).unwrap_or_default();
+    let mut requests = present.resources.requests.0.iter();
+    present.resources.limits.0.is_empty()
+        && requests.all(|(name, amount)| own.resources.requests.0.get(name) == Some(amount))
+}
+
+/// The same. The timing of the other two probes differs between releases and configurations.
+pub fn has_own_probes(present: &Container) -> bool {
+    let mut all = probes(present).into_iter().flatten();
+    all.all(|it| it.http_get.is_some())
+        && (present.liveness_probe.iter()).all(|it| timing(it) == LIVENESS)
+}
+
+pub fn probes(of: &Container) -> [&Option<Probe>; 3] {
+    [&of.liveness_probe, &of.readiness_probe, &of.startup_probe]
+}
+
+pub fn timing(probe: &Probe) -> [u32; 4] {
+    [
+        probe.initial_delay_seconds,
+        probe.period_seconds,
+        probe.timeout_seconds,
+        probe.failure_threshold,
+    ]
 }
 
 /// kubeadm's URLs follow the family of the node's address.

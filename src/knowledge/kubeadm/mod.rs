@@ -4,6 +4,7 @@ mod configuration;
 pub mod job;
 pub mod manifests;
 pub mod patches;
+mod patching;
 pub mod stored;
 pub mod workloads;
 

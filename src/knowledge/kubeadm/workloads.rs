@@ -86,11 +86,15 @@ impl PodSpec {
         all.filter(move |it| !ptr::eq(*it, main))
     }
 
+    pub fn volume_names(&self) -> impl Iterator<Item = &str> {
+        self.volumes.iter().map(|it| it.name.as_str())
+    }
+
     pub fn mounts(&self, container: &Container) -> Vec<Mount> {
         let of_host = |mount: &VolumeMount| {
-            let volume = self.volumes.iter().find(|it| it.name == mount.name)?;
+            let mut named = self.volumes.iter().filter(|it| it.name == mount.name);
             Some(Mount {
-                host: (&volume.host_path.as_ref()?.path).into(),
+                host: (&named.find_map(|it| it.host_path.as_ref())?.path).into(),
                 at: (&mount.mount_path).into(),
             })
         };

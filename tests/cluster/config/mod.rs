@@ -1,5 +1,6 @@
 //! The `config` check beside real kubeadm and the real programs of the cluster's version.
 
+mod patches;
 mod programs;
 mod static_pods;
 mod stored;
@@ -26,7 +27,10 @@ fn it_agrees_with_the_programs() {
 #[test]
 fn it_agrees_with_kubeadm() {
     Stage::run(&[], |stage| {
+        patches::are_told_from_edits(stage);
+        static_pods::find_no_risk_in_what_kubespray_writes(stage);
         static_pods::find_nothing_in_what_kubeadm_writes(stage);
+        programs::agree_on_the_defaults(stage);
         stored::agree_on_what_can_be_read(stage);
         static_pods::find_edits_until_they_are_stored(stage);
         apply_only_to_kubeadm(&stage.cluster);

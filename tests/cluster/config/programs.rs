@@ -253,3 +253,44 @@ fn the_api_server_dies_of_mutating_policies_without_their_api() {
         );
     });
 }
+
+/// An edit is a note if it says what this table does.
+pub fn agree_on_the_defaults(stage: &Stage) {
+    let table = include_str!("../../../src/checks/config/defaults.yaml").into_value();
+    for name in [
+        "kube-apiserver",
+        "kube-controller-manager",
+        "kube-scheduler",
+    ] {
+        let said = Program::of(stage, name).says(&[]);
+        let lines = said.lines().filter_map(|it| it.split_once("FLAG: --"));
+        let real = Vec::from_iter(lines.map(|it| it.1.replace(['"', '[', ']'], "")));
+        for flag in text(&table["flags"][name]).split(' ') {
+            let start = &flag[..=flag.find('=').unwrap()];
+            let real = real.iter().find(|it| it.starts_with(start));
+            assert!(real.is_none_or(|it| it == flag), "{name} {flag}: {real:?}");
+        }
+        assert!(real.iter().any(|it| it == "profiling=true"), "{said}");
+    }
+    let help = Program::of(stage, "kube-apiserver").says(&["--help".into()]);
+    for (since, gates) in table["gates"].as_object().unwrap() {
+        for gate in text(gates).split(' ') {
+            let line = help.lines().find(|it| {
+                let name = it.trim().trim_start_matches("kube:").split('=').next();
+                name == Some(gate)
+            });
+            let is_on = since.parse::<u32>().unwrap() <= stage.cluster.minor();
+            assert!(
+                !is_on || line.is_none_or(|it| it.contains("default=true")),
+                "{line:?}"
+            );
+        }
+    }
+    let (_, plugins) = help.split_once("default enabled ones (").unwrap();
+    let plugins = Vec::from_iter(plugins.split(')').next().unwrap().split(", "));
+    assert!(
+        text(&table["plugins"])
+            .split(' ')
+            .all(|it| plugins.contains(&it))
+    );
+}

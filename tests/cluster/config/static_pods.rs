@@ -8,13 +8,19 @@ const MANIFESTS: &str = "etc/kubernetes/manifests";
 
 /// Has kubeadm write its manifests for `changes` to a plain configuration, and run the `phases`.
 fn init(stage: &Stage, changes: Value, phases: &[&str]) -> Vec<Value> {
+    init_node(stage, json!({}), changes, phases)
+}
+
+/// The same, with changes of its `own` to the InitConfiguration.
+pub fn init_node(stage: &Stage, own: Value, changes: Value, phases: &[&str]) -> Vec<Value> {
     let cluster = &stage.cluster;
     let node = json!({
         "apiVersion": Stage::config_api(cluster),
         "kind": "InitConfiguration",
         "localAPIEndpoint": {"advertiseAddress": Stage::ADDRESS},
         "nodeRegistration": {"name": Stage::NODE, "criSocket": "unix:///none"},
-    });
+    })
+    .with(own);
     let endpoint = json!({"controlPlaneEndpoint": cluster.url().strip_prefix("https://")});
     let configuration = plain(cluster, KUBEADM).with(endpoint).with(changes);
     stage.write("init.yaml", format!("{node}\n---\n{configuration}"));
@@ -35,7 +41,7 @@ fn init(stage: &Stage, changes: Value, phases: &[&str]) -> Vec<Value> {
 }
 
 /// Does as the kubelet of `node` would.
-fn mirror(cluster: &Cluster, node: &str, manifests: &[Value]) {
+pub fn mirror(cluster: &Cluster, node: &str, manifests: &[Value]) {
     let pods = "/api/v1/namespaces/kube-system/pods";
     let at_once = json!({"gracePeriodSeconds": 0});
     let on_node = format!("{pods}?fieldSelector=spec.nodeName={node}");
@@ -129,11 +135,89 @@ pub fn find_nothing_in_what_kubeadm_writes(stage: &Stage) {
         mirror(cluster, Stage::NODE, &manifests);
         check(cluster).clean();
     }
+    let elsewhere = json!({
+        "localAPIEndpoint": {"advertiseAddress": "fd00::2", "bindPort": 8443},
+        "nodeRegistration": {"name": "other"},
+    });
+    mirror(
+        cluster,
+        "other",
+        &init_node(stage, elsewhere, json!({}), &[]),
+    );
     let next = format!("1.{}", cluster.minor() + 1);
     cluster
         .check(json!({"checks": "config", "target_version": next}))
         .clean();
     cluster.check(json!({"checks": "config"})).clean();
+    mirror(cluster, "other", &[]);
+}
+
+/// In the shape that the sample inventory gives it, on the host `name`.
+fn kubesprays(cluster: &Cluster, name: &str) -> Value {
+    let flags = |line: &str| extra_args(cluster, line.split_whitespace());
+    let scheduler = "/etc/kubernetes/kubescheduler-config.yaml";
+    let stores = "/usr/share/ca-certificates";
+    customised(cluster, json!({"external": {
+        "endpoints": ["https://10.99.0.1:2379", "https://10.99.0.2:2379"],
+        "caFile": "/etc/ssl/etcd/ssl/ca.pem",
+        "certFile": format!("/etc/ssl/etcd/ssl/node-{name}.pem"),
+        "keyFile": format!("/etc/ssl/etcd/ssl/node-{name}-key.pem"),
+    }}))
+    .with(json!({"apiServer": null, "controllerManager": null, "scheduler": null}))
+    .with(json!({
+        "apiServer": {
+            "extraArgs": flags(
+                "etcd-compaction-interval=5m0s default-not-ready-toleration-seconds=300 anonymous-auth=True
+                 default-unreachable-toleration-seconds=300 authorization-mode=Node,RBAC bind-address=::
+                 endpoint-reconciler-type=lease service-node-port-range=30000-32767 profiling=False
+                 service-cluster-ip-range=10.233.0.0/18 request-timeout=1m0s enable-aggregator-routing=False
+                 kubelet-preferred-address-types=InternalDNS,InternalIP,Hostname,ExternalDNS,ExternalIP
+                 service-account-lookup=True storage-backend=etcd3 allow-privileged=true event-ttl=1h0m0s"
+            ),
+            "extraVolumes": [volume("usr-share-ca-certificates", stores, stores)],
+        },
+        "controllerManager": {"extraArgs": flags(
+            "node-monitor-grace-period=40s node-monitor-period=5s cluster-cidr=10.233.64.0/18 profiling=False
+             service-cluster-ip-range=10.233.0.0/18 allocate-node-cidrs=false terminated-pod-gc-threshold=12500
+             bind-address=:: leader-elect-lease-duration=15s leader-elect-renew-deadline=10s
+             configure-cloud-routes=false flex-volume-plugin-dir=/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
+        )},
+        "scheduler": {
+            "extraArgs": flags(&format!("bind-address=:: config={scheduler} profiling=False")),
+            "extraVolumes": [volume("kubescheduler-config", scheduler, scheduler)],
+        },
+    }))
+}
+
+/// After its first upgrade, each node runs what its own configuration says, and the first's is stored.
+pub fn find_no_risk_in_what_kubespray_writes(stage: &Stage) {
+    let cluster = &stage.cluster;
+    mirror(
+        cluster,
+        "other",
+        &init(stage, kubesprays(cluster, "other"), &[]),
+    );
+    let first = init(
+        stage,
+        kubesprays(cluster, Stage::NODE),
+        &["upload-config kubeadm"],
+    );
+    mirror(cluster, Stage::NODE, &first);
+    let host = |name| {
+        let variables = json!({"admission_ready_kubespray": true, "kubeadm_patches": []});
+        json!({"name": name, "is_control_plane": true, "variables": variables})
+    };
+    let nodes = [Stage::NODE, "other"].map(|name| json!({"host": host(name)}));
+    let role = json!({"_role": {"stage": "cluster", "host": host(Stage::NODE), "nodes": nodes}});
+    for target in [
+        cluster.version.clone(),
+        format!("1.{}", cluster.minor() + 1),
+    ] {
+        let options = json!({"checks": "config", "target_version": target});
+        cluster.check(options.clone()).clean();
+        cluster.check(options.with(&role)).clean();
+    }
+    mirror(cluster, "other", &[]);
 }
 
 /// The second node runs what kubeadm wrote for a configuration that is not the stored one.
@@ -167,9 +251,7 @@ pub fn find_edits_until_they_are_stored(stage: &Stage) {
         .culprit("etcd-second")
         .mentions("/var/lib/restored")
         .mentions(Stage::REGISTRY);
-    findings[2]
-        .has("severity", "warning")
-        .mentions("--oidc-client-id");
+    findings[2].has("risk", true).mentions("--oidc-client-id");
     assert!(!outcome.stdout.contains("hunter2"), "{outcome}");
 
     store(cluster, KUBEADM, plain(cluster, KUBEADM).with(edits));
@@ -198,7 +280,7 @@ pub fn find_edits_until_they_are_stored(stage: &Stage) {
     let dropped = "lacks: the container sidecar, the command that starts it.";
     let outcome = check(cluster);
     assert!(
-        outcome.ready().is_complete() && outcome.stdout.contains(dropped),
+        outcome.unsure().is_complete() && outcome.stdout.contains(dropped),
         "{outcome}"
     );
     store(cluster, KUBEADM, plain(cluster, KUBEADM));

@@ -21,7 +21,11 @@ fn kubeadm_agrees_on_identity_and_on_what_it_rewrites_and_renews() {
         let node = Node::at(&stage.root).control_plane(PKI, 300);
         identity(stage, &node);
         rewriting(stage, &node);
-        stored::cgroup_setting(stage, &node);
+        // kubeadm 1.30 does not know the field.
+        if stage.cluster.minor() > 30 {
+            stored::cgroup_setting(stage, &node);
+        }
+        socket(stage, &node);
         kubelets_files(stage, &node);
         let node = node.control_plane(PKI, 10);
         renewal(stage, &node);
@@ -74,6 +78,49 @@ fn rewriting(stage: &Stage, node: &Node) {
     assert_eq!(blamed, kept);
 }
 
+/// Registers the Node anew.
+fn annotate(stage: &Stage, has_socket: bool) {
+    let annotations =
+        has_socket.then(|| json!({"kubeadm.alpha.kubernetes.io/cri-socket": "unix:///a"}));
+    let own = crate::support::node(Stage::NODE).with(control_plane());
+    let path = format!("/api/v1/nodes/{}", Stage::NODE);
+    stage.cluster.request("DELETE", &path, None).ok();
+    stage
+        .cluster
+        .apply(own.with(json!({"metadata": {"annotations": annotations}})));
+}
+
+/// On a control-plane node, and on a worker.
+fn socket(stage: &Stage, node: &Node) {
+    let server = node.path(&format!("{MANIFESTS}/kube-apiserver.yaml"));
+    for away in [server.clone(), node.path("/away")] {
+        fs::rename(&server, &away).unwrap();
+        for (is_annotated, has_file) in [(false, false), (false, true), (true, false)] {
+            if has_file && stage.cluster.minor() < 34 {
+                // These write the file only under a gate of their own.
+                continue;
+            }
+            annotate(stage, is_annotated);
+            node.write(FLAGS, "KUBELET_KUBEADM_ARGS=\"--max-pods=9\"\n")
+                .vacate(INSTANCE);
+            if has_file {
+                node.write(INSTANCE, "containerRuntimeEndpoint: unix:///a\n");
+            }
+            let outcome = stored::check(stage, json!({"target_version": stage.cluster.version}));
+            let real = phase(stage, "kubelet-config").output().unwrap();
+            let said = String::from_utf8_lossy(&real.stderr);
+            assert_ne!(
+                real.status.success(),
+                said.contains("cri-socket annotation"),
+                "{said}"
+            );
+            let is_ready = outcome.findings("kubeadm_config_refused").is_empty();
+            assert_eq!(is_ready, real.status.success(), "{away:?} {said} {outcome}");
+        }
+        fs::rename(&away, &server).unwrap();
+    }
+}
+
 /// It blocks where kubeadm fails or garbles a value, and warns where kubeadm drops a flag.
 fn kubelets_files(stage: &Stage, node: &Node) {
     let minor = stage.cluster.minor();
@@ -86,13 +133,7 @@ fn kubelets_files(stage: &Stage, node: &Node) {
     let sound = with("--max-pods=9");
     let judge = |case: &str| {
         // kubeadm takes it off the Node each time that it succeeds.
-        let socket = json!({"kubeadm.alpha.kubernetes.io/cri-socket": "unix:///a"});
-        let annotated = json!({"metadata": {"annotations": socket}});
-        stage.cluster.apply(
-            crate::support::node(Stage::NODE)
-                .with(control_plane())
-                .with(annotated),
-        );
+        annotate(stage, true);
         let (outcome, before) = (node.check(minor), fs::read_to_string(node.path(FLAGS)));
         let real = phase(stage, "kubelet-config").output().unwrap();
         let after = fs::read_to_string(node.path(FLAGS)).unwrap_or_default();

@@ -3,7 +3,7 @@
 mod files;
 mod kubeadm;
 mod kubelet;
-mod node;
+pub mod node;
 mod runtime;
 mod stored;
 mod units;

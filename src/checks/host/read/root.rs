@@ -48,6 +48,14 @@ impl Root {
         self.gaps.borrow_mut().insert(Gap::new(what, why));
     }
 
+    /// For a search among files that need not be there, or be ours.
+    pub fn without_gaps<T>(&self, read: impl FnOnce() -> T) -> T {
+        let earlier = self.gaps.take();
+        let found = read();
+        self.gaps.replace(earlier);
+        found
+    }
+
     pub fn into_gaps(self) -> BTreeSet<Gap> {
         self.gaps.into_inner()
     }

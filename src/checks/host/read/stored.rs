@@ -1,7 +1,8 @@
-//! The ConfigMaps from which kubeadm will write this node's files.
+//! What kubeadm will read from the cluster when it upgrades this node.
 
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -14,20 +15,32 @@ use crate::{
     },
     findings::Outcome,
     knowledge::kubeadm::stored,
-    model::Fact,
+    model::{Fact, Target},
     settings::Settings,
 };
 
 const LONGEST_READ: Duration = Duration::from_secs(10);
 
-/// With the run's kubeconfig if it has one, and otherwise as `kubeadm upgrade node` does, with the
-/// kubelet's. What is wrong with the ConfigMap itself is for `config` to say.
+/// What is wrong with the ConfigMap itself is for `config` to say.
 pub async fn document(
     source: &stored::Source,
     root: &Root,
     settings: &Settings,
     outcome: &mut Outcome,
 ) -> Option<Value> {
+    let what = format!("what the ConfigMap {} asks of this node", source.name);
+    source.document(&object(&source.target(), &what, root, settings, outcome).await?)
+}
+
+/// With the run's kubeconfig if it has one, and otherwise as `kubeadm upgrade node` does, with the
+/// kubelet's.
+pub async fn object<T: DeserializeOwned>(
+    target: &Target,
+    what: &str,
+    root: &Root,
+    settings: &Settings,
+    outcome: &mut Outcome,
+) -> Option<T> {
     let deadline = Instant::now() + LONGEST_READ.min(settings.schedule.timeout / 4);
     let is_given = settings.kubeconfig != Source::Default || settings.checks.len() > 1;
     let access = if is_given {
@@ -41,14 +54,13 @@ pub async fn document(
     } else {
         None
     };
-    let what = format!("what the ConfigMap {} asks of this node", source.name);
     let Some(access) = access else {
         let note = format!("{what}: there is no kubeconfig to read it with");
         outcome.note(note);
         return None;
     };
-    match Server::get_once(access, &source.target(), deadline).await {
-        Fact::Found(map) => source.document(&map),
+    match Server::get_once(access, target, deadline).await {
+        Fact::Found(object) => Some(object),
         Fact::Absent => None,
         Fact::Unreadable(failure) => {
             outcome.gap(format!("{what} was not judged"), failure);
