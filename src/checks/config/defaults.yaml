@@ -21,18 +21,18 @@ flags:
     coordinated-leadership-retry-period=2s default-not-ready-toleration-seconds=300
     default-unreachable-toleration-seconds=300 delete-collection-workers=1 disable-http2-serving=false
     emulation-forward-compatible=false enable-aggregator-routing=false enable-garbage-collector=true
-    enable-logs-handler=false enable-priority-and-fairness=true encryption-provider-config-automatic-reload=false
-    endpoint-reconciler-type=lease etcd-compaction-interval=5m0s etcd-count-metric-poll-period=1m0s
-    etcd-db-metric-poll-interval=30s etcd-healthcheck-timeout=2s etcd-prefix=/registry etcd-readycheck-timeout=2s
-    event-ttl=1h0m0s goaway-chance=0 http2-max-streams-per-connection=0 kubelet-timeout=5s
-    kubernetes-service-node-port=0 lease-reuse-duration-seconds=60 livez-grace-period=0s log-json-split-stream=false
-    log-text-split-stream=false logging-format=text max-connection-bytes-per-sec=0 max-mutating-requests-inflight=200
-    max-requests-inflight=400 min-request-timeout=1800 oidc-signing-algs=RS256 oidc-username-claim=sub
-    permit-address-sharing=false permit-port-sharing=false profiling=true request-timeout=1m0s
-    runtime-config-emulation-forward-compatible=false service-account-extend-token-expiration=true
-    service-account-lookup=true service-account-max-token-expiration=0s service-node-port-range=30000-32767
-    shutdown-delay-duration=0s shutdown-send-retry-after=false shutdown-watch-termination-grace-period=0s
-    storage-initialization-timeout=1m0s storage-media-type=application/vnd.kubernetes.protobuf watch-cache=true
+    enable-priority-and-fairness=true encryption-provider-config-automatic-reload=false endpoint-reconciler-type=lease
+    etcd-compaction-interval=5m0s etcd-count-metric-poll-period=1m0s etcd-db-metric-poll-interval=30s
+    etcd-healthcheck-timeout=2s etcd-prefix=/registry etcd-readycheck-timeout=2s event-ttl=1h0m0s goaway-chance=0
+    http2-max-streams-per-connection=0 kubelet-timeout=5s kubernetes-service-node-port=0 lease-reuse-duration-seconds=60
+    livez-grace-period=0s log-json-split-stream=false log-text-split-stream=false logging-format=text
+    max-connection-bytes-per-sec=0 max-mutating-requests-inflight=200 max-requests-inflight=400 min-request-timeout=1800
+    oidc-signing-algs=RS256 oidc-username-claim=sub permit-address-sharing=false permit-port-sharing=false
+    profiling=true request-timeout=1m0s runtime-config-emulation-forward-compatible=false
+    service-account-extend-token-expiration=true service-account-lookup=true service-account-max-token-expiration=0s
+    service-node-port-range=30000-32767 shutdown-delay-duration=0s shutdown-send-retry-after=false
+    shutdown-watch-termination-grace-period=0s storage-initialization-timeout=1m0s
+    storage-media-type=application/vnd.kubernetes.protobuf watch-cache=true
   kube-controller-manager: >-
     attach-detach-reconcile-sync-period=1m0s authentication-skip-lookup=false authentication-token-webhook-cache-ttl=10s
     authentication-tolerate-lookup-failure=false authorization-always-allow-paths=/healthz,/readyz,/livez

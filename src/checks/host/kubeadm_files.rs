@@ -19,8 +19,6 @@ use crate::{
 pub const INSTANCE_CONFIG: &str = "/var/lib/kubelet/instance-config.yaml";
 pub const PAUSE_FLAG: &str = "pod-infra-container-image";
 const ENDPOINT_FLAG: &str = "container-runtime-endpoint";
-/// What later ones do without one has not been tried.
-pub const LAST_TO_NEED_A_SOCKET: u32 = 34;
 const SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 const VARIABLE: &str = "KUBELET_KUBEADM_ARGS";
 
@@ -121,6 +119,11 @@ pub fn missing_config() -> Finding {
     refused(KUBEADM_CONFIG, message)
         .seen("kubeadm backs the file up before it writes the new one.")
         .remedy("Restore the file. If the kubelet reads another, an empty one will do.")
+}
+
+/// Earlier ones do not look a worker's Node up. What later ones do has not been tried.
+pub fn needs_a_socket(kubeadm: Version, is_control_plane: bool) -> bool {
+    kubeadm.minor == 34 || (kubeadm.minor < 34 && is_control_plane)
 }
 
 /// For a node that has no [`INSTANCE_CONFIG`].

@@ -270,7 +270,7 @@ impl<'a> Node<'a> {
     async fn socket(&self, settings: &Settings, upgrade: &Upgrade<'_>) -> Outcome {
         let mut outcome = Outcome::default();
         if let Some(kubeadm) = upgrade.kubeadm_version
-            && kubeadm.minor <= kubeadm_files::LAST_TO_NEED_A_SOCKET
+            && kubeadm_files::needs_a_socket(kubeadm, self.runs("kube-apiserver"))
             && self.has_joined_by_kubeadm()
             && !self.root.has(INSTANCE_CONFIG)
             && let Some(name) = self.registered_name()
