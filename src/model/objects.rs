@@ -33,6 +33,7 @@ pub struct Meta {
     pub annotations: Annotations,
     pub owner_references: Vec<Owner>,
     pub finalizers: Vec<String>,
+    pub creation_timestamp: Option<Timestamp>,
     /// When the grace period ends.
     pub deletion_timestamp: Option<Timestamp>,
     pub generation: i64,

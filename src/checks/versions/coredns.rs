@@ -70,6 +70,7 @@ impl Preflight<'_> {
             [deployment] => {
                 let tag = first_tag(deployment).unwrap_or_default();
                 match self.release.coredns_tag(tag) {
+                    _ if self.has_moved_to(tag) => {}
                     Verdict::Accepted => findings
                         .extend(corefile.iter().flat_map(|it| self.unknown_entries(tag, it))),
                     verdict => {
@@ -113,6 +114,11 @@ impl Preflight<'_> {
             }
         }
         finding
+    }
+
+    /// 1.30.5 took a CoreDNS that is later than its table's. From its own, kubeadm migrates nothing.
+    fn has_moved_to(&self, tag: &str) -> bool {
+        (self.kubeadm.minor, tag) == (30, "v1.11.3") && self.kubeadm.patch.is_none_or(|it| it >= 5)
     }
 
     /// Patches of kubeadm have moved CoreDNS within its minor.
@@ -238,8 +244,9 @@ mod tests {
             ("1.33", "v1.13.1", "", BOTH[1], "blocker"),
             ("1.33", "v1.13.1", "", &both, "warning"),
             ("1.30.3", "v1.11.3", "", "", "blocker"),
-            ("1.30.14", "v1.11.3", "", "", "warning"),
-            ("1.30", "v1.11.3", "", "", "warning"),
+            ("1.30.14", "v1.11.3", "", "", ""),
+            ("1.30", "v1.11.3", "", "", ""),
+            ("1.30.14", "v1.11.4", "", "", "warning"),
             ("1.30", "v1.11.3-eksbuild.1", "", "", "blocker"),
             ("1.37", "v1.14.5", "", "", "warning"),
             ("1.37", "latest", "", "", "blocker"),
@@ -271,6 +278,17 @@ mod tests {
                 expected,
                 "{kubeadm} {tag} {plugins} {ignored}"
             );
+        }
+    }
+
+    #[test]
+    fn each_kubeadm_takes_its_own_coredns_and_that_of_the_minor_before() {
+        for minor in Release::OLDEST..=Release::NEWEST {
+            for from in [minor - 1, minor].into_iter().filter_map(Release::of) {
+                let tag = format!("v{}", from.kubeadm.images.coredns);
+                let found = judge(&format!("1.{minor}"), &tag, KUBESPRAY, "");
+                assert_eq!(gist(found), "", "{tag} for 1.{minor}");
+            }
         }
     }
 

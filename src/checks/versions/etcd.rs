@@ -1,10 +1,19 @@
 //! The step that kubeadm makes etcd take. kubeadm itself checks nothing about it.
 
+use std::{rc::Rc, time::Duration};
+
+use jiff::Timestamp;
+
 use crate::{
-    findings::{Code, Finding, Grounds::Doubtful, Outcome},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     knowledge::kubeadm::{ClusterConfiguration, stored::KUBEADM},
     model::{
-        Object, Outlook::Permanent, Partial, SYSTEM, container::WithContainers, version::numbers,
+        Node, Object, Outlook::Permanent, Partial, SYSTEM, age, container::WithContainers,
+        version::numbers,
     },
     releases::Release,
     text::excerpt,
@@ -12,17 +21,39 @@ use crate::{
 
 const MAY_BE_LEFT: &str = "kubeadm leaves etcd alone under --etcd-upgrade=false";
 
+/// From here on a learner's promotion is stored where 3.6 looks for it.
+const KEEPS_PROMOTIONS: [u32; 3] = [3, 5, 20];
+/// From here on etcd repairs the list of members that 3.6 goes by.
+const REPAIRS_MEMBERS: [u32; 3] = [3, 5, 26];
+/// A node that joined later than this may have taken another's place.
+const FOUNDING: Duration = Duration::from_hours(24);
+
 pub type Pod = WithContainers<Partial>;
 
+/// Whether the control plane's nodes are those that it began with, when kubeadm's configuration
+/// was first `stored`.
+pub fn is_as_founded(stored: Option<Timestamp>, nodes: &[Rc<Node>]) -> bool {
+    let control_plane = nodes.iter().filter(|node| node.is_control_plane());
+    let joined = control_plane.filter_map(|node| node.metadata.creation_timestamp);
+    let first = stored.and_then(|stored| joined.clone().chain([stored]).min());
+    (first.zip(joined.max())).is_some_and(|(first, last)| age(last, first) <= FOUNDING)
+}
+
 /// `pods` are etcd's.
-pub fn judge(release: &Release, configuration: &ClusterConfiguration, pods: &[Pod]) -> Outcome {
+pub fn judge(
+    release: &Release,
+    configuration: &ClusterConfiguration,
+    pods: &[Pod],
+    is_as_founded: bool,
+) -> Outcome {
     if pods.is_empty() || configuration.has_external_etcd() {
         return Outcome::noting("etcd's version: kubeadm runs no etcd here");
     }
     let pinned = configuration.text("etcd.local.imageTag");
     let next = pinned.unwrap_or(&release.kubeadm.images.etcd);
     let members = pods.iter().map(|pod| {
-        let mut outcome = member(release, pod, next);
+        let danger = |from| danger(release, pod, from, pods.len() > 1, is_as_founded);
+        let mut outcome = member(release, pod, next, danger);
         outcome.extend(misread(pod, next));
         outcome
     });
@@ -51,9 +82,13 @@ fn too_old(release: &Release, pinned: &str) -> Option<Finding> {
 /// kubeadm takes the tag of the first container for etcd's version.
 fn misread(pod: &Pod, next: &str) -> Option<Finding> {
     let first = Some(pod.first_tag()).filter(|it| *it != pod.tag_of("etcd"))?;
-    let result = match numbers(first) {
-        None => "stop, since that is no version",
-        version if version > numbers(next) => "leave etcd as it is, since that looks newer",
+    let (result, grounds, reason) = match numbers(first) {
+        None => ("stop, since that is no version", Doubtful, MAY_BE_LEFT),
+        version if version > numbers(next) => (
+            "leave etcd as it is, since that looks newer",
+            Harmless,
+            "the rest of the upgrade goes on",
+        ),
         _ => return None,
     };
     let object = Object::within("Pod", SYSTEM, &pod.metadata.name);
@@ -64,12 +99,53 @@ fn misread(pod: &Pod, next: &str) -> Option<Finding> {
     let finding = Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
         .about(object)
         .concerning("first container")
-        .demoted(Doubtful, MAY_BE_LEFT)
+        .demoted(grounds, reason)
         .remedy("List etcd's own container first in its static Pod's manifest.");
     Some(finding)
 }
 
-fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
+/// Which of the faults behind etcd's advice this member can meet on its way from the version `from`.
+fn danger(
+    release: &Release,
+    pod: &Pod,
+    from: [u32; 3],
+    has_peers: bool,
+    is_as_founded: bool,
+) -> Option<&'static str> {
+    if from[..2] != REPAIRS_MEMBERS[..2] {
+        let before = Release::of(release.minor - 1);
+        let kubeadms = before.and_then(|it| numbers(&it.kubeadm.images.etcd));
+        return (has_peers && kubeadms.is_none_or(|it| from < it)).then_some(
+            "It is older than kubeadm's own, and may not work beside members of the next minor.",
+        );
+    }
+    let is_on = |flag, variable| {
+        let setting = pod
+            .running("etcd")
+            .and_then(|it| it.setting(flag, variable));
+        setting.is_some_and(|it| it != "false")
+    };
+    if is_on("enable-v2", "ETCD_ENABLE_V2") {
+        Some("It serves the v2 API, and 3.6 does not start on such data.")
+    } else if from >= REPAIRS_MEMBERS {
+        None
+    } else if has_peers && from < KEEPS_PROMOTIONS {
+        Some("Members that joined as learners, as kubeadm's do, become learners again under 3.6.")
+    } else if is_on("unsafe-no-sync", "ETCD_UNSAFE_NO_SYNC") {
+        Some("It runs with --unsafe-no-sync, so removed members may come back under 3.6.")
+    } else {
+        (!is_as_founded).then_some(
+            "A control-plane node may have replaced another, and removed members can come back under 3.6.",
+        )
+    }
+}
+
+fn member(
+    release: &Release,
+    pod: &Pod,
+    next: &str,
+    danger: impl Fn([u32; 3]) -> Option<&'static str>,
+) -> Outcome {
     let object = Object::within("Pod", SYSTEM, &pod.metadata.name);
     let tag = pod.tag_of("etcd");
     let step = format!("from \"{}\" to \"{}\"", excerpt(tag), excerpt(next));
@@ -79,21 +155,25 @@ fn member(release: &Release, pod: &Pod, next: &str) -> Outcome {
     let advised = release.facts.etcd_advised_before.as_deref();
     let missed = advised
         .filter(|it| numbers(it).is_some_and(|floor| floor[..2] == from[..2] && from < floor));
-    let (why, first) = match (to[1].saturating_sub(from[1]), missed) {
+    let (why, first, danger) = match (to[1].saturating_sub(from[1]), missed) {
         (0, _) | (1, None) => return Outcome::default(),
         (1, Some(advised)) => (
             format!("etcd advises {advised} or later before that step"),
             advised.to_owned(),
+            danger(from),
         ),
         _ => (
             "etcd cannot skip a minor".into(),
             format!("the last {}.{}", from[0], from[1] + 1),
+            Some("A member does not start beside a cluster or on data that is two minors older."),
         ),
     };
     let message = format!("kubeadm will take etcd {step}, and {why}.");
     Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
         .about(object)
+        .seen(danger.unwrap_or_default())
         .demoted(Doubtful, "kubeadm does not check it, and leaves etcd alone under --etcd-upgrade=false")
+        .demoted_if(danger.is_none(), Harmless, "this cluster shows no sign of the faults behind that advice; follow it all the same if etcd was ever restored or forced into a new cluster")
         .remedy(format!("Take a snapshot of etcd, and bring each member to {first} first, by the image in its static Pod's manifest."))
         .into()
 }
@@ -114,12 +194,62 @@ mod tests {
         ] {
             let containers = images.map(|image| json!({"image": image}));
             let pod = pod("etcd-a", "a", "etcd").with(json!({"spec": {"containers": containers}}));
-            let outcome = judge(Release::of(34).unwrap(), &Default::default(), &[typed(pod)]);
+            let outcome = judge(
+                Release::of(34).unwrap(),
+                &Default::default(),
+                &[typed(pod)],
+                true,
+            );
             let said = String::from_iter(outcome.findings.into_iter().map(|it| it.message));
             assert!(
                 said.contains(expected) && said.is_empty() == expected.is_empty(),
                 "{images:?}: {said}"
             );
+        }
+    }
+
+    #[test]
+    fn a_missed_patch_is_a_risk_where_its_fault_can_occur() {
+        for (tag, target, members, flag, is_as_founded, is_risk) in [
+            ("3.5.21-0", 34, 3, "", true, false),
+            ("3.5.21-0", 34, 3, "", false, true),
+            ("3.5.24-0", 34, 1, "", false, true),
+            ("3.5.26-0", 34, 3, "", false, false),
+            ("3.5.16-0", 34, 1, "", true, false),
+            ("3.5.16-0", 34, 3, "", true, true),
+            ("3.5.26-0", 34, 1, "--enable-v2=true", true, true),
+            ("3.5.26-0", 34, 1, "--enable-v2", true, true),
+            ("3.5.26-0", 34, 1, "--enable-v2=false", true, false),
+            ("3.5.21-0", 34, 1, "--unsafe-no-sync", true, true),
+            ("3.4.13-0", 34, 1, "", true, true),
+            ("3.6.8-0", 37, 3, "", false, false),
+            ("3.6.5-0", 37, 3, "", true, true),
+            ("3.6.5-0", 37, 1, "", true, false),
+        ] {
+            let etcd = json!({"image": format!("etcd:{tag}"), "command": ["etcd", flag]});
+            let pod = pod("etcd-a", "a", "etcd").with_at("/spec/containers/0", etcd);
+            let pods = Vec::from_iter((0..members).map(|_| typed(pod.clone())));
+            let release = Release::of(target).unwrap();
+            let found = judge(release, &Default::default(), &pods, is_as_founded).findings;
+            assert_eq!(found[0].risk, is_risk, "{members} of {tag} {flag}");
+        }
+    }
+
+    #[test]
+    fn a_node_that_joined_late_may_have_replaced_another() {
+        const YEAR: i64 = 60 * 24 * 365;
+        for (stored, joined, expected) in [
+            (Some(YEAR), [YEAR, YEAR - 60], true),
+            (Some(YEAR), [YEAR, 60], false),
+            (Some(YEAR), [60, 60], false),
+            (Some(60), [YEAR, 60], false),
+            (None, [YEAR, YEAR], false),
+        ] {
+            let since = |minutes| json!({"metadata": {"creationTimestamp": minutes_ago(minutes)}});
+            let [one, other] = joined.map(|it| node("a").with(control_plane()).with(since(it)));
+            let nodes = [one, other, node("worker").with(since(1))].map(typed);
+            let found = is_as_founded(stored.map(minutes_ago), &nodes);
+            assert_eq!(found, expected, "{stored:?} {joined:?}");
         }
     }
 
@@ -151,6 +281,7 @@ mod tests {
                 Release::of(target).unwrap(),
                 &ClusterConfiguration(configuration),
                 &[typed(pod)],
+                true,
             );
             let message = outcome.findings.first().map(|it| &it.message);
             let said = message

@@ -9,6 +9,8 @@ mod nodes;
 mod path;
 mod runtime;
 
+use std::rc::Rc;
+
 use futures_util::future::{join, join3};
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::ConfigMap};
 
@@ -17,10 +19,10 @@ use crate::{
     findings::Outcome,
     knowledge::{
         Stored, Upgrade,
-        kubeadm::{ClusterConfiguration, cluster_configuration, pods_labelled},
+        kubeadm::{ClusterConfiguration, cluster_configuration, pods_labelled, stored::KUBEADM},
         target,
     },
-    model::{Distribution::Kubeadm, Fact, Target, version::Version},
+    model::{Distribution::Kubeadm, Fact, Node, Target, version::Version},
     releases::Release,
     text::excerpt,
 };
@@ -53,6 +55,7 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
             snapshot,
             release.filter(|_| upgrade.is_kubeadms()),
             &configuration,
+            &nodes,
         ),
         removed_apis(snapshot, &upgrade),
     )
@@ -128,6 +131,7 @@ async fn etcd(
     snapshot: &Snapshot<'_>,
     release: Option<&Release>,
     configuration: &ClusterConfiguration,
+    nodes: &[Rc<Node>],
 ) -> Outcome {
     let mut outcome = Outcome::default();
     let Some(release) = release else {
@@ -135,7 +139,12 @@ async fn etcd(
     };
     let pods = pods_labelled(snapshot, "component=etcd,tier=control-plane").await;
     if let Some(pods) = outcome.require(snapshot, "etcd's Pods", pods) {
-        outcome.absorb(etcd::judge(release, configuration, &pods));
+        let stored = snapshot.get::<ConfigMap>(&KUBEADM.target()).await;
+        let stored = stored
+            .into_found()
+            .and_then(|it| it.metadata.creation_timestamp);
+        let is_as_founded = etcd::is_as_founded(stored.map(|it| it.0), nodes);
+        outcome.absorb(etcd::judge(release, configuration, &pods, is_as_founded));
     }
     outcome
 }
