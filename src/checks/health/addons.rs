@@ -9,6 +9,20 @@ use crate::{
     text::{counted, excerpt},
 };
 
+/// The DaemonSets of network plugins, as their own manifests and charts name them.
+const NETWORK_PLUGINS: &[&str] = &[
+    "antrea-agent",
+    "calico-node",
+    "canal",
+    "cilium",
+    "kube-flannel",
+    "kube-flannel-ds",
+    "kube-ovn-cni",
+    "kube-router",
+    "rke2-canal",
+    "weave-net",
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ApiService {
@@ -40,7 +54,13 @@ pub fn unavailable(service: &ApiService, now: Timestamp) -> Option<Finding> {
     Some(finding.culprit(service, "describe"))
 }
 
-pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Finding> {
+/// The Pods of the `unready_nodes` are not the add-on's fault.
+pub fn not_ready(
+    kind: &str,
+    workload: &Workload,
+    unready_nodes: usize,
+    now: Timestamp,
+) -> Option<Finding> {
     let (ready, wanted) = (workload.ready(), workload.wanted());
     if ready >= wanted {
         return None;
@@ -50,11 +70,17 @@ pub fn not_ready(kind: &str, workload: &Workload, now: Timestamp) -> Option<Find
         "{object} has {ready} of {} ready.",
         counted(wanted as usize, "Pod")
     );
-    let finding = Finding::note(Code::AddonNotReady, workload.outlook(now), message)
+    let mut finding = Finding::note(Code::AddonNotReady, workload.outlook(now), message)
         .seen("Its status says so.")
         .remedy(
             "Repair it. Do so before an upgrade, so that its fault is not taken for the upgrade's.",
         );
+    let is_network = NETWORK_PLUGINS.contains(&workload.metadata.name.as_str());
+    if is_network && (wanted - ready) as usize > unready_nodes {
+        finding = finding.risk_if(true).seen(
+            "A Ready node without its network plugin is given Pods that it may not start, such as kubeadm's Job and the replacements of a drain.",
+        );
+    }
     Some(finding.culprit(object, "describe"))
 }
 
@@ -81,6 +107,20 @@ mod tests {
     }
 
     #[test]
+    fn only_a_network_plugin_that_fails_on_a_ready_node_is_a_risk() {
+        for (name, unready_nodes, is_risk) in [
+            ("calico-node", 0, true),
+            ("calico-node", 1, false),
+            ("node-exporter", 0, false),
+        ] {
+            let status = "status: {numberReady: 2, desiredNumberScheduled: 3}";
+            let set = typed(workload("DaemonSet", name).with(status));
+            let found = not_ready("DaemonSet", &set, unready_nodes, now()).unwrap();
+            assert_eq!(found.risk, is_risk, "{name} {unready_nodes}");
+        }
+    }
+
+    #[test]
     fn a_workload_is_ready_with_all_the_pods_that_it_wants() {
         let daemons =
             |ready, wanted| json!({"numberReady": ready, "desiredNumberScheduled": wanted});
@@ -96,7 +136,7 @@ mod tests {
             (None, daemons(2, 3), Some(Unknown)),
         ] {
             let workload = json!({"spec": {"replicas": replicas}, "status": status});
-            let found = not_ready("Deployment", &typed(workload.clone()), now());
+            let found = not_ready("Deployment", &typed(workload.clone()), 0, now());
             assert_eq!(found.map(|it| it.outlook), expected, "{workload}");
         }
     }

@@ -108,7 +108,9 @@ mod tests {
             (2 * GIB, vec![stock.clone()], "blocker"),
             (799, vec![small.clone()], ""),
             (800, vec![small.clone()], "warning"),
-            (979, vec![small.clone()], "warning"),
+            (899, vec![small.clone()], "warning"),
+            (900, vec![small.clone()], "risk"),
+            (979, vec![small.clone()], "risk"),
             (980, vec![small.clone()], "blocker"),
             (1200, vec![stock, small], "blocker"),
             (
@@ -126,7 +128,7 @@ mod tests {
                 vec![with(&["sh", "-c", "etcd --quota-backend-bytes=8589934592"])],
                 "",
             ),
-            (2 * GIB, vec![with(&["/start.sh"])], "warning"),
+            (2 * GIB, vec![with(&["/start.sh"])], "risk"),
             (1000, vec![variable], "blocker"),
             (
                 2 * GIB,
@@ -138,15 +140,12 @@ mod tests {
             (
                 2 * GIB,
                 vec![with(&["--quota-backend-bytes=$(QUOTA)"])],
-                "warning",
+                "risk",
             ),
-            (
-                2 * GIB,
-                vec![with(&["--config-file=/etcd/config"])],
-                "warning",
-            ),
+            (2 * GIB, vec![with(&["--config-file=/etcd/config"])], "risk"),
             (GIB, vec![], ""),
-            (2 * GIB, vec![], "warning"),
+            (17 * GIB / 10, vec![], "warning"),
+            (2 * GIB, vec![], "risk"),
             (3 * GIB, vec![], "note"),
         ] {
             let pod = |container: &Value| {
@@ -158,7 +157,10 @@ mod tests {
             };
             let pods: Vec<Member> = containers.iter().map(pod).collect();
             let outcome = nearly_full(size, &pods);
-            let severities = outcome.findings.iter().map(|it| it.severity.to_string());
+            let severities = outcome.findings.iter().map(|it| match it.risk {
+                true => "risk".to_owned(),
+                false => it.severity.to_string(),
+            });
             let notes = outcome.notes.iter().map(|_| "note".to_owned());
             let found: String = severities.chain(notes).collect();
             assert_eq!(found, expected, "{size} {containers:?}");

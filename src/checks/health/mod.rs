@@ -7,7 +7,7 @@ mod nodes;
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use futures_util::future::{join, join3, join4};
+use futures_util::future::{join, join4};
 use k8s_openapi::{
     api::apps::v1::{DaemonSet, Deployment},
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
@@ -39,9 +39,7 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
         .require(snapshot, "the Nodes", nodes)
         .unwrap_or_default();
     let to_upgrade = BTreeSet::from_iter(chosen(settings, &nodes, &mut Outcome::default()));
-    let unready = nodes.iter().filter_map(|node| {
-        Some(nodes::not_ready(node, now)?.risk_if(to_upgrade.contains(node.name())))
-    });
+    let unready = (nodes.iter()).filter_map(|node| nodes::not_ready(node, &to_upgrade, now));
     let upgraded_says_it = settings.checks.contains(&Check::Upgraded)
         && settings.nodes.is_empty()
         && settings.node_selector.is_none();
@@ -55,7 +53,8 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
 
 async fn addons(snapshot: &Snapshot<'_>) -> Outcome {
     let mut outcome = Outcome::default();
-    let (services, daemon_sets, deployments) = join3(
+    let (nodes, services, daemon_sets, deployments) = join4(
+        snapshot.nodes(),
         snapshot.all::<ApiService>(Target::of::<APIService>()),
         snapshot.all::<Workload>(Target::system::<DaemonSet>()),
         snapshot.all::<Workload>(Target::system::<Deployment>()),
@@ -68,9 +67,13 @@ async fn addons(snapshot: &Snapshot<'_>) -> Outcome {
             .filter_map(|it| addons::unavailable(it, now));
         outcome.extend(unavailable);
     }
+    let nodes = nodes.found_or_default();
+    let unready_nodes = nodes.iter().filter(|node| !node.is_ready()).count();
     for (kind, listed) in [("DaemonSet", daemon_sets), ("Deployment", deployments)] {
         if let Some(all) = outcome.require(snapshot, &format!("the {kind}s of {SYSTEM}"), listed) {
-            let unready = all.iter().filter_map(|it| addons::not_ready(kind, it, now));
+            let unready = all
+                .iter()
+                .filter_map(|it| addons::not_ready(kind, it, unready_nodes, now));
             outcome.extend(unready);
         }
     }

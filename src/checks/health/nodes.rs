@@ -1,5 +1,7 @@
 //! Nodes that are not Ready.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use crate::{
@@ -8,7 +10,8 @@ use crate::{
     text::excerpt,
 };
 
-pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
+/// A node that is down can be neither drained nor upgraded, and holds up no other.
+pub fn not_ready(node: &Node, to_upgrade: &BTreeSet<&str>, now: Timestamp) -> Option<Finding> {
     if node.is_ready() {
         return None;
     }
@@ -20,8 +23,10 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
         None => "Its kubelet has never reported".into(),
     };
     let outlook = Outlook::after(node.troubled_for(now));
+    let is_risk = to_upgrade.contains(node.name());
     let node = node.object();
     let finding = Finding::note(Code::NodeNotReady, outlook, format!("{node} is not Ready."))
+        .risk_if(is_risk)
         .seen(format!("{evidence}."))
         .remedy("Check its kubelet, container runtime and network plugin; if the machine is gone, delete the Node.");
     Some(finding.culprit(node, "describe"))
@@ -31,6 +36,15 @@ pub fn not_ready(node: &Node, now: Timestamp) -> Option<Finding> {
 mod tests {
     use super::*;
     use crate::fixtures::*;
+
+    #[test]
+    fn only_a_node_that_is_to_be_upgraded_is_a_risk() {
+        let down = typed(node("a").with(json!({"status": unready_since(60)})));
+        for (to_upgrade, is_risk) in [("a", true), ("b", false)] {
+            let found = not_ready(&down, &[to_upgrade].into(), now()).unwrap();
+            assert_eq!(found.risk, is_risk, "{to_upgrade}");
+        }
+    }
 
     #[test]
     fn only_a_node_that_reports_ready_is() {
@@ -44,7 +58,7 @@ mod tests {
             (json!({"status": unready_since(60)}), Some(Outlook::Unknown)),
             (json!({"status": null}), Some(Outlook::Transient)),
         ] {
-            let found = not_ready(&typed(node("a").with(&change)), now());
+            let found = not_ready(&typed(node("a").with(&change)), &BTreeSet::new(), now());
             assert_eq!(found.map(|it| it.outlook), expected, "{change}");
         }
     }

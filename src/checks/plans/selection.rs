@@ -213,18 +213,19 @@ mod tests {
                 .with(change)
         };
         let older = || second(json!({"spec": {"version": OLD}, "status": {"latestHash": "done"}}));
-        for (other, mark, expected) in [
-            (agents_plan(), "none", ""),
-            (second(of_the_os()), "none", ""),
-            (second(json!({})), "none", "warning plan_overlap"),
-            (older(), "none", "blocker plan_overlap"),
-            (older(), "done", "warning plan_overlap"),
-            (older(), "disabled", ""),
+        for (other, mark, expected, is_risk) in [
+            (agents_plan(), "none", "", false),
+            (second(of_the_os()), "none", "", false),
+            (second(json!({})), "none", "warning plan_overlap", true),
+            (older(), "none", "blocker plan_overlap", false),
+            (older(), "done", "warning plan_overlap", false),
+            (older(), "disabled", "", false),
         ] {
             let mut nodes = [server(OLD), agent(OLD)];
             let labels = &mut Rc::make_mut(&mut nodes[0]).metadata.labels;
             labels.insert("plan.upgrade.cattle.io/second".into(), mark.into());
             let found = overlap(&typed(servers_plan()), &typed(other.clone()), &nodes);
+            assert_eq!(found.iter().any(|it| it.risk), is_risk, "{other} {mark}");
             assert_eq!(gist(found), expected, "{other} {mark}");
         }
     }
