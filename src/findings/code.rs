@@ -213,8 +213,8 @@ pub enum Code {
     #[strum(props(topic = "drain"))]
     PdbOverlap,
     /// An [operator](drains.md#operators) holds the budget at zero and releases it during the drain. A
-    /// [routine](reports.md#what-is-routine) warning, unless the operator is not found or the other
-    /// replicas are on cordoned nodes.
+    /// [routine](reports.md#what-is-routine) warning. It is a risk if the operator is not found, if
+    /// the other replicas are on cordoned nodes, or if it waits for jobs or game servers to end.
     #[strum(props(topic = "drain"))]
     PdbOperatorHeld,
     /// A webhook or policy denies the eviction. Permanent; unknown if it answers 429, which asks
@@ -230,7 +230,7 @@ pub enum Code {
     DrainRemovesWebhook,
     /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
     /// the drain's timeout, or a Plan's time limits contradict each other. Spread those Pods, or
-    /// allow more time. It blocks when [a Plan's timeout](k3s.md#the-drain) is over before the first
+    /// allow more time. It is a risk where [the time may run out](drains.md#time). It blocks when [a Plan's timeout](k3s.md#the-drain) is over before the first
     /// eviction, as with a bare number.
     #[strum(props(topic = "drain"))]
     DrainMayTimeOut,
@@ -307,8 +307,8 @@ pub enum Code {
     #[strum(props(topic = "versions"))]
     CorednsRefused,
     /// kubeadm will take etcd to a new minor, from a patch below the one that etcd advises, or over a
-    /// minor. A warning: kubeadm checks neither. It also warns where kubeadm would take a sidecar's tag
-    /// for etcd's. Take a snapshot, and bring every member to the advised version first.
+    /// minor. kubeadm checks neither. It is a risk where [a known fault](versions.md#etcd) can occur, and
+    /// otherwise a warning. It also says where kubeadm would take a sidecar's tag for etcd's. Take a snapshot, and bring every member to the advised version first.
     #[strum(props(topic = "versions"))]
     EtcdVersionRisk,
     /// Nodes run containerd 1.x, which the target deprecates, or a CRI-O more than two minors
@@ -395,8 +395,8 @@ pub enum Code {
     #[strum(props(topic = "health"))]
     ControlPlaneDegraded,
     /// etcd's file is near [its quota](health.md#etcds-size), at which every write fails while dry
-    /// runs pass. A warning from 80%, and a blocker from 98% if etcd's Pods show the quota.
-    /// Permanent. Defragment each member and disarm the alarm, or raise the quota.
+    /// runs pass. A warning from 80%, a risk from 90%, and a blocker from 98% if etcd's Pods show the
+    /// quota. Permanent. Defragment each member and disarm the alarm, or raise the quota.
     #[strum(props(topic = "health"))]
     EtcdNearlyFull,
     /// An aggregated API, such as metrics-server's, does not answer, so discovery is incomplete and
@@ -404,12 +404,12 @@ pub enum Code {
     /// it is left over.
     #[strum(props(topic = "health"))]
     ApiServiceUnavailable,
-    /// A DaemonSet or Deployment in `kube-system` has fewer ready Pods than it wants. A warning.
-    /// Repair it first, so that its fault is not taken for the upgrade's.
+    /// A DaemonSet or Deployment in `kube-system` has fewer ready Pods than it wants. A warning, and
+    /// a risk for a network plugin that fails on a Ready node. Repair it first, so that its fault is not taken for the upgrade's.
     #[strum(props(topic = "health"))]
     AddonNotReady,
-    /// A node is not Ready. A warning: transient for 15 minutes, then unknown. Check its kubelet,
-    /// or delete the Node if the machine is gone.
+    /// A node is not Ready. A risk if it is to be upgraded, and otherwise a warning. Transient for 15
+    /// minutes, then unknown. Check its kubelet, or delete the Node if the machine is gone.
     #[strum(props(topic = "health"))]
     NodeNotReady,
     /// The Plan's `nodeSelector` matches no node, as when it names the old `master` label. It
@@ -418,8 +418,8 @@ pub enum Code {
     #[strum(props(topic = "plans"))]
     PlanSelectsNothing,
     /// Two Plans for K3s or RKE2 select one node. It blocks if both are yet to run there, with
-    /// different versions; otherwise it is a warning. Permanent. Narrow a selector, or delete one
-    /// Plan.
+    /// different versions, and is a risk if both are yet to run with the same; otherwise it is a warning.
+    /// Permanent. Narrow a selector, or delete one Plan.
     #[strum(props(topic = "plans"))]
     PlanOverlap,
     /// The Plan's [`prepare` step](k3s.md#mistakes) would never end: the Plan that it names does

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{
     flags::located,
     longhorn::Storage,
-    operators::{self, Operator, Postgres},
+    operators::{self, Cue, Operator, Postgres},
 };
 use crate::{
     findings::{Code, Finding},
@@ -192,6 +192,10 @@ fn held(budget: &Object, operator: &Operator) -> Finding {
         "{} holds {budget} at zero, and gives way {}.",
         operator.name, operator.gives_way
     );
+    if operator.cue == Cue::EndOfWork {
+        return Finding::risk(Code::PdbOperatorHeld, Unknown, message)
+            .remedy("Let that work end before the drain, or give the drain the time for it.");
+    }
     Finding::note(Code::PdbOperatorHeld, Transient, message)
         .remedy(format!(
             "Nothing need be done while {} is healthy.",
@@ -294,7 +298,9 @@ pub fn crowded(
     let allowed = budget.status.disruptions_allowed;
     let first = spending
         .first()
-        .filter(|_| (1..spending.len()).contains(&allowed))?;
+        .filter(|_| (1..spending.len()).contains(&allowed))
+        // Once one OSD is down, Rook lets the others of its node go without waiting for it.
+        .filter(|_| !operators::is_rooks(budget))?;
     let message = format!(
         "{} lets {allowed} of its {} on {} go at once, so the drain must wait for replacements.",
         budget.object(),

@@ -19,6 +19,8 @@ pub enum Cue {
     Cordon,
     /// The cordon, and that the Pods with volumes have left.
     Detachment,
+    /// The cordon, and the end of work that may take any time.
+    EndOfWork,
     /// A real eviction, which leaves no trace here.
     Eviction,
 }
@@ -128,7 +130,7 @@ pub const OPERATORS: &[Operator] = &[
     Operator {
         name: "Slinky",
         labels: &[(NAME, "slurm-operator")],
-        cue: Cue::Cordon,
+        cue: Cue::EndOfWork,
         gives_way: "when the node's Slurm jobs have ended",
         marks: &[Mark::BudgetPrefix("slurm-workers-pdb-")],
     },
@@ -136,7 +138,7 @@ pub const OPERATORS: &[Operator] = &[
     Operator {
         name: "Agones",
         labels: &[("agones.dev/role", "controller")],
-        cue: Cue::Cordon,
+        cue: Cue::EndOfWork,
         gives_way: "when the game server ends, which an idle one may never do",
         marks: &[Mark::BudgetPrefix("agones-gameserver-safe-to-evict-false")],
     },

@@ -7,7 +7,10 @@ use kube::core::SelectorExt;
 
 use super::flags::{Flags, daemon_set, is_daemon, located};
 use crate::{
-    findings::{Code, Finding, Grounds::Doubtful},
+    findings::{
+        Code, Finding,
+        Grounds::{Doubtful, Harmless},
+    },
     model::{
         Object,
         Outlook::{Permanent, Unknown},
@@ -18,6 +21,29 @@ use crate::{
 
 /// How long past its grace period a kubelet may take to confirm that a Pod is gone.
 const KUBELET_MARGIN: Duration = Duration::from_secs(10);
+
+/// An operator's default grace period, which is far more than its Pods take to stop.
+struct Generous {
+    label: (&'static str, &'static str),
+    grace_period: Duration,
+    /// What its source lets it wait for, and a minute to write its data.
+    needs: Duration,
+}
+
+const GENEROUS: &[Generous] = &[
+    // cloudnative-pg: pkg/management/postgres/instance.go. After 180 s it ends its clients' sessions.
+    Generous {
+        label: ("cnpg.io/podRole", "instance"),
+        grace_period: Duration::from_mins(30),
+        needs: Duration::from_mins(4),
+    },
+    // prometheus: cmd/prometheus/main.go. It flushes remote writes for a minute at most.
+    Generous {
+        label: ("app.kubernetes.io/name", "prometheus"),
+        grace_period: Duration::from_mins(10),
+        needs: Duration::from_mins(2),
+    },
+];
 
 /// Whether it is so little past its grace period that a working controller may be about to let it
 /// go.
@@ -60,6 +86,15 @@ pub fn stuck_terminating(pod: &Pod, now: Timestamp) -> Option<Finding> {
     )
 }
 
+/// Whoever changed an operator's grace period may know that the Pod needs it.
+fn stops_within(pod: &Pod, time: Duration) -> bool {
+    GENEROUS.iter().any(|it| {
+        pod.has_label(it.label.0, it.label.1)
+            && pod.grace_period() == it.grace_period
+            && it.needs <= time
+    })
+}
+
 /// For the Pods of one node. A grace period is only a bound, so this is a warning.
 pub fn outlasting(pods: &[&Pod], flags: &Flags) -> Option<Finding> {
     let timeout = flags.timeout?;
@@ -68,7 +103,8 @@ pub fn outlasting(pods: &[&Pod], flags: &Flags) -> Option<Finding> {
         .iter()
         .filter(|pod| !pod.is_finished() && grace(pod) > timeout)
         .collect();
-    let slowest = slow.iter().max_by_key(|pod| grace(pod))?;
+    let slowest = (slow.iter()).max_by_key(|pod| (!stops_within(pod, timeout), grace(pod)))?;
+    let is_only_a_bound = stops_within(slowest, timeout);
     let (period, timeout) = (span(grace(slowest)), span(timeout));
     let message = format!(
         "Pod {} may take {period} to stop, and the drain of {} has only {timeout}.",
@@ -81,7 +117,13 @@ pub fn outlasting(pods: &[&Pod], flags: &Flags) -> Option<Finding> {
         } else {
             "That is its terminationGracePeriodSeconds."
         })
-        .remedy("Raise the drain's timeout, or lower its grace period.");
+        .remedy("Raise the drain's timeout, or lower its grace period.")
+        .demoted_if(
+            is_only_a_bound,
+            Harmless,
+            "that is its operator's default, and it stops much sooner",
+        )
+        .routine_if(is_only_a_bound);
     Some(
         finding
             .about(Object::global("Node", slowest.node()))

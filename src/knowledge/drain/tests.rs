@@ -1,6 +1,6 @@
 //! The drain's rules, on objects alone.
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 use super::{
     Flags, budgets,
@@ -614,5 +614,63 @@ fn an_operator_for_other_namespaces_does_not_stand_in() {
         };
         let found = standstill::judge(operator, "it", &signs).map(|it| it.blocks() || it.routine);
         assert_eq!(found, warns.then_some(false), "{watched}");
+    }
+}
+
+#[test]
+fn an_operator_that_waits_for_others_work_is_a_risk() {
+    for (budget, is_risk) in [
+        ("rook-ceph-osd-host-a", false),
+        ("slurm-workers-pdb-slurm", true),
+        ("agones-gameserver-safe-to-evict-false", true),
+    ] {
+        let finding = refusing(full(budget), json!({}), &facts(vec![]));
+        assert_eq!((finding.risk, finding.routine), (is_risk, !is_risk));
+    }
+}
+
+#[test]
+fn a_long_grace_period_is_no_risk_where_it_is_only_an_operators_bound() {
+    let graceful = |labels, seconds: u32| {
+        let spec = json!({"spec": {"terminationGracePeriodSeconds": seconds}});
+        web("slow", labelled(labels).with(spec))
+    };
+    let postgres = |seconds| graceful(json!({"cnpg.io/podRole": "instance"}), seconds);
+    let prometheus = graceful(json!({"app.kubernetes.io/name": "prometheus"}), 600);
+    let other = |seconds| graceful(json!({}), seconds);
+    for (pods, timeout, is_risk) in [
+        (vec![other(360)], 360, None),
+        (vec![other(1800)], 360, Some(true)),
+        (vec![postgres(1800), prometheus], 360, Some(false)),
+        (vec![postgres(1800)], 200, Some(true)),
+        (vec![postgres(3600)], 360, Some(true)),
+        (vec![postgres(1800), other(400)], 360, Some(true)),
+    ] {
+        let flags = Flags {
+            timeout: Some(Duration::from_secs(timeout)),
+            ..Flags::kubespray()
+        };
+        let found = pods::outlasting(&Vec::from_iter(pods.iter().map(Rc::as_ref)), &flags);
+        assert_eq!(found.map(|it| it.risk), is_risk, "{pods:?} in {timeout}");
+    }
+}
+
+#[test]
+fn pods_that_share_a_node_are_a_risk_unless_their_replacements_come_in_time() {
+    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": minutes_ago(6)});
+    let started = json!({"status": {"startTime": minutes_ago(10), "conditions": [ready]}});
+    let pod = web("slow", started);
+    for (name, count, minutes, is_played, is_risk) in [
+        ("web", 1, Some(6), false, None),
+        ("web", 2, Some(6), true, Some(false)),
+        ("web", 2, Some(6), false, Some(true)),
+        ("web", 3, Some(6), true, Some(true)),
+        ("web", 3, None, true, Some(false)),
+        ("rook-ceph-osd", 3, Some(6), false, None),
+    ] {
+        let budget = typed(within("a", counted_budget(name, "web", [2, 3, 3])));
+        let timeout = minutes.map(Duration::from_mins);
+        let found = budgets::crowded(&budget, &vec![&*pod; count], timeout, is_played);
+        assert_eq!(found.map(|it| it.risk), is_risk, "{count} of {name}");
     }
 }
