@@ -248,10 +248,15 @@ impl Story<'_> {
         }
     }
 
+    /// A Plan's nodes come in any order, but one at a time they make the same batches.
+    fn knows_its_batches(&self) -> bool {
+        self.order.is_fixed || self.order.widest() == 1
+    }
+
     /// For a batch that takes more of an operator's nodes at once than it can give way for.
     fn past_its_limit(&self, id: usize) -> Option<Finding> {
         let budget = &self.world.budgets[id];
-        let limit = budget.limit.as_ref().filter(|_| self.order.is_fixed)?;
+        let limit = budget.limit.as_ref().filter(|_| self.knows_its_batches())?;
         let batches = &self.forecast.batches;
         let (number, cordoned) = limit.first_breach(batches)?;
         let message = format!(
@@ -296,10 +301,11 @@ impl Story<'_> {
             homes.filter(|it| batch.contains(it)).count() as isize <= spare
         };
         // No drain waits for an operator's Pod before its node is uncordoned again.
-        let is_routine = budget.is_managed
+        let never_waits = budget.is_managed && self.forecast.batches.iter().all(fits);
+        // An operator with a limit lets whole nodes go, and no batch is past that limit.
+        let is_routine = (never_waits || budget.limit.is_some())
             && budget.omen.is_none()
-            && self.order.is_fixed
-            && self.forecast.batches.iter().all(fits);
+            && self.knows_its_batches();
         let message = format!(
             "The drains will wait for {}, and how that ends is not known: {doubt}.",
             budget.object
