@@ -28,6 +28,7 @@ mod reports;
 mod resends;
 mod rollout;
 mod secrets;
+mod stock;
 mod sweep;
 mod testbed;
 mod unjudged;

@@ -15,9 +15,14 @@ pub struct Namespace<'a> {
 impl Cluster {
     /// A new namespace, named after `stem`, with its `default` ServiceAccount.
     pub fn namespace(&self, stem: &str) -> Namespace<'_> {
+        self.namespace_named(&unique(stem))
+    }
+
+    /// Under exactly this name, which only a test with a cluster of its own can have.
+    pub fn namespace_named(&self, name: &str) -> Namespace<'_> {
         let namespace = Namespace {
             cluster: self,
-            name: unique(stem),
+            name: name.into(),
             enforced: Mutex::default(),
         };
         self.apply(namespace.object());
