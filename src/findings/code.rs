@@ -20,9 +20,8 @@
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Code {
-    /// No connection, or one that broke. Unknown. Check the address and that kube-apiserver runs.
-    /// For a server that was only discovered this is a warning, since a firewall may close it to
-    /// this host.
+    /// No connection, or one that broke. Unknown. Check the address and that kube-apiserver runs. For
+    /// a server that was only discovered this is a risk, since a firewall may close it to this host.
     #[strum(props(topic = "server"))]
     ApiUnreachable,
     /// The server is starting, shutting down, or has lost etcd. Transient. A starting server also
@@ -37,8 +36,8 @@ pub enum Code {
     #[strum(props(topic = "server"))]
     ApiTimeout,
     /// The server's certificate does not verify, or it refuses ours. Unknown. Check that the
-    /// kubeconfig is this cluster's, and `kubeadm certs check-expiration`. A warning for a server
-    /// that was only discovered.
+    /// kubeconfig is this cluster's, and `kubeadm certs check-expiration`. A risk for a server that
+    /// was only discovered.
     #[strum(props(topic = "server"))]
     TlsUntrusted,
     /// The server answers 401. Permanent if `/readyz` is 200 without credentials. Renew the token
@@ -139,10 +138,10 @@ pub enum Code {
     /// correct the probe.
     #[strum(props(topic = "built_in"))]
     ProbeKindMissing,
-    /// No Ready, uncordoned Linux node takes the Pod of kubeadm's Job, or a node does not take
-    /// [the Pod of a Plan](k3s.md#the-job-and-its-pod). The message gives each node's reason. Free
-    /// a node, or remove what keeps the Pod off. It is permanent, but a node that is held back only
-    /// by its conditions is waited for: transient for 15 minutes, then unknown. It is a warning when
+    /// No Ready, uncordoned Linux node takes the Pod of kubeadm's Job, or a node does not take [the
+    /// Pod of a Plan](k3s.md#the-job-and-its-pod). The message gives each node's reason. Free a node,
+    /// or remove what keeps the Pod off. It is permanent, but a node that is held back only by its
+    /// conditions is waited for: transient for 15 minutes, then unknown. It is only a risk when
     /// kubeadm's Pod could also land on an untainted Windows node, when a mutation suspends that Job
     /// or gates its Pod, and when a Plan's Pod only waits for Pods that end by themselves.
     #[strum(props(topic = "kubeadm"))]
@@ -230,14 +229,14 @@ pub enum Code {
     DrainRemovesWebhook,
     /// A warning: the node holds more Pods of a budget than may go at once, a grace period outlasts
     /// the drain's timeout, or a Plan's time limits contradict each other. Spread those Pods, or
-    /// allow more time. It is a risk where [the time may run out](drains.md#time). It blocks when [a Plan's timeout](k3s.md#the-drain) is over before the first
-    /// eviction, as with a bare number.
+    /// allow more time. It is a risk where [the time may run out](drains.md#time). It blocks when [a
+    /// Plan's timeout](k3s.md#the-drain) is over before the first eviction, as with a bare number.
     #[strum(props(topic = "drain"))]
     DrainMayTimeOut,
     /// A Plan's `kubectl drain` would refuse to start: a Pod has no controller, an emptyDir or a
-    /// DaemonSet that the Plan's settings do not allow for, or the timeout is no duration.
-    /// Permanent. Change the Plan's `spec.drain`. A warning for a Pod of another DaemonSet kind,
-    /// such as Kruise's: only kubectl before 1.34 needs `force` for it.
+    /// DaemonSet that the Plan's settings do not allow for, or the timeout is no duration. Permanent.
+    /// Change the Plan's `spec.drain`. Only a risk for a Pod of another DaemonSet kind, such as
+    /// Kruise's: only kubectl before 1.34 needs `force` for it.
     #[strum(props(topic = "drain"))]
     DrainRefused,
     /// A Pod is past its grace period, held by a finalizer, which is named and has had two seconds
@@ -283,14 +282,14 @@ pub enum Code {
     #[strum(props(topic = "versions"))]
     UpgradeSkipsMinor,
     /// The target is older than an API server, or a Plan's version is older than its nodes'.
-    /// Permanent. kubeadm goes back by patches or by one minor, so there that is a warning; further
+    /// Permanent. kubeadm goes back by patches or by one minor, so there that is a risk; further
     /// back, and on K3s and RKE2, it blocks. Correct the version. To undo an upgrade, restore a
     /// snapshot of etcd.
     #[strum(props(topic = "versions"))]
     UpgradeGoesBack,
     /// `kubeadm_version` does not suit the target or the cluster. Permanent. Install the kubeadm of
-    /// the target's version. What `--force` skips is a warning under `kubeadm_force`. So is a
-    /// pre-release as the target, which kubeadm takes only with a flag. See [the
+    /// the target's version. What `--force` skips is a warning under `kubeadm_force`. A pre-release
+    /// as the target, which kubeadm takes only with a flag, is a risk. See [the
     /// path](versions.md#the-path).
     #[strum(props(topic = "versions"))]
     KubeadmVersionMismatch,
@@ -302,13 +301,14 @@ pub enum Code {
     /// kubeadm's preflight will refuse CoreDNS: it is missing, its image's tag is one that this
     /// kubeadm does not know, or the Corefile has a plugin or option that it cannot migrate.
     /// Permanent. Change that, or have kubeadm ignore the checks that the finding names, and list
-    /// them in `kubeadm_ignore_preflight_errors`: then it is a warning. So it is where [the tables
-    /// cannot be sure](versions.md#coredns).
+    /// them in `kubeadm_ignore_preflight_errors`: then it is a warning. It is a risk where [the
+    /// tables cannot be sure](versions.md#coredns).
     #[strum(props(topic = "versions"))]
     CorednsRefused,
     /// kubeadm will take etcd to a new minor, from a patch below the one that etcd advises, or over a
-    /// minor. kubeadm checks neither. It is a risk where [a known fault](versions.md#etcd) can occur, and
-    /// otherwise a warning. It also says where kubeadm would take a sidecar's tag for etcd's. Take a snapshot, and bring every member to the advised version first.
+    /// minor. kubeadm checks neither. It is a risk where [a known fault](versions.md#etcd) can occur,
+    /// and otherwise a warning. It also says where kubeadm would take a sidecar's tag for etcd's.
+    /// Take a snapshot, and bring every member to the advised version first.
     #[strum(props(topic = "versions"))]
     EtcdVersionRisk,
     /// Nodes run containerd 1.x, which the target deprecates, or a CRI-O more than two minors
@@ -327,26 +327,28 @@ pub enum Code {
     #[strum(props(topic = "config"))]
     KubeadmConfigMissing,
     /// The new kubeadm [cannot read](config.md#what-kubeadm-must-read) `kubeadm-config`,
-    /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of the
-    /// wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap. Unknown
-    /// fields pass. `host` gives it for [a node's file that kubeadm cannot
-    /// read](host.md#what-kubeadm-reads), for a Node that names no CRI socket, and for [a file that the
-    /// stored configuration names](host.md#files-that-the-stored-configuration-names) and the node lacks.
+    /// `kubelet-config` or `kube-proxy`: bad YAML, an API version that it does not take, a field of
+    /// the wrong type, or a stale `kubernetesVersion`. A permanent blocker: edit the ConfigMap.
+    /// Unknown fields pass. `host` gives it for [a node's file that kubeadm cannot
+    /// read](host.md#what-kubeadm-reads), for a Node that names no CRI socket, and for [a file that
+    /// the stored configuration names](host.md#files-that-the-stored-configuration-names) and the
+    /// node lacks.
     #[strum(props(topic = "config"))]
     KubeadmConfigRefused,
     /// A program of the target version will exit over a feature gate that is gone, is locked to the
     /// other value, is newer than `--emulated-version`, or needs a gate that is off. kubeadm's
     /// preflight does not look. [`config`](config.md#what-the-new-programs-refuse) finds it in the
     /// stored configuration, and [`host`](host.md) in a node's own files. Under kubespray both also
-    /// look in the inventory. A permanent blocker, or a warning where the upgrade may not start the
-    /// program with it. Remove the gate.
+    /// look in the inventory. A permanent blocker, but a risk where the upgrade may not start the
+    /// program with it, and a warning where it will not. Remove the gate.
     #[strum(props(topic = "config"))]
     FeatureGateRefused,
-    /// A program of the target version will exit over a flag, an admission plugin, a `--runtime-config`
-    /// key or an `--emulated-version` that it does not take, or over a word that is neither a flag nor
-    /// a flag's value. [`config`](config.md#what-the-new-programs-refuse) finds it in the stored
-    /// configuration, and [`host`](host.md) among a node's kubelet flags. A permanent blocker, or a
-    /// warning where the upgrade may not start the program with it. Remove it.
+    /// A program of the target version will exit over a flag, an admission plugin, a
+    /// `--runtime-config` key or an `--emulated-version` that it does not take, or over a word that
+    /// is neither a flag nor a flag's value. [`config`](config.md#what-the-new-programs-refuse) finds
+    /// it in the stored configuration, and [`host`](host.md) among a node's kubelet flags. A
+    /// permanent blocker, but a risk where the upgrade may not start the program with it, and a
+    /// warning where it will not. Remove it.
     #[strum(props(topic = "config"))]
     FlagRemoved,
     /// A static Pod runs with a flag, a mount, a variable, a container or another edit that
@@ -381,17 +383,19 @@ pub enum Code {
     /// days. It is a risk if it ends within a day.
     #[strum(props(topic = "host"))]
     CertificateExpiring,
-    /// The certificate in `kubelet.conf` is [not this node's](host.md#whose-certificate-is-in-kubeletconf),
-    /// but an admin's or another node's. Permanent. Issue one for `system:node:NAME`.
+    /// The certificate in `kubelet.conf` is [not this
+    /// node's](host.md#whose-certificate-is-in-kubeletconf), but an admin's or another node's.
+    /// Permanent. Issue one for `system:node:NAME`.
     #[strum(props(topic = "host"))]
     KubeletIdentityWrong,
     /// [kubeadm's backups](host.md#room-for-backups), with local etcd's data, do not fit in
-    /// `/etc/kubernetes/tmp`. Permanent; a risk if less than 100 MiB would be left. Move old backups away.
+    /// `/etc/kubernetes/tmp`. Permanent; a risk if less than 100 MiB would be left. Move old backups
+    /// away.
     #[strum(props(topic = "host"))]
     DiskSpaceLow,
     /// A control-plane Pod or etcd member is not ready. It [blocks](health.md#the-control-plane)
     /// where upgrading the next node would lose the API or etcd's quorum, or kubeadm would fail;
-    /// otherwise it is a warning. Transient for 15 minutes, then unknown. Repair that member first.
+    /// otherwise it is a risk. Transient for 15 minutes, then unknown. Repair that member first.
     #[strum(props(topic = "health"))]
     ControlPlaneDegraded,
     /// etcd's file is near [its quota](health.md#etcds-size), at which every write fails while dry
@@ -405,7 +409,8 @@ pub enum Code {
     #[strum(props(topic = "health"))]
     ApiServiceUnavailable,
     /// A DaemonSet or Deployment in `kube-system` has fewer ready Pods than it wants. A warning, and
-    /// a risk for a network plugin that fails on a Ready node. Repair it first, so that its fault is not taken for the upgrade's.
+    /// a risk for a network plugin that fails on a Ready node. Repair it first, so that its fault is
+    /// not taken for the upgrade's.
     #[strum(props(topic = "health"))]
     AddonNotReady,
     /// A node is not Ready. A risk if it is to be upgraded, and otherwise a warning. Transient for 15
@@ -418,8 +423,8 @@ pub enum Code {
     #[strum(props(topic = "plans"))]
     PlanSelectsNothing,
     /// Two Plans for K3s or RKE2 select one node. It blocks if both are yet to run there, with
-    /// different versions, and is a risk if both are yet to run with the same; otherwise it is a warning.
-    /// Permanent. Narrow a selector, or delete one Plan.
+    /// different versions, and is a risk if both are yet to run with the same; otherwise it is a
+    /// warning. Permanent. Narrow a selector, or delete one Plan.
     #[strum(props(topic = "plans"))]
     PlanOverlap,
     /// The Plan's [`prepare` step](k3s.md#mistakes) would never end: the Plan that it names does
@@ -440,22 +445,23 @@ pub enum Code {
     /// budget that holds its Pod already](#drains).
     #[strum(props(topic = "rollout"))]
     RolloutDeadlock,
-    /// Admission refuses the Pod that a controller would make in place of an evicted one. It blocks if
-    /// a budget then holds the drain for good, and otherwise warns that those Pods will not come back.
-    /// Its outlook is the refusal's, and the remedy first names the workload to mend.
+    /// Admission refuses the Pod that a controller would make in place of an evicted one. It blocks
+    /// if a budget then holds the drain for good, and is otherwise a risk, since those Pods will not
+    /// come back. Its outlook is the refusal's, and the remedy first names the workload to mend.
     #[strum(props(topic = "rollout"))]
     ReplacementRefused,
-    /// The rolling drain may hang. That depends on where the scheduler puts Pods, or on something that
-    /// is [not modelled](rollout.md#what-is-not-modelled); the finding says which. It also stands for a
-    /// batch that holds every Pod of CoreDNS, or every replica of a Longhorn volume. A warning.
+    /// The rolling drain may hang. That depends on where the scheduler puts Pods, or on something
+    /// that is [not modelled](rollout.md#what-is-not-modelled); the finding says which. It also
+    /// stands for a batch that holds every replica of a Longhorn volume. A risk. It is only a warning
+    /// for a batch that holds every Pod of CoreDNS.
     #[strum(props(topic = "rollout"))]
     RolloutAtRisk,
     /// An evicted Pod has no other node to go to, and stays down until the uncordon. A warning.
     /// Make room for it, or waive this.
     #[strum(props(topic = "rollout"))]
     PodFitsNowhere,
-    /// A Pod on a node to be drained has no controller, so `--force` destroys it for good. A
-    /// warning. Save it, or give it a controller.
+    /// A Pod on a node to be drained has no controller, so `--force` destroys it for good. A risk.
+    /// Save it, or give it a controller.
     #[strum(props(topic = "rollout"))]
     PodNotReplaced,
     /// An API server, a control-plane Pod, a kubelet or kube-proxy is [not at the

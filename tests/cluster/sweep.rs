@@ -225,7 +225,10 @@ fn a_fault_that_lasts_is_never_ready_and_one_that_passes_never_blocks() {
     let cluster = &CLUSTER.0;
     for check in checks_of_the_cluster().into_iter().chain(["probes"]) {
         let chosen = json!({"checks": if check == "probes" { json!([]) } else { json!(check) }});
-        let mut args = asking(cluster).with(&chosen);
+        // The cluster's one webhook sees every Pod, so that each check has something to read.
+        let mut args = asking(cluster)
+            .with(&chosen)
+            .with("ignore: webhook_gates_itself");
         if check == "upgraded" {
             args["target_version"] = json!(cluster.version);
             let components = [

@@ -16,7 +16,7 @@ use k8s_openapi::{
 use self::addons::ApiService;
 use crate::{
     cluster::Snapshot,
-    findings::{Check, Outcome},
+    findings::{Check, Gap, Nature, Outcome},
     knowledge::{
         Stored, Upgrade,
         kubeadm::{control_plane_pods, pods_labelled},
@@ -100,12 +100,12 @@ async fn storage(
         else {
             continue;
         };
-        match etcd::size(&metrics) {
-            Some(size) => sizes.push(size),
-            None => outcome.absorb(Outcome::incomplete(format!(
-                "etcd's size is not in /metrics of {url}"
-            ))),
-        }
+        sizes.extend(etcd::size(&metrics));
+    }
+    if sizes.is_empty() && !outcome.has_told_of_trouble() {
+        // A server leaves it out of one scrape when etcd is slow to answer.
+        let gap = Gap::from("etcd's size is not in /metrics");
+        outcome.gaps.insert(gap.of_nature(Nature::Passing));
     }
     let pods = outcome.require(snapshot, "etcd's Pods", pods);
     if let Some((size, pods)) = sizes.into_iter().max().zip(pods) {

@@ -310,7 +310,8 @@ pub fn crowded(
     let mut finding = Finding::note(Code::DrainMayTimeOut, Unknown, message)
         .seen(format!("Its disruptionsAllowed is {allowed}."))
         .remedy("Spread those Pods over more nodes, or let the budget spare as many as share one.");
-    let start_up = spending.iter().filter_map(|pod| pod.start_up()).max();
+    // A Pod that turned ready again after a fault seems slower than it is.
+    let start_up = spending.iter().filter_map(|pod| pod.start_up()).min();
     let waits = u32::try_from((spending.len() - 1) / allowed).unwrap_or(u32::MAX);
     let wait = start_up.unwrap_or_default() * waits;
     if timeout.is_some_and(|it| wait >= it) {
