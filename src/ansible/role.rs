@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, env, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{
     findings::Waived,
     flow::{Host, Stage, Step},
     model::NodePatches,
     render::{Document, Format, log},
-    report::{Report, Verdict},
+    report::{Report, Verdict, digest},
 };
 
 const SEE_ABOVE: &str = "The summary above has it all.";
@@ -58,6 +58,8 @@ pub struct Answer {
     reason: String,
     /// Of the cluster and its nodes together.
     verdict: Verdict,
+    /// What a JSON report has in place of the cluster's own, since it speaks for the nodes too.
+    overrides: Map<String, Value>,
     document: Option<String>,
     /// The result's own. Ansible would print them, and the summary has them already.
     warnings: Vec<String>,
@@ -101,6 +103,7 @@ impl Call {
         };
         Answer {
             is_idle: false,
+            overrides: Map::new(),
             summary: report.summary.clone(),
             reason: reason.into(),
             verdict: report.verdict,
@@ -146,6 +149,18 @@ impl Call {
         if verdict == Verdict::Unsure && !stops {
             summary.push(format!("Unsure, and going on as told. {causes}"));
         }
+        let msg = format!("{}. {causes}", verdict.heading());
+        let mut overrides = Map::new();
+        if cluster.as_ref().map_or(Verdict::Ready, |it| it.verdict) != verdict {
+            overrides.insert(
+                "summary".into(),
+                json!([std::slice::from_ref(&msg), &summary].concat()),
+            );
+            overrides.insert("msg".into(), json!(msg));
+        }
+        let reports = cluster.iter().chain(nodes.iter().map(|it| &it.1));
+        let waivers = digest::distinct(reports.flat_map(|it| &it.suggested_waivers));
+        overrides.insert("suggested_waivers".into(), json!(Vec::from_iter(waivers)));
         let document = Document {
             verdict,
             ready: !stops,
@@ -156,10 +171,11 @@ impl Call {
             is_idle: cluster.is_none(),
             summary,
             reason: match stops {
-                true => format!("{}. {causes} {SEE_ABOVE}", verdict.heading()),
+                true => format!("{msg} {SEE_ABOVE}"),
                 false => String::new(),
             },
             verdict,
+            overrides,
             document: self.format.map(|it| document.render(it)),
             warnings: vec![],
         }

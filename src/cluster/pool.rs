@@ -24,6 +24,8 @@ pub struct ServerStatus {
     pub server: Server,
     pub readiness: Answer<()>,
     pub version: Fact<String>,
+    /// The cluster lists it, and no other.
+    pub is_the_only_one: bool,
 }
 
 impl ServerStatus {
@@ -109,6 +111,8 @@ impl ServerPool {
         statuses.extend(newcomers);
         for (status, member) in statuses.iter_mut().zip(&self.members) {
             status.version = member.version.clone();
+            let listed = listed.found().map(Vec::as_slice);
+            status.is_the_only_one = matches!(listed, Some([only]) if *only == member.url);
         }
         (statuses, listed.map(drop))
     }
@@ -146,6 +150,7 @@ impl ServerPool {
                 readiness: member.readiness(&server, &self.access).await,
                 server,
                 version: Fact::Absent,
+                is_the_only_one: false,
             }
         };
         join_all(self.members[first..].iter_mut().map(poll)).await

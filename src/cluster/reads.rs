@@ -146,11 +146,10 @@ impl Server {
         let mut traffic = self.traffic.borrow_mut();
         match &answer {
             Ok(_) => traffic.served = true,
-            Err(failure) => drop(
-                traffic
-                    .unread
-                    .insert(target.resource.clone(), failure.clone()),
-            ),
+            Err(failure) => {
+                let failures = traffic.unread.entry(target.resource.clone());
+                failures.or_default().push(failure.clone());
+            }
         }
         answer.into()
     }

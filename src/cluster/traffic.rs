@@ -27,8 +27,8 @@ pub struct Traffic {
     pub forbade: bool,
     /// Whether a read found it gone or starting.
     pub dropped_out: bool,
-    /// The resources that could not be read, each with the last reason.
-    pub unread: BTreeMap<String, Failure>,
+    /// The resources that could not be read, each with the reasons.
+    pub unread: BTreeMap<String, Vec<Failure>>,
     pub(super) slowest: Duration,
     clock: Option<Timestamp>,
 }

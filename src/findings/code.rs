@@ -409,7 +409,8 @@ pub enum Code {
     #[strum(props(topic = "health"))]
     ApiServiceUnavailable,
     /// A DaemonSet or Deployment in `kube-system` has fewer ready Pods than it wants. A warning, and
-    /// a risk for a network plugin that fails on a Ready node. Repair it first, so that its fault is
+    /// a risk for a network plugin that fails on a Ready node, and for
+    /// CoreDNS or kube-proxy with no ready Pod. Repair it first, so that its fault is
     /// not taken for the upgrade's.
     #[strum(props(topic = "health"))]
     AddonNotReady,

@@ -7,10 +7,9 @@ use crate::{model::Outlook, text::some_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
-    /// With the cause, if one is given.
-    sentence: String,
     what: String,
-    pub(super) nature: Nature,
+    why: Option<String>,
+    nature: Nature,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,9 +26,13 @@ pub enum Nature {
 impl Gap {
     pub fn new(what: impl Display, why: impl Display) -> Self {
         Self {
-            sentence: format!("{what}: {why}"),
+            why: Some(why.to_string()),
             ..what.to_string().into()
         }
+    }
+
+    pub fn is_due_to(&self, cause: &impl Display) -> bool {
+        self.why == Some(cause.to_string())
     }
 
     pub fn of_nature(self, nature: Nature) -> Self {
@@ -71,10 +74,9 @@ impl Gap {
 /// For one that is its own explanation.
 impl<T: Into<String>> From<T> for Gap {
     fn from(what: T) -> Self {
-        let what = what.into();
         Self {
-            sentence: what.clone(),
-            what,
+            what: what.into(),
+            why: None,
             nature: Nature::Lasting,
         }
     }
@@ -82,6 +84,7 @@ impl<T: Into<String>> From<T> for Gap {
 
 impl Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.sentence)
+        f.write_str(&self.what)?;
+        self.why.iter().try_for_each(|why| write!(f, ": {why}"))
     }
 }

@@ -114,11 +114,6 @@ impl Outcome {
         self.blockers().next().is_some()
     }
 
-    /// Whether it has a blocker, or a gap that the user did not ask for.
-    pub fn has_told_of_trouble(&self) -> bool {
-        self.blocks() || self.gaps.iter().any(|it| it.nature != Nature::Withheld)
-    }
-
     pub fn status(&self) -> Status {
         let is_gap = |finding: &Finding| finding.code.is_a_gap();
         if !self.blockers().all(is_gap) {

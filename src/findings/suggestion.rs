@@ -43,7 +43,11 @@ impl Suggestion {
             code: risk.code,
             object: object.clone(),
             severity: Severity::Warning,
-            mentions: inert_start(words).into(),
+            mentions: match inert_start(words) {
+                // With neither an object nor words it would accept every finding of its code.
+                "" if risk.object.is_none() => inert_start(&risk.message).into(),
+                start => start.into(),
+            },
             reason: "Say why this is accepted".into(),
         };
         words.iter().map(suggestion).collect()
@@ -52,18 +56,17 @@ impl Suggestion {
 
 /// Where a mask starts, or what may mean something to Jinja, a pattern or a log.
 fn active_at(text: &str) -> Option<usize> {
-    let is_inert = |it: char| it.is_alphanumeric() || " -_.,:/()[]=+@'".contains(it);
+    let is_inert = |it: char| it.is_alphanumeric() || " -_.,:/()[]=+@'~%;".contains(it);
     let places = [text.find(|it| !is_inert(it)), text.find(MASK)];
     places.into_iter().flatten().min()
 }
 
-/// Its first words, each whole.
+/// Its start, up to where a waiver would take a word to end.
 fn inert_start(words: &str) -> &str {
-    let too_far = words.char_indices().nth(LONGEST_MENTION).map(|it| it.0);
-    match active_at(words).into_iter().chain(too_far).min() {
-        Some(end) => words[..end].rsplit_once(' ').unwrap_or_default().0.trim(),
-        None => words,
-    }
+    let mut ends = words.match_indices(' ').map(|it| it.0);
+    let far_enough = ends.find(|at| *at >= LONGEST_MENTION);
+    let end = active_at(words).into_iter().chain(far_enough).min();
+    words[..end.unwrap_or(words.len())].trim()
 }
 
 /// One line of YAML. Its quotes are single, since Ansible's log would escape others.

@@ -15,6 +15,8 @@ pub struct NodePatches {
     pub node: String,
     /// None if the node has none that the upgrade could be given.
     pub folder: Option<String>,
+    /// The user has said that the upgrade will be given it.
+    pub is_chosen: bool,
     /// By program, from the patches in that folder.
     pub patched: BTreeMap<String, Restored>,
     /// By program, from the configuration that kubespray last wrote for this node alone.

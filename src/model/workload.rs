@@ -62,6 +62,11 @@ impl Workload {
         self.status.observed_generation > 0 && self.wanted() == 0
     }
 
+    /// Its controller has seen it, and counts no ready Pod.
+    pub fn is_down(&self) -> bool {
+        self.status.observed_generation > 0 && self.ready() == 0
+    }
+
     /// For an operator: false if its `WATCH_NAMESPACE` is known, and leaves `namespace` out.
     pub fn may_watch(&self, namespace: &str) -> bool {
         let containers = self.spec.template.spec.containers.iter();

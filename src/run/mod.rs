@@ -32,7 +32,6 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
     let (deadline, mut pool) = (start + settings.schedule.timeout, None);
     let mut progress = Progress {
         target_version: settings.target_text.clone(),
-        unasked: Unasked::of(&settings),
         ..Progress::default()
     };
     if checks::chosen(&settings).iter().any(Row::needs_a_server) {
@@ -79,6 +78,7 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
         }
         progress.rounds += 1;
         progress.timeline.record(ended, seen.awaited());
+        progress.unasked = Unasked::of(&settings, &seen);
         progress.last = seen;
         observe(&progress);
         match waiter.after(&round) {

@@ -140,12 +140,11 @@ impl<'a> Rounds<'a> {
         {
             of_servers.absorb(servers::second_look(status, seen.passed()).await);
         }
-        let outcomes = self.checks.iter().flat_map(|it| &it.outcome);
-        if !outcomes
-            .chain([&of_servers])
-            .any(Outcome::has_told_of_trouble)
-        {
-            of_servers.extend(up.iter().copied().map(servers::unread));
+        if seen.passed() && !of_servers.blocks() {
+            let outcomes = self.checks.iter().flat_map(|it| &it.outcome);
+            let told = Vec::from_iter(outcomes.chain([&of_servers]).flat_map(|it| &it.gaps));
+            let unread = Vec::from_iter(up.iter().map(|it| servers::unread(it, &told)));
+            of_servers.extend(unread);
         }
         gather(
             &mut seen,

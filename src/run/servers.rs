@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use crate::{
     cluster::ServerStatus,
-    findings::{Code, Finding, Gap, Nature, Outcome},
+    findings::{Code, Finding, Gap, Grounds::Harmless, Nature, Outcome},
     knowledge::{admission, admission::Refused},
     model::{Fact, Failure, Outlook},
     report::{Observation, ServerState},
@@ -26,7 +26,9 @@ async fn unready(status: &ServerStatus, failure: Failure) -> Finding {
         admission::server::finding(&refused, &server.url.to_string(), "GET /readyz", None);
     let finding = admission::confirm(server, finding, &refused).await;
     if status.is_out_of_reach() {
-        admission::server::out_of_reach(finding)
+        let reason = "the cluster has no other, so it is the one that answered at another address";
+        let finding = admission::server::out_of_reach(finding).concerning(server.url.to_string());
+        finding.demoted_if(status.is_the_only_one, Harmless, reason)
     } else {
         finding
     }
@@ -67,22 +69,24 @@ pub async fn second_look(status: &ServerStatus, would_pass: bool) -> Outcome {
     unready(status, failure).await.into()
 }
 
-/// The reads that failed. A check may do without one, and yet its answer might have changed the verdict.
-pub fn unread(status: &ServerStatus) -> Outcome {
+/// The reads that failed, unless one of the gaps that are `told` says so. A check may do without a
+/// read, and yet its answer might have changed the verdict.
+pub fn unread(status: &ServerStatus, told: &[&Gap]) -> Outcome {
     let mut failed = status.server.traffic().unread.clone();
     if let Fact::Unreadable(failure) = &status.version {
-        failed.insert("an API server's version".into(), failure.clone());
+        failed.insert("an API server's version".into(), vec![failure.clone()]);
     }
-    let gap = |(what, failure): (String, Failure)| {
+    let is_told = |failure: &Failure| told.iter().any(|gap| gap.is_due_to(failure));
+    let gap = |(what, failures): (String, Vec<Failure>)| {
+        let failure = failures.first().filter(|_| !failures.iter().any(is_told))?;
         let nature = match failure.is_forbidden() {
             true => Nature::Lasting,
             false => Nature::Passing,
         };
-        Outcome::incomplete(
-            Gap::new(format!("{what} could not be read"), failure).of_nature(nature),
-        )
+        let gap = Gap::new(format!("{what} could not be read"), failure);
+        Some(Outcome::incomplete(gap.of_nature(nature)))
     };
-    failed.into_iter().map(gap).collect()
+    failed.into_iter().filter_map(gap).collect()
 }
 
 pub fn state(status: &ServerStatus, seen: &Observation, was_asked: bool) -> ServerState {

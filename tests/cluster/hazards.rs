@@ -178,6 +178,12 @@ fn what_exempts_only_the_dry_run_of_a_write_is_not_judged() {
             .at_risk_of("check_incomplete")
             .mentions("health-check Job");
     }
+    let mut on_pods = policy("limits", &["pods"], "true").with(json!({"spec": real()}));
+    on_pods["spec"]["matchConstraints"]["namespaceSelector"] =
+        json!({"matchLabels": {"team": "shop"}});
+    hazards(&bound(on_pods))
+        .at_risk_of("check_incomplete")
+        .mentions("new Pods");
     hazards(&[hook("up", &["ingresses"], real())]).clean();
     hazards(&[hook("up", &["jobs"], condition("request.dryRun"))]).clean();
 }

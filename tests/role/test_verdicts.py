@@ -102,6 +102,7 @@ def test_a_risk_stops_the_survey_and_no_gate_until_it_is_waived(project, kubespr
     assert "Unsure. Cluster: pod_not_replaced. Node worker: static_pod_duplicate." in run.output
     lax = json.loads((project.home / "lax.json").read_text())
     assert (lax["verdict"], lax["ready"]) == ("unsure", True)
+    assert len(lax["suggested_waivers"]) == 2
     assert (project.home / "strict.md").read_text().startswith("# Unsure")
     assert accepted.ok
     assert "verdict=ready" in accepted.output

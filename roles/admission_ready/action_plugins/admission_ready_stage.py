@@ -77,6 +77,7 @@ class ActionModule(ActionBase):
             whole = (
                 result | verdict | {"ready": not reason, "failed": bool(reason), "nodes": results}
             )
+            whole |= answer.get("overrides", {})
             try:
                 outcome["path"] = report.write(answer.get("document"), whole, summary)
                 summary.append(f"The report is in {outcome['path']}.")

@@ -13,6 +13,8 @@ pub struct Sources {
     /// None if the node's files are not at hand.
     pub patched: Option<Restored>,
     pub folder: Option<String>,
+    /// It was found on the node, and nobody has said that the upgrade will be given it.
+    pub is_folder_guessed: bool,
     /// kubespray applies these unasked.
     pub by_kubespray: Vec<Restored>,
     /// The node's own inventory is among them.
@@ -26,6 +28,7 @@ impl Sources {
         if let Some(node) = nodes.iter().find(|it| it.node == spec.node_name) {
             sources.patched = Some(node.patched.get(program).cloned().unwrap_or_default());
             sources.folder.clone_from(&node.folder);
+            sources.is_folder_guessed = !node.is_chosen;
             (sources.by_kubespray).extend(node.rendered.get(program).cloned());
         }
         let own = inventory::of_node(inventories, &spec.node_name);

@@ -48,7 +48,7 @@ pub async fn run(
         if dry_runs::may_be_told_apart(&webhook.match_conditions) {
             let (who, writes) = (format!("webhook {}", webhook.name), upgrades_writes());
             let reach = |it: &_| webhook.reach(it, &scene.namespaces);
-            outcome.absorb(dry_runs::unjudged(&who, &writes, reach));
+            outcome.absorb(dry_runs::unjudged(&who, writes, reach));
         }
     }
     let needed = match closed().next() {
@@ -117,7 +117,7 @@ async fn of_policies(scene: &Scene<'_>, phase: Phase) -> Outcome {
             ));
             let who = phase.policy(&policy.metadata.name).to_string();
             let reach = |it: &_| policy.spec.reach(it, namespaces);
-            outcome.absorb(dry_runs::unjudged(&who, &writes, reach));
+            outcome.absorb(dry_runs::unjudged(&who, writes, reach));
         }
     }
     outcome

@@ -81,6 +81,11 @@ pub fn not_ready(
             "A Ready node without its network plugin is given Pods that it may not start, such as kubeadm's Job and the replacements of a drain.",
         );
     }
+    if workload.is_down() && ["coredns", "kube-proxy"].contains(&workload.metadata.name.as_str()) {
+        finding = finding
+            .risk_if(true)
+            .seen("Without it, the replacements of a drain may never turn ready.");
+    }
     Some(finding.culprit(object, "describe"))
 }
 
@@ -117,6 +122,24 @@ mod tests {
             let set = typed(workload("DaemonSet", name).with(status));
             let found = not_ready("DaemonSet", &set, unready_nodes, now()).unwrap();
             assert_eq!(found.risk, is_risk, "{name} {unready_nodes}");
+        }
+    }
+
+    #[test]
+    fn coredns_is_a_risk_once_none_of_it_is_ready() {
+        for (name, ready, is_risk) in [
+            ("coredns", 0, true),
+            ("coredns", 1, false),
+            ("other", 0, false),
+        ] {
+            let state = json!({"spec": {"replicas": 2}, "status": {"observedGeneration": 1, "readyReplicas": ready}});
+            let found = not_ready(
+                "Deployment",
+                &typed(workload("Deployment", name).with(state)),
+                0,
+                now(),
+            );
+            assert_eq!(found.unwrap().risk, is_risk, "{name} {ready}");
         }
     }
 

@@ -102,7 +102,7 @@ async fn storage(
         };
         sizes.extend(etcd::size(&metrics));
     }
-    if sizes.is_empty() && !outcome.has_told_of_trouble() {
+    if sizes.is_empty() && outcome.gaps.is_empty() && !outcome.blocks() {
         // A server leaves it out of one scrape when etcd is slow to answer.
         let gap = Gap::from("etcd's size is not in /metrics");
         outcome.gaps.insert(gap.of_nature(Nature::Passing));

@@ -16,6 +16,7 @@ use crate::{
 #[derive(Default)]
 pub struct Patches {
     folder: Option<PathBuf>,
+    is_chosen: bool,
     pub by_program: BTreeMap<&'static str, Patched>,
 }
 
@@ -43,6 +44,7 @@ impl Node<'_> {
         Patches {
             by_program: SECTIONS.into_iter().filter_map(of).collect(),
             folder,
+            is_chosen: settings.kubeadm_patches_dir.is_some() || self.inventory.is_some(),
         }
     }
 
@@ -73,6 +75,7 @@ impl Node<'_> {
         self.runs(API_SERVER).then(|| NodePatches {
             node: self.registered_name().unwrap_or_default(),
             folder: patches.folder.as_deref().map(shown),
+            is_chosen: patches.is_chosen,
             patched: patched.map(|(program, it)| restored(program, it)).collect(),
             rendered: rendered.collect(),
         })

@@ -127,6 +127,7 @@ pub fn outlasting(pods: &[&Pod], flags: &Flags) -> Option<Finding> {
     Some(
         finding
             .about(Object::global("Node", slowest.node()))
+            .concerning(slowest.id())
             .affecting(slow.iter().map(|pod| located(pod))),
     )
 }

@@ -109,6 +109,16 @@ fn a_pasted_waiver_accepts_its_risk_and_no_look_alike() {
             file("/etc/b").into(),
         ),
         (DRAIN, gate("Old").into(), gate("OldToo").into()),
+        (
+            DRAIN,
+            gaps(&["/etc/a.yaml~ was not read"]),
+            gaps(&["/etc/a.yaml was not read"]),
+        ),
+        (
+            DRAIN,
+            gaps(&["/etc/a{{b}} was not read"]),
+            gaps(&["the Pods may not be read"]),
+        ),
         (DRAIN, target(38).into(), target(39).into()),
         (DRAIN, odd("one").into(), odd("another").into()),
         (

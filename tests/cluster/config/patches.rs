@@ -98,9 +98,10 @@ pub fn are_told_from_edits(stage: &Stage) {
     let options = json!({"target_version": cluster.version, "host_root": node.root, "retries": 0});
     let run = |more: Value| cluster.check(options.clone().with(more));
     let both = || run(json!({"checks": "config,host"}));
-    let by_the_role = || {
+    let by_the_role = |folder: &str| {
         let host = json!({"name": "in-the-inventory", "is_control_plane": true, "variables": {}});
-        let own = run(json!({"_role": {"stage": "node", "host": host}}));
+        let own =
+            run(json!({"kubeadm_patches_dir": folder, "_role": {"stage": "node", "host": host}}));
         assert!(!own.ready().stdout.contains("hunter2"), "{own}");
         let nodes = json!([{"host": host, "result": own.stdout.as_str().into_value()}]);
         run(
@@ -112,11 +113,16 @@ pub fn are_told_from_edits(stage: &Stage) {
         .blocked_by("manifest_edit_lost")
         .mentions("--checks all,host");
     assert_eq!(risks(&unseen).len(), 5, "{unseen}");
-    for outcome in [both(), by_the_role()] {
+    for outcome in [both(), by_the_role("")] {
         let given = format!("--patches {FOLDER}");
-        outcome.warned_of("manifest_edit_lost").mentions(&given);
-        assert_eq!(risks(&outcome), [""; 0]);
+        // Only the encryption provider is too much to stake on a folder that was merely found.
+        outcome
+            .at_risk_of("manifest_edit_lost")
+            .mentions(&given)
+            .mentions("--encryption-provider-config");
+        assert_eq!(risks(&outcome).len(), 1, "{outcome}");
     }
+    run(json!({"checks": "config,host", "kubeadm_patches_dir": FOLDER})).ready();
 
     // Another folder counts once a configuration or the option names it.
     std::fs::rename(node.path(FOLDER), node.path("/srv")).unwrap();
@@ -124,7 +130,11 @@ pub fn are_told_from_edits(stage: &Stage) {
     run(json!({"checks": "config,host", "kubeadm_patches_dir": "/srv"})).ready();
     let naming = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: UpgradeConfiguration\nnode: {patches: {directory: /srv}}";
     node.write("/etc/kubernetes/upgrade.yaml", naming);
-    both().ready();
+    both()
+        .at_risk_of("manifest_edit_lost")
+        .mentions("--patches /srv");
+    let chosen = json!({"checks": "config,host", "kubeadm_patches_dir": "/srv"});
+    let both = || run(chosen.clone());
 
     let mut add_by_hand = |flag: &str| {
         let mut all = manifests.iter_mut();
@@ -134,7 +144,7 @@ pub fn are_told_from_edits(stage: &Stage) {
         install(stage, &node, &manifests);
     };
     add_by_hand("--oidc-groups-claim=hunter2");
-    for outcome in [both(), by_the_role()] {
+    for outcome in [both(), by_the_role("/srv")] {
         let risks = risks(outcome.unsure());
         let is_named =
             |it: &str| it.contains("lacks: --oidc-groups-claim.") && it.contains("certain");
@@ -142,7 +152,7 @@ pub fn are_told_from_edits(stage: &Stage) {
     }
 
     let waivers = both()["suggested_waivers"].clone();
-    let waiving = || run(json!({"checks": "config,host", "waive": waivers}));
+    let waiving = || run(chosen.clone().with(json!({"waive": waivers})));
     waiving().ready();
     add_by_hand("--oidc-username-claim=hunter2");
     waiving().unsure();

@@ -107,6 +107,7 @@ fn on_node(node: &str, pod: &StaticPod, patch: &(Kind, Value)) -> Sources {
     let patches = NodePatches {
         node: node.into(),
         folder: Some("/patches".into()),
+        is_chosen: true,
         patched: [(API_SERVER.into(), patched.restores(API_SERVER, &pod.spec))].into(),
         ..NodePatches::default()
     };

@@ -126,10 +126,17 @@ fn compare(
     });
     let patched = having(Fate::Patched).map(|(names, _)| {
         let folder = sources.folder.as_deref().unwrap_or_default();
+        let holds_the_keys = names.iter().any(|it| it.strip_prefix("--") == Some(ENCRYPTION_FLAG));
+        let is_vital = holds_the_keys && sources.is_folder_guessed;
+        let settle = match is_vital {
+            true => ", or nothing encrypted can be read; then say so with kubeadm_patches_dir",
+            false => "",
+        };
         named(manifest, "A kubeadm patch brings back", &names)
+            .risk_if(is_vital)
             .seen(format!("The patches in {folder} on that node give {}.", some_of(&names, 40)))
             .remedy(format!(
-                "kubeadm does not remember patches, so the upgrade must be given that folder: pass --patches {} to `kubeadm upgrade` on that node, or name it in the UpgradeConfiguration.",
+                "kubeadm does not remember patches, so the upgrade must be given that folder: pass --patches {} to `kubeadm upgrade` on that node, or name it in the UpgradeConfiguration{settle}.",
                 quote(folder)
             ))
     });
