@@ -457,12 +457,12 @@ pub enum Code {
     /// for a batch that holds every Pod of CoreDNS.
     #[strum(props(topic = "rollout"))]
     RolloutAtRisk,
-    /// An evicted Pod has no other node to go to, and stays down until the uncordon. A warning.
-    /// Make room for it, or waive this.
+    /// An evicted Pod has no other node to go to, and stays down until the uncordon. That is a note,
+    /// and a risk if it may lack a place even after the last uncordon. Make room for it, or waive this.
     #[strum(props(topic = "rollout"))]
     PodFitsNowhere,
-    /// A Pod on a node to be drained has no controller, so `--force` destroys it for good. A risk.
-    /// Save it, or give it a controller.
+    /// A Pod on a node to be drained has no controller, so `--force` destroys it for good; or a
+    /// replacement may preempt such a Pod. A risk. Save it, or give it a controller.
     #[strum(props(topic = "rollout"))]
     PodNotReplaced,
     /// An API server, a control-plane Pod, a kubelet or kube-proxy is [not at the

@@ -49,7 +49,7 @@ pub use self::{
     },
     outlook::Outlook,
     part::Part,
-    pod_spec::{HostPort, PodSpec},
+    pod_spec::{HostPort, PodSpec, SCORED},
     quantity::Amounts,
     request::{Target, User, Verb, Write},
     restored::{Aspect, NodePatches, Restored},

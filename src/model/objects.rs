@@ -8,7 +8,8 @@ use std::{
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{
-    NodeSelector, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint,
+    NodeSelector, PodAffinityTerm, PreferredSchedulingTerm, Taint, Toleration,
+    TopologySpreadConstraint, WeightedPodAffinityTerm,
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
@@ -56,6 +57,9 @@ pub struct Annotations {
     mirror: Option<IgnoredAny>,
     #[serde(rename = "ownedBy")]
     pub owned_by: Option<String>,
+    /// A Node's, as a JSON list in which each flag and each value is an item.
+    #[serde(rename = "k3s.io/node-args")]
+    pub k3s_arguments: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -127,6 +131,13 @@ pub struct NodeStatus {
     pub conditions: Conditions,
     pub node_info: NodeInfo,
     pub allocatable: Amounts,
+    images: Vec<PulledImage>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PulledImage {
+    size_bytes: i64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -175,6 +186,12 @@ impl Node {
             .labels
             .get(OS_LABEL)
             .is_some_and(|os| os == "windows")
+    }
+
+    /// In bytes.
+    pub fn largest_image(&self) -> i64 {
+        let sizes = self.status.images.iter().map(|it| it.size_bytes);
+        sizes.max().unwrap_or(0)
     }
 
     pub fn hostname(&self) -> Option<&String> {
@@ -429,12 +446,16 @@ pub struct Affinity {
 pub struct PodAffinity {
     #[serde(default, rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     pub required: Vec<PodAffinityTerm>,
+    #[serde(default, rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    pub preferred: Vec<WeightedPodAffinityTerm>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct NodeAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     pub required: Option<NodeSelector>,
+    #[serde(default, rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    pub preferred: Vec<PreferredSchedulingTerm>,
 }
 
 /// How long ago `then` was; zero if it is yet to come.

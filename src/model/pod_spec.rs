@@ -1,11 +1,15 @@
 //! What we keep of a Pod's spec: where it runs, and what it asks of a node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{Amounts, Placement};
+
+/// The resources that the scheduler scores a node by, each with what it assumes of a container
+/// that does not ask for it.
+pub const SCORED: [(&str, i64); 2] = [("cpu", 100), ("memory", 200 << 20)];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Whole")]
@@ -17,6 +21,8 @@ pub struct PodSpec {
     pub claims: Vec<String>,
     /// With one of `pods`.
     pub requests: Vec<(String, i64)>,
+    /// Of each of [`SCORED`].
+    pub assumed: [i64; 2],
     pub host_ports: Vec<HostPort>,
     pub priority: i32,
     pub may_preempt: bool,
@@ -105,36 +111,41 @@ impl Container {
 }
 
 impl Whole {
-    /// The most that it needs at any moment of its life.
-    fn requests(&self) -> Amounts {
-        let (mut running, mut starting) = (Amounts::default(), Amounts::default());
+    fn requests(&self) -> Vec<(String, i64)> {
+        let containers = self.init_containers.iter().chain(&self.containers);
+        let all = containers.map(|it| &it.resources.requests);
+        let all = all.chain([&self.resources.requests, &self.overhead]);
+        let names = all.flat_map(|it| it.0.keys()).map(String::as_str);
+        let amount = |name: &str| match name {
+            "pods" => (name.into(), 1),
+            _ => (name.into(), self.most(name, 0)),
+        };
+        let amounts = BTreeSet::from_iter(names.chain(["pods"])).into_iter();
+        amounts.map(amount).filter(|(_, it)| *it > 0).collect()
+    }
+
+    /// The most of a resource that it needs at any moment of its life.
+    fn most(&self, name: &str, unasked: i64) -> i64 {
+        let among = |amounts: &Amounts| amounts.0.get(name).copied();
+        let of = |it: &Container| among(&it.resources.requests).unwrap_or(unasked);
+        let (mut sidecars, mut starting) = (0_i64, 0);
         for container in &self.init_containers {
-            let mut meanwhile = running.clone();
-            meanwhile.join(&container.resources.requests, i64::saturating_add);
-            starting.join(&meanwhile, i64::max);
+            let meanwhile = sidecars.saturating_add(of(container));
+            starting = starting.max(meanwhile);
             if container.is_sidecar() {
-                running = meanwhile;
+                sidecars = meanwhile;
             }
         }
-        for container in &self.containers {
-            running.join(&container.resources.requests, i64::saturating_add);
-        }
-        running.join(&starting, i64::max);
-        running.join(&self.resources.requests, |_, of_the_pod| of_the_pod);
-        running.join(&self.overhead, i64::saturating_add);
-        running.0.insert("pods".into(), 1);
-        running
+        let running = (self.containers.iter().map(of)).fold(sidecars, i64::saturating_add);
+        let own = among(&self.resources.requests).unwrap_or(running.max(starting));
+        own.saturating_add(among(&self.overhead).unwrap_or(0))
     }
 }
 
 impl From<Whole> for PodSpec {
     fn from(whole: Whole) -> Self {
-        let requests = whole
-            .requests()
-            .0
-            .into_iter()
-            .filter(|(_, it)| *it > 0)
-            .collect();
+        let requests = whole.requests();
+        let assumed = SCORED.map(|(name, unasked)| whole.most(name, unasked));
         let sidecars = whole
             .init_containers
             .into_iter()
@@ -160,6 +171,7 @@ impl From<Whole> for PodSpec {
                 .filter_map(|it| Some(it.persistent_volume_claim?.claim_name))
                 .collect(),
             requests,
+            assumed,
             host_ports: ports.filter(|port| port.number != 0).collect(),
             priority: whole.priority,
             may_preempt: whole.preemption_policy != "Never",
@@ -178,6 +190,19 @@ impl From<Whole> for PodSpec {
 mod tests {
     use super::*;
     use crate::fixtures::*;
+
+    #[test]
+    fn each_container_that_asks_for_nothing_is_scored_as_a_small_one() {
+        let asking = |requests: Value| json!({"resources": {"requests": requests}});
+        for (containers, millicores, mebibytes) in [
+            (json!([{}, {}]), 200, 400),
+            (json!([{}, asking(json!({"cpu": 1}))]), 1100, 400),
+            (json!([asking(json!({"cpu": 0, "memory": "1Mi"}))]), 0, 1),
+        ] {
+            let spec: PodSpec = typed(json!({"containers": containers}));
+            assert_eq!(spec.assumed, [millicores, mebibytes << 20], "{containers}");
+        }
+    }
 
     #[test]
     fn a_pod_asks_for_its_hungriest_moment() {

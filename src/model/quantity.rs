@@ -29,16 +29,6 @@ impl<'de> Deserialize<'de> for Amounts {
     }
 }
 
-impl Amounts {
-    /// Joins each of `other`'s to ours, where one that we lack is zero.
-    pub fn join(&mut self, other: &Self, join: fn(i64, i64) -> i64) {
-        for (name, amount) in &other.0 {
-            let own = self.0.entry(name.clone()).or_default();
-            *own = join(*own, *amount);
-        }
-    }
-}
-
 fn parse(text: &str) -> Option<f64> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let power = |letter| Some("KMGTPE".find(letter)? as i32 + 1);

@@ -24,6 +24,12 @@ pub fn untolerated<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Ta
     node.spec.taints.iter().filter(keeps_off).collect()
 }
 
+/// How many of its taints only ask a Pod with these tolerations to stay away.
+pub fn discouragements(node: &Node, tolerations: &[Toleration]) -> usize {
+    let asks = |it: &&Taint| it.effect == "PreferNoSchedule" && !is_tolerated(it, tolerations);
+    node.spec.taints.iter().filter(asks).count()
+}
+
 fn is_tolerated(taint: &Taint, tolerations: &[Toleration]) -> bool {
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let covers =
@@ -60,16 +66,17 @@ pub fn selects(placement: &Placement, node: &Node) -> bool {
 }
 
 pub fn matches(selector: &NodeSelector, node: &Node) -> bool {
-    let labels = &node.metadata.labels;
-    let term_holds = |term: &NodeSelectorTerm| {
-        let mut of_labels = term.match_expressions.iter().flatten();
-        let mut of_fields = term.match_fields.iter().flatten();
-        // An empty term matches no node.
-        rules(term).next().is_some()
-            && of_labels.all(|rule| holds(rule, labels.get(&rule.key)))
-            && of_fields.all(|rule| holds(rule, Some(&node.metadata.name)))
-    };
-    selector.node_selector_terms.iter().any(term_holds)
+    let mut terms = selector.node_selector_terms.iter();
+    terms.any(|term| term_matches(term, node))
+}
+
+pub fn term_matches(term: &NodeSelectorTerm, node: &Node) -> bool {
+    let mut of_labels = term.match_expressions.iter().flatten();
+    let mut of_fields = term.match_fields.iter().flatten();
+    // An empty term matches no node.
+    rules(term).next().is_some()
+        && of_labels.all(|rule| holds(rule, node.metadata.labels.get(&rule.key)))
+        && of_fields.all(|rule| holds(rule, Some(&node.metadata.name)))
 }
 
 /// Whether it picks nodes by name, so that no new node could match. Drivers of local storage have

@@ -179,6 +179,35 @@ fn an_autoscaler_outside_the_cluster_is_known_by_its_status() {
 }
 
 #[test]
+fn the_scores_count_unless_the_scheduler_has_a_file_of_its_own() {
+    alone(|ns| {
+        let asking = |app, cpu: u8| {
+            let resources = json!({"resources": {"requests": {"cpu": cpu}}});
+            workload("ReplicaSet", app).with_at("/spec/template/spec/containers/0", resources)
+        };
+        // It would rather not take the only room that web can go to.
+        let rather = "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [w3]}]}}]}}";
+        let mover = ns.apply(asking("mover", 5).with_at("/spec/template/spec", rather));
+        ns.apply(pod("mover", "w1", "mover").with(owned_by(&mover)));
+        let on_w3 = "nodeSelector: {kubernetes.io/hostname: w3}";
+        let web = ns.apply(asking("web", 4).with_at("/spec/template/spec", on_w3));
+        for name in ["web-0", "web-1"] {
+            ns.apply(pod(name, "w2", "web").with(owned_by(&web)));
+        }
+        ns.apply(counted_budget("web", "web", [1, 2, 2]));
+        for (flag, verdict) in [("kubeconfig", "ready"), ("config", "unsure")] {
+            let command = json!({"command": ["kube-scheduler", format!("--{flag}=/etc/file")]});
+            let scheduler = pod(flag, "z-first", "scheduler")
+                .with(labelled(json!({"component": "kube-scheduler"})))
+                .with_at("/spec/containers/0", command);
+            CLUSTER.apply(within("kube-system", scheduler));
+            let outcome = roll(json!({"nodes": "w1,w2", "serial": 1}));
+            assert_eq!(outcome["verdict"], verdict, "{outcome}");
+        }
+    });
+}
+
+#[test]
 fn a_plans_drain_is_played_unless_it_deletes() {
     alone(|ns| {
         for object in pinned_pair(ns, "w2") {

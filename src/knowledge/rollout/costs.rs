@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     findings::{Story, owner, with_cure},
     play::Down,
-    world::Pod,
+    world::{Pod, PodId},
 };
 use crate::{
     findings::{Code, Finding},
@@ -36,19 +36,32 @@ impl Story<'_> {
             let finding = Finding::risk(Code::ReplacementRefused, refusal.outlook, message);
             Some(with_cure(finding.about(controller.clone()), refusal))
         });
+        let is_told = |down: &&Down| {
+            let pod = &world.pods[down.pod];
+            pod.doubt.is_none() && !hung.contains(owner(pod))
+        };
+        let mut left = BTreeMap::<_, Vec<_>>::new();
+        for down in self.forecast.left_pending.iter().filter(is_told) {
+            left.entry(owner(&world.pods[down.pod]))
+                .or_default()
+                .push(down);
+        }
         let mut stranded = BTreeMap::<_, Vec<_>>::new();
         for (batch, down) in &self.forecast.likeliest.stranded {
-            let pod = &world.pods[down.pod];
-            if pod.doubt.is_none() && !down.refusals.is_empty() && !hung.contains(owner(pod)) {
-                stranded.entry(owner(pod)).or_default().push((*batch, down));
+            let owner = owner(&world.pods[down.pod]);
+            if is_told(&down) && !down.refusals.is_empty() && !left.contains_key(owner) {
+                stranded.entry(owner).or_default().push((*batch, down));
             }
         }
-        let stranded = stranded
-            .into_iter()
-            .map(|(owner, all)| self.stranded(&all).about(owner.clone()));
-        let destroyed = leaving()
-            .filter(|pod| pod.controller.is_none() && pod.doubt.is_none())
-            .map(|pod| self.destroyed(pod));
+        let left = left.values().map(|all| self.left_pending(all));
+        let stranded = left.chain(stranded.values().map(|all| self.stranded(all)));
+        let is_bare = |id: &&PodId| {
+            let pod = &world.pods[**id];
+            pod.controller.is_none() && pod.doubt.is_none() && pod.home.is_some()
+        };
+        let destroyed = drained.union(&self.forecast.preempted).filter(is_bare);
+        let destroyed =
+            destroyed.map(|pod| self.destroyed(&world.pods[*pod], drained.contains(pod)));
         refused.chain(stranded).chain(destroyed).collect()
     }
 
@@ -57,36 +70,59 @@ impl Story<'_> {
             .iter()
             .map(|(_, down)| &self.world.pods[down.pod].object);
         let (batch, first) = all[0];
-        let is_for_good = all
-            .iter()
-            .any(|(_, down)| self.forecast.likeliest.left_pending.contains(&down.pod));
         let pod = &self.world.pods[first.pod];
         let message = format!(
-            "Pod {} of {} will stay down while {} is drained{}: {}.",
+            "Pod {} of {} will stay down while {} is drained: {}.",
             pod.object.name,
             owner(pod),
             self.names(&self.forecast.batches[batch]),
-            if is_for_good {
-                ", and its kind may lack a place even after the last uncordon"
-            } else {
-                ""
-            },
             self.reasons(first),
         );
         Finding::note(Code::PodFitsNowhere, Permanent, message)
-            .seen("So it went in the simulated rollout that leans as the default scheduler does.")
+            .seen("So it went in the likeliest simulated rollout. It has a place again by the end.")
             .remedy("Give it a place on another node, or waive this if it may be down until the uncordon.")
             .affecting(pods.map(Object::to_string))
+            .about(owner(pod).clone())
     }
 
-    fn destroyed(&self, pod: &Pod) -> Finding {
-        let node = self.names(pod.home.as_slice());
+    fn left_pending(&self, all: &[&Down]) -> Finding {
+        let pods = all.iter().map(|down| &self.world.pods[down.pod].object);
+        let first = all
+            .iter()
+            .find(|it| !it.refusals.is_empty())
+            .unwrap_or(&all[0]);
+        let pod = &self.world.pods[first.pod];
         let message = format!(
-            "{} on {node} has no controller, so the drain destroys it for good.",
+            "Pod {} of {} may lack a place even after the last uncordon: {}.",
+            pod.object.name,
+            owner(pod),
+            self.reasons(first),
+        );
+        Finding::risk(Code::PodFitsNowhere, Permanent, message)
+            .seen("So a simulated rollout ended. The scheduler moves no running Pod to make room.")
+            .remedy("Make room for it on another node, or waive this and move the Pods in its way afterwards.")
+            .affecting(pods.map(Object::to_string))
+            .about(owner(pod).clone())
+    }
+
+    fn destroyed(&self, pod: &Pod, is_drained: bool) -> Finding {
+        let node = self.names(pod.home.as_slice());
+        let (fate, how) = match is_drained {
+            true => (
+                "the drain destroys",
+                "kubectl drain --force evicts such a Pod",
+            ),
+            false => (
+                "a replacement may destroy",
+                "A Pod of a higher priority preempts it",
+            ),
+        };
+        let message = format!(
+            "{} on {node} has no controller, so {fate} it for good.",
             pod.object
         );
         Finding::risk(Code::PodNotReplaced, Permanent, message)
-            .seen("kubectl drain --force evicts such a Pod, and nothing makes it again.")
+            .seen(format!("{how}, and nothing makes it again."))
             .remedy("Give it a controller; or save it, delete it, and create it again after the upgrade.")
             .command(format!("{} -o yaml", pod.object.kubectl("get")))
             .about(pod.object.clone())

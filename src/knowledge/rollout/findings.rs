@@ -214,15 +214,15 @@ impl Story<'_> {
                 "it may depend on the order in which the controller takes the nodes"
             }
             None if risk.plays < self.forecast.plays => {
-                "it depends on where the scheduler puts the Pods"
+                "it depends on where the scheduler puts the Pods, and in which order"
             }
             None if self.world.budgets[risk.hang.budget].slack > 0 => {
                 "its Pods that are not ready may come to be"
             }
             None if self.world.pods.iter().any(is_unsettled) => {
-                "Pods may end or stay pending, and the scheduler has choices, more than could be tried"
+                "Pods may end or stay pending, and it is not proved for every choice of nodes"
             }
-            None => "the scheduler has more choices than could be tried",
+            None => "it is not proved for every choice of nodes",
         }
     }
 

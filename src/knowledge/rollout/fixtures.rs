@@ -64,6 +64,9 @@ pub struct Scene {
     ordered: Vec<&'static str>,
     pub min_ready: Duration,
     pub has_autoscaler: bool,
+    pub has_own_scheduler: bool,
+    /// So many of the last nodes.
+    pub undrained: usize,
     pub is_a_plan: bool,
 }
 
@@ -196,7 +199,7 @@ impl Scene {
         let budgets = Budgets::from_iter(typed::<Vec<Rc<Budget>>>(json!(self.budgets)));
         let holding = pods.iter().filter(|pod| budgets.hold(pod).is_some());
         let holding = holding.flat_map(|pod| budgets.covering(pod));
-        survey::world(&Stored {
+        let world = survey::world(&Stored {
             nodes: &typed::<Vec<Rc<Node>>>(json!(self.nodes)),
             pods: &Vec::from_iter(&pods),
             ended: &[],
@@ -206,7 +209,11 @@ impl Scene {
             volumes: &typed::<Vec<Volume>>(json!(self.volumes)).iter().collect(),
             replacements: &self.replacements(),
             unplayed: &holding.map(|it| (it.object(), None)).collect(),
-        })
+        });
+        World {
+            scored_as: (!self.has_own_scheduler).then_some(34..=34),
+            ..world
+        }
     }
 
     /// What each node says to a new Pod of this spec: "-" if it takes it.
@@ -225,7 +232,7 @@ impl Scene {
     pub fn order(&self, serial: &str) -> Order {
         Order {
             control_plane: vec![],
-            workers: (0..self.nodes.len()).map(Some).collect(),
+            workers: (0..self.nodes.len() - self.undrained).map(Some).collect(),
             serial: vec![serial.parse().unwrap()],
             is_fixed: !self.is_a_plan,
             apart: [].into(),

@@ -8,12 +8,14 @@ use std::{
 use fastrand::Rng;
 
 use super::{
+    choice::Guess,
+    findings::owner,
     outages::{self, Group},
-    play::{Hang, OutOfTime, Play, Player, Style},
+    play::{Down, Hang, OutOfTime, Play, Player, Style},
     proof::{self, Search, Verdict},
     state::State,
     timing::{Range, Timing},
-    world::{BudgetId, Drains, NodeId, World},
+    world::{BudgetId, Drains, NodeId, PodId, World},
 };
 use crate::model::serial::{self, Size};
 
@@ -23,9 +25,17 @@ const PLAYS: (usize, usize) = (2, 240);
 /// So many of the cordoned nodes are tried one by one as the cause of a hang.
 const MOST_SUSPECTS: usize = 4;
 const FEW_WORKERS: usize = 12;
-const STYLES: [Style; 6] = {
-    use Style::*;
-    [Emptiest, AnyNode, Erratic, Fullest, AnyNode, Erratic]
+/// Each with whether it is a race.
+const STYLES: [(Guess, bool); 6] = {
+    use Guess::*;
+    [
+        (Likeliest, false),
+        (AnyNode, false),
+        (AnyNode, true),
+        (Fullest, true),
+        (Likeliest, true),
+        (AnyNode, true),
+    ]
 };
 /// In steps of the search, for one budget and for all. Work, unlike time, gives the same verdict
 /// on every machine.
@@ -91,8 +101,13 @@ pub struct Forecast {
     pub risks: Vec<Risk>,
     /// In every play some budget or other was still used up as at the start.
     pub leaves_one_unmended: bool,
-    /// The one in the default scheduler's style.
+    /// The one with the best scores and no races.
     pub likeliest: Play,
+    /// The Pods that are still down after the last uncordon, in the first play that leaves any of
+    /// their workload so.
+    pub left_pending: Vec<Down>,
+    /// In any play.
+    pub preempted: BTreeSet<PodId>,
     pub largest_safe_serial: usize,
     pub seconds: Range,
 }
@@ -103,6 +118,7 @@ struct Forecaster<'a> {
     order: &'a Order,
     timing: &'a Timing,
     plays: usize,
+    trusts_scores: bool,
     deadline: Instant,
 }
 
@@ -126,6 +142,7 @@ pub fn forecast(
         order,
         timing: &Timing::new(world, order.grace_period),
         plays: (PODS_IN_ALL_PLAYS / rivals / moved.max(1)).clamp(PLAYS.0, PLAYS.1),
+        trusts_scores: true,
         deadline,
     };
     let mut plays = forecaster.play_all()?;
@@ -145,6 +162,8 @@ pub fn forecast(
         plays: plays.len(),
         leaves_one_unmended: (plays.iter()).all(|it| it.hangs.iter().any(|it| it.is_unmended)),
         seconds: seconds.unwrap_or_else(|| span(&plays)),
+        left_pending: left_pending(world, &plays),
+        preempted: plays.iter().flat_map(|it| &it.preempted).copied().collect(),
         likeliest: plays.swap_remove(0),
         batches: drains.batches,
         risks,
@@ -153,15 +172,29 @@ pub fn forecast(
 }
 
 fn style(number: usize) -> Style {
-    STYLES[number % STYLES.len()]
+    let (guess, is_a_race) = STYLES[number % STYLES.len()];
+    Style { guess, is_a_race }
 }
 
-/// An erratic play's waves are not kubectl's.
+/// What follows a hang is made up, so of the plays that hang only the likeliest counts.
+fn left_pending(world: &World, plays: &[Play]) -> Vec<Down> {
+    let finished = plays.iter().filter(|it| it.hangs.is_empty());
+    let (mut all, mut known) = (vec![], BTreeSet::new());
+    let of = |down: &Down| owner(&world.pods[down.pod]);
+    for Play { left_pending, .. } in plays.iter().take(1).chain(finished) {
+        let new = left_pending.iter().filter(|it| !known.contains(of(it)));
+        all.extend(new.cloned());
+        known.extend(left_pending.iter().map(of));
+    }
+    all
+}
+
+/// Only plays in waves are timed.
 fn span(plays: &[Play]) -> Range {
     let timed = plays
         .iter()
         .enumerate()
-        .filter(|(number, _)| style(*number) != Style::Erratic);
+        .filter(|(number, _)| !style(*number).is_a_race);
     let widest = |one: Range, other: Range| Range {
         low: one.low.min(other.low),
         high: one.high.max(other.high),
@@ -210,10 +243,12 @@ impl Forecaster<'_> {
             state: self.start.clone(),
             timing: self.timing,
             style: style(number),
+            trusts_scores: self.trusts_scores,
             rng,
             deadline: self.deadline,
             is_thorough,
             shut_out: BTreeSet::new(),
+            evicted: vec![],
             play: Play::default(),
         };
         let mut play = player.play(&self.order.drains(&workers, serial))?;
@@ -316,6 +351,17 @@ impl Forecaster<'_> {
         if plays.iter().any(|play| play.hangs.is_empty()) {
             return Ok(());
         }
+        // A blocker may not rest on the scores.
+        let unscored = Self {
+            trusts_scores: false,
+            ..self.clone()
+        };
+        let unscored = unscored.play_all()?;
+        let plays = Vec::from_iter(plays.iter().chain(&unscored));
+        if plays.iter().any(|play| play.hangs.is_empty()) {
+            return Ok(());
+        }
+        let always_hangs = |budget| plays.iter().all(|it| it.widened.contains_key(&budget));
         let mut work_left = PROOF_WORK.1;
         let mut search = |budget| {
             let allowed = work_left.min(PROOF_WORK.0);
@@ -343,7 +389,7 @@ impl Forecaster<'_> {
         let is_certain = |budget| world.doubt(budget, drains.removes).is_none();
         for risk in risks
             .iter_mut()
-            .filter(|risk| risk.plays == plays.len() && is_certain(risk.hang.budget))
+            .filter(|risk| always_hangs(risk.hang.budget) && is_certain(risk.hang.budget))
         {
             let budget = risk.hang.budget;
             let is_counted = preempted().all(|pod| world.pods[*pod].traits.budget != Some(budget))

@@ -1,6 +1,7 @@
 //! Plays the whole rolling drain through: whether it finishes, how many nodes may go at once, and
-//! how long it takes. `reads` and `replacements` ask the cluster; all else is pure.
+//! how long it takes. `reads`, `profile` and `replacements` ask the cluster; all else is pure.
 
+mod choice;
 mod costs;
 mod findings;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod forecast;
 mod outages;
 pub mod placing;
 mod play;
+mod profile;
 mod proof;
 mod reads;
 mod replacements;

@@ -9,7 +9,7 @@ use futures_util::future::{join, join3};
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolume};
 
 use super::{
-    Roll,
+    Roll, profile,
     replacements::{self, Replacements},
     survey::{self, Stored, volumes::Volume},
     world::World,
@@ -106,7 +106,7 @@ pub async fn survey(
     let unmade = survey::unmade(&all, &replacements).into_iter();
     pods.extend(unmade.filter(|pod| survey::takes_part(pod)));
     let movable = |pod: &Rc<Pod>| drain::Flags::kubespray().removes(pod);
-    let world = survey::world(&Stored {
+    let mut world = survey::world(&Stored {
         nodes,
         pods: &Vec::from_iter(pods.iter().map(Rc::as_ref)),
         ended: &Vec::from_iter(ended.iter().map(Rc::as_ref)),
@@ -117,6 +117,7 @@ pub async fn survey(
         replacements: &replacements,
         unplayed: &unplayed,
     });
+    world.scored_as = profile::scored_as(context, nodes, &pods, outcome).await;
     Some(Survey {
         world,
         pods,

@@ -29,6 +29,7 @@ pub struct Replacement {
     pub doubt: Option<String>,
     /// If a quota refuses it: so many more Pods like it must go before one is admitted.
     pub overdraft: usize,
+    pub meets_a_full_quota: bool,
     pub sequence: Option<Sequence>,
     /// A StatefulSet's, which under `OnDelete` its Pods need not have.
     pub revision: Option<String>,
@@ -191,6 +192,7 @@ fn judge(
         Cause::BuiltIn(BuiltInFault::QuotaExceeded {
             allows_none: false, ..
         }) => {
+            replacement.meets_a_full_quota = true;
             replacement.overdraft = templates::overdraft(&refused.failure.to_string(), &old.spec);
             replacement.refusal = (replacement.overdraft > 0).then_some(finding);
         }

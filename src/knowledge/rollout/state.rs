@@ -25,8 +25,17 @@ pub struct State<'a> {
     pub world: &'a World,
     places: Vec<Place>,
     residents: Vec<Vec<PodId>>,
+    /// By Pod: where its predecessor is, if that has been evicted and has not yet stopped. It still
+    /// holds its room and its ports, and counts for affinities, but not for spreads or budgets.
+    predecessors: Vec<Place>,
+    /// By node: the Pods whose predecessors are there.
+    stopping: Vec<Vec<PodId>>,
+    /// By Pod: it has a node, and is not yet ready.
+    starting: Vec<bool>,
     /// By node, then resource.
     used: Vec<i64>,
+    /// By node.
+    assumed: Vec<[i64; 2]>,
     /// By budget: how many fewer healthy Pods it has than at the start.
     down: Vec<isize>,
     pub cordoned: Vec<bool>,
@@ -40,6 +49,10 @@ impl<'a> State<'a> {
             world,
             places: vec![Place::Pending; world.pods.len()],
             residents: vec![vec![]; world.nodes.len()],
+            predecessors: vec![Place::Gone; world.pods.len()],
+            stopping: vec![vec![]; world.nodes.len()],
+            starting: vec![false; world.pods.len()],
+            assumed: vec![[0; 2]; world.nodes.len()],
             used: vec![0; world.nodes.len() * world.resources.len()],
             down: vec![0; world.budgets.len()],
             cordoned: world.nodes.iter().map(|node| node.is_cordoned).collect(),
@@ -69,9 +82,39 @@ impl<'a> State<'a> {
             - self.used[node * self.world.resources.len() + resource]
     }
 
+    pub fn assumed(&self, node: NodeId) -> [i64; 2] {
+        self.assumed[node]
+    }
+
+    /// Of all that are on the node, even if they are stopping.
+    pub fn footprints(&self, node: NodeId) -> impl Iterator<Item = &'a Footprint> {
+        let stopping = self.stopping[node].iter();
+        let stopping = stopping.map(|pod| self.footprint_at(*pod, self.predecessors[*pod]));
+        let residents = self.residents[node].iter();
+        residents.map(|pod| self.footprint(*pod)).chain(stopping)
+    }
+
+    /// Where it is, and where its predecessor still is.
+    pub fn presences(&self, pod: PodId) -> impl Iterator<Item = (NodeId, &'a Footprint)> {
+        let places = [self.places[pod], self.predecessors[pod]].into_iter();
+        places.filter_map(move |place| Some((place.node()?, self.footprint_at(pod, place))))
+    }
+
+    pub fn stopping(&self, node: NodeId) -> &[PodId] {
+        &self.stopping[node]
+    }
+
+    pub fn predecessor(&self, pod: PodId) -> Option<NodeId> {
+        self.predecessors[pod].node()
+    }
+
     pub fn footprint(&self, pod: PodId) -> &'a Footprint {
+        self.footprint_at(pod, self.places[pod])
+    }
+
+    fn footprint_at(&self, pod: PodId, place: Place) -> &'a Footprint {
         let traits = &self.world.pods[pod].traits;
-        match (&traits.needs, self.places[pod]) {
+        match (&traits.needs, place) {
             (None, _) | (_, Place::Old(_)) => &traits.footprint,
             (Some(needs), _) => &needs.footprint,
         }
@@ -102,8 +145,9 @@ impl<'a> State<'a> {
     /// Whether its StatefulSet is still waiting for an earlier Pod, and so has not made it.
     pub fn awaits_its_turn(&self, pod: PodId) -> bool {
         let before = |pod: &PodId| self.world.pods[*pod].traits.follows;
-        std::iter::successors(before(&pod), before)
-            .any(|it| self.node(it).is_none() || self.world.pods[it].traits.is_sick)
+        std::iter::successors(before(&pod), before).any(|it| {
+            self.node(it).is_none() || self.starting[it] || self.world.pods[it].traits.is_sick
+        })
     }
 
     /// Where it is once it has been evicted or preempted.
@@ -126,14 +170,61 @@ impl<'a> State<'a> {
         }
     }
 
-    fn account(&mut self, pod: PodId, node: NodeId, sign: i8) {
-        for (resource, amount) in &self.footprint(pod).requests {
-            let used = &mut self.used[node * self.world.resources.len() + resource];
-            *used = used.wrapping_add(amount * i64::from(sign));
+    /// Gives a pending Pod its node, where it has yet to become ready.
+    pub fn start(&mut self, pod: PodId, node: NodeId) {
+        self.starting[pod] = true;
+        self.put(pod, Place::New(node));
+    }
+
+    pub fn make_ready(&mut self, pod: PodId) {
+        if std::mem::take(&mut self.starting[pod]) {
+            self.count_as_healthy(pod, 1);
         }
+    }
+
+    /// Leaves it on its node as its replacement's predecessor.
+    pub fn evict(&mut self, pod: PodId) {
+        self.stop_predecessor(pod);
+        let place = self.places[pod];
+        self.put(pod, self.place_after_eviction(pod));
+        self.starting[pod] = false;
+        if let Some(node) = place.node() {
+            self.predecessors[pod] = place;
+            self.stopping[node].push(pod);
+            self.occupy(node, self.footprint_at(pod, place), 1);
+        }
+    }
+
+    pub fn stop_predecessor(&mut self, pod: PodId) {
+        let place = std::mem::replace(&mut self.predecessors[pod], Place::Gone);
+        if let Some(node) = place.node() {
+            self.stopping[node].retain(|it| *it != pod);
+            self.occupy(node, self.footprint_at(pod, place), -1);
+        }
+    }
+
+    fn account(&mut self, pod: PodId, node: NodeId, sign: i8) {
+        self.occupy(node, self.footprint(pod), sign.into());
+        self.count_as_healthy(pod, sign);
+    }
+
+    fn count_as_healthy(&mut self, pod: PodId, sign: i8) {
         let traits = &self.world.pods[pod].traits;
-        if let Some(budget) = traits.budget.filter(|_| !traits.is_sick) {
+        if let Some(budget) = traits
+            .budget
+            .filter(|_| !traits.is_sick && !self.starting[pod])
+        {
             self.down[budget] -= isize::from(sign);
+        }
+    }
+
+    fn occupy(&mut self, node: NodeId, footprint: &Footprint, sign: i64) {
+        for (resource, amount) in &footprint.requests {
+            let used = &mut self.used[node * self.world.resources.len() + resource];
+            *used = used.wrapping_add(amount * sign);
+        }
+        for (sum, amount) in self.assumed[node].iter_mut().zip(footprint.assumed) {
+            *sum = sum.wrapping_add(amount * sign);
         }
     }
 }

@@ -523,3 +523,123 @@ fn a_pod_that_cannot_start_bodes_ill_for_its_siblings_replacements() {
         assert_eq!(gist(&scene, "1").0, expected, "{reason}");
     }
 }
+
+/// `mover` goes to `d`, which is emptier, or takes the only room on `c` that `web` can go to.
+fn contest() -> Scene {
+    let sized = |(name, cpu, pool): (&str, u32, &str)| {
+        let changes = json!({"metadata": {"labels": {"pool": pool}}, "status": {"allocatable": {"cpu": cpu}}});
+        node(name).with(changes)
+    };
+    Scene::on(
+        &[
+            ("a", 8, "any"),
+            ("b", 4, "web"),
+            ("c", 3, "web"),
+            ("d", 8, "any"),
+        ]
+        .map(sized),
+    )
+    .app("mover", "a", cores(2))
+    .app("web", "b b", cores(2).with("nodeSelector: {pool: web}"))
+    .budget("web", 1)
+}
+
+fn risks(scene: &Scene) -> String {
+    let mut findings = scene.roll("1").1;
+    findings.retain(|it| it.risk || it.blocks());
+    Vec::from_iter(
+        findings
+            .iter()
+            .map(|it| format!("{} {}", it.severity, it.code)),
+    )
+    .join(", ")
+}
+
+#[test]
+fn a_hang_is_a_risk_only_if_the_scheduler_could_choose_it() {
+    let image = |mebibytes: i64| json!({"status": {"images": [{"sizeBytes": mebibytes << 20}]}});
+    let mut own_scheduler = contest();
+    own_scheduler.has_own_scheduler = true;
+    let job = owned_by(&object("batch/v1", "Job", "mover"));
+    let fleeting = cores(5).with("restartPolicy: Never");
+    for (name, scene, expected) in [
+        ("the emptier node", contest(), ""),
+        (
+            "a tie",
+            contest().node("d", "status: {allocatable: {cpu: 3}}"),
+            RISK,
+        ),
+        (
+            "certain by the scores alone",
+            contest().node("d", "status: {allocatable: {cpu: 2}}"),
+            RISK,
+        ),
+        ("small images", contest().node("c", image(100)), ""),
+        ("large images", contest().node("c", image(900)), RISK),
+        (
+            "a scheduler with its own configuration",
+            own_scheduler,
+            RISK,
+        ),
+        (
+            "spread by Services alone",
+            contest().pod("mover-0", job),
+            RISK,
+        ),
+        (
+            "room that may come",
+            contest().app("job", "a", fleeting.with(pinned("a"))),
+            RISK,
+        ),
+    ] {
+        assert_eq!(risks(&scene), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_pod_that_may_never_get_its_place_back_is_a_risk() {
+    let scene = |cpu| {
+        Scene::on(&[node("a"), node("b")])
+            .app("db", "a", cores(6).with(pinned("a")))
+            .app("web", "b", cores(cpu).with("priority: 9"))
+    };
+    assert_eq!(gist(&scene(2), "1").0, DOWN);
+    assert_eq!(risks(&scene(2)), "");
+    assert_eq!(risks(&scene(3)), DOWN, "web takes its room, and stays");
+}
+
+#[test]
+fn a_stateful_sets_pod_overtakes_a_deployments_only_if_that_can_be_late() {
+    // The first replacement gets all of b, and db has no budget to wait for its own.
+    let scene = |kind, idlers: usize| {
+        let homes = vec!["a"; idlers].join(" ");
+        Scene::on(&[
+            node("a").with("status: {allocatable: {cpu: 24}}"),
+            node("b"),
+        ])
+        .app("web", "a a", cores(5))
+        .budget("web", 1)
+        .app("idler", &homes, "{}")
+        .app("db", "a", cores(5))
+        .pod("db-0", owned_by(&object("apps/v1", kind, "db")))
+    };
+    assert_eq!(risks(&scene("StatefulSet", 1)), "");
+    assert_eq!(risks(&scene("ReplicaSet", 1)), RISK);
+    assert_eq!(
+        risks(&scene("StatefulSet", 30)),
+        RISK,
+        "kubectl throttles itself"
+    );
+}
+
+#[test]
+fn a_pod_with_no_controller_is_lost_to_a_preemption_too() {
+    for (spec, expected) in [("priority: 9", "warning pod_not_replaced"), ("{}", "")] {
+        let mut scene = Scene::on(&[node("a"), node("b")])
+            .app("web", "a", cores(5).with(spec))
+            .app("bare", "b", cores(5))
+            .pod("bare-0", "metadata: {ownerReferences: null}");
+        scene.undrained = 1;
+        assert_eq!(risks(&scene), expected, "{spec}");
+    }
+}

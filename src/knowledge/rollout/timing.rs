@@ -4,15 +4,15 @@ use std::{collections::BTreeMap, ops::AddAssign, time::Duration};
 
 use super::{
     state::{Place, State},
-    world::{BudgetId, NodeId, PodId, World},
+    world::{BudgetId, NodeId, Pod, PodId, World},
 };
 
 /// kubectl's pause after a refused eviction.
-const RETRY: f64 = 5.0;
+pub const RETRY: f64 = 5.0;
 /// For kubectl to start, cordon and look for the last time.
 const OVERHEAD: f64 = 5.0;
 /// kubectl makes five requests a second, and a few for each Pod.
-const FOR_EACH_POD: f64 = 0.6;
+pub const FOR_EACH_POD: f64 = 0.6;
 /// For Pods none of which shows how long it took to become ready.
 const UNKNOWN_START_UP: Range = Range {
     low: 0.0,
@@ -34,7 +34,7 @@ impl AddAssign for Range {
 }
 
 pub struct Timing {
-    /// By budget: from half its fastest Pod's to twice its slowest's.
+    /// By budget.
     start_up: Vec<Range>,
     /// The drain's own.
     grace_period: Option<Duration>,
@@ -49,28 +49,31 @@ pub struct BatchTime {
     wait: f64,
 }
 
+/// From half the fastest of these start-ups to twice the slowest.
+pub fn start_up(times: impl Iterator<Item = Duration> + Clone) -> Range {
+    // The stored times are whole seconds.
+    let range = |(fastest, slowest): (Duration, Duration)| Range {
+        low: (fastest.as_secs_f64() - 1.0).max(0.0) / 2.0,
+        high: (slowest.as_secs_f64() + 1.0) * 2.0,
+    };
+    (times.clone().min().zip(times.max())).map_or(UNKNOWN_START_UP, range)
+}
+
 impl Timing {
     pub fn new(world: &World, grace_period: Option<Duration>) -> Self {
         let start_up = world.budgets.iter().map(|budget| {
-            let times = budget
-                .pods
-                .iter()
-                .filter_map(|pod| world.pods[*pod].start_up);
-            // The stored times are whole seconds.
-            let range = |(fastest, slowest): (Duration, Duration)| Range {
-                low: (fastest.as_secs_f64() - 1.0).max(0.0) / 2.0,
-                high: (slowest.as_secs_f64() + 1.0) * 2.0,
-            };
-            times
-                .clone()
-                .min()
-                .zip(times.max())
-                .map_or(UNKNOWN_START_UP, range)
+            let pods = budget.pods.iter();
+            start_up(pods.filter_map(|pod| world.pods[*pod].start_up))
         });
         Self {
             start_up: start_up.collect(),
             grace_period,
         }
+    }
+
+    /// The most that it takes to stop.
+    pub fn grace(&self, pod: &Pod) -> f64 {
+        self.grace_period.unwrap_or(pod.grace_period).as_secs_f64()
     }
 
     pub fn of_batch(&self, state: &State, leaving: &[(PodId, NodeId)]) -> BatchTime {
@@ -80,7 +83,7 @@ impl Timing {
         let mut surely = BTreeMap::<BudgetId, isize>::new();
         for &(id, node) in leaving {
             let pod = &world.pods[id];
-            let grace = self.grace_period.unwrap_or(pod.grace_period).as_secs_f64();
+            let grace = self.grace(pod);
             time.last_wave = time.last_wave.max(grace);
             *on_node.entry(node).or_default() += FOR_EACH_POD;
             if let Some(budget) = pod.traits.budget.filter(|_| !pod.traits.is_sick) {

@@ -1,6 +1,6 @@
 //! The cluster as the simulation sees it: numbered, and with every selector matched beforehand.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use crate::model::{HostPort, Object};
 
@@ -15,7 +15,7 @@ pub struct World {
     pub nodes: Vec<Node>,
     pub pods: Vec<Pod>,
     pub budgets: Vec<Budget>,
-    /// The names of the resources that some Pod asks for.
+    /// The names of the resources that are scored, and then of those that some Pod asks for.
     pub resources: Vec<String>,
     pub terms: Vec<Term>,
     /// For each topology key, each node's domain.
@@ -25,6 +25,10 @@ pub struct World {
     pub sets: Vec<NodeSet>,
     /// No Pod is below it.
     pub lowest_priority: i32,
+    /// The minors whose default scheduler may place the Pods. None if it may be set up otherwise.
+    pub scored_as: Option<RangeInclusive<u32>>,
+    /// By how many points a node's score may differ from ours.
+    pub score_margin: i64,
 }
 
 pub struct Node {
@@ -48,6 +52,8 @@ pub struct Term {
     pub key: usize,
     /// The Pods whose anti-affinity, or whose replacement's, has this term.
     pub carriers: Vec<PodId>,
+    /// The same for a [`Pull`].
+    pub pullers: Vec<PodId>,
 }
 
 /// A Pod, and its replacements after it.
@@ -59,6 +65,8 @@ pub struct Pod {
     /// The node whose uncordon may end its wait, if it is pending.
     pub awaited: Option<NodeId>,
     pub traits: Traits,
+    /// None for a Pod that the scheduler will never see.
+    pub tastes: Option<Arc<Tastes>>,
     /// Pods of one class have equal traits, and can stand for each other.
     pub class: usize,
     /// Why its replacement may not fare as simulated, as a clause.
@@ -66,6 +74,8 @@ pub struct Pod {
     /// It may end by itself, as a Job's does.
     pub is_fleeting: bool,
     pub is_mirror: bool,
+    /// Its replacement is made only when it has stopped, for its name or its share of a quota.
+    pub is_in_the_way: bool,
     pub grace_period: Duration,
     pub start_up: Option<Duration>,
     /// How long it must have been ready before its StatefulSet makes the next.
@@ -91,9 +101,46 @@ pub struct Traits {
 pub struct Footprint {
     /// Each resource's number, and the amount.
     pub requests: Vec<(usize, i64)>,
+    /// What its containers count as in a node's score.
+    pub assumed: [i64; 2],
     pub host_ports: Vec<HostPort>,
     pub priority: i32,
     pub anti_affinity: Vec<TermId>,
+    pub pulls: Vec<Pull>,
+}
+
+/// A term that draws Pods together in the scores, or apart if its weight is negative.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Pull {
+    pub term: TermId,
+    pub weight: i64,
+    /// Then it only draws the others to this Pod.
+    pub is_required: bool,
+}
+
+/// What a Pod prefers, besides its pulls.
+#[derive(Default)]
+pub struct Tastes {
+    /// Each with its weight.
+    pub preferred: Vec<(SetId, i64)>,
+    /// A node is in one of these for each `PreferNoSchedule` taint that the Pod does not tolerate.
+    pub discouraged: Vec<SetId>,
+    pub spreads: Vec<Spread>,
+    pub spreading: Spreading,
+}
+
+/// Where a Pod's soft spreads come from. One that has no constraint is spread from the Pods that
+/// both its controller and all its Services select. Services are not read.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Spreading {
+    #[default]
+    Own,
+    /// The replicas have equal labels, so no Service makes a difference.
+    Replicas,
+    /// A StatefulSet's Pod may have a Service to itself, and is then not spread at all.
+    ReplicasOrNone,
+    /// Its controller does not count, so only its Services do.
+    NotKnown,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use super::Refusal;
 use crate::knowledge::rollout::{
     state::State,
-    world::{Needs, NodeId, PodId, TermId, World},
+    world::{Footprint, Needs, NodeId, PodId, TermId, World},
 };
 
 /// A term, and the domains of its key that hold certain Pods, in order.
@@ -16,9 +16,23 @@ pub struct Domains {
     wanted: Vec<(TermId, Option<Vec<usize>>)>,
 }
 
-fn holding(state: &State, term: TermId, pods: &[PodId], counts: impl Fn(&&PodId) -> bool) -> Held {
-    let domain = |pod: &PodId| state.world.domain(term, state.node(*pod)?);
-    let mut domains: Vec<_> = pods.iter().filter(counts).filter_map(domain).collect();
+fn holding(
+    state: &State,
+    term: TermId,
+    pods: &[PodId],
+    counts: impl Fn(PodId, &Footprint) -> bool,
+) -> Held {
+    let mut domains = Vec::with_capacity(pods.len());
+    for &pod in pods {
+        for (node, footprint) in state.presences(pod) {
+            domains.extend(
+                state
+                    .world
+                    .domain(term, node)
+                    .filter(|_| counts(pod, footprint)),
+            );
+        }
+    }
     domains.sort_unstable();
     (term, domains)
 }
@@ -26,9 +40,10 @@ fn holding(state: &State, term: TermId, pods: &[PodId], counts: impl Fn(&&PodId)
 impl Domains {
     pub fn new(state: &State, pod: PodId, needs: &Needs) -> Self {
         let world = state.world;
-        let of_own = |&term: &TermId| holding(state, term, &world.terms[term].selected, |_| true);
+        let of_own =
+            |&term: &TermId| holding(state, term, &world.terms[term].selected, |_, _| true);
         let of_others = |&term: &TermId| {
-            let carries = |pod: &&PodId| state.footprint(**pod).anti_affinity.contains(&term);
+            let carries = |_, it: &Footprint| it.anti_affinity.contains(&term);
             holding(state, term, &world.terms[term].carriers, carries)
         };
         // Replicas that keep apart bar just the domains that the Pod avoids anyway.
@@ -37,13 +52,14 @@ impl Domains {
                 && world.terms[*term].carriers == world.terms[*term].selected
         };
         // A Pod counts only if it matches every term.
-        let matches_all = |pod: &&PodId| {
-            let selected_by = &world.pods[**pod].traits.selected_by;
+        let matches_all = |pod: PodId, _: &Footprint| {
+            let selected_by = &world.pods[pod].traits.selected_by;
             needs.affinity.iter().all(|term| selected_by.contains(term))
         };
         let near = |&term: &TermId| holding(state, term, &world.terms[term].selected, matches_all);
         let near: Vec<_> = needs.affinity.iter().map(near).collect();
-        let is_the_first = near.iter().all(|(_, it)| it.is_empty()) && matches_all(&&pod);
+        let is_the_first =
+            near.iter().all(|(_, it)| it.is_empty()) && matches_all(pod, &needs.footprint);
         let wanted = near.into_iter();
         Self {
             avoided: needs.footprint.anti_affinity.iter().map(of_own).collect(),
@@ -83,6 +99,7 @@ impl Domains {
 
 #[cfg(test)]
 mod tests {
+    use super::{super::Filter, State};
     use crate::{fixtures::*, knowledge::rollout::fixtures::*};
 
     #[test]
@@ -122,6 +139,17 @@ mod tests {
             let scene = Scene::in_zones().app("db", "a", "{}").app("web", "b", "{}");
             assert_eq!(scene.answers_to(&spec), expected, "{spec}");
         }
+    }
+
+    #[test]
+    fn an_evicted_pod_keeps_others_away_until_it_has_stopped() {
+        let scene = Scene::in_zones().app("db", "a", "{}");
+        let world = scene.pending(apart_from("db", ZONE)).world();
+        let mut state = State::new(&world);
+        state.evict(0);
+        assert!(!Filter::new(&state, 1).unwrap().takes(1));
+        state.stop_predecessor(0);
+        assert!(Filter::new(&state, 1).unwrap().takes(1));
     }
 
     #[test]

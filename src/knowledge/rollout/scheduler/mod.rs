@@ -1,15 +1,16 @@
-//! The scheduler's hard rules. Each file is one of them.
+//! The scheduler's hard rules, each in a file, and its `scores` for the nodes that pass them.
 
 mod affinity;
 mod nodes;
 mod ports;
 pub mod preemption;
 mod resources;
+pub mod scores;
 mod spread;
 
 use std::collections::BTreeMap;
 
-pub use self::{nodes::suits, resources::fullness};
+pub use self::nodes::suits;
 use super::{
     state::State,
     world::{Needs, NodeId, PodId, World},

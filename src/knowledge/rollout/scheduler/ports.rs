@@ -11,8 +11,7 @@ use crate::{
 
 pub fn refusal(state: &State, needs: &Needs, node: NodeId) -> Option<Refusal> {
     let is_taken = |wanted| {
-        let residents = state.residents(node).iter();
-        let mut taken = residents.flat_map(|pod| &state.footprint(*pod).host_ports);
+        let mut taken = state.footprints(node).flat_map(|it| &it.host_ports);
         taken.any(|port| clash(port, wanted))
     };
     needs

@@ -13,15 +13,6 @@ pub fn refusal(state: &State, needs: &Needs, node: NodeId) -> Option<Refusal> {
     Some(Refusal::Lacks(*resource))
 }
 
-/// How much is taken of what the Pod asks for, in thousandths of each, summed.
-pub fn fullness(state: &State, needs: &Needs, node: NodeId) -> i64 {
-    let taken = |(resource, _): &(usize, i64)| {
-        let all = state.world.nodes[node].allocatable[*resource];
-        1000 - state.free(node, *resource).saturating_mul(1000) / all.max(1)
-    };
-    needs.footprint.requests.iter().map(taken).sum()
-}
-
 #[cfg(test)]
 mod tests {
     use crate::{fixtures::*, knowledge::rollout::fixtures::*};

@@ -14,23 +14,29 @@ pub struct Counts {
     most: usize,
 }
 
+/// The node's domain, if its Pods count. For that it must have the key of each of `all`.
+pub fn counting_domain(
+    state: &State,
+    needs: &Needs,
+    spread: &Spread,
+    all: &[Spread],
+    node: NodeId,
+) -> Option<usize> {
+    let world = state.world;
+    // So a cordoned node's zone counts, unless the constraint honours taints.
+    let is_tolerated = || {
+        world.sets[needs.tolerated].has[node] && (needs.tolerates_cordon || !state.cordoned[node])
+    };
+    let counts = (!spread.honours_affinity || world.sets[needs.selected].has[node])
+        && (!spread.honours_taints || is_tolerated())
+        && all.iter().all(|it| world.domain(it.term, node).is_some());
+    world.domain(spread.term, node).filter(|_| counts)
+}
+
 pub fn count(state: &State, pod: PodId, needs: &Needs) -> Vec<Counts> {
     let world = state.world;
     let of = |spread: &Spread| {
-        // So a cordoned node's zone counts, unless the constraint honours taints.
-        let domain = |node: NodeId| {
-            let is_tolerated = || {
-                world.sets[needs.tolerated].has[node]
-                    && (needs.tolerates_cordon || !state.cordoned[node])
-            };
-            let counts = (!spread.honours_affinity || world.sets[needs.selected].has[node])
-                && (!spread.honours_taints || is_tolerated())
-                && needs
-                    .spreads
-                    .iter()
-                    .all(|it| world.domain(it.term, node).is_some());
-            world.domain(spread.term, node).filter(|_| counts)
-        };
+        let domain = |node| counting_domain(state, needs, spread, &needs.spreads, node);
         let mut by_domain = vec![None; world.nodes.len()];
         (0..world.nodes.len())
             .filter_map(domain)

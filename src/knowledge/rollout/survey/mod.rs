@@ -3,6 +3,7 @@
 mod budgets;
 mod doubts;
 mod limits;
+mod margin;
 mod pending;
 mod rules;
 mod unmade;
@@ -96,6 +97,7 @@ pub fn world(stored: &Stored) -> World {
             controller: replacements::controller(pod),
             home,
             awaited: None,
+            tastes: None,
             class: 0,
             doubt: (replacement.and_then(|it| it.doubt_about(pod)))
                 .or_else(|| gaps.get(&replacements::controller(pod)?).cloned())
@@ -109,6 +111,8 @@ pub fn world(stored: &Stored) -> World {
                 }),
             is_fleeting: pod.spec.may_end,
             is_mirror: pod.is_mirror(),
+            is_in_the_way: pod.is_of_a_stateful_set()
+                || replacement.is_some_and(|it| it.meets_a_full_quota),
             grace_period: pod.grace_period(),
             start_up: pod.start_up(),
             min_ready: replacement
@@ -127,13 +131,16 @@ pub fn world(stored: &Stored) -> World {
         }
     };
     let mut pods: Vec<_> = (0..stored.pods.len()).map(pod).collect();
-    let mut world = rules.into_world();
-    for (id, term) in world.terms.iter().enumerate() {
+    // Before the tastes add their terms, which would tell Pods of one class apart.
+    for (id, term) in rules.terms().iter().enumerate() {
         term.selected
             .iter()
             .for_each(|pod| pods[*pod].traits.selected_by.push(id));
     }
+    rules.add_tastes(&mut pods);
+    let mut world = rules.into_world();
     world.pods = pods;
+    world.score_margin = margin::of(stored, &world);
     pending::explain(stored, &mut world);
     let ended = Index::of(stored.ended);
     let namespaces = index.0.keys();

@@ -1,5 +1,7 @@
 //! Turns Pods' scheduling rules into the world's numbered sets of nodes and of Pods.
 
+mod tastes;
+
 use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::{
@@ -11,9 +13,9 @@ use kube::core::{Expression, Selector, SelectorExt};
 use super::{Index, Stored, volumes::Reach};
 use crate::{
     knowledge::rollout::world::{
-        self, Footprint, Needs, NodeSet, PodId, SetId, Spread, Term, TermId, World,
+        self, Footprint, Needs, NodeSet, PodId, Pull, SetId, Spread, Term, TermId, World,
     },
-    model::{HOST_LABEL, Labels, Meta, Node, PodSpec, scheduling, selector},
+    model::{HOST_LABEL, Labels, Meta, Node, PodSpec, SCORED, scheduling, selector},
 };
 
 pub struct Rules<'a> {
@@ -26,7 +28,7 @@ pub struct Rules<'a> {
     sets: HashMap<Vec<bool>, SetId>,
     reaches: HashMap<&'a str, SetId>,
     /// What replicas have in common is worked out once.
-    anti_affinities: HashMap<(&'a str, &'a str), Vec<TermId>>,
+    affinities: HashMap<(&'a str, &'a str), (Vec<TermId>, Vec<Pull>)>,
     needs: HashMap<(&'a str, &'a str, Option<&'a Labels>), Needs>,
 }
 
@@ -35,15 +37,22 @@ impl<'a> Rules<'a> {
         Self {
             stored,
             index,
-            world: World::default(),
-            resources: HashMap::new(),
+            world: World {
+                resources: SCORED.map(|it| it.0.into()).into(),
+                ..World::default()
+            },
+            resources: SCORED.iter().map(|it| it.0).zip(0..).collect(),
             keys: HashMap::new(),
             terms: HashMap::new(),
             sets: HashMap::new(),
             reaches: HashMap::new(),
-            anti_affinities: HashMap::new(),
+            affinities: HashMap::new(),
             needs: HashMap::new(),
         }
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        &self.world.terms
     }
 
     /// All of it but the Pods and the budgets.
@@ -70,18 +79,17 @@ impl<'a> Rules<'a> {
     pub fn footprint(&mut self, pod: PodId, spec: &'a PodSpec) -> Footprint {
         let metadata = &self.stored.pods[pod].metadata;
         let key = (metadata.namespace.as_str(), spec.rules.as_str());
-        let anti_affinity = self.anti_affinities.get(&key).cloned().unwrap_or_else(|| {
-            let terms = spec.placement().affinity.pod_anti_affinity.required;
-            let terms: Vec<_> = terms
-                .iter()
-                .map(|term| self.affinity_term(metadata, term))
-                .collect();
-            self.anti_affinities.insert(key, terms.clone());
-            terms
+        let (anti_affinity, pulls) = self.affinities.get(&key).cloned().unwrap_or_else(|| {
+            let found = self.affinities(metadata, spec);
+            self.affinities.insert(key, found.clone());
+            found
         });
+        let join = |pods: &mut Vec<PodId>| pods.extend((pods.last() != Some(&pod)).then_some(pod));
         for term in &anti_affinity {
-            let carriers = &mut self.world.terms[*term].carriers;
-            carriers.extend((carriers.last() != Some(&pod)).then_some(pod));
+            join(&mut self.world.terms[*term].carriers);
+        }
+        for pull in &pulls {
+            join(&mut self.world.terms[pull.term].pullers);
         }
         self.world.lowest_priority = self.world.lowest_priority.min(spec.priority);
         let numbered = |(name, amount): &'a (String, i64)| {
@@ -94,10 +102,32 @@ impl<'a> Rules<'a> {
         };
         Footprint {
             requests: spec.requests.iter().map(numbered).collect(),
+            assumed: spec.assumed,
             host_ports: spec.host_ports.clone(),
             priority: spec.priority,
             anti_affinity,
+            pulls,
         }
+    }
+
+    /// The terms that keep other Pods away, and those that count in the scores.
+    fn affinities(&mut self, metadata: &Meta, spec: &PodSpec) -> (Vec<TermId>, Vec<Pull>) {
+        let affinity = spec.placement().affinity;
+        let (near, apart) = (&affinity.pod_affinity, &affinity.pod_anti_affinity);
+        let preferred = [(near, 1), (apart, -1)].into_iter().flat_map(|(it, sign)| {
+            let terms = it.preferred.iter();
+            terms.map(move |it| (&it.pod_affinity_term, sign * i64::from(it.weight), false))
+        });
+        let required = near.required.iter().map(|term| (term, 1, true));
+        let pull = |(term, weight, is_required)| Pull {
+            term: self.affinity_term(metadata, term),
+            weight,
+            is_required,
+        };
+        let pulls = preferred.chain(required).map(pull).collect();
+        let terms = apart.required.iter();
+        let terms = terms.map(|term| self.affinity_term(metadata, term));
+        (terms.collect(), pulls)
     }
 
     /// `admitted` is its replacement's spec, where that is known.
@@ -225,13 +255,31 @@ impl<'a> Rules<'a> {
         selector: Option<Selector>,
         key: &str,
     ) -> TermId {
-        let Self {
-            stored,
-            index,
-            world,
-            ..
-        } = self;
-        let key = *self.keys.entry(key.into()).or_insert_with(|| {
+        let key = self.key(key);
+        let name = format!("{namespaces:?} {selector:?} {key}");
+        self.terms.get(&name).copied().unwrap_or_else(|| {
+            let selects = |labels: &Labels| selector.as_ref().is_some_and(|it| it.matches(labels));
+            let selected = namespaces.iter();
+            let selected = selected.flat_map(|name| self.index.select(name, selects));
+            let term = self.term_of(selected.collect(), key);
+            self.terms.insert(name, term);
+            term
+        })
+    }
+
+    fn term_of(&mut self, selected: Vec<PodId>, key: usize) -> TermId {
+        let term = Term {
+            selected,
+            key,
+            carriers: vec![],
+            pullers: vec![],
+        };
+        push(&mut self.world.terms, term)
+    }
+
+    fn key(&mut self, key: &str) -> usize {
+        let Self { stored, world, .. } = self;
+        *self.keys.entry(key.into()).or_insert_with(|| {
             let mut numbers = HashMap::new();
             let domains = stored.nodes.iter().map(|node| {
                 let next = numbers.len();
@@ -246,26 +294,7 @@ impl<'a> Rules<'a> {
                 .is_by_node
                 .push(domains.iter().flatten().count() == numbers.len());
             push(&mut world.domains, domains)
-        });
-        *self
-            .terms
-            .entry(format!("{namespaces:?} {selector:?} {key}"))
-            .or_insert_with(|| {
-                let selects =
-                    |labels: &Labels| selector.as_ref().is_some_and(|it| it.matches(labels));
-                let selected = namespaces
-                    .iter()
-                    .flat_map(|name| index.select(name, selects))
-                    .collect();
-                push(
-                    &mut world.terms,
-                    Term {
-                        selected,
-                        key,
-                        carriers: vec![],
-                    },
-                )
-            })
+        })
     }
 
     fn reach(&mut self, reach: &'a Reach) -> SetId {
