@@ -8,10 +8,12 @@ from .designed import DESIGNS
 from .forecast import MODULE
 from .seeded import seeded
 from .trial import Trial, run_trials
-from .verdict import counts, evidence, faults
+from .verdict import RARITY, counts, evidence, faults, is_too_often_unsure, table
 
 # Each group gets a new control plane, since every node and Pod in it slows the others down.
 GROUP = 50
+# The simulation was tuned on 1 to 300. These stay good for judging it only while it is not on them.
+SEEDS = "1001-1200"
 
 
 def _seeds(text: str) -> range:
@@ -34,6 +36,8 @@ def _faults(trial: Trial) -> list[str]:
                 and design.code not in trial.forecast.codes("blocker")
             ):
                 found.append(f"{design.code} did not block it")
+            if trial.forecast and design.verdict not in (None, trial.forecast.verdict):
+                found.append(f"it was not {design.verdict}")
     return found
 
 
@@ -42,8 +46,8 @@ def _line(trial: Trial) -> str:
     if forecast := trial.forecast:
         codes = [*sorted(forecast.codes("blocker")), *sorted(forecast.codes("warning"))]
         line += (
-            f"; foretold {', '.join(codes) or 'nothing'}, {forecast.low} to {forecast.high} s,"
-            f" safe at serial {forecast.largest_safe_serial}"
+            f"; foretold {forecast.verdict} with {', '.join(codes) or 'nothing'},"
+            f" {forecast.low} to {forecast.high} s, safe at serial {forecast.largest_safe_serial}"
         )
     return line
 
@@ -51,7 +55,7 @@ def _line(trial: Trial) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="rolling", description=__doc__)
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("--seeds", type=_seeds, default="1-100", metavar="A-B", help="or only one")
+    which.add_argument("--seeds", type=_seeds, default=SEEDS, metavar="A-B", help="or only one")
     which.add_argument("--designed", action="store_true", help="roll the designed cases instead")
     parser.add_argument("--roll-only", action="store_true", help="do not ask the product")
     arguments = parser.parse_args()
@@ -70,9 +74,13 @@ def main() -> None:
                 print(*(f"FAULT: {fault}" for fault in found), evidence(trial), sep="\n")
 
     print(f"\n{len(trials)} clusters in {time.monotonic() - started:.0f} s")
-    for what, count in counts(trials).items():
-        print(f"{count:4} {what}")
-    if failed := [trial.case.name for trial in trials if _faults(trial)]:
+    print(table(counts(trials)))
+    safe = sum(trial.is_at_safe_serial or bool(trial.twin) for trial in trials)
+    print(f"{safe} were rolled at their largest_safe_serial")
+    failed = [trial.case.name for trial in trials if _faults(trial)]
+    if not arguments.designed and is_too_often_unsure(counts(trials)):
+        failed.append(f"more than 1 in {RARITY} of those that finished whole were unsure")
+    if failed:
         sys.exit(f"\nFailed: {', '.join(failed)}")
 
 

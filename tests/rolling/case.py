@@ -18,6 +18,8 @@ class Node:
     labels: Mapping[str, str] = field(default_factory=dict)
     #: The keys of its NoSchedule taints.
     taints: Sequence[str] = ()
+    #: And of its PreferNoSchedule ones.
+    soft_taints: Sequence[str] = ()
     control_plane: bool = False
 
 

@@ -1,7 +1,9 @@
-"""Pairs of look-alike cases. One hangs and one finishes, whatever the scheduler chooses."""
+"""Pairs of look-alike cases. One hangs and one finishes, whatever the scheduler draws by lot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+from testbed.client import Json
 
 from . import rules
 from .case import Budget, Case, Node, Serial, Workload
@@ -46,6 +48,9 @@ HALVES = Workload("web", on=[0, 0, 1, 1], millicores=2000)
 IN_ORDER = replace(LOCAL, on=[0, 0, 1, 1])
 SPARES_TWO = [Budget("web", value=2)]
 WITH_STRAY = [Workload("stray", on=[0], kind="Pod", app="web"), replace(TWO, on=[1, 2])]
+MOVER = Workload("mover", on=[0], millicores=1000)
+CACHE = Workload("cache", on=[3])
+SOFTLY_TAINTED = Node(soft_taints=["spare"])
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Design:
     code: str | None = None
     #: Words of that blocker's remedy.
     cure: str = ""
+    verdict: str | None = None
 
 
 def _case(
@@ -82,7 +88,54 @@ def _pair(
     ]
 
 
+def _contest(*workloads: Workload, rule: Json | None = None, last: Node = NODE) -> Case:
+    """The first Pod to move goes to the last node, or takes the only room that `web` can go to."""
+    web = replace(TWO, on=[1, 1], millicores=1000, pinned=[1, 2])
+    nodes = [NODE, Node(millicores=2000), replace(SSD, millicores=1500), last]
+    mover, *others = workloads
+    return _case(replace(mover, rules=[rule] if rule else []), web, *others, nodes=nodes)
+
+
+def _scored(name: str, hangs: Case, finishes: Case) -> list[Design]:
+    """Only the scheduler's scores tell these apart, and no blocker may rest on those."""
+    return [
+        Design(replace(hangs, name=f"{name}-hangs"), hangs_at=2, verdict="unsure"),
+        Design(replace(finishes, name=f"{name}-finishes"), verdict="ready"),
+    ]
+
+
 DESIGNS = [
+    *_scored("emptiest", _contest(MOVER, last=Node(millicores=1400)), _contest(MOVER)),
+    *_scored(
+        "default-spread",
+        _contest(replace(MOVER, on=[0, 3])),
+        _contest(MOVER, replace(CACHE, millicores=1000)),
+    ),
+    *_scored(
+        "soft-spread",
+        _contest(MOVER, CACHE, rule=rules.rather_spread("cache")),
+        _contest(MOVER, CACHE, rule=rules.rather_spread("other")),
+    ),
+    *_scored(
+        "soft-node-affinity",
+        _contest(MOVER, rule=rules.prefers_label("disk", "ssd")),
+        _contest(MOVER, rule=rules.prefers_label("disk", "other")),
+    ),
+    *_scored(
+        "soft-taint",
+        _contest(MOVER, last=SOFTLY_TAINTED),
+        _contest(MOVER, last=SOFTLY_TAINTED, rule=rules.tolerates("spare", "PreferNoSchedule")),
+    ),
+    *_scored(
+        "soft-anti-affinity",
+        _contest(MOVER, CACHE, rule=rules.rather_apart_from("cache")),
+        _contest(MOVER, CACHE, rule=rules.rather_apart_from("other")),
+    ),
+    *_scored(
+        "followed",
+        _contest(MOVER, replace(CACHE, on=[2], rules=[rules.beside("mover")])),
+        _contest(MOVER, replace(CACHE, on=[2])),
+    ),
     *_pair("pinned", _case(PINNED), _case(PINNED, budgets=[])),
     *_pair("anti-affinity", _case(APART, serial=2), _case(APART)),
     *_pair("resumed", replace(_case(APART), drained=2), replace(_case(APART), drained=0)),

@@ -15,6 +15,7 @@ MODULE = LIBRARY / "admission_ready"
 
 @dataclass(frozen=True)
 class Forecast:
+    verdict: str
     findings: list[Json]
     batches: list[list[str]]
     largest_safe_serial: int
@@ -48,6 +49,7 @@ def ask(plane: ControlPlane, case: Case) -> Forecast:
     if not (rollout := result.get("rollout")):
         raise TestbedError(f"no `rollout` in the result: {done.stdout}{done.stderr}")
     return Forecast(
+        result["verdict"],
         result["findings"],
         rollout["batches"],
         rollout["largest_safe_serial"],

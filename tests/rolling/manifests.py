@@ -40,7 +40,8 @@ def quota(case: Case) -> Json:
 
 
 def taints(node: Node, *more: str) -> list[Json]:
-    return [{"key": key, "effect": "NoSchedule"} for key in (*node.taints, *more)]
+    hard = [{"key": key, "effect": "NoSchedule"} for key in (*node.taints, *more)]
+    return hard + [{"key": key, "effect": "PreferNoSchedule"} for key in node.soft_taints]
 
 
 def pod(case: Case, workload: Workload, name: str) -> Json:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from .stage import Stage
 # rather than slow each other's drains down.
 _STARTING = threading.Lock()
 
+HUNG, LOST, WHOLE = "hung", "finished, but lost a Pod for good", "finished whole"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -29,28 +32,42 @@ class Outcome:
     seconds: float
     #: The batch that hung, counted from 1.
     hung_at: int | None = None
+    #: The workloads that have fewer ready Pods after the last uncordon than they had at the start.
+    lost: Sequence[str] = ()
 
     @property
     def finished(self) -> bool:
         return self.hung_at is None
 
+    @property
+    def end(self) -> str:
+        if not self.finished:
+            return HUNG
+        return LOST if self.lost else WHOLE
+
     def __str__(self) -> str:
-        if self.finished:
-            return f"finished in {self.seconds:.1f} s"
-        return f"hung at batch {self.hung_at}"
+        if not self.finished:
+            return f"hung at batch {self.hung_at}"
+        loss = f", and lost a Pod of {', '.join(self.lost)}" if self.lost else ""
+        return f"finished in {self.seconds:.1f} s{loss}"
 
 
 def roll(stage: Stage, case: Case) -> Outcome:
-    seconds = 0.0
+    seconds, at_start = 0.0, _ready(stage, case)
     for number, batch in enumerate(batches(case), start=1):
-        if number > 1:
-            rest.settle(stage, case)
         took = drain(stage, case, batch)
         if took is None:
             return Outcome(seconds, hung_at=number)
         seconds += took
+        # A real node's upgrade takes minutes, in which the scheduler catches up.
+        rest.settle(stage, case)
         set_cordon(stage.api, case, batch, cordoned=False)
-    return Outcome(seconds)
+        rest.settle(stage, case)
+    return Outcome(seconds, lost=sorted(at_start - _ready(stage, case)))
+
+
+def _ready(stage: Stage, case: Case) -> Counter[str]:
+    return Counter(pod.workload for pod in rest.read_pods(stage.api, case) if pod.ready)
 
 
 def drain(stage: Stage, case: Case, batch: Sequence[str]) -> float | None:

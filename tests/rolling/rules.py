@@ -7,6 +7,7 @@ ZONE = "topology.kubernetes.io/zone"
 CORDON = "node.kubernetes.io/unschedulable"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 URGENT = "urgent"
 PREEMPTS: Json = {"priorityClassName": URGENT}
@@ -33,8 +34,8 @@ def sidecar(millicores: int) -> Json:
     return {"initContainers": [{**container("sidecar", millicores), "restartPolicy": "Always"}]}
 
 
-def tolerates(key: str) -> Json:
-    return {"tolerations": [{"key": key, "operator": "Exists", "effect": "NoSchedule"}]}
+def tolerates(key: str, effect: str = "NoSchedule") -> Json:
+    return {"tolerations": [{"key": key, "operator": "Exists", "effect": effect}]}
 
 
 def nodes_with(key: str, *values: str) -> Json:
@@ -60,6 +61,21 @@ def spread(app: str, topology: str = ZONE, taints: str = "Ignore") -> Json:
     # Left out by default, as most charts have it.
     policy = {} if taints == "Ignore" else {"nodeTaintsPolicy": taints}
     return {"topologySpreadConstraints": [{**_term(app, topology), **limits, **policy}]}
+
+
+def prefers_label(key: str, value: str) -> Json:
+    (term,) = nodes_with(key, value)["nodeSelectorTerms"]
+    return {"affinity": {"nodeAffinity": {PREFERRED: [{"weight": 1, "preference": term}]}}}
+
+
+def rather_apart_from(app: str) -> Json:
+    term = {"weight": 1, "podAffinityTerm": _term(app, HOST)}
+    return {"affinity": {"podAntiAffinity": {PREFERRED: [term]}}}
+
+
+def rather_spread(app: str) -> Json:
+    limits = {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
+    return {"topologySpreadConstraints": [{**_term(app, HOST), **limits}]}
 
 
 def merged(base: Json, more: Json) -> Json:

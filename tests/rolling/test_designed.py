@@ -41,4 +41,5 @@ def test_the_forecast_comes_true(trials, design):
         assert any(design.cure in finding["remedy"] for finding in trial.forecast.findings)
     elif design.case.drained is not None:
         assert AT_RISK not in trial.forecast.codes("warning")
+    assert design.verdict in (None, trial.forecast.verdict)
     assert list(faults(trial)) == []

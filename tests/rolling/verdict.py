@@ -1,13 +1,18 @@
 """Holds a forecast against what really happened."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from . import manifests
 from .batches import batches
+from .roller import HUNG, LOST, WHOLE
 from .trial import Trial
 
 AT_RISK = "rollout_at_risk"
+VERDICTS = ["blocked", "unsure", "ready"]
+#: Of the rollouts that finish whole, at most one in so many may be unsure.
+RARITY = 15
 
 
 def faults(trial: Trial) -> Iterator[str]:
@@ -17,15 +22,16 @@ def faults(trial: Trial) -> Iterator[str]:
         yield f"it was not rolled: {trial.error}"
     if not (outcome and forecast):
         return
-    blockers = forecast.codes("blocker")
     # A twin's nodes have other names than those that were asked about.
     if forecast.batches != batches(trial.case) and not trial.case.name.endswith("-twin"):
         yield f"the batches are {batches(trial.case)}, not {forecast.batches}"
-    if outcome.finished and blockers:
-        yield f"it finished, but was blocked by {sorted(blockers)}"
+    if outcome.finished and forecast.verdict == "blocked":
+        yield f"it finished, but was blocked by {sorted(forecast.codes('blocker'))}"
+    if outcome.end != WHOLE and forecast.verdict == "ready":
+        yield f"it {outcome}, but was ready"
     if outcome.finished and not forecast.low <= outcome.seconds <= forecast.high:
         yield f"it {outcome}, not in {forecast.low} to {forecast.high} s"
-    if not (outcome.finished or blockers or AT_RISK in forecast.codes("warning")):
+    if not (outcome.finished or forecast.codes("blocker") or AT_RISK in forecast.codes("warning")):
         yield f"it {outcome}, with neither a blocker nor {AT_RISK}"
     if trial.is_at_safe_serial and not outcome.finished:
         yield f"it {outcome}, at largest_safe_serial {trial.case.serial}"
@@ -33,20 +39,28 @@ def faults(trial: Trial) -> Iterator[str]:
         yield from (f"its twin: {fault}" for fault in faults(twin))
 
 
-def counts(trials: Sequence[Trial]) -> dict[str, int]:
-    finished = [one for one in trials if one.outcome and one.outcome.finished]
-    hung = [one for one in trials if one.outcome and not one.outcome.finished]
-    found = {"finished": len(finished), "hung": len(hung)}
-    if any(one.forecast for one in trials):
-        found |= {
-            "hung with a blocker": sum(map(_blocked, hung)),
-            f"hung with {AT_RISK} only": sum(_warned(one) and not _blocked(one) for one in hung),
-            f"finished with {AT_RISK}": sum(map(_warned, finished)),
-            "rolled at largest_safe_serial": sum(
-                one.is_at_safe_serial or bool(one.twin) for one in trials
-            ),
-        }
-    return found
+def counts(trials: Sequence[Trial]) -> Counter[tuple[str, str]]:
+    """By how each really ended, and its verdict if the product was asked."""
+    return Counter(
+        (one.outcome.end, one.forecast.verdict if one.forecast else "")
+        for one in trials
+        if one.outcome
+    )
+
+
+def table(found: Counter[tuple[str, str]]) -> str:
+    rows: list[list[object]] = [["really", "clusters", *VERDICTS], ["---"] * (2 + len(VERDICTS))]
+    for end in (HUNG, LOST, WHOLE):
+        rows.append([end, _ended(found, end), *(found[end, verdict] for verdict in VERDICTS)])
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+def is_too_often_unsure(found: Counter[tuple[str, str]]) -> bool:
+    return found[WHOLE, "unsure"] * RARITY > _ended(found, WHOLE)
+
+
+def _ended(found: Counter[tuple[str, str]], end: str) -> int:
+    return sum(count for (own, _), count in found.items() if own == end)
 
 
 def evidence(trial: Trial) -> str:
@@ -64,11 +78,3 @@ def evidence(trial: Trial) -> str:
     if trial.forecast:
         lines.append(f"findings: {json.dumps(trial.forecast.findings, indent=2)}")
     return "\n".join(lines)
-
-
-def _blocked(trial: Trial) -> bool:
-    return bool(trial.forecast and trial.forecast.codes("blocker"))
-
-
-def _warned(trial: Trial) -> bool:
-    return bool(trial.forecast and AT_RISK in trial.forecast.codes("warning"))
