@@ -41,7 +41,7 @@ pub use self::{
     distribution::Distribution,
     image::Image,
     known::Known,
-    matching::{NAME_LABEL, Namespaces},
+    matching::{NAME_LABEL, Namespaces, Scope},
     object::Object,
     objects::{
         CONTROL_PLANE_LABEL, Conditions, ETCD_LABEL, HOST_LABEL, Labels, Meta, Node, OS_LABEL,

@@ -44,5 +44,6 @@ _admission_ready_facts: [
   kube_apiserver_enable_admission_plugins, kube_apiserver_disable_admission_plugins, kube_api_runtime_config,
   apiserver_extra_volumes, kube_cert_dir, kube_encrypt_secret_data,
   kube_proxy_remove, kubeadm_init_phases_skip, kubeadm_patches, kubeadm_upgrade_auto_cert_renewal,
+  kube_scheduler_profiles, kube_scheduler_extenders, kube_scheduler_config_extra_opts,
   kubelet_custom_flags, kubelet_config_extra_args, kubelet_fail_cgroup_v1,
 ]

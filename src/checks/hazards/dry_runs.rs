@@ -2,7 +2,7 @@
 
 use crate::{
     findings::Outcome,
-    model::{Attributes, Known, Labels, MatchConditions, Reach, Target},
+    model::{Attributes, FailurePolicy, Known, Labels, MatchConditions, Namespaces, Scope, Target},
     text::some_of,
 };
 
@@ -10,26 +10,27 @@ pub fn may_be_told_apart(conditions: &MatchConditions) -> bool {
     conditions.mention("dryRun")
 }
 
-/// `reach` is that of `who`, a webhook or a policy. Beside the upgrade's own `writes`, it may meet
-/// the replacement of any Pod, and the Job of any Plan.
+/// `who` is a webhook or a policy. Beside the upgrade's own `writes`, it may meet the replacement of
+/// any Pod and the Job of any Plan, whatever its selectors are.
 pub fn unjudged(
     who: &str,
-    mut writes: Vec<Attributes>,
-    reach: impl Fn(&Attributes) -> Reach,
+    scope: &Scope,
+    conditions: &MatchConditions,
+    writes: &[Attributes],
+    namespaces: &Namespaces,
 ) -> Outcome {
-    for (api_version, resource, label) in
-        [("v1", "pods", "new Pods"), ("batch/v1", "jobs", "new Jobs")]
-    {
-        let anywhere = Target::new(api_version, resource).within("");
-        writes.push(
-            Attributes::new("CREATE", anywhere, Labels::new())
+    let anywhere = [("v1", "pods", "new Pods"), ("batch/v1", "jobs", "new Jobs")].map(
+        |(api_version, resource, label)| {
+            let target = Target::new(api_version, resource).within("");
+            Attributes::new("CREATE", target, Labels::new())
                 .by(Known::default())
-                .called(label),
-        );
-    }
-    let missed = writes
-        .iter()
-        .filter(|it| reach(&it.as_dry_run()) < reach(it));
+                .called(label)
+        },
+    );
+    let own = writes.iter().filter(|it| scope.covers(it, namespaces));
+    let met = own.chain(anywhere.iter().filter(|it| scope.has_rule_for(it)));
+    let reach = |it: &Attributes| conditions.reach(it, FailurePolicy::Fail);
+    let missed = met.filter(|it| reach(&it.as_dry_run()) < reach(it));
     let mut missed = Vec::from_iter(missed.map(|it| &it.label));
     missed.dedup();
     let mut outcome = Outcome::default();

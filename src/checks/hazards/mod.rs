@@ -47,8 +47,14 @@ pub async fn run(
     for webhook in all.iter() {
         if dry_runs::may_be_told_apart(&webhook.match_conditions) {
             let (who, writes) = (format!("webhook {}", webhook.name), upgrades_writes());
-            let reach = |it: &_| webhook.reach(it, &scene.namespaces);
-            outcome.absorb(dry_runs::unjudged(&who, writes, reach));
+            let (scope, conditions) = (&webhook.scope, &webhook.match_conditions);
+            outcome.absorb(dry_runs::unjudged(
+                &who,
+                scope,
+                conditions,
+                &writes,
+                &scene.namespaces,
+            ));
         }
     }
     let needed = match closed().next() {
@@ -116,8 +122,13 @@ async fn of_policies(scene: &Scene<'_>, phase: Phase) -> Outcome {
                 phase, policy, &writes, &addresses, namespaces,
             ));
             let who = phase.policy(&policy.metadata.name).to_string();
-            let reach = |it: &_| policy.spec.reach(it, namespaces);
-            outcome.absorb(dry_runs::unjudged(&who, writes, reach));
+            let (scope, conditions) = (
+                &policy.spec.match_constraints,
+                &policy.spec.match_conditions,
+            );
+            outcome.absorb(dry_runs::unjudged(
+                &who, scope, conditions, &writes, namespaces,
+            ));
         }
     }
     outcome
