@@ -458,7 +458,7 @@ pub enum Code {
     #[strum(props(topic = "rollout"))]
     RolloutAtRisk,
     /// An evicted Pod has no other node to go to, and stays down until the uncordon. That is a note,
-    /// and a risk if it may lack a place even after the last uncordon. Make room for it, or waive this.
+    /// and a risk if it is likely to lack one even after the last uncordon. Make room for it, or waive this.
     #[strum(props(topic = "rollout"))]
     PodFitsNowhere,
     /// A Pod on a node to be drained has no controller, so `--force` destroys it for good; or a

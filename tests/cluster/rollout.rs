@@ -291,7 +291,7 @@ fn an_operator_gives_way_for_only_so_many_nodes_at_once() {
                 |nodes| roll(json!({"checks": "drain,rollout", "serial": 2, "nodes": nodes}));
             let together = in_pairs("w1,w2,w3");
             together
-                .ready()
+                .unsure()
                 .finding("warning", "rollout_at_risk")
                 .mentions("it has w1, w2 cordoned at once")
                 .mentions("Lower serial to 1");
@@ -366,10 +366,10 @@ fn rooks_budgets_in_mid_drain_are_one_limit() {
         }
         let [first, last] = with_w1_cordoned_first_and_last();
         assert_eq!(
-            first.ready().lacks("rollout_at_risk")["rollout"]["largest_safe_serial"],
+            first.unsure().lacks("rollout_at_risk")["rollout"]["largest_safe_serial"],
             1
         );
-        assert_eq!(last.ready().findings("rollout_at_risk").len(), 1);
+        assert_eq!(last.unsure().findings("rollout_at_risk").len(), 1);
         last.finding("warning", "rollout_at_risk")
             .mentions("Take w1 first");
     });
@@ -388,11 +388,12 @@ fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
             ))
         })
     };
-    let is_cured_by_serial_or_budget = |namespace: &str, app: &str| {
+    let is_cured_by_serial_or_budget = |namespace: &str, app: &str, verdict: &str| {
         assert_eq!(in_pairs("w1,w2,w3")["rollout"]["largest_safe_serial"], 1);
         // The first Pod can only move to w2.
         let gathered = in_pairs("w1,w3,w2");
-        assert_eq!(gathered.ready()["rollout"]["largest_safe_serial"], 1);
+        assert_eq!(gathered["verdict"], verdict, "{gathered}");
+        assert_eq!(gathered["rollout"]["largest_safe_serial"], 1);
         assert!(gathered.to_string().contains("Draining w2 may remove"));
         roll(json!({"serial": 1})).clean();
         let budget = CLUSTER.apply(within(namespace, counted_budget(app, app, [1, 2, 2])));
@@ -408,7 +409,7 @@ fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
             .blocked_by("drain_removes_webhook")
             .mentions("Draining w1, w2 removes")
             .mentions("different batches");
-        is_cured_by_serial_or_budget(&ns.name, "hook");
+        is_cured_by_serial_or_budget(&ns.name, "hook", "unsure");
         ns.enforce(&[configuration.with_at("/webhooks/0", "failurePolicy: Ignore")]);
         in_pairs("w1,w2,w3").clean();
     });
@@ -417,7 +418,7 @@ fn no_batch_may_hold_every_pod_of_a_webhook_or_of_coredns() {
         in_pairs("w1,w2,w3")
             .warned_of("rollout_at_risk")
             .mentions("CoreDNS");
-        is_cured_by_serial_or_budget("kube-system", "kube-dns");
+        is_cured_by_serial_or_budget("kube-system", "kube-dns", "ready");
     });
 }
 

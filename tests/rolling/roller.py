@@ -23,7 +23,8 @@ from .stage import Stage
 # rather than slow each other's drains down.
 _STARTING = threading.Lock()
 
-HUNG, LOST, WHOLE = "hung", "finished, but lost a Pod for good", "finished whole"
+HUNG, WHOLE = "hung", "finished whole"
+LOST, SHORT = "finished, but lost a Pod for good", "finished, with a Pod waiting for room"
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,10 @@ class Outcome:
     seconds: float
     #: The batch that hung, counted from 1.
     hung_at: int | None = None
-    #: The workloads that have fewer ready Pods after the last uncordon than they had at the start.
+    #: The workloads that end with fewer ready Pods than they had, and with none to come.
     lost: Sequence[str] = ()
+    #: Those that end with fewer, because one is pending.
+    short: Sequence[str] = ()
 
     @property
     def finished(self) -> bool:
@@ -43,13 +46,14 @@ class Outcome:
     def end(self) -> str:
         if not self.finished:
             return HUNG
-        return LOST if self.lost else WHOLE
+        return LOST if self.lost else SHORT if self.short else WHOLE
 
     def __str__(self) -> str:
         if not self.finished:
             return f"hung at batch {self.hung_at}"
         loss = f", and lost a Pod of {', '.join(self.lost)}" if self.lost else ""
-        return f"finished in {self.seconds:.1f} s{loss}"
+        wait = f", with a Pod of {', '.join(self.short)} pending" if self.short else ""
+        return f"finished in {self.seconds:.1f} s{loss}{wait}"
 
 
 def roll(stage: Stage, case: Case) -> Outcome:
@@ -63,7 +67,9 @@ def roll(stage: Stage, case: Case) -> Outcome:
         rest.settle(stage, case)
         set_cordon(stage.api, case, batch, cordoned=False)
         rest.settle(stage, case)
-    return Outcome(seconds, lost=sorted(at_start - _ready(stage, case)))
+    fewer = set(at_start - _ready(stage, case))
+    pending = {pod.workload for pod in rest.read_pods(stage.api, case) if not pod.node}
+    return Outcome(seconds, lost=sorted(fewer - pending), short=sorted(fewer & pending))
 
 
 def _ready(stage: Stage, case: Case) -> Counter[str]:

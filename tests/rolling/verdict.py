@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from . import manifests
 from .batches import batches
-from .roller import HUNG, LOST, WHOLE
+from .roller import HUNG, LOST, SHORT, WHOLE
 from .trial import Trial
 
 AT_RISK = "rollout_at_risk"
@@ -27,8 +27,10 @@ def faults(trial: Trial) -> Iterator[str]:
         yield f"the batches are {batches(trial.case)}, not {forecast.batches}"
     if outcome.finished and forecast.verdict == "blocked":
         yield f"it finished, but was blocked by {sorted(forecast.codes('blocker'))}"
-    if outcome.end != WHOLE and forecast.verdict == "ready":
+    if outcome.end in (HUNG, LOST) and forecast.verdict == "ready":
         yield f"it {outcome}, but was ready"
+    if outcome.end == SHORT and forecast.verdict == "ready" and not forecast.codes("warning"):
+        yield f"it {outcome}, and nothing said so"
     if outcome.finished and not forecast.low <= outcome.seconds <= forecast.high:
         yield f"it {outcome}, not in {forecast.low} to {forecast.high} s"
     if not (outcome.finished or forecast.codes("blocker") or AT_RISK in forecast.codes("warning")):
@@ -50,7 +52,7 @@ def counts(trials: Sequence[Trial]) -> Counter[tuple[str, str]]:
 
 def table(found: Counter[tuple[str, str]]) -> str:
     rows: list[list[object]] = [["really", "clusters", *VERDICTS], ["---"] * (2 + len(VERDICTS))]
-    for end in (HUNG, LOST, WHOLE):
+    for end in (HUNG, LOST, SHORT, WHOLE):
         rows.append([end, _ended(found, end), *(found[end, verdict] for verdict in VERDICTS)])
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     findings::{Story, owner, with_cure},
+    forecast::LeftPending,
     play::Down,
     world::{Pod, PodId},
 };
@@ -40,12 +41,9 @@ impl Story<'_> {
             let pod = &world.pods[down.pod];
             pod.doubt.is_none() && !hung.contains(owner(pod))
         };
-        let mut left = BTreeMap::<_, Vec<_>>::new();
-        for down in self.forecast.left_pending.iter().filter(is_told) {
-            left.entry(owner(&world.pods[down.pod]))
-                .or_default()
-                .push(down);
-        }
+        let left = self.forecast.left_pending.iter();
+        let left = left.filter(|it| is_told(&&it.pods[0]));
+        let left = BTreeMap::from_iter(left.map(|it| (owner(&world.pods[it.pods[0].pod]), it)));
         let mut stranded = BTreeMap::<_, Vec<_>>::new();
         for (batch, down) in &self.forecast.likeliest.stranded {
             let owner = owner(&world.pods[down.pod]);
@@ -85,7 +83,9 @@ impl Story<'_> {
             .about(owner(pod).clone())
     }
 
-    fn left_pending(&self, all: &[&Down]) -> Finding {
+    /// The upgrade ends, and the Pod comes back once there is room. So mere chance makes no risk.
+    fn left_pending(&self, left: &LeftPending) -> Finding {
+        let all = &left.pods;
         let pods = all.iter().map(|down| &self.world.pods[down.pod].object);
         let first = all
             .iter()
@@ -98,8 +98,10 @@ impl Story<'_> {
             owner(pod),
             self.reasons(first),
         );
-        Finding::risk(Code::PodFitsNowhere, Permanent, message)
-            .seen("So a simulated rollout ended. The scheduler moves no running Pod to make room.")
+        let share = if left.is_likely { "Most" } else { "Some" };
+        Finding::note(Code::PodFitsNowhere, Permanent, message)
+            .risk_if(left.is_likely)
+            .seen(format!("{share} simulated rollouts ended so. The scheduler moves no running Pod to make room."))
             .remedy("Make room for it on another node, or waive this and move the Pods in its way afterwards.")
             .affecting(pods.map(Object::to_string))
             .about(owner(pod).clone())

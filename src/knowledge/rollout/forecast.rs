@@ -95,6 +95,14 @@ pub struct Risk {
     pub cured_by_uncordon: Vec<NodeId>,
 }
 
+/// A workload that some play leaves short after the last uncordon.
+pub struct LeftPending {
+    /// In the first such play.
+    pub pods: Vec<Down>,
+    /// At least half of the plays do.
+    pub is_likely: bool,
+}
+
 pub struct Forecast {
     pub batches: Vec<Vec<NodeId>>,
     pub plays: usize,
@@ -103,9 +111,7 @@ pub struct Forecast {
     pub leaves_one_unmended: bool,
     /// The one with the best scores and no races.
     pub likeliest: Play,
-    /// The Pods that are still down after the last uncordon, in the first play that leaves any of
-    /// their workload so.
-    pub left_pending: Vec<Down>,
+    pub left_pending: Vec<LeftPending>,
     /// In any play.
     pub preempted: BTreeSet<PodId>,
     pub largest_safe_serial: usize,
@@ -177,16 +183,27 @@ fn style(number: usize) -> Style {
 }
 
 /// What follows a hang is made up, so of the plays that hang only the likeliest counts.
-fn left_pending(world: &World, plays: &[Play]) -> Vec<Down> {
-    let finished = plays.iter().filter(|it| it.hangs.is_empty());
-    let (mut all, mut known) = (vec![], BTreeSet::new());
-    let of = |down: &Down| owner(&world.pods[down.pod]);
-    for Play { left_pending, .. } in plays.iter().take(1).chain(finished) {
-        let new = left_pending.iter().filter(|it| !known.contains(of(it)));
-        all.extend(new.cloned());
-        known.extend(left_pending.iter().map(of));
+fn left_pending(world: &World, plays: &[Play]) -> Vec<LeftPending> {
+    let finished = plays.iter().skip(1).filter(|it| it.hangs.is_empty());
+    let counted = Vec::from_iter(plays.iter().take(1).chain(finished));
+    let mut by_workload = BTreeMap::<_, Vec<_>>::new();
+    for (number, play) in counted.iter().enumerate() {
+        for down in &play.left_pending {
+            let workload = owner(&world.pods[down.pod]);
+            by_workload
+                .entry(workload)
+                .or_default()
+                .push((number, down));
+        }
     }
-    all
+    let of_workload = |all: Vec<(usize, &Down)>| {
+        let by_play = Vec::from_iter(all.chunk_by(|one, next| one.0 == next.0));
+        LeftPending {
+            pods: by_play[0].iter().map(|it| it.1.clone()).collect(),
+            is_likely: by_play.len() * 2 >= counted.len(),
+        }
+    };
+    by_workload.into_values().map(of_workload).collect()
 }
 
 /// Only plays in waves are timed.
