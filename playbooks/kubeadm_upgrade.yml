@@ -1,13 +1,14 @@
 ---
-# An example: upgrade a plain kubeadm cluster, with the role at its five places.
+# Upgrades a plain kubeadm cluster node by node, with the role at its five places.
 #
-#   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubeadm_upgrade -e kube_version=1.34.3
+#   ansible-playbook -i INVENTORY --become k8s_upgrade.preflight.kubeadm_upgrade -e kube_version=1.34.3 \
+#     -e kubeadm_tasks=$PWD/kubeadm.yml -e kubelet_tasks=$PWD/kubelet.yml
 #
 # The inventory has the groups kube_control_plane and kube_node. Packages differ from site to site, so
-# the new kubeadm must be on every node already, and `kubelet_tasks` is the absolute path of your own
-# tasks that install and restart the new kubelet. Without it, only the control plane is upgraded.
+# your own tasks install the new kubeadm and kubelet. docs/upgrade.md lists the variables.
 - name: Check the cluster and its nodes
   hosts: kube_control_plane:kube_node
+  tags: [check]
   any_errors_fatal: true
   gather_facts: false
   vars_files:
@@ -20,6 +21,12 @@
       ansible.builtin.assert:
         that: kube_version is defined
         fail_msg: Pass the version to upgrade to, such as -e kube_version=1.34.3.
+        quiet: true
+
+    - name: Require a number where the new kubeadm is yet to come
+      ansible.builtin.assert:
+        that: kubeadm_tasks is not defined or kube_version | string is search('[0-9][.][0-9]')
+        fail_msg: With kubeadm_tasks, kube_version must be a version such as 1.34.3, and not a label.
         quiet: true
 
     - name: Take a label, such as stable, for the version of the kubeadm that will run
@@ -45,6 +52,51 @@
         admission_ready_nodes: ["{{ kube_override_hostname | default(inventory_hostname) }}"]
         admission_ready_drain_timeout: "{{ drain_timeout | default('6m') }}"
 
+- name: Get kubeadm ready on every node that will run it
+  hosts: kube_control_plane:kube_node
+  any_errors_fatal: true
+  gather_facts: false
+  tasks:
+    - name: Prepare the node
+      when: kubelet_tasks is defined or inventory_hostname in groups['kube_control_plane']
+      block:
+        - name: Look for kubeadm's patches
+          ansible.builtin.stat:
+            path: "{{ kubeadm_patches_dir | default('/etc/kubernetes/patches') }}"
+            follow: true
+          register: _kubeadm_patches
+          when: kubeadm_patches_dir | default('unset') | length > 0
+
+        # Without its patches, kubeadm would quietly write stock manifests.
+        - name: Require a folder of patches that was named
+          ansible.builtin.assert:
+            that: kubeadm_patches_dir | default('') | length == 0 or _kubeadm_patches.stat.isdir | default(false)
+            fail_msg: This node has no folder {{ kubeadm_patches_dir | default('') }}. Make it, or set kubeadm_patches_dir to '' for this node.
+            quiet: true
+
+        - name: Install the new kubeadm
+          ansible.builtin.include_tasks: "{{ kubeadm_tasks }}"
+          when: kubeadm_tasks is defined
+
+        - name: Ask that kubeadm for its version
+          ansible.builtin.command: kubeadm version --output=short
+          register: _kubeadm_version
+          check_mode: false
+          changed_when: false
+
+        # An old `kubeadm upgrade node` may succeed, and write its own version's files.
+        - name: Require a kubeadm of the target's minor, and no older than the target
+          ansible.builtin.assert:
+            that: found.split('.')[:2] == wanted.split('.')[:2] and found is version(wanted, '>=')
+            fail_msg: This node has kubeadm {{ found }}, which cannot upgrade to {{ wanted }}. Install the new one, or set kubeadm_tasks.
+            quiet: true
+          vars:
+            number: '[0-9]+[.][0-9.]+'
+            found: "{{ _kubeadm_version.stdout | regex_search(number) | default('0', true) }}"
+            first: "{{ hostvars[ansible_play_hosts | first]._kubeadm_version.stdout | default(found) }}"
+            wanted: "{{ (kube_version ~ ' ' ~ first) | regex_search(number) }}"
+          when: not (ansible_check_mode and kubeadm_tasks is defined)
+
 - name: Upgrade the control plane
   hosts: kube_control_plane
   serial: 1
@@ -55,7 +107,9 @@
   vars:
     admission_ready_enabled: true
     admission_ready_kubespray: false
-    ignored: &ignored --ignore-preflight-errors={{ [kubeadm_ignore_preflight_errors | default([])] | flatten | join(',') }}
+    kubeadm_flags: &flags
+      - --ignore-preflight-errors={{ [kubeadm_ignore_preflight_errors | default([])] | flatten | join(',') }}
+      - --patches={{ _kubeadm_patches.stat.path if _kubeadm_patches.stat.isdir | default(false) else '' }}
   tasks:
     - name: Wait until kubeadm's health check will pass
       ansible.builtin.include_role:
@@ -65,13 +119,13 @@
 
     - name: Upgrade the first control-plane node
       ansible.builtin.command:
-        argv: [kubeadm, upgrade, apply, --yes, "{{ kube_version }}", "{{ ignored }}"]
+        argv: "{{ ['kubeadm', 'upgrade', 'apply', '--yes', kube_version] + kubeadm_flags }}"
       changed_when: true
       when: inventory_hostname == groups['kube_control_plane'] | first
 
     - name: Upgrade another control-plane node
       ansible.builtin.command:
-        argv: [kubeadm, upgrade, node, "{{ ignored }}"]
+        argv: "{{ ['kubeadm', 'upgrade', 'node'] + kubeadm_flags }}"
       changed_when: true
       when: inventory_hostname != groups['kube_control_plane'] | first
 
@@ -90,7 +144,7 @@
   vars:
     admission_ready_enabled: true
     admission_ready_kubespray: false
-    ignored: *ignored
+    kubeadm_flags: *flags
     drain_for: "{{ drain_timeout | default('6m') }}"
     kubectl: kubectl --kubeconfig=/etc/kubernetes/admin.conf
     node: "{{ kube_override_hostname | default(inventory_hostname) | quote }}"
@@ -104,7 +158,8 @@
         name: "{{ _admission_ready_role }}"
         tasks_from: before_drain
       vars:
-        admission_ready_checks: [drain]
+        # The node before may still be starting its etcd, and a new kubelet restarts this node's.
+        admission_ready_checks: "{{ ['drain', 'health'] if inventory_hostname in groups['kube_control_plane'] else ['drain'] }}"
         admission_ready_drain_timeout: "{{ drain_for }}"
 
     - name: Drain the node
@@ -113,11 +168,16 @@
         --timeout={{ drain_for }} --grace-period={{ drain_grace_period | default(-1) }}
         --pod-selector={{ drain_pod_selector | default('') | quote }}
       delegate_to: "{{ groups['kube_control_plane'] | first }}"
+      register: _drained
+      # An API server that restarts is worth another try, and a drain that has had its time is not.
+      until: _drained is succeeded or _drained.stderr | default('') is search('global timeout|deadline exceeded|timed out waiting')
+      retries: 24
+      delay: 5
       changed_when: true
 
     - name: Upgrade a worker's kubelet configuration
       ansible.builtin.command:
-        argv: [kubeadm, upgrade, node, "{{ ignored }}"]
+        argv: "{{ ['kubeadm', 'upgrade', 'node'] + kubeadm_flags }}"
       changed_when: true
       when: inventory_hostname not in groups['kube_control_plane']
 

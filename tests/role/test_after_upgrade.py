@@ -70,6 +70,8 @@ def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespr
         "kubeadm_ignore_preflight_errors": ["SystemVerification"],
         "kubelet_tasks": str(write_program(project.home / "kubelet.yml", "- debug:")),
         "admission_ready_retries": 0,
+        # This control plane has no Pods whose versions could be judged.
+        "admission_ready_strict": False,
     }
     minor = int(plane.version.split(".")[1])
     with kubelet_at(plane.client, "worker", f"v1.{minor - 1}.0"):
@@ -87,15 +89,17 @@ def test_the_example_uncordons_no_node_whose_kubelet_stayed_old(project, kubespr
 def test_the_example_can_take_one_control_plane_node_at_a_time(project, kubespray, plane):
     project.install()
     commands = project.home / "commands"
-    for program in ("kubeadm", "kubectl"):
-        write_program(project.bin / program, f'#!/bin/sh\necho "$*" >>"{commands}"')
     # The API server, which stands for the other node's, stays a patch behind.
     minor, _, patch = plane.version.rpartition(".")
     target = f"{minor}.{int(patch) + 1}"
+    for program in ("kubeadm", "kubectl"):
+        write_program(project.bin / program, f'#!/bin/sh\necho "$*" >>"{commands}"\necho v{target}')
     kubespray["all"]["vars"] |= {
         "kube_version": target,
         "kubelet_tasks": str(write_program(project.home / "kubelet.yml", "- debug:")),
         "admission_ready_retries": 0,
+        # This control plane has no Pods whose versions could be judged.
+        "admission_ready_strict": False,
     }
     with kubelet_at(plane.client, "cp1", f"v{target}"):
         run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"), "--limit=cp1")

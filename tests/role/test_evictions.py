@@ -49,9 +49,11 @@ def test_not_by_the_kubespray_guard(project, kubespray, asked):
 def test_not_by_the_kubeadm_upgrade(project, kubespray, asked):
     commands = project.home / "commands"
     for name in ("kubeadm", "kubectl"):
-        write_program(project.bin / name, f'#!/bin/sh\necho "$*" >>"{commands}"')
+        write_program(project.bin / name, f'#!/bin/sh\necho "$*" >>"{commands}"\necho v1.34.3')
     kubelet_tasks = write_program(project.home / "kubelet.yml", "- debug:")
     kubespray["all"]["vars"]["kubelet_tasks"] = str(kubelet_tasks)
+    # A webhook whose evictions are not sent leaves the drains unjudged.
+    kubespray["all"]["vars"]["admission_ready_strict"] = False
     del kubespray["kube_control_plane"]["hosts"]["cp2"]
     run = project.playbook(kubespray, project.shipped("kubeadm_upgrade"))
     assert run.ok
