@@ -28,7 +28,8 @@ QUICK := -m "not thorough"
 endif
 
 PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils \
-	packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/node) \
+	packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/lab) \
+	$(filter-out tests/e2e/test_%,$(wildcard tests/e2e/*.py)) \
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
@@ -114,11 +115,11 @@ test-matrix: tools
 		KUBERNETES_VERSION=$$version cargo test --locked --test cluster -- --test-threads 6 --include-ignored; \
 	done
 
-# Needs root and cgroup v1. The host is checked before anything is built.
+# Needs root. The host is checked before anything is built. ONLY picks tests as pytest's -k does.
 e2e: tools
-	python -m e2e.node --check-host
+	python -m e2e.lab --check-host
 	$(MAKE) build
-	python -m e2e.node $(PYTEST) --verbose --capture=no tests/e2e
+	ADMISSION_READY_LIBRARY=library python -m e2e.lab $(PYTEST) --verbose --capture=no -k "$(ONLY)" tests/e2e
 
 bench: tools build
 	python -m bench

@@ -1,24 +1,13 @@
 ---
-- name: Expect a failure while the kubelet is old
-  block:
-    - name: Run after_upgrade
-      ansible.builtin.include_role:
-        name: admission_ready
-        tasks_from: after_upgrade
-      vars:
-        admission_ready_retries: 0
-        admission_ready_report: "{{ reports }}/midway.json"
-  rescue:
-    - name: Say so
-      ansible.builtin.debug:
-        msg: after_upgrade stopped the play
-
-- name: Install the new kubelet
+- name: Install the new kubelet and kubectl
   ansible.builtin.file:
-    src: "{{ new_programs }}/kubelet"
-    dest: /usr/bin/kubelet
+    src: "{{ new_programs }}/{{ item }}"
+    dest: /usr/bin/{{ item }}
     state: link
+  loop: [kubelet, kubectl]
 
-- name: End the old kubelet, which node/kubelet.sh then replaces
-  ansible.builtin.command: bash -c 'kill "$(cat /run/kubelet.pid)"'
-  changed_when: true
+- name: Restart the kubelet
+  ansible.builtin.systemd_service:
+    name: kubelet
+    state: restarted
+    daemon_reload: true
