@@ -51,6 +51,7 @@
         # The name that is drained below, so one that is no Node's blocks.
         admission_ready_nodes: ["{{ kube_override_hostname | default(inventory_hostname) }}"]
         admission_ready_drain_timeout: "{{ drain_timeout | default('6m') }}"
+        admission_ready_kubeadm_patches_dir: "{{ kubeadm_patches_dir | default('') }}"
 
 - name: Get kubeadm ready on every node that will run it
   hosts: kube_control_plane:kube_node

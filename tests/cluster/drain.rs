@@ -99,7 +99,7 @@ fn a_used_up_budget_names_its_unready_pod_and_is_waited_for_with_one_eviction_a_
         [0, 2, 0],
         "one of each kind: once above, and once in the first round"
     );
-    site.budget("web", "web", [1, 7, 7]);
+    site.budget("web", "web", [6, 12, 12]);
     running.wait().waited_out("pdb_exhausted");
     assert_eq!(
         site.logged(&evictions("free-0")).len(),

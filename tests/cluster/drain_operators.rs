@@ -173,7 +173,7 @@ fn longhorns_and_the_autoscalers_own_objects_decide() {
     create(azure, "v1", "EvictionAutoScaler", "web", json!({}));
     assert_eq!(
         site.drain(json!({}))
-            .ready()
+            .unsure()
             .findings("pdb_operator_held")
             .len(),
         2

@@ -44,7 +44,8 @@ fn every_write_is_a_dry_run() {
     assert!(webhook.requests().iter().any(is_eviction));
     cluster
         .check(json!({"checks": "upgraded", "target_version": cluster.version}))
-        .ready();
+        .unsure()
+        .status("upgraded", "incomplete");
 
     let mut actions = BTreeSet::new();
     for event in cluster.logged("") {

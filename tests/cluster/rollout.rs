@@ -296,7 +296,8 @@ fn an_operator_gives_way_for_only_so_many_nodes_at_once() {
                 .mentions("it has w1, w2 cordoned at once")
                 .mentions("Lower serial to 1");
             let parted = in_pairs("w1,w3,w2");
-            assert_eq!(parted.ready()["rollout"]["largest_safe_serial"], 2);
+            assert_eq!(parted.codes("blocker"), [""; 0], "{parted}");
+            assert_eq!(parted["rollout"]["largest_safe_serial"], 2);
             assert!(!parted["findings"].to_string().contains("may hang"));
         });
     }

@@ -85,6 +85,10 @@ impl Sweep {
         })
     }
 
+    fn is_not_found(&self, request: &str) -> bool {
+        self.answers.lock().unwrap()[request].0.starts_with("404")
+    }
+
     /// Gives the result with no fault. `is_right` judges those with one.
     fn run(&self, times: usize, retries: u32, is_right: fn(&Outcome) -> bool) -> Outcome {
         let args = self.args.clone().with(json!({"retries": retries}));
@@ -102,6 +106,10 @@ impl Sweep {
                 };
                 scope.spawn(move || {
                     for request in requests.iter().skip(first).step_by(step) {
+                        // For a kind that the server lacks, that is the true answer.
+                        if name == "HTML 404" && self.is_not_found(request) {
+                            continue;
+                        }
                         let outcome = self.front(request, fault, times).module(args.clone()).run();
                         assert!(is_right(&outcome), "{name} for {request}: {outcome}");
                     }

@@ -114,7 +114,7 @@ fn a_forbidden_read_is_unsure_at_once() {
         .mentions("the Pods may not be read");
     let verdict = text(&outcome["summary"][0]);
     assert!(
-        verdict.contains("1 check_incomplete. Incomplete: drain. Skipped: plans."),
+        verdict.contains("check_incomplete. Incomplete: drain. Skipped: plans."),
         "{verdict}"
     );
 

@@ -188,7 +188,11 @@ fn same_room(stage: &Stage) {
         cluster.patch_status(&quota, json!({"used": each("0")}));
         eventually("the quota's room", || cluster.dry_run(&probe).is_ok());
         let (outcome, upgraded) = (check(stage), upgrade(stage));
-        assert_eq!(outcome["ready"], upgraded.is_ok(), "{upgraded:?} {outcome}");
+        assert_eq!(
+            outcome["verdict"] != "blocked",
+            upgraded.is_ok(),
+            "{upgraded:?} {outcome}"
+        );
         (outcome, cluster.reload(&quota)["status"]["used"].take())
     };
     let enough = json!({
