@@ -266,12 +266,26 @@ EXAMPLES: |
       var: preflight.summary
 
 RETURN:
+  verdict:
+    description: V(unsure) is a run with no blocker, but with a risk or with something that could not be judged.
+    returned: always
+    type: str
+    choices: [ready, unsure, blocked]
+  suggested_waivers:
+    description: If the verdict is V(unsure), entries for O(waive) that would accept every risk.
+    returned: always
+    type: list
+    elements: dict
+  not_asked:
+    description: The C(checks) that were left out, and a C(message) that says how to ask them. Null if there is nothing to say.
+    returned: always
+    type: dict
   ready:
-    description: Whether the cluster passed. The task fails when it did not.
+    description: Whether to go on. The task fails when it is false. Without O(strict), it is true for an unsure run too.
     returned: always
     type: bool
   msg:
-    description: What blocks, whether waiting helps, and what to do.
+    description: What blocks or is in doubt, whether waiting helps, and what to do.
     returned: always
     type: str
   blockers:
@@ -446,9 +460,12 @@ RETURN:
           - waiver_unused
           # end
       severity:
-        description: A blocker fails the round, a warning does not.
+        description: A blocker is certain to stop the upgrade, and a warning is not.
         type: str
         choices: [blocker, warning]
+      risk:
+        description: Whether it is a warning that may fail or hang the upgrade, lose something for good, or that stands for something not judged.
+        type: bool
       outlook:
         description: Whether waiting helps.
         type: str
@@ -478,7 +495,7 @@ RETURN:
         description: The finding's place in C(docs/codes.md).
         type: str
   timeline:
-    description: When each blocker began and ended. Its length is bounded.
+    description: When each finding that was waited for began and ended. Its length is bounded.
     returned: always
     type: list
     elements: dict
@@ -490,7 +507,7 @@ RETURN:
         description: The URL of the API server concerned, or null.
         type: str
       code:
-        description: The blocker, as in RV(findings[].code).
+        description: The finding, as in RV(findings[].code).
         type: str
       event:
         description: What it did.

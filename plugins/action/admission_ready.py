@@ -88,6 +88,7 @@ def not_ready(message: str) -> Result:
     return {
         "changed": False,
         "failed": True,
+        "verdict": "blocked",
         "ready": False,
         "msg": message,
         "summary": [message],
@@ -97,6 +98,8 @@ def not_ready(message: str) -> Result:
         "checked_at": None,
         "module_version": None,
         "waived": [],
+        "suggested_waivers": [],
+        "not_asked": None,
         "elapsed": 0,
         "rounds": 0,
         "servers": [],

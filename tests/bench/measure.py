@@ -72,7 +72,7 @@ def module(plane: ControlPlane, *, ready: bool = True, **options: object) -> Run
     arguments = plane.folder / "arguments.json"
     arguments.write_text(json.dumps({"kubeconfig": str(plane.kubeconfig), **options}))
     done = run(plane, [MODULE, arguments])
-    if done.result()["ready"] != ready:
+    if (done.result()["verdict"] != "blocked") != ready:
         raise RuntimeError(f"the module's verdict is wrong: {done.output}")
     return done
 

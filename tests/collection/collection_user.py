@@ -55,6 +55,7 @@ class User(Controller):
             "admission_ready_target_version": plane.version,
             "admission_ready_host_root": str(stock_node(self.home / "node")),
             "admission_ready_report": "report.md",
+            "admission_ready_strict": False,
         }
         entries = ("before_upgrade", "after_upgrade")
         tasks = [{"include_role": {"name": NAME, "tasks_from": entry}} for entry in entries]

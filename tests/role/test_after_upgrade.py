@@ -10,6 +10,8 @@ from testbed.objects import cordoned, kubelet_at
 def test_it_checks_once_after_the_last_batch_and_stops_every_host(project, kubespray, plane):
     project.install("collection")
     kubespray["all"]["vars"] |= {"kube_version": plane.version, "admission_ready_retries": 0}
+    # This control plane has no Pods whose versions could be judged.
+    kubespray["all"]["vars"]["admission_ready_strict"] = False
     del kubespray["kube_control_plane"]["hosts"]["cp2"]
     playbook = project.shipped("after_upgrade")
     with kubelet_at(plane.client, "worker", "v1.30.0"), cordoned(plane.client, "cp1"):

@@ -242,6 +242,7 @@ def test_one_failure_stops_later_batches_plays_and_playbooks(project, kubespray,
 )
 def test_an_earlier_pass_is_not_taken_for_this_one(project, kubespray, keyword, strategy):
     project.install()
+    del kubespray["kube_control_plane"]["hosts"]["cp2"]
     play = {"hosts": "kube_node:kube_control_plane", "gather_facts": False}
     again = include("before_upgrade", admission_ready_kubeconfig="/no/such/file") | keyword
     plays = [

@@ -34,12 +34,14 @@ def test_by_no_entry_point(project, alone, asked):
     assert run.ok
     assert asked == []
     assert [warned(call) for call in run.calls] == [True, False, False, True, True]
-    assert "warning eviction_not_tried" in run.output
+    assert "risk eviction_not_tried" in run.output
 
 
 @pytest.mark.thorough
 def test_not_by_the_kubespray_guard(project, kubespray, asked):
-    run = project.playbook(kubespray, project.shipped("kubespray_guard"))
+    run = project.playbook(
+        kubespray, project.shipped("kubespray_guard"), "-eadmission_ready_strict=no"
+    )
     assert run.ok
     assert asked == []
     assert [warned(call) for call in run.calls] == [False, False, False, True]

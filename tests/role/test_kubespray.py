@@ -69,7 +69,8 @@ def test_the_guard_sees_the_clusters_variables_and_kubesprays_defaults(project, 
     hooks = ["{{ playbook_dir }}/../hooks/{{ set_by_kubespray }}.yml"]
 
     cluster_variables(project, post_upgrade_hooks=hooks, kubelet_custom_flags=["--v=2"])
-    passed = project.playbook(sample, *playbooks)
+    # kubespray's default is a patch behind this server, which is a risk.
+    passed = project.playbook(sample, *playbooks, "-eadmission_ready_strict=no")
     assert passed.ok
     assert passed.output.count('"msg": "my own hook"') == 2
     assert {call.options.get("target_version") for call in passed.calls[:3]} == {"1.34.2"}

@@ -125,7 +125,8 @@ def test_a_wired_tree_gates_when_on_and_needs_nothing_when_off(project, kubespra
     plant(project, {PLAYBOOK: TREE[PLAYBOOK]})
     assert wire(project).ok
     del kubespray["all"]["vars"]["kube_version"]
-    on = project.playbook(kubespray, *upgrade)
+    # kubespray's default is a patch behind this server, which is a risk.
+    on = project.playbook(kubespray, *upgrade, "-eadmission_ready_strict=no")
     assert on.ok
     stages = [call.stage for call in on.calls]
     assert stages == ["node", "cluster", "before_drain", "main", "after_restart"]
@@ -170,6 +171,8 @@ def test_the_guard_needs_no_edit(project, kubespray, plane, how):
     del variables["kube_version"]
     kubespray["kube_node"]["hosts"][NO_PROGRAMS] = {}
     variables["post_upgrade_hooks"] = [str(own_hook)]
+    # Two of these hosts are no Nodes, which is a risk.
+    variables["admission_ready_strict"] = False
     playbooks = [project.shipped("kubespray_guard"), "spray/upgrade.yml"]
 
     with drain_stuck(plane.client, "worker"):

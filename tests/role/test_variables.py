@@ -25,7 +25,7 @@ def test_without_kubespray_each_entry_point_runs_its_checks_here(project, alone,
         del alone["all"]["vars"][f"admission_ready_{name}"]
     run = project.play(alone, [include(entry, project.role) for entry in ENTRY_POINTS], "--check")
     assert run.ok
-    assert "warning node_missing" in run.output
+    assert "risk node_missing" in run.output
     assert "[WARNING]" not in run.output
     assert [(call.host, call.checks) for call in run.calls] == [
         ("box", ["kubeadm", "hazards", "drain"]),

@@ -80,9 +80,10 @@ def test_a_risk_stops_the_survey_and_no_gate_until_it_is_waived(project, kubespr
     project.install()
     del kubespray["kube_control_plane"]["hosts"]["cp2"]
     root = stock_node(project.home / "worker")
-    pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {}})
     for name in ("a.yaml", "a.yaml.bak"):
-        write_program(root / "etc/kubernetes/manifests" / name, pod)
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}
+        pod["spec"] = {"containers": [{"name": "a", "image": name}]}
+        write_program(root / "etc/kubernetes/manifests" / name, json.dumps(pod))
     kubespray["kube_node"]["hosts"]["worker"] = {"admission_ready_host_root": str(root)}
     said = {"debug": {"msg": "verdict={{ admission_ready_verdict }}"}, "run_once": True}
     tasks = [
