@@ -18,6 +18,8 @@ use crate::{
     model::{HOST_LABEL, Labels, Meta, Node, PodSpec, SCORED, scheduling, selector},
 };
 
+type Affinities = (Vec<TermId>, Vec<Pull>);
+
 pub struct Rules<'a> {
     stored: &'a Stored<'a>,
     index: &'a Index<'a>,
@@ -28,7 +30,7 @@ pub struct Rules<'a> {
     sets: HashMap<Vec<bool>, SetId>,
     reaches: HashMap<&'a str, SetId>,
     /// What replicas have in common is worked out once.
-    affinities: HashMap<(&'a str, &'a str), (Vec<TermId>, Vec<Pull>)>,
+    affinities: HashMap<(&'a str, &'a str), Affinities>,
     needs: HashMap<(&'a str, &'a str, Option<&'a Labels>), Needs>,
 }
 
