@@ -32,6 +32,8 @@ pub struct State<'a> {
     stopping: Vec<Vec<PodId>>,
     /// By Pod: it has a node, and is not yet ready.
     starting: Vec<bool>,
+    /// By Pod: its StatefulSet has made it, so what becomes of the earlier ones holds it up no more.
+    made: Vec<bool>,
     /// By node, then resource.
     used: Vec<i64>,
     /// By node.
@@ -52,6 +54,7 @@ impl<'a> State<'a> {
             predecessors: vec![Place::Gone; world.pods.len()],
             stopping: vec![vec![]; world.nodes.len()],
             starting: vec![false; world.pods.len()],
+            made: vec![false; world.pods.len()],
             assumed: vec![[0; 2]; world.nodes.len()],
             used: vec![0; world.nodes.len() * world.resources.len()],
             down: vec![0; world.budgets.len()],
@@ -145,9 +148,16 @@ impl<'a> State<'a> {
     /// Whether its StatefulSet is still waiting for an earlier Pod, and so has not made it.
     pub fn awaits_its_turn(&self, pod: PodId) -> bool {
         let before = |pod: &PodId| self.world.pods[*pod].traits.follows;
-        std::iter::successors(before(&pod), before).any(|it| {
-            self.node(it).is_none() || self.starting[it] || self.world.pods[it].traits.is_sick
-        })
+        !self.made[pod]
+            && std::iter::successors(before(&pod), before).any(|it| {
+                self.node(it).is_none() || self.starting[it] || self.world.pods[it].traits.is_sick
+            })
+    }
+
+    /// A StatefulSet makes a Pod as soon as its turn has come, however long the scheduler takes.
+    pub fn make_if_due(&mut self, pod: PodId) {
+        let is_wanted = self.places[pod] == Place::Pending && self.predecessor(pod).is_none();
+        self.made[pod] |= is_wanted && !self.awaits_its_turn(pod);
     }
 
     /// Where it is once it has been evicted or preempted.
@@ -187,7 +197,7 @@ impl<'a> State<'a> {
         self.stop_predecessor(pod);
         let place = self.places[pod];
         self.put(pod, self.place_after_eviction(pod));
-        self.starting[pod] = false;
+        (self.starting[pod], self.made[pod]) = (false, false);
         if let Some(node) = place.node() {
             self.predecessors[pod] = place;
             self.stopping[node].push(pod);

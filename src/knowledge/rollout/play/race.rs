@@ -62,6 +62,8 @@ struct Race<'a, 'w> {
     count: usize,
     /// By Pod.
     histories: Vec<History>,
+    /// The next Pod of a StatefulSet that starts its Pods in order.
+    followers: BTreeMap<PodId, PodId>,
     /// How many Pods the batch's drains have yet to evict.
     left: usize,
     /// When the last evicted Pod will have stopped.
@@ -77,11 +79,15 @@ struct Race<'a, 'w> {
 }
 
 pub fn run(player: &mut Player, drains: &Drains) -> Result<(), OutOfTime> {
+    let pods = player.state.world.pods.iter().enumerate();
     let race = Race {
         now: 0.0,
         events: BTreeMap::new(),
         count: 0,
         histories: vec![History::default(); player.state.world.pods.len()],
+        followers: pods
+            .filter_map(|(id, it)| Some((it.traits.follows?, id)))
+            .collect(),
         left: 0,
         stopped: 0.0,
         held: BTreeMap::new(),
@@ -212,6 +218,10 @@ impl Race<'_, '_> {
         } else {
             self.left -= 1;
             self.spent.extend(budget.zip(Some(self.now)));
+            let next = |it: &PodId| self.followers.get(it).copied();
+            for follower in std::iter::successors(next(&pod), next) {
+                self.player.state.make_if_due(follower);
+            }
             self.player.evict(pod);
             self.replace_evicted();
         }
