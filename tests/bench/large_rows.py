@@ -102,7 +102,7 @@ def plans(cluster: LargeCluster) -> Iterator[Row]:
         clusters.replace_plans(plane, selections)
         traffic = _traffic(plane, 1, checks=["drain", "plans"])
         work = f"`drain` and `plans`, {name}: lists of Pods"
-        yield absolute(work, traffic.pod_lists, "", 1, traffic)
+        yield absolute(work, traffic.pod_lists, "", 2, traffic)
 
 
 def waiting(cluster: LargeCluster) -> Iterator[Row]:

@@ -13,7 +13,7 @@ from .verdict import RARITY, counts, evidence, faults, is_too_often_unsure, tabl
 # Each group gets a new control plane, since every node and Pod in it slows the others down.
 GROUP = 50
 # The simulation was tuned on 1 to 300. These stay good for judging it only while it is not on them.
-SEEDS = "2001-2200"
+SEEDS = "3001-3200"
 
 
 def _seeds(text: str) -> range:
