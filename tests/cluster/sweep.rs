@@ -85,8 +85,8 @@ impl Sweep {
         })
     }
 
-    fn is_not_found(&self, request: &str) -> bool {
-        self.answers.lock().unwrap()[request].0.starts_with("404")
+    fn is_answered(&self, request: &str, status: &str) -> bool {
+        self.answers.lock().unwrap()[request].0.starts_with(status)
     }
 
     /// Gives the result with no fault. `is_right` judges those with one.
@@ -107,7 +107,12 @@ impl Sweep {
                 scope.spawn(move || {
                     for request in requests.iter().skip(first).step_by(step) {
                         // For a kind that the server lacks, that is the true answer.
-                        if name == "HTML 404" && self.is_not_found(request) {
+                        let is_true = name == "HTML 404" && self.is_answered(request, "404");
+                        // A probe that exists is judged as an update, which needs no right to create.
+                        let is_moot = name == "403"
+                            && request.contains("/limits?")
+                            && self.is_answered(request, "409");
+                        if is_true || is_moot {
                             continue;
                         }
                         let outcome = self.front(request, fault, times).module(args.clone()).run();
