@@ -21,7 +21,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 # Tests and the demo take the debug binary from here, and leave library/ to the release.
 export ADMISSION_READY_LIBRARY := $(TARGET)/debug/library
 
-# docs/testing.md says what THOROUGH=1 adds.
+# docs/contributing/testing.md says what THOROUGH=1 adds.
 ifndef THOROUGH
 export ANSIBLE_CORES ?= oldest
 QUICK := -m "not thorough"
@@ -96,7 +96,7 @@ test-rust: tools
 	cargo test --locked -- --test-threads 6 $(if $(THOROUGH),--include-ignored)
 
 test-ansible: tools debug
-	$(PYTEST) --numprocesses 2 --dist worksteal $(QUICK) tests/role tests/collection --ignore tests/collection/dist
+	$(PYTEST) --numprocesses 2 --dist worksteal $(QUICK) tests/role tests/collection tests/manual --ignore tests/collection/dist
 
 test-molecule: tools debug
 	molecule test $(BLOCKING)

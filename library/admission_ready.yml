@@ -29,113 +29,117 @@ DOCUMENTATION:
     # generated: options
     kubeconfig:
       description: >-
-        A kubeconfig, or several joined by ':'. The module also takes a list of paths, or the
-        kubeconfig itself as a dict or as text. See kubeconfigs. Default: as kubectl finds it,
-        then kubeadm's, K3s's and RKE2's.
+        The kubeconfig file, or several joined by ':'. The module also takes a list of paths, or
+        the kubeconfig itself as a dict or as text. See connecting to a cluster. Default: as
+        kubectl finds it, then kubeadm's, K3s's and RKE2's.
       type: raw
     context:
       description: >-
-        The kubeconfig's context. Default: the current one.
+        The context to use from the kubeconfig. Default: the current one.
       type: str
     api_servers:
       description: >-
-        Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs. C(all) is every
-        server that the cluster lists, and may stand beside URLs; C(kubeconfig) is nobody else.
-        An unreachable server blocks if you named it, and warns if it was discovered.
+        Which API servers to ask besides the kubeconfig's: 'all', 'kubeconfig' or URLs. C(all)
+        adds every server that the cluster lists, and can be combined with URLs. C(kubeconfig)
+        adds none. A server that cannot be reached is a blocker if you named it, and a risk if
+        it was only discovered.
       default: [all]
       type: list
       elements: str
     checks:
       description: >-
-        What to check. C(all) is every check but C(host) and C(upgraded), and skips those that
-        do not apply to the cluster. It may be empty when there are C(probes). Default:
-        C(kubeadm); with C(target_version), C(all).
+        The checks to run. C(all) runs every check except C(host) and C(upgraded), and skips
+        those that do not apply to the cluster. The list may be empty if you give C(probes).
+        Default: C(kubeadm); with C(target_version), C(all).
       type: list
       elements: str
       choices:
         kubeadm: >-
-          kubeadm's preflight: its Job and Pod are admitted, and could run.
+          Will kubeadm's health-check Job be admitted, and can it run?
         writes: >-
-          The upgrade's other writes, such as to Nodes and RBAC, are admitted.
+          Will the upgrade's other writes, such as to Nodes, be admitted?
         hazards: >-
-          Warns of policies and webhooks that will get in the way of a restart.
+          Will a policy or a webhook get in the way once something restarts?
         drain: >-
-          Each node can be drained.
+          Can each node be drained?
         plans: >-
-          The Plans of system-upgrade-controller, as K3s and RKE2 use it, can finish.
+          Can the Plans of system-upgrade-controller finish?
         versions: >-
-          The path to the target is one that kubeadm, the kubelets and CoreDNS take.
+          Do kubeadm, the kubelets, CoreDNS and etcd allow this step?
         config: >-
-          The stored configuration suits the target, and holds all that runs now.
+          Will the new version start with the stored configuration?
         host: >-
-          This node's own files suit the target. It needs no API server.
+          Do this node's own files suit the new version?
         health: >-
-          The control plane, etcd, the add-ons and the nodes are well.
+          Are the control plane, etcd, the system's Pods and the nodes healthy?
         rollout: >-
-          The whole rolling drain finishes: batch by batch, with every replacement.
+          Will all the drains finish, one batch of nodes after another?
         upgraded: >-
-          Afterwards: everything is at the target, and every node is Ready.
+          Afterwards, is everything at the new version, and is every node Ready?
         addons: >-
-          The add-ons that run suit the target, by what their makers publish.
+          Do the makers of your add-ons support the new version?
         all: >-
-          Every check but C(host) and C(upgraded).
+          Every check except C(host) and C(upgraded).
     probes:
       description: >-
-        Your own manifests, which must be admitted too. The module takes them as dicts or YAML
-        text. They may be of any kind, and may exist already. See probes.
+        Manifests of your own that the cluster must also admit, sent as dry runs. The module
+        takes them as dicts or YAML text. They may be of any kind, and may exist already. See
+        probes.
       type: list
       elements: raw
     namespace:
       description: >-
-        For kubeadm's Job, and for probes that name none.
+        The namespace for kubeadm's health-check Job, and for probes that name none.
       default: kube-system
       type: str
     kubeadm_version:
       description: >-
-        The kubeadm that will run, which must suit the target, and decides the Job's shape and
-        the CoreDNS that passes. Quote it: YAML reads C(1.30) as C(1.3). Default:
-        C(target_version), else the API server's.
+        The version of kubeadm that will run the upgrade. It must suit the target. It decides
+        which health-check Job is tried, and which CoreDNS is accepted. Put it in quotes,
+        because YAML reads C(1.30) as C(1.3). Default: C(target_version), else the API server's.
       type: str
     image:
       description: >-
-        The Job's image. Default: pause, from C(imageRepository) in C(kubeadm-config).
+        The image of kubeadm's health-check Job. Default: pause, from C(imageRepository) in
+        C(kubeadm-config).
       type: str
     kubeadm_ignore_preflight_errors:
       description: >-
-        What kubeadm is told to ignore, which then only warns. C(CreateJob) covers the findings
-        about the Job and its Pod, C(ControlPlaneNodesReady) those about nodes,
-        C(CoreDNSUnsupportedPlugins) and C(CoreDNSMigration) those about CoreDNS, and C(all) all
-        of them.
+        The preflight errors that kubeadm is told to ignore; their findings become warnings.
+        C(CreateJob) covers the health-check Job and its Pod, and C(ControlPlaneNodesReady) the
+        control-plane nodes. C(CoreDNSUnsupportedPlugins) and C(CoreDNSMigration) cover CoreDNS,
+        C(SystemVerification) covers kubeadm's refusal of cgroup v1, and C(all) covers them all.
       type: list
       elements: str
     nodes:
       description: >-
-        The nodes to be drained, in their order. C(drain) judges each as if it alone were
-        drained, and C(rollout) all in turn. C(upgraded) waits for their kubelets. Default:
-        every node, by name.
+        The nodes that will be drained, in the order of the upgrade. The C(drain) check judges
+        each node as if it alone were drained, and C(rollout) judges them one after another.
+        C(upgraded) waits for their kubelets. Default: every node, by name.
       type: list
       elements: str
     drain_timeout:
       description: >-
-        As kubectl drain's --timeout.
+        How long each drain may take, as in kubectl drain --timeout.
       type: raw
     drain_grace_period:
       description: >-
-        As kubectl drain's --grace-period. Default: each Pod's own.
+        How long each Pod gets to stop, as in kubectl drain --grace-period. Default: each Pod's
+        own.
       type: raw
     drain_pod_selector:
       description: >-
-        As kubectl drain's --pod-selector.
+        Which Pods the drain evicts, as in kubectl drain --pod-selector.
       type: str
     timeout:
       description: >-
-        The deadline for the whole run, reading the input included. Default: C(2m); with
-        C(retries), their pauses and a minute for each round.
+        How long the whole run may take, including all waiting. Default: C(2m); with C(retries),
+        their pauses and a minute for each round.
       type: raw
     retries:
       description: >-
-        How many more rounds may fail after the first. Rounds that pass use none. Default: no
-        limit.
+        How many times to check again after a round that failed. A round that passes does not
+        count. Default: no limit.
       type: int
     delay:
       description: >-
@@ -143,47 +147,49 @@ DOCUMENTATION:
       type: raw
     successes:
       description: >-
-        How many rounds must pass in a row. They follow without a pause, each on new
-        connections.
+        How many rounds must pass in a row. Those rounds follow each other without a pause, each
+        on new connections.
       default: 1
       type: int
     fail_fast:
       description: >-
-        Stop once a permanent blocker is confirmed. It first waits up to a minute for an API
-        server that is restarting.
+        Stop waiting as soon as a blocker that will not heal is confirmed. If an API server is
+        restarting, the run first waits up to a minute for it, so that the report is complete.
       default: true
       type: bool
     ignore:
       description: >-
-        Finding codes to accept, as blockers and as risks. See the codes.
+        Codes whose findings become plain warnings, whatever their object. Prefer C(waive),
+        which is narrower and records a reason. See the codes.
       type: list
       elements: str
     ask_eviction_webhooks:
       description: >-
-        Eviction webhooks that you know to honour dry runs, by name. No eviction is sent that
-        another unknown webhook may match.
+        The names of eviction webhooks that you know to change nothing on a dry run. Some
+        webhooks act on a dry run, so an eviction is not tried if an unknown webhook may match
+        it.
       type: list
       elements: str
     strict:
       description: >-
-        Fail when the verdict is unsure. With C(false) only a blocker fails, and no risk is
-        waited for. See the verdict.
+        Fail when the verdict is unsure. With C(false), only a blocker fails the run, and no
+        risk is waited for. See the verdict.
       default: true
       type: bool
     target_version:
       description: >-
-        Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1. The flag is also
-        C(--to). Quote it: YAML reads C(1.30) as C(1.3). Without it, the rules that need a
-        target are skipped, and C(upgraded) is refused.
+        The version to upgrade to, such as 1.34, 1.34.3 or v1.34.3+k3s1. The short flag is
+        C(--to). Put it in quotes, because YAML reads C(1.30) as C(1.3). Without it, the rules
+        that need a target are skipped, and the C(upgraded) check cannot run.
       type: str
     kubeadm_force:
       description: >-
-        kubeadm gets --force, so what that skips only warns.
+        Whether kubeadm will run with --force; what that flag skips becomes a warning.
       default: false
       type: bool
     host_root:
       description: >-
-        Where the host check finds the node's files.
+        The folder in which the host check finds the node's etc and var.
       default: /
       type: str
     kubeadm_patches_dir:
@@ -194,43 +200,45 @@ DOCUMENTATION:
       type: str
     cordoned_first:
       description: >-
-        Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
-        cordoned: its Job needs another node, or is skipped if none is left schedulable.
+        Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check treats them as
+        cordoned. The health-check Job then needs another node, unless every node is cordoned,
+        in which case kubeadm skips it.
       type: list
       elements: str
     serial:
       description: >-
-        How many workers are drained at once: a count, a percentage, or a list of them. As
-        Ansible's, for C(rollout).
+        How many workers are drained at once: a count, a percentage, or a list of them. It is
+        read as Ansible reads C(serial), and gives the C(rollout) check its batches.
       default: [1]
       type: list
       elements: str
     undrained:
       description: >-
         Nodes that the upgrade neither cordons nor drains. Each still takes its place in a
-        batch, and C(upgraded) does not mind its cordon.
+        batch, and C(upgraded) does not report it if it stays cordoned.
       type: list
       elements: str
     node_selector:
       description: >-
-        A label selector that narrows nodes. One that matches no Node at all is C(node_missing).
+        A label selector; only the nodes that match it are taken to be upgraded. It narrows
+        C(nodes). A selector that matches no Node gives the finding C(node_missing).
       type: str
     read_only:
       description: >-
-        Send nothing but GETs. Budgets and the rollout are judged from stored objects, and every
-        dry run is named as not tried.
+        Only read from the cluster, and send no dry runs. Budgets and the rollout are then
+        judged from stored objects, and the report names each dry run that was not tried.
       default: false
       type: bool
     waive:
       description: >-
-        Findings to accept, each with a code, an object, a reason and perhaps an end date. The
+        Waivers, each of which accepts a finding by its code and object, and gives a reason. The
         module takes a list of dicts, or YAML text. See waivers.
       type: list
       elements: raw
     addon_tables:
       description: >-
         Your own tables of the Kubernetes versions that add-ons support. The module takes them
-        as dicts or YAML text. One with the name of a built-in table replaces it. See your own
+        as dicts or YAML text. A table with the name of a built-in one replaces it. See your own
         tables.
       type: list
       elements: raw

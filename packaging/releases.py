@@ -362,7 +362,7 @@ def compare(version: str, *, write: bool) -> bool:
     release = described_release(version.removeprefix("v"))
     path = TABLES / f"{minor_of(release)}.json"
     if not path.exists():
-        sys.exit(f"There is no {path}. docs/releases.md says how to add a minor.")
+        sys.exit(f"There is no {path}. See docs/contributing/releases.md to add a minor.")
     table: Json = json.loads(path.read_text())
     with tempfile.TemporaryDirectory() as folder:
         measured = measure(Programs(release, Path(folder)), table)

@@ -3,7 +3,8 @@
 #
 #   ansible-playbook -i inventory.yml --become k8s_upgrade.preflight.k3s_upgrade -e k3s_version=v1.34.3+k3s1
 #
-# The inventory is k3s-ansible's, and the controller is installed already. docs/k3s.md lists the variables.
+# The inventory is k3s-ansible's, and the controller is installed already.
+# docs/reference/playbooks.md lists the variables.
 - name: Upgrade K3s by Plan
   hosts: "{{ server_group | default('server') }}:{{ agent_group | default('agent') }}"
   any_errors_fatal: true

@@ -5,7 +5,7 @@
 #     -e kubeadm_tasks=$PWD/kubeadm.yml -e kubelet_tasks=$PWD/kubelet.yml
 #
 # The inventory has the groups kube_control_plane and kube_node. Packages differ from site to site, so
-# your own tasks install the new kubeadm and kubelet. docs/upgrade.md lists the variables.
+# your own tasks install the new kubeadm and kubelet. docs/reference/playbooks.md lists the variables.
 - name: Check the cluster and its nodes
   hosts: kube_control_plane:kube_node
   tags: [check]

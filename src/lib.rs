@@ -1,6 +1,7 @@
 //! Tells whether a Kubernetes cluster will really accept its upgrade.
 //!
-//! This is a program: what is public here serves its own tests. docs/architecture.md is the map.
+//! This is a program: what is public here serves its own tests.
+//! docs/contributing/architecture.md is the map.
 
 mod ansible;
 mod checks;

@@ -1,4 +1,4 @@
-//! Imports point down. docs/architecture.md has the layers.
+//! Imports point down. docs/contributing/architecture.md has the layers.
 #![cfg(test)]
 
 use std::{fs, path::Path};

@@ -26,29 +26,29 @@ use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray, Varia
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Check {
-    /// [kubeadm's preflight](checks.md#kubeadm): its Job and Pod are admitted, and could run.
+    /// Will [kubeadm's health-check Job](checks.md#kubeadm) be admitted, and can it run?
     Kubeadm,
-    /// [The upgrade's other writes](checks.md#writes), such as to Nodes and RBAC, are admitted.
+    /// Will [the upgrade's other writes](checks.md#writes), such as to Nodes, be admitted?
     Writes,
-    /// Warns of [policies and webhooks](checks.md#hazards) that will get in the way of a restart.
+    /// Will [a policy or a webhook](checks.md#hazards) get in the way once something restarts?
     Hazards,
-    /// Each node [can be drained](drains.md).
+    /// Can each node [be drained](drains.md#drain)?
     Drain,
-    /// [The Plans](k3s.md) of system-upgrade-controller, as K3s and RKE2 use it, can finish.
+    /// Can [the Plans](k3s.md#plans) of system-upgrade-controller finish?
     Plans,
-    /// [The path to the target](versions.md) is one that kubeadm, the kubelets and CoreDNS take.
+    /// Do kubeadm, the kubelets, CoreDNS and etcd allow [this step](checks.md#versions)?
     Versions,
-    /// [The stored configuration](config.md) suits the target, and holds all that runs now.
+    /// Will the new version start with [the stored configuration](checks.md#config)?
     Config,
-    /// [This node's own files](host.md) suit the target. It needs no API server.
+    /// Do [this node's own files](checks.md#host) suit the new version?
     Host,
-    /// The control plane, etcd, the add-ons and the nodes [are well](health.md).
+    /// Are the control plane, etcd, the system's Pods and the nodes [healthy](checks.md#health)?
     Health,
-    /// [The whole rolling drain](rollout.md) finishes: batch by batch, with every replacement.
+    /// Will [all the drains](drains.md#rollout) finish, one batch of nodes after another?
     Rollout,
-    /// Afterwards: [everything is at the target](upgrade.md#the-hour-after), and every node is Ready.
+    /// Afterwards, is [everything at the new version](checks.md#upgraded), and is every node Ready?
     Upgraded,
-    /// [The add-ons that run](addons.md) suit the target, by what their makers publish.
+    /// Do the makers of [your add-ons](addons.md) support the new version?
     Addons,
 }
 

@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn each_condition_is_used_and_each_fault_is_in_the_manual() {
-        let manual = include_str!("../../docs/versions.md");
+        let manual = include_str!("../../docs/reference/bad-releases.md");
         for condition in Condition::VARIANTS {
             let mut faults = FAULTS.iter().filter(|it| it.condition == *condition);
             assert!(faults.next().is_some(), "{condition}");

@@ -1,4 +1,5 @@
-# Releases that fail or harm an upgrade, by their makers' own word. docs/releases.md explains the keys.
+# Releases that fail or harm an upgrade, by their makers' own word.
+# docs/contributing/releases.md explains the keys.
 
 - program: kubeadm
   to: [1.30.0]

@@ -1,6 +1,6 @@
 //! What each Kubernetes minor takes and refuses, from the `1.MINOR.json` beside this file.
 //!
-//! docs/releases.md says what the files hold. Each is parsed when it is first asked for.
+//! docs/contributing/releases.md says what the files hold. Each is parsed when first asked for.
 
 mod coredns;
 pub mod faults;

@@ -64,7 +64,7 @@ fn every_file_parses_and_names_a_source_for_each_section() {
 
 #[test]
 fn the_manual_says_truly_whether_each_table_is_measured() {
-    let manual = include_str!("../../docs/releases.md");
+    let manual = include_str!("../../docs/contributing/releases.md");
     for (minor, file) in FILES {
         let json = miniz_oxide::inflate::decompress_to_vec(file).unwrap();
         let table: serde_json::Value = serde_json::from_slice(&json).unwrap();
@@ -72,7 +72,7 @@ fn the_manual_says_truly_whether_each_table_is_measured() {
         let is_measured = table["sources"]["gates"][0] == format!("the programs of {version}");
         let how = if is_measured { "measured" } else { "read" };
         let row = format!("| 1.{minor} | {version} | {how}");
-        assert!(manual.contains(&row), "docs/releases.md lacks {row}");
+        assert!(manual.contains(&row), "the manual lacks {row}");
     }
 }
 

@@ -92,89 +92,89 @@ impl OptionSpec {
 }
 
 pub const OPTIONS: &[OptionSpec] = &[
-    one("kubeconfig", "PATH", "A kubeconfig, or several joined by ':'")
+    one("kubeconfig", "PATH", "The kubeconfig file, or several joined by ':'")
         .otherwise("as kubectl finds it, then kubeadm's, K3s's and RKE2's")
-        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. See [kubeconfigs](kubeconfig.md).")
+        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. See [connecting to a cluster](connecting.md).")
         .in_role("`admin.conf` in `kube_config_dir`, else in `/etc/kubernetes`; under k3s-ansible, K3s's own"),
-    one("context", "NAME", "The kubeconfig's context").otherwise("the current one"),
-    many("api_servers", "LIST", "Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs")
+    one("context", "NAME", "The context to use from the kubeconfig").otherwise("the current one"),
+    many("api_servers", "LIST", "Which API servers to ask besides the kubeconfig's: 'all', 'kubeconfig' or URLs")
         .default("[all]")
-        .details("`all` is every server that the cluster lists, and may stand beside URLs; `kubeconfig` is nobody else. An unreachable server blocks if you named it, and warns if it was discovered."),
-    many("checks", "LIST", "What to check")
+        .details("`all` adds every server that the cluster lists, and can be combined with URLs. `kubeconfig` adds none. A server that cannot be reached is a blocker if you named it, and a risk if it was only discovered."),
+    many("checks", "LIST", "The checks to run")
         .otherwise("`kubeadm`; with `target_version`, `all`")
-        .details("`all` is every check but `host` and `upgraded`, and skips those that do not apply to the cluster. It may be empty when there are `probes`.")
+        .details("`all` runs every check except `host` and `upgraded`, and skips those that do not apply to the cluster. The list may be empty if you give `probes`.")
         .in_role("the entry point's own checks"),
-    many("probes", "FILE", "Your own manifests, which must be admitted too")
+    many("probes", "FILE", "Manifests of your own that the cluster must also admit, sent as dry runs")
         .details("The module takes them as dicts or YAML text. They may be of any kind, and may exist already. See [probes](checks.md#probes)."),
-    one("namespace", "NAME", "For kubeadm's Job, and for probes that name none").default("kube-system"),
-    one("kubeadm_version", "VERSION", "The kubeadm that will run, which must suit the target, and decides the Job's shape and the CoreDNS that passes")
+    one("namespace", "NAME", "The namespace for kubeadm's health-check Job, and for probes that name none").default("kube-system"),
+    one("kubeadm_version", "VERSION", "The version of kubeadm that will run the upgrade")
         .otherwise("`target_version`, else the API server's")
-        .details("Quote it: YAML reads `1.30` as `1.3`.")
+        .details("It must suit the target. It decides which health-check Job is tried, and which CoreDNS is accepted. Put it in quotes, because YAML reads `1.30` as `1.3`.")
         .in_role("`admission_ready_target_version`, else the version in `kube_version`, else the API server's"),
-    one("image", "IMAGE", "The Job's image").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
-    many("kubeadm_ignore_preflight_errors", "LIST", "What kubeadm is told to ignore, which then only warns")
-        .details("`CreateJob` covers the findings about the Job and its Pod, `ControlPlaneNodesReady` those about nodes, `CoreDNSUnsupportedPlugins` and `CoreDNSMigration` [those about CoreDNS](versions.md#coredns), and `all` all of them.")
+    one("image", "IMAGE", "The image of kubeadm's health-check Job").otherwise("pause, from `imageRepository` in `kubeadm-config`"),
+    many("kubeadm_ignore_preflight_errors", "LIST", "The preflight errors that kubeadm is told to ignore; their findings become warnings")
+        .details("`CreateJob` covers the health-check Job and its Pod, and `ControlPlaneNodesReady` the control-plane nodes. `CoreDNSUnsupportedPlugins` and `CoreDNSMigration` cover CoreDNS, `SystemVerification` covers kubeadm's refusal of cgroup v1, and `all` covers them all.")
         .in_role("`kubeadm_ignore_preflight_errors`"),
-    many("nodes", "LIST", "The nodes to be drained, in their order")
+    many("nodes", "LIST", "The nodes that will be drained, in the order of the upgrade")
         .otherwise("every node, by name")
-        .details("`drain` judges each as if it alone were drained, and `rollout` all in turn. `upgraded` waits for their kubelets.")
+        .details("The `drain` check judges each node as if it alone were drained, and `rollout` judges them one after another. `upgraded` waits for their kubelets.")
         .in_role("`kube_override_hostname`, else the inventory name, in `before_drain`; those of the run in `before_upgrade` and `after_upgrade`"),
-    one("drain_timeout", "DURATION", "As kubectl drain's --timeout").in_role("`drain_timeout`"),
-    one("drain_grace_period", "SECONDS", "As kubectl drain's --grace-period")
+    one("drain_timeout", "DURATION", "How long each drain may take, as in kubectl drain --timeout").in_role("`drain_timeout`"),
+    one("drain_grace_period", "SECONDS", "How long each Pod gets to stop, as in kubectl drain --grace-period")
         .otherwise("each Pod's own")
         .in_role("`drain_grace_period`"),
-    one("drain_pod_selector", "SELECTOR", "As kubectl drain's --pod-selector").in_role("`drain_pod_selector`"),
-    one("timeout", "DURATION", "The deadline for the whole run, reading the input included")
+    one("drain_pod_selector", "SELECTOR", "Which Pods the drain evicts, as in kubectl drain --pod-selector").in_role("`drain_pod_selector`"),
+    one("timeout", "DURATION", "How long the whole run may take, including all waiting")
         .otherwise("`2m`; with `retries`, their pauses and a minute for each round")
         .in_role("as long as the guarded step would wait, unless there are `retries`"),
-    one("retries", "COUNT", "How many more rounds may fail after the first")
+    one("retries", "COUNT", "How many times to check again after a round that failed")
         .otherwise("no limit")
-        .details("Rounds that pass use none.")
+        .details("A round that passes does not count.")
         .in_role("`kubeadm_upgrade_preflight_check_retries`, else no limit"),
     one("delay", "DURATION", "The pause after a round that failed")
         .otherwise("`250ms`; with `retries`, `5s`")
         .in_role("`kubeadm_upgrade_preflight_check_delay`, else the module's"),
     one("successes", "COUNT", "How many rounds must pass in a row")
         .default("1")
-        .details("They follow without a pause, each on new connections.")
+        .details("Those rounds follow each other without a pause, each on new connections.")
         .in_role("`3`"),
-    one("fail_fast", "BOOL", "Stop once a permanent blocker is confirmed")
+    one("fail_fast", "BOOL", "Stop waiting as soon as a blocker that will not heal is confirmed")
         .default("true")
-        .details("It first waits up to a minute for an API server that is restarting."),
-    many("ignore", "CODES", "Finding codes to accept, as blockers and as risks").details("See [the codes](codes.md)."),
-    many("ask_eviction_webhooks", "LIST", "Eviction webhooks that you know to honour dry runs, by name")
-        .details("[No eviction is sent](drains.md#which-evictions-are-sent) that another unknown webhook may match."),
+        .details("If an API server is restarting, the run first waits up to a minute for it, so that the report is complete."),
+    many("ignore", "CODES", "Codes whose findings become plain warnings, whatever their object").details("Prefer `waive`, which is narrower and records a reason. See [the codes](../codes.md)."),
+    many("ask_eviction_webhooks", "LIST", "The names of eviction webhooks that you know to change nothing on a dry run")
+        .details("Some webhooks act on a dry run, so [an eviction is not tried](drains.md#eviction-webhooks) if an unknown webhook may match it."),
     one("strict", "BOOL", "Fail when the verdict is unsure")
         .default("true")
-        .details("With `false` only a blocker fails, and no risk is waited for. See [the verdict](verdict.md).")
+        .details("With `false`, only a blocker fails the run, and no risk is waited for. See [the verdict](../report.md#the-verdict).")
         .in_role("`false` in `main`, `before_drain` and `after_restart`; otherwise `true`"),
-    one("target_version", "VERSION", "Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1")
-        .details("The flag is also `--to`. Quote it: YAML reads `1.30` as `1.3`. Without it, the rules that need a target are skipped, and `upgraded` is refused.")
+    one("target_version", "VERSION", "The version to upgrade to, such as 1.34, 1.34.3 or v1.34.3+k3s1")
+        .details("The short flag is `--to`. Put it in quotes, because YAML reads `1.30` as `1.3`. Without it, the rules that need a target are skipped, and the `upgraded` check cannot run.")
         .in_role("`kube_version`, or under k3s-ansible `k3s_version`"),
-    one("kubeadm_force", "BOOL", "kubeadm gets --force, so what that skips only warns")
+    one("kubeadm_force", "BOOL", "Whether kubeadm will run with --force; what that flag skips becomes a warning")
         .default("false")
         .in_role("`true` under kubespray"),
-    one("host_root", "FOLDER", "Where the host check finds the node's files").default("/"),
+    one("host_root", "FOLDER", "The folder in which the host check finds the node's etc and var").default("/"),
     one("kubeadm_patches_dir", "FOLDER", "The folder on each control-plane node that kubeadm gets as --patches")
         .otherwise("the one that a kubeadm configuration on the node names, else `/etc/kubernetes/patches`")
-        .details("The `host` check reads it, so that `config` can [tell a patch from an edit by hand](config.md#patches)."),
+        .details("The `host` check reads it, so that `config` can [tell a patch from an edit by hand](checks.md#kubeadm-patches)."),
     many("cordoned_first", "LIST", "Nodes that will be cordoned before kubeadm runs")
-        .details("The `kubeadm` check takes them as cordoned: its Job needs another node, or is skipped if none is left schedulable.")
+        .details("The `kubeadm` check treats them as cordoned. The health-check Job then needs another node, unless every node is cordoned, in which case kubeadm skips it.")
         .in_role("the first control-plane node, where kubespray is yet to cordon it"),
     many("serial", "LIST", "How many workers are drained at once: a count, a percentage, or a list of them")
         .default("[1]")
-        .details("As Ansible's, for [`rollout`](rollout.md#batches).")
+        .details("It is read as Ansible reads `serial`, and gives the `rollout` check [its batches](drains.md#batches).")
         .in_role("under kubespray its `serial`, else `20%`; otherwise `1`"),
     many("undrained", "LIST", "Nodes that the upgrade neither cordons nor drains")
-        .details("Each still takes its place in a batch, and `upgraded` does not mind its cordon.")
+        .details("Each still takes its place in a batch, and `upgraded` does not report it if it stays cordoned.")
         .in_role("in `before_upgrade`, those that kubespray will leave alone"),
-    one("node_selector", "SELECTOR", "A label selector that narrows nodes")
-        .details("One that matches no Node at all is `node_missing`."),
-    one("read_only", "BOOL", "Send nothing but GETs")
+    one("node_selector", "SELECTOR", "A label selector; only the nodes that match it are taken to be upgraded")
+        .details("It narrows `nodes`. A selector that matches no Node gives the finding `node_missing`."),
+    one("read_only", "BOOL", "Only read from the cluster, and send no dry runs")
         .default("false")
-        .details("Budgets and the rollout are [judged from stored objects](reports.md#with-no-right-to-write), and every dry run is named as not tried."),
-    many("waive", "FILE", "Findings to accept, each with a code, an object, a reason and perhaps an end date")
-        .details("The module takes a list of dicts, or YAML text. See [waivers](reports.md#waivers)."),
+        .details("Budgets and the rollout are then [judged from stored objects](safety.md#running-with-read-only-rights), and the report names each dry run that was not tried."),
+    many("waive", "FILE", "Waivers, each of which accepts a finding by its code and object, and gives a reason")
+        .details("The module takes a list of dicts, or YAML text. See [waivers](waivers.md)."),
     many("addon_tables", "FILE", "Your own tables of the Kubernetes versions that add-ons support")
-        .details("The module takes them as dicts or YAML text. One with the name of a built-in table replaces it. See [your own tables](addons.md#your-own-tables)."),
+        .details("The module takes them as dicts or YAML text. A table with the name of a built-in one replaces it. See [your own tables](addons.md#your-own-tables)."),
 ];

@@ -1,1 +1,1 @@
-"""Benchmarks: the module and kubectl in turns, on a real API server. See docs/performance.md."""
+"""The module and kubectl in turns, on a real API server. See docs/contributing/performance.md."""

@@ -15,7 +15,7 @@ pub fn files() -> Vec<(&'static str, BTreeMap<&'static str, String>)> {
     vec![
         ("docs/codes.md", codes()),
         (
-            "docs/options.md",
+            "docs/reference/options.md",
             [
                 (
                     "options",
@@ -27,7 +27,7 @@ pub fn files() -> Vec<(&'static str, BTreeMap<&'static str, String>)> {
                 (
                     "checks",
                     format!(
-                        "\n| check | |\n| --- | --- |\n{}\n",
+                        "\n| check | the question that it answers |\n| --- | --- |\n{}\n",
                         checks.collect::<String>()
                     ),
                 ),
@@ -68,9 +68,26 @@ fn codes() -> BTreeMap<&'static str, String> {
             .get_str("topic")
             .unwrap_or_else(|| panic!("{code} has no topic"));
         *topics.entry(topic).or_insert_with(|| "\n".to_owned()) +=
-            &format!("### {code}\n\n{}\n\n", manual.trim());
+            &format!("### {code}\n\n{}\n", three_parts(code, manual));
     }
     topics
+}
+
+/// Fails unless the comment has exactly these parts, each in whole sentences.
+fn three_parts(code: Code, comment: &str) -> String {
+    let parts = [
+        ("Wrong: ", "What is wrong"),
+        ("Effect: ", "What would happen"),
+        ("Fix: ", "What to do"),
+    ];
+    let paragraphs = Vec::from_iter(comment.trim().split("\n\n"));
+    assert_eq!(paragraphs.len(), parts.len(), "{code} needs {parts:?}");
+    let item = |(paragraph, (label, heading)): (&str, (&str, &str))| {
+        let text = paragraph.strip_prefix(label).filter(|it| it.ends_with('.'));
+        let text = text.unwrap_or_else(|| panic!("{code} needs sentences after {label:?}"));
+        format!("- **{heading}:** {}\n", text.replace('\n', " "))
+    };
+    paragraphs.into_iter().zip(parts).map(item).collect()
 }
 
 fn checks() -> impl Iterator<Item = (&'static str, String)> {
@@ -153,7 +170,7 @@ fn module_option(option: &OptionSpec) -> String {
         fields += &entry(
             "choices",
             &checks()
-                .chain([("all", "Every check but `host` and `upgraded`.".into())])
+                .chain([("all", "Every check except `host` and `upgraded`.".into())])
                 .map(|(name, text)| folded(name, &text))
                 .collect::<String>(),
         );

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod generated;
+mod pages;
 
 use std::{collections::BTreeSet, env, fs, path::Path};
 
@@ -116,8 +117,21 @@ fn the_role_describes_its_defaults() {
 
 #[test]
 fn the_manual_names_every_result_key() {
-    let (page, module) = (read("docs/options.md"), yaml(MODULE));
+    let (page, module) = (read("docs/reference/results.md"), yaml(MODULE));
     for name in names(&module["RETURN"]) {
         assert!(page.contains(&format!("`{name}`")), "{name}");
+    }
+}
+
+#[test]
+fn the_manual_names_every_variable_of_the_role() {
+    let (page, specs) = (
+        read("docs/reference/role.md"),
+        role("meta/argument_specs.yml"),
+    );
+    for variable in names(&specs["argument_specs"]["variables"]["options"]) {
+        let name = variable.trim_start_matches("admission_ready_");
+        let is_named = options().contains(name) || page.contains(&format!("`{name}`"));
+        assert!(is_named, "{variable}");
     }
 }

@@ -112,82 +112,90 @@ argument_specs:
       # generated: options
       admission_ready_kubeconfig:
         description: >-
-          A kubeconfig, or several joined by ':'. The module also takes a list of paths, or the
-          kubeconfig itself as a dict or as text. See kubeconfigs. Default: C(admin.conf) in
-          C(kube_config_dir), else in C(/etc/kubernetes); under k3s-ansible, K3s's own.
+          The kubeconfig file, or several joined by ':'. The module also takes a list of paths, or
+          the kubeconfig itself as a dict or as text. See connecting to a cluster. Default:
+          C(admin.conf) in C(kube_config_dir), else in C(/etc/kubernetes); under k3s-ansible,
+          K3s's own.
         type: raw
       admission_ready_context:
         description: >-
-          The kubeconfig's context. Default: the current one.
+          The context to use from the kubeconfig. Default: the current one.
         type: raw
       admission_ready_api_servers:
         description: >-
-          Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs. C(all) is every
-          server that the cluster lists, and may stand beside URLs; C(kubeconfig) is nobody else.
-          An unreachable server blocks if you named it, and warns if it was discovered. Default:
-          C([all]).
+          Which API servers to ask besides the kubeconfig's: 'all', 'kubeconfig' or URLs. C(all)
+          adds every server that the cluster lists, and can be combined with URLs. C(kubeconfig)
+          adds none. A server that cannot be reached is a blocker if you named it, and a risk if
+          it was only discovered. Default: C([all]).
         type: raw
       admission_ready_checks:
         description: >-
-          What to check. C(all) is every check but C(host) and C(upgraded), and skips those that
-          do not apply to the cluster. It may be empty when there are C(probes). Default: the
-          entry point's own checks.
+          The checks to run. C(all) runs every check except C(host) and C(upgraded), and skips
+          those that do not apply to the cluster. The list may be empty if you give C(probes).
+          Default: the entry point's own checks.
         type: raw
       admission_ready_probes:
         description: >-
-          Your own manifests, which must be admitted too. The module takes them as dicts or YAML
-          text. They may be of any kind, and may exist already. See probes.
+          Manifests of your own that the cluster must also admit, sent as dry runs. The module
+          takes them as dicts or YAML text. They may be of any kind, and may exist already. See
+          probes.
         type: raw
       admission_ready_namespace:
         description: >-
-          For kubeadm's Job, and for probes that name none. Default: C(kube-system).
+          The namespace for kubeadm's health-check Job, and for probes that name none. Default:
+          C(kube-system).
         type: raw
       admission_ready_kubeadm_version:
         description: >-
-          The kubeadm that will run, which must suit the target, and decides the Job's shape and
-          the CoreDNS that passes. Quote it: YAML reads C(1.30) as C(1.3). Default:
-          C(admission_ready_target_version), else the version in C(kube_version), else the API
-          server's.
+          The version of kubeadm that will run the upgrade. It must suit the target. It decides
+          which health-check Job is tried, and which CoreDNS is accepted. Put it in quotes,
+          because YAML reads C(1.30) as C(1.3). Default: C(admission_ready_target_version), else
+          the version in C(kube_version), else the API server's.
         type: raw
       admission_ready_image:
         description: >-
-          The Job's image. Default: pause, from C(imageRepository) in C(kubeadm-config).
+          The image of kubeadm's health-check Job. Default: pause, from C(imageRepository) in
+          C(kubeadm-config).
         type: raw
       admission_ready_kubeadm_ignore_preflight_errors:
         description: >-
-          What kubeadm is told to ignore, which then only warns. C(CreateJob) covers the findings
-          about the Job and its Pod, C(ControlPlaneNodesReady) those about nodes,
-          C(CoreDNSUnsupportedPlugins) and C(CoreDNSMigration) those about CoreDNS, and C(all) all
-          of them. Default: C(kubeadm_ignore_preflight_errors).
+          The preflight errors that kubeadm is told to ignore; their findings become warnings.
+          C(CreateJob) covers the health-check Job and its Pod, and C(ControlPlaneNodesReady) the
+          control-plane nodes. C(CoreDNSUnsupportedPlugins) and C(CoreDNSMigration) cover CoreDNS,
+          C(SystemVerification) covers kubeadm's refusal of cgroup v1, and C(all) covers them all.
+          Default: C(kubeadm_ignore_preflight_errors).
         type: raw
       admission_ready_nodes:
         description: >-
-          The nodes to be drained, in their order. C(drain) judges each as if it alone were
-          drained, and C(rollout) all in turn. C(upgraded) waits for their kubelets. Default:
-          C(kube_override_hostname), else the inventory name, in C(before_drain); those of the run
-          in C(before_upgrade) and C(after_upgrade).
+          The nodes that will be drained, in the order of the upgrade. The C(drain) check judges
+          each node as if it alone were drained, and C(rollout) judges them one after another.
+          C(upgraded) waits for their kubelets. Default: C(kube_override_hostname), else the
+          inventory name, in C(before_drain); those of the run in C(before_upgrade) and
+          C(after_upgrade).
         type: raw
       admission_ready_drain_timeout:
         description: >-
-          As kubectl drain's --timeout. Default: C(drain_timeout).
+          How long each drain may take, as in kubectl drain --timeout. Default: C(drain_timeout).
         type: raw
       admission_ready_drain_grace_period:
         description: >-
-          As kubectl drain's --grace-period. Default: C(drain_grace_period).
+          How long each Pod gets to stop, as in kubectl drain --grace-period. Default:
+          C(drain_grace_period).
         type: raw
       admission_ready_drain_pod_selector:
         description: >-
-          As kubectl drain's --pod-selector. Default: C(drain_pod_selector).
+          Which Pods the drain evicts, as in kubectl drain --pod-selector. Default:
+          C(drain_pod_selector).
         type: raw
       admission_ready_timeout:
         description: >-
-          The deadline for the whole run, reading the input included. Default: as long as the
-          guarded step would wait, unless there are C(retries).
+          How long the whole run may take, including all waiting. Default: as long as the guarded
+          step would wait, unless there are C(retries).
         type: raw
       admission_ready_retries:
         description: >-
-          How many more rounds may fail after the first. Rounds that pass use none. Default:
-          C(kubeadm_upgrade_preflight_check_retries), else no limit.
+          How many times to check again after a round that failed. A round that passes does not
+          count. Default: C(kubeadm_upgrade_preflight_check_retries), else no limit.
         type: raw
       admission_ready_delay:
         description: >-
@@ -196,43 +204,47 @@ argument_specs:
         type: raw
       admission_ready_successes:
         description: >-
-          How many rounds must pass in a row. They follow without a pause, each on new
-          connections. Default: C(3).
+          How many rounds must pass in a row. Those rounds follow each other without a pause, each
+          on new connections. Default: C(3).
         type: raw
       admission_ready_fail_fast:
         description: >-
-          Stop once a permanent blocker is confirmed. It first waits up to a minute for an API
-          server that is restarting. Default: C(true).
+          Stop waiting as soon as a blocker that will not heal is confirmed. If an API server is
+          restarting, the run first waits up to a minute for it, so that the report is complete.
+          Default: C(true).
         type: raw
       admission_ready_ignore:
         description: >-
-          Finding codes to accept, as blockers and as risks. See the codes.
+          Codes whose findings become plain warnings, whatever their object. Prefer C(waive),
+          which is narrower and records a reason. See the codes.
         type: raw
       admission_ready_ask_eviction_webhooks:
         description: >-
-          Eviction webhooks that you know to honour dry runs, by name. No eviction is sent that
-          another unknown webhook may match.
+          The names of eviction webhooks that you know to change nothing on a dry run. Some
+          webhooks act on a dry run, so an eviction is not tried if an unknown webhook may match
+          it.
         type: raw
       admission_ready_strict:
         description: >-
-          Fail when the verdict is unsure. With C(false) only a blocker fails, and no risk is
-          waited for. See the verdict. Default: C(false) in C(main), C(before_drain) and
+          Fail when the verdict is unsure. With C(false), only a blocker fails the run, and no
+          risk is waited for. See the verdict. Default: C(false) in C(main), C(before_drain) and
           C(after_restart); otherwise C(true).
         type: raw
       admission_ready_target_version:
         description: >-
-          Where the cluster is going, such as 1.34, 1.34.3 or v1.34.3+k3s1. The flag is also
-          C(--to). Quote it: YAML reads C(1.30) as C(1.3). Without it, the rules that need a
-          target are skipped, and C(upgraded) is refused. Default: C(kube_version), or under
-          k3s-ansible C(k3s_version).
+          The version to upgrade to, such as 1.34, 1.34.3 or v1.34.3+k3s1. The short flag is
+          C(--to). Put it in quotes, because YAML reads C(1.30) as C(1.3). Without it, the rules
+          that need a target are skipped, and the C(upgraded) check cannot run. Default:
+          C(kube_version), or under k3s-ansible C(k3s_version).
         type: raw
       admission_ready_kubeadm_force:
         description: >-
-          kubeadm gets --force, so what that skips only warns. Default: C(true) under kubespray.
+          Whether kubeadm will run with --force; what that flag skips becomes a warning. Default:
+          C(true) under kubespray.
         type: raw
       admission_ready_host_root:
         description: >-
-          Where the host check finds the node's files. Default: C(/).
+          The folder in which the host check finds the node's etc and var. Default: C(/).
         type: raw
       admission_ready_kubeadm_patches_dir:
         description: >-
@@ -242,40 +254,43 @@ argument_specs:
         type: raw
       admission_ready_cordoned_first:
         description: >-
-          Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check takes them as
-          cordoned: its Job needs another node, or is skipped if none is left schedulable.
-          Default: the first control-plane node, where kubespray is yet to cordon it.
+          Nodes that will be cordoned before kubeadm runs. The C(kubeadm) check treats them as
+          cordoned. The health-check Job then needs another node, unless every node is cordoned,
+          in which case kubeadm skips it. Default: the first control-plane node, where kubespray
+          is yet to cordon it.
         type: raw
       admission_ready_serial:
         description: >-
-          How many workers are drained at once: a count, a percentage, or a list of them. As
-          Ansible's, for C(rollout). Default: under kubespray its C(serial), else C(20%);
-          otherwise C(1).
+          How many workers are drained at once: a count, a percentage, or a list of them. It is
+          read as Ansible reads C(serial), and gives the C(rollout) check its batches. Default:
+          under kubespray its C(serial), else C(20%); otherwise C(1).
         type: raw
       admission_ready_undrained:
         description: >-
           Nodes that the upgrade neither cordons nor drains. Each still takes its place in a
-          batch, and C(upgraded) does not mind its cordon. Default: in C(before_upgrade), those
-          that kubespray will leave alone.
+          batch, and C(upgraded) does not report it if it stays cordoned. Default: in
+          C(before_upgrade), those that kubespray will leave alone.
         type: raw
       admission_ready_node_selector:
         description: >-
-          A label selector that narrows nodes. One that matches no Node at all is C(node_missing).
+          A label selector; only the nodes that match it are taken to be upgraded. It narrows
+          C(nodes). A selector that matches no Node gives the finding C(node_missing).
         type: raw
       admission_ready_read_only:
         description: >-
-          Send nothing but GETs. Budgets and the rollout are judged from stored objects, and every
-          dry run is named as not tried. Default: C(false).
+          Only read from the cluster, and send no dry runs. Budgets and the rollout are then
+          judged from stored objects, and the report names each dry run that was not tried.
+          Default: C(false).
         type: raw
       admission_ready_waive:
         description: >-
-          Findings to accept, each with a code, an object, a reason and perhaps an end date. The
+          Waivers, each of which accepts a finding by its code and object, and gives a reason. The
           module takes a list of dicts, or YAML text. See waivers.
         type: raw
       admission_ready_addon_tables:
         description: >-
           Your own tables of the Kubernetes versions that add-ons support. The module takes them
-          as dicts or YAML text. One with the name of a built-in table replaces it. See your own
+          as dicts or YAML text. A table with the name of a built-in one replaces it. See your own
           tables.
         type: raw
       # end

@@ -1,4 +1,4 @@
-//! The tables that come with the program. docs/addons.md says how to refresh one.
+//! The tables that come with the program. docs/contributing/releases.md says how to refresh one.
 
 use crate::settings::{AddonTable, values::Parsed};
 

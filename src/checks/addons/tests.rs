@@ -75,7 +75,10 @@ fn every_table_is_in_form() {
         .iter()
         .map(|it| format!("{}.yaml", it.0).into());
     assert_eq!(BTreeSet::from_iter(files), BTreeSet::from_iter(listed));
-    let (makers, manual) = (MAKERS.into_value(), include_str!("../../../docs/addons.md"));
+    let (makers, manual) = (
+        MAKERS.into_value(),
+        include_str!("../../../docs/reference/addons.md"),
+    );
     for (name, text) in tables::FILES {
         let [table] = &AddonTable::all_in(text).expect(name)[..] else {
             panic!("{name} is not one table");
