@@ -131,7 +131,7 @@ fn the_manual_names_every_variable_of_the_role() {
     );
     for variable in names(&specs["argument_specs"]["variables"]["options"]) {
         let name = variable.trim_start_matches("admission_ready_");
-        let is_named = options().contains(name) || page.contains(&format!("`{name}`"));
+        let is_named = options().contains(name) || page.contains(&format!("`{variable}`"));
         assert!(is_named, "{variable}");
     }
 }
