@@ -16,6 +16,7 @@ const ROWS: &[&str] = &[
     "report",
     "checks",
     "checks::*",
+    "knowledge::plans knowledge::landing knowledge::control_plane",
     "knowledge::rollout",
     "knowledge::drain",
     "knowledge::writes",

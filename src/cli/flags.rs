@@ -1,6 +1,6 @@
 //! The command line's grammar, and from flags to options.
 
-use std::{io, path::Path};
+use std::{io, path::Path, time::Duration};
 
 use clap::{
     Arg, ArgAction, ArgMatches, Command, ValueHint,
@@ -14,7 +14,7 @@ use strum::VariantNames;
 
 use crate::{
     input, limits, secrets,
-    settings::{AddonTable, Front, OPTIONS, OptionSpec, Settings},
+    settings::{AddonTable, Front, OPTIONS, OptionSpec, Settings, values},
 };
 
 const EXAMPLES: &str = "Examples:
@@ -46,27 +46,100 @@ const QUESTIONS: [(&str, &str); 6] = [
     ("What may pass", "strict ignore waive"),
 ];
 
-pub fn command(name: &str) -> Command {
-    let output = Arg::new("output")
-        .long("output")
-        .short('o')
-        .value_name("FORMAT")
-        .value_parser(PossibleValuesParser::new(super::Output::VARIANTS));
+/// Those of `watch` beside its own `--timeout`.
+const OF_WATCH: &str = "kubeconfig context api_servers target_version nodes node_selector undrained drain_pod_selector ignore waive";
+/// `serve` sends no dry run, and gives a verdict whatever it is.
+const NOT_OF_SERVE: &str = "read_only probes host_root ask_eviction_webhooks strict";
+/// Marks the `check` that is a survey of `serve`.
+pub const FOR_SERVE: &str = "for_serve";
+
+fn flags(is_wanted: impl Fn(&str) -> bool) -> Vec<Arg> {
     let flags = QUESTIONS.iter().flat_map(|(question, names)| {
         let named = |name| OPTIONS.iter().find(|it| it.name == name);
-        names
+        let wanted = names
             .split(' ')
-            .filter_map(named)
-            .map(|it| flag(it).help_heading(*question))
+            .filter(|it| is_wanted(it))
+            .filter_map(named);
+        wanted.map(|it| flag(it).help_heading(*question))
     });
+    flags.collect()
+}
+
+pub fn flag_of(option: &str) -> String {
+    format!("--{}", option.replace('_', "-"))
+}
+
+fn own(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value).help(help)
+}
+
+fn output(formats: &'static [&'static str]) -> Arg {
+    own("output", "FORMAT", "How to print the result")
+        .short('o')
+        .value_parser(PossibleValuesParser::new(formats))
+        .default_value("text")
+}
+
+fn stall() -> Arg {
+    own(
+        "stall",
+        "DURATION",
+        "How long nothing may move before that is a stall",
+    )
+    .default_value("10m")
+}
+
+fn watch() -> Command {
+    let once = Arg::new("once").long("once").action(ArgAction::SetTrue);
+    Command::new("watch")
+        .about("Follow an upgrade until it lands, or say what holds it up")
+        .after_help("Exit status: 0 landed, 1 stalled or out of time, 2 bad input. With --once it is 1 only for a stall. It only reads.")
+        .arg(stall())
+        .arg(own("timeout", "DURATION", "When to give up [default: never]"))
+        .arg(once.help("Print the state now, and end"))
+        .arg(output(&["text", "json"]))
+        .args(flags(|name| OF_WATCH.split(' ').any(|it| it == name)))
+        .mut_arg("target_version", |it| {
+            it.help("Where the cluster is going [default: the Plans' version, else the newest that runs]")
+        })
+        .mut_arg("nodes", |it| it.help("The nodes to follow [default: every node]"))
+}
+
+fn serve() -> Command {
+    let listen = own(
+        "listen",
+        "ADDRESS",
+        "Where to serve /metrics, /healthz and the report at /",
+    );
+    Command::new("serve")
+        .about("Follow upgrades and repeat a read-only survey, for Prometheus")
+        .arg(listen.default_value("127.0.0.1:9791"))
+        .arg(own("interval", "DURATION", "The time between two surveys").default_value("1h"))
+        .arg(stall())
+        .args(flags(|name| NOT_OF_SERVE.split(' ').all(|it| it != name)))
+        .mut_arg("target_version", |it| {
+            it.help("Where the cluster is going [default: the survey is for the next minor]")
+        })
+        .mut_arg("timeout", |it| {
+            it.help("The deadline for each survey [default: about 2m]")
+        })
+        .mut_arg("retries", |it| {
+            it.help("How many more rounds may fail in a survey [default: 1]")
+        })
+}
+
+pub fn command(name: &str) -> Command {
+    let for_serve = Arg::new(FOR_SERVE)
+        .long("for-serve")
+        .action(ArgAction::SetTrue);
     let check = Command::new("check")
         .about("Wait until the cluster would accept its upgrade, or say why it will not")
         .after_help(
             "Exit status: 0 ready, 1 unsure or blocked, 2 bad input or a report that could not be written. Nothing is stored in the cluster.",
         )
         .help_template(format!("{{about}}\n\n{EXAMPLES}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}"))
-.args(flags)
-        .arg(output.default_value("text").help("How to print the result"));
+        .args(flags(|_| true))
+        .args([output(super::Output::VARIANTS), for_serve.hide(true)]);
     let completions = Command::new("completions")
         .about("Print a completion script")
         .arg(
@@ -78,7 +151,7 @@ pub fn command(name: &str) -> Command {
         .bin_name(name.to_owned())
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
-        .subcommands([check, completions])
+        .subcommands([check, watch(), serve(), completions])
         .subcommand_required(true)
         .arg_required_else_help(true)
         .max_term_width(100)
@@ -133,7 +206,7 @@ pub fn without_values(mut error: clap::Error) -> clap::Error {
 /// With the paths of the probes, the waivers and the add-ons' tables, which are yet to be read.
 pub fn options(flags: &ArgMatches) -> Map<String, Value> {
     let given = OPTIONS.iter().filter_map(|option| {
-        let mut values = flags.get_many::<String>(option.name)?.cloned();
+        let mut values = flags.try_get_many::<String>(option.name).ok()??.cloned();
         let value = if option.repeats {
             values.collect()
         } else {
@@ -142,6 +215,16 @@ pub fn options(flags: &ArgMatches) -> Map<String, Value> {
         Some((option.name.to_owned(), value))
     });
     given.collect()
+}
+
+/// Of a flag that is no option of the module's.
+pub fn duration(flags: &ArgMatches, name: &str) -> Result<Option<Duration>, String> {
+    let parse = |text: &String| match values::duration(&text.as_str().into()) {
+        Ok(Duration::ZERO) => Err("it must be more than zero".into()),
+        parsed => parsed,
+    };
+    let parsed = flags.get_one::<String>(name).map(parse).transpose();
+    parsed.map_err(|reason| format!("Bad value for \"{name}\": {reason}."))
 }
 
 pub fn settings(mut options: Map<String, Value>) -> Result<Settings, String> {
@@ -174,8 +257,8 @@ fn content(option: &str, noun: &str, path: &str) -> Result<String, String> {
         "-" => input::read_text(io::stdin(), limits::PROBE_BYTES),
         _ if path.contains('\n') => {
             return Err(format!(
-                "--{} takes a file's path, or '-' for standard input.",
-                option.replace('_', "-")
+                "{} takes a file's path, or '-' for standard input.",
+                flag_of(option)
             ));
         }
         _ => input::read_file(Path::new(path), limits::PROBE_BYTES),

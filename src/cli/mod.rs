@@ -1,7 +1,10 @@
-//! `admission_ready check`: the same settings and report, for a terminal.
+//! The command. `check` gives the module's report in a terminal; `watch` and `serve` follow an upgrade.
 
 mod flags;
+mod lasting;
 mod progress;
+mod serve;
+mod watch;
 
 use std::{
     ffi::{OsStr, OsString},
@@ -28,7 +31,8 @@ const PROGRAM: &str = env!("CARGO_PKG_NAME");
 /// Whether a lone argument is a file's path, and neither a command nor a mistyped one.
 pub fn is_path(argument: &OsStr) -> bool {
     let text = argument.to_string_lossy();
-    let is_ours = text.starts_with('-') || ["check", "completions", "help"].contains(&&*text);
+    let is_ours = text.starts_with('-')
+        || ["check", "watch", "serve", "completions", "help"].contains(&&*text);
     !is_ours && (text.contains(['/', '.']) || Path::new(argument).is_file())
 }
 
@@ -48,8 +52,11 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
         Err(error) if error.use_stderr() => flags::without_values(error).exit(),
         Err(help) => return output::print(help.to_string(), ExitCode::SUCCESS),
     };
-    if let Some(flags) = matches.subcommand_matches("check") {
-        return check(flags);
+    match matches.subcommand() {
+        Some(("check", flags)) => return check(flags),
+        Some(("watch", flags)) => return lasting::main(Box::pin(watch::run(flags))),
+        Some(("serve", flags)) => return lasting::main(Box::pin(serve::run(flags))),
+        _ => {}
     }
     let (mut script, completions) = (Vec::new(), matches.subcommand_matches("completions"));
     if let Some(shell) = completions.and_then(|it| it.get_one::<Shell>("shell")) {
@@ -106,7 +113,13 @@ fn wait(flags: &ArgMatches, output: Output) -> Report {
             let _ = write!(io::stderr(), "{text}");
         }
     };
-    let report = run::supervise(start, timeout, || flags::settings(options), watch);
+    let asks_no_dry_runs = flags.get_flag(flags::FOR_SERVE);
+    let settings = move || {
+        let mut settings = flags::settings(options)?;
+        settings.asks_no_dry_runs = asks_no_dry_runs;
+        Ok(settings)
+    };
+    let report = run::supervise(start, timeout, settings, watch);
     if let Some(display) = &mut display {
         let _ = write!(io::stderr(), "{}", display.erase());
     }

@@ -4,6 +4,7 @@ mod body;
 pub mod kubeconfig;
 mod memo;
 mod metrics;
+mod mirror;
 mod pool;
 mod reads;
 mod request;
@@ -17,6 +18,7 @@ use futures_util::{StreamExt, stream};
 pub use self::{
     metrics::Metrics,
     pool::{ApiServers, ServerPool, ServerStatus},
+    reads::Readable,
     request::Query,
     server::{Admitted, Server},
     snapshot::Snapshot,

@@ -11,6 +11,7 @@ use super::{
     Query, Server,
     body::decode,
     kubeconfig::Access,
+    memo::Memo,
     reads::Pages,
     request,
     transport::{Origin, ServerUrl},
@@ -31,6 +32,13 @@ pub struct ServerStatus {
 }
 
 impl ServerStatus {
+    /// Asks again over the same connection, which so shows whether its watches are alive.
+    pub async fn refresh(&mut self) {
+        self.server.traffic.take();
+        self.server.discovery = Memo::default();
+        (self.readiness, self.version) = join(self.server.ready(), version(&self.server)).await;
+    }
+
     /// A forbidden `/readyz` is no evidence that the server is down.
     pub fn can_be_asked(&self) -> bool {
         self.readiness
@@ -212,20 +220,23 @@ impl Member {
     }
 }
 
-async fn learn_versions(members: &mut [Member], statuses: &[ServerStatus]) {
+async fn version(server: &Server) -> Fact<String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Version {
         git_version: String,
     }
+    let answer = server.get_path("/version").await;
+    Fact::from(answer.and_then(|body| decode(&body))).map(|it: Version| it.git_version)
+}
+
+async fn learn_versions(members: &mut [Member], statuses: &[ServerStatus]) {
     let unknown = members
         .iter_mut()
         .zip(statuses)
         .filter(|(member, status)| member.version.found().is_none() && status.can_be_asked());
     join_all(unknown.map(async |(member, status)| {
-        let answer = status.server.get_path("/version").await;
-        member.version =
-            Fact::from(answer.and_then(|body| decode(&body))).map(|it: Version| it.git_version);
+        member.version = version(&status.server).await;
     }))
     .await;
 }

@@ -23,6 +23,11 @@ const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_ITEMS: usize = 1_500_000;
 const MOST_RESTARTS: usize = 3;
 
+/// A type that objects are read as.
+pub trait Readable: DeserializeOwned + Clone + 'static {}
+
+impl<T: DeserializeOwned + Clone + 'static> Readable for T {}
+
 /// The start of a list, or all of it.
 #[derive(Clone)]
 pub struct Pages<T> {
@@ -42,7 +47,7 @@ impl<T> Default for Pages<T> {
 
 impl Server {
     /// One object from the kubeconfig's own server, outside any round.
-    pub async fn get_once<T: DeserializeOwned>(
+    pub async fn get_once<T: Readable>(
         access: Access,
         target: &Target,
         deadline: Instant,
@@ -52,13 +57,19 @@ impl Server {
         server.get(target, false).await
     }
 
-    pub(super) async fn get<T: DeserializeOwned>(
-        &self,
-        target: &Target,
-        metadata_only: bool,
-    ) -> Fact<T> {
+    pub(super) async fn get<T: Readable>(&self, target: &Target, metadata_only: bool) -> Fact<T> {
         if !request::can_exist(target) {
             return Fact::Absent;
+        }
+        // A watch would bring the whole of what may be a Secret.
+        if let Some(mirror) = self.mirror.as_ref().filter(|_| !metadata_only) {
+            // The one subresource that is read is `scale`, whose count its object has too.
+            let mut all = target.clone();
+            all.subresource = None;
+            let query = Query::field("metadata.name", &all.name.take().unwrap_or_default());
+            if let Some(listed) = Box::pin(mirror.list(&all, &query)).await {
+                return self.fact(target, listed).await.and_then(|mut it| it.pop());
+            }
         }
         match self
             .read(|| request::get(target, metadata_only), READ_TIMEOUT)
@@ -73,7 +84,7 @@ impl Server {
     }
 
     /// Goes on from `pages`, or from the start if the server has forgotten them.
-    pub(super) async fn list<T: DeserializeOwned>(
+    pub(super) async fn list<T: Readable>(
         &self,
         target: &Target,
         query: &Query,
@@ -85,7 +96,7 @@ impl Server {
         }
     }
 
-    async fn pages<T: DeserializeOwned>(
+    async fn pages<T: Readable>(
         &self,
         target: &Target,
         query: &Query,
@@ -100,6 +111,11 @@ impl Server {
         }
         if !request::can_exist(target) {
             return Ok(pages);
+        }
+        if let Some(mirror) = &self.mirror
+            && let Some(listed) = Box::pin(mirror.list(target, query)).await
+        {
+            return listed.map(|items| Pages { items, next: None });
         }
         let mut restarts = 0;
         loop {

@@ -78,18 +78,27 @@ pub fn can_exist(target: &Target) -> bool {
         && target.namespace.iter().chain(&target.name).all(is_segment)
 }
 
-fn collection(target: &Target) -> kube::core::Request {
-    let resource = ApiResource {
+pub fn resource(target: &Target) -> ApiResource {
+    ApiResource {
         group: target.group.clone(),
         version: target.version.clone(),
         api_version: target.api_version(),
         kind: String::new(),
         plural: target.resource.clone(),
-    };
-    kube::core::Request::new(DynamicObject::url_path(
-        &resource,
-        target.namespace.as_deref(),
-    ))
+    }
+}
+
+fn collection(target: &Target) -> kube::core::Request {
+    let path = DynamicObject::url_path(&resource(target), target.namespace.as_deref());
+    kube::core::Request::new(path)
+}
+
+/// What is sent for a request of kube's watcher: a GET, whatever it was.
+pub fn for_watcher<B>(asked: http::Request<B>) -> Request {
+    let mut request = Request::new(vec![]);
+    let (head, _) = asked.into_parts();
+    (*request.uri_mut(), *request.headers_mut()) = (head.uri, head.headers);
+    accepting(request, None)
 }
 
 fn accepting(mut request: Request, metadata: Option<&'static str>) -> Request {
@@ -233,6 +242,13 @@ mod tests {
         assert!(!can_exist(&Target::new("a?b/v1", "pods")));
         let query = Query::field("metadata.name", r"a,b=c\");
         assert_eq!(query.fields.unwrap(), r"metadata.name=a\,b\=c\\");
+    }
+
+    #[test]
+    fn the_watcher_cannot_write() {
+        let delete = http::Request::delete("/api/v1/nodes/a").body("{}").unwrap();
+        let sent = for_watcher(delete);
+        assert_eq!((sent.method().as_str(), sent.body().len()), ("GET", 0));
     }
 
     #[test]

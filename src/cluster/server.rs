@@ -18,6 +18,7 @@ use super::{
     body::{decode, expect_ok, unexpected},
     kubeconfig::Access,
     memo::Memo,
+    mirror::Mirror,
     request::{self, Built, Request},
     traffic::Traffic,
     transport::{self, Connection, Origin, ServerUrl},
@@ -52,6 +53,8 @@ pub struct Server {
     /// `/readyz` has only ever been forbidden to us.
     pub(super) hides_readyz: Cell<bool>,
     pub(super) discovery: Memo,
+    /// While it is followed, its objects are read from here.
+    pub(super) mirror: Option<Box<Mirror>>,
     /// The latest answer of `/readyz`, and when it was asked for.
     readyz: Mutex<Option<(Instant, Answer<()>)>>,
 }
@@ -68,7 +71,21 @@ impl Server {
             traffic: RefCell::default(),
             hides_readyz: Cell::new(false),
             discovery: Memo::default(),
+            mirror: None,
             readyz: Mutex::default(),
+        }
+    }
+
+    /// From now on its objects are read by watches. It must run in a `LocalSet`.
+    pub fn follow(&mut self) {
+        self.mirror = Some(Box::new(Mirror::new(&self.connection)));
+    }
+
+    /// Ends when something that is watched has changed since this last ended.
+    pub async fn changed(&self) {
+        match &self.mirror {
+            Some(mirror) => mirror.changed().await,
+            None => std::future::pending().await,
         }
     }
 

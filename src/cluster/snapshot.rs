@@ -13,11 +13,13 @@ use k8s_openapi::api::{
     policy::v1::PodDisruptionBudget,
 };
 use kube::core::{Expression, Selector, SelectorExt};
-use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Query, Server, ServerStatus, each, memo::Memo, metrics::Metrics, reads::Pages,
+    Query, Server, ServerStatus, each,
+    memo::Memo,
+    metrics::Metrics,
+    reads::{Pages, Readable},
     transport::ServerUrl,
 };
 use crate::model::{
@@ -91,7 +93,7 @@ impl<'a> Snapshot<'a> {
         self.server.now()
     }
 
-    pub async fn get<T: DeserializeOwned + Clone + 'static>(&self, target: &Target) -> Fact<T> {
+    pub async fn get<T: Readable>(&self, target: &Target) -> Fact<T> {
         self.memo
             .once(format!("{target:?}"), self.server.get(target, false))
             .await
@@ -112,11 +114,7 @@ impl<'a> Snapshot<'a> {
         partial.map(|it| it.metadata)
     }
 
-    pub async fn list<T: DeserializeOwned + 'static>(
-        &self,
-        target: &Target,
-        query: &Query,
-    ) -> List<T> {
+    pub async fn list<T: Readable>(&self, target: &Target, query: &Query) -> List<T> {
         let read = self.read_list(target, query);
         // It is the same list, whether or not the verdict rests on it.
         let query = Query {
@@ -126,7 +124,7 @@ impl<'a> Snapshot<'a> {
         self.memo.once(format!("{target:?} {query:?}"), read).await
     }
 
-    pub async fn all<T: DeserializeOwned + 'static>(&self, target: Target) -> List<T> {
+    pub async fn all<T: Readable>(&self, target: Target) -> List<T> {
         self.list(&target, &Query::default()).await
     }
 
@@ -143,24 +141,20 @@ impl<'a> Snapshot<'a> {
     }
 
     /// For a kind that few clusters have. RBAC forbids a list before it looks whether there is one.
-    pub async fn list_if_served<T: DeserializeOwned + 'static>(
-        &self,
-        target: &Target,
-        query: &Query,
-    ) -> List<T> {
+    pub async fn list_if_served<T: Readable>(&self, target: &Target, query: &Query) -> List<T> {
         match self.server.serves(target).await {
             Fact::Found(()) => self.list(target, query).await,
             other => other.and_then(|()| None),
         }
     }
 
-    async fn read_list<T: DeserializeOwned>(&self, target: &Target, query: &Query) -> List<T> {
+    async fn read_list<T: Readable>(&self, target: &Target, query: &Query) -> List<T> {
         let pages = self.server.list(target, query, Pages::default()).await;
         pages.map(|pages| Rc::new(pages.items))
     }
 
     /// For what one look cannot tell: whether the list comes to be `wanted` within `time`.
-    pub async fn comes_to<T: DeserializeOwned>(
+    pub async fn comes_to<T: Readable>(
         &self,
         target: &Target,
         query: &Query,
@@ -388,15 +382,11 @@ impl<'a> Snapshot<'a> {
     }
 
     /// `resource` is "admissionpolicies" or "admissionpolicybindings".
-    pub async fn policy_objects<T: DeserializeOwned + 'static>(
-        &self,
-        phase: Phase,
-        resource: &str,
-    ) -> List<T> {
+    pub async fn policy_objects<T: Readable>(&self, phase: Phase, resource: &str) -> List<T> {
         at_served_version(async |version| self.all(phase.target(version, resource)).await).await
     }
 
-    pub async fn policy_object<T: DeserializeOwned + Clone + 'static>(
+    pub async fn policy_object<T: Readable>(
         &self,
         phase: Phase,
         resource: &str,

@@ -504,6 +504,11 @@ pub enum Code {
     /// A node is still cordoned. A warning. Uncordon it, or name it in `undrained` if it was so before.
     #[strum(props(topic = "upgraded"))]
     NodeLeftCordoned,
+    /// The upgrade has made no progress for longer than `--stall`, and nothing in the cluster shows
+    /// why. Whatever drives it has probably failed, or waits for an answer. Read its output, and
+    /// start it again. Only `watch` and `serve` give this code.
+    #[strum(props(topic = "upgraded"))]
+    UpgradeStalled,
     /// A [waiver](reports.md#waivers) is past its `until`, so what it covered counts again. A
     /// warning. Give it a later date, or take it out.
     #[strum(props(topic = "any"))]

@@ -35,6 +35,10 @@ impl Gap {
         self.why == Some(cause.to_string())
     }
 
+    pub fn is_withheld(&self) -> bool {
+        self.nature == Nature::Withheld
+    }
+
     pub fn of_nature(self, nature: Nature) -> Self {
         Self { nature, ..self }
     }

@@ -171,9 +171,13 @@ impl Node {
     }
 
     /// The node controller notes the time in the taint that it adds for a cordon.
-    pub fn cordoned_for(&self, now: Timestamp) -> Option<Duration> {
+    pub fn cordoned_at(&self) -> Option<Timestamp> {
         let taint = self.spec.taints.iter().find(|it| it.key == CORDON)?;
-        Some(age(now, taint.time_added.as_ref()?.0))
+        Some(taint.time_added.as_ref()?.0)
+    }
+
+    pub fn cordoned_for(&self, now: Timestamp) -> Option<Duration> {
+        Some(age(now, self.cordoned_at()?))
     }
 
     pub fn is_control_plane(&self) -> bool {

@@ -30,6 +30,15 @@ pub fn discouragements(node: &Node, tolerations: &[Toleration]) -> usize {
     node.spec.taints.iter().filter(asks).count()
 }
 
+pub fn tolerates_a_cordon(tolerations: &[Toleration]) -> bool {
+    let cordon = Taint {
+        key: CORDON.into(),
+        effect: "NoSchedule".into(),
+        ..Taint::default()
+    };
+    is_tolerated(&cordon, tolerations)
+}
+
 fn is_tolerated(taint: &Taint, tolerations: &[Toleration]) -> bool {
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let covers =

@@ -1,8 +1,11 @@
 //! A result to keep: the cluster's, with those of its nodes.
 
+pub mod following;
+pub mod html;
 mod junit;
 pub mod log;
 mod markdown;
+pub mod metrics;
 pub mod screen;
 pub mod terminal;
 #[cfg(test)]

@@ -104,7 +104,7 @@ fn checks(report: &Report, screen: Screen) -> String {
     report.statuses().map(line).collect()
 }
 
-fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {
+pub(super) fn cause(cause: &Cause, names_servers: bool, screen: Screen) -> String {
     let Finding { severity, code, .. } = cause.first;
     let style = match severity {
         Severity::Blocker => Style::Bad,

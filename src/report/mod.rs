@@ -1,6 +1,7 @@
 //! The result: what a run found, and its verdict.
 
 pub mod digest;
+pub mod picture;
 pub mod summary;
 pub mod timeline;
 mod unasked;

@@ -17,6 +17,7 @@ use super::Observation;
     Deserialize,
     Serialize,
     strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -1,5 +1,6 @@
 //! Rounds and the clock.
 
+mod follow;
 mod misplaced;
 mod recheck;
 mod round;
@@ -12,7 +13,10 @@ use std::{rc::Rc, time::Duration};
 
 use tokio::time::{Instant, sleep_until};
 
-pub use self::supervisor::{answer_panics, supervise};
+pub use self::{
+    follow::{Follower, Patience},
+    supervisor::{answer_panics, supervise},
+};
 use self::{
     round::Rounds,
     wait::{Next, Round, Waiter},

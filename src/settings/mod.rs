@@ -112,6 +112,8 @@ pub(crate) struct Settings {
     pub undrained: Vec<String>,
     pub node_selector: Option<Selector>,
     pub read_only: bool,
+    /// Only the stored objects are asked about, so a dry run that is withheld leaves no gap.
+    pub asks_no_dry_runs: bool,
     /// The user's own.
     pub addon_tables: Vec<AddonTable>,
     pub waivers: Vec<Waiver>,
@@ -280,6 +282,7 @@ impl Settings {
             undrained: given.list("undrained", values::object_name)?,
             node_selector: given.text("node_selector", selector::parse)?,
             read_only: given.switch("read_only")?,
+            asks_no_dry_runs: false,
             addon_tables: given
                 .read("addon_tables", addon_tables::parse)?
                 .unwrap_or_default(),

@@ -31,6 +31,8 @@ from .windows import Window
 MANIFESTS = Path("/etc/kubernetes/manifests")
 KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 PODS = "/api/v1/namespaces/default/pods"
+DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
+BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 REMOVED_GATE, KEPT_GATE = "DevicePluginCDIDevices", "ContextualLogging"
 WRITTEN = ("nodes", "pods", "configmaps")
 EDIT = "--event-ttl=2h"
@@ -90,10 +92,24 @@ def budget_of_two_pods(cluster: Cluster, *, returns: bool) -> None:
         else:
             template = {"metadata": {"labels": labels}, "spec": spec}
             wanted = {"selector": {"matchLabels": labels}, "template": template}
-            deployments = "/apis/apps/v1/namespaces/default/deployments"
-            client.create(deployments, {"metadata": {"name": name}, "spec": wanted})
+            client.create(DEPLOYMENTS, {"metadata": {"name": name}, "spec": wanted})
     _budget(cluster, "db")
     cluster.settle()
+
+
+def budget_of_one_pod(cluster: Cluster, node: Node) -> str:
+    """It allows no eviction from `node`. Gives the budget's path."""
+    labels = {"app": "db"}
+    spec = {
+        "nodeSelector": {"kubernetes.io/hostname": node.name},
+        "containers": [{"name": "db", "image": WORKLOAD}],
+    }
+    template = {"metadata": {"labels": labels}, "spec": spec}
+    wanted = {"selector": {"matchLabels": labels}, "template": template}
+    cluster.client().create(DEPLOYMENTS, {"metadata": {"name": "db"}, "spec": wanted})
+    _budget(cluster, "db")
+    cluster.settle()
+    return f"{BUDGETS}/db"
 
 
 def webhook(cluster: Cluster, replicas: int, node: str = "") -> None:
@@ -210,8 +226,7 @@ def _text(path: Path) -> str:
 
 def _budget(cluster: Cluster, app: str) -> None:
     spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": app}}}
-    budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
-    cluster.client().create(budgets, {"metadata": {"name": app}, "spec": spec})
+    cluster.client().create(BUDGETS, {"metadata": {"name": app}, "spec": spec})
 
 
 def _edit(path: Path, change: Callable[[Json], object]) -> None:

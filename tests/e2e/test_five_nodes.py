@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from e2e import faults
 from e2e.lab.kubeadm import fresh
 from e2e.playbooks import NEW_VERSION, Playbooks
+from e2e.watching import Watch
 
 
 def serves(pod):
@@ -38,10 +39,15 @@ def test_the_playbook_upgrades_every_node_and_keeps_budgets_and_patches(tmp_path
         playbooks = Playbooks(cluster, tmp_path)
         for name in ("cp1", "cp2"):
             faults.patch_api_server(cluster[name])
+        watch = Watch(cluster, "five-nodes", f"--to={NEW_VERSION}")
         with ready_web_pods(cluster) as counts:
             done = playbooks.upgrade(admission_ready_report=str(tmp_path / "upgrade.json"))
         assert done.ok
         cluster.settle(at=NEW_VERSION)
+        assert watch.wait() == 0
+        assert watch.states() == ["idle", "moving", "landed"]
+        for node in cluster.workers:
+            assert watch.phases(node.name) == ["waiting", "draining", "upgrading", "done"]
         assert [faults.has_edit(node) for node in cluster.control_plane] == [True, True, False]
     assert min(counts) == 2
     for report in ("upgrade.json", "upgrade.after_upgrade.json"):

@@ -23,14 +23,14 @@ const NETWORK_PLUGINS: &[&str] = &[
     "weave-net",
 ];
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct ApiService {
     metadata: Meta,
     status: ApiServiceStatus,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct ApiServiceStatus {
     conditions: Conditions,

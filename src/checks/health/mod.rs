@@ -1,7 +1,6 @@
 //! Whether the control plane, etcd, the add-ons and the nodes are well.
 
 mod addons;
-mod control_plane;
 mod etcd;
 mod nodes;
 
@@ -18,7 +17,7 @@ use crate::{
     cluster::Snapshot,
     findings::{Check, Gap, Nature, Outcome},
     knowledge::{
-        Stored, Upgrade,
+        Stored, Upgrade, control_plane,
         kubeadm::{control_plane_pods, pods_labelled},
         nodes::chosen,
     },

@@ -76,7 +76,7 @@ pub fn about_the_version(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Opt
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn only_a_version_that_will_probably_fail_is_doubted() {

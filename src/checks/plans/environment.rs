@@ -65,7 +65,7 @@ fn lacks(plan: &Plan, source: &Object) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn a_step_needs_what_it_names_unless_that_is_optional() {

@@ -324,7 +324,7 @@ fn without_nulls(value: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn the_job_follows_the_plan_the_node_and_the_controller() {

@@ -1,35 +1,19 @@
 //! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
 
-mod controller;
-mod deployments;
 mod doubts;
 mod environment;
-#[cfg(test)]
-mod fixtures;
 mod job;
 mod placement;
-mod plan;
-mod prepare;
 mod probes;
-mod release;
 mod rights;
-mod rules;
 mod selection;
-mod stalls;
-#[cfg(test)]
-mod tests;
-mod validation;
 
 use std::{fs, rc::Rc};
 
 use futures_util::future::{join, join_all, join4};
-use k8s_openapi::api::{batch::v1 as batch, core::v1 as core};
+use k8s_openapi::api::core::v1 as core;
 
-use self::{
-    controller::Controller,
-    placement::Candidate,
-    plan::{Job, JobPod, PLAN_LABEL, Plan},
-};
+use self::placement::Candidate;
 use crate::{
     cluster::{Query, Snapshot, each},
     findings::{Code, Grounds::Harmless, Outcome},
@@ -37,6 +21,13 @@ use crate::{
         Context,
         admission::{Sender, job_pod},
         drain::{self, Drain},
+        plans::{
+            self, Turn,
+            controller::{self, Controller},
+            deployments,
+            plan::{self, Plan},
+            prepare, release, rules, stalls, validation,
+        },
         rollout::{self, Roll, placing::Neighbours},
         writes::eviction,
     },
@@ -45,12 +36,7 @@ use crate::{
 
 pub async fn run(context: Context<'_>) -> Outcome {
     let (snapshot, mut outcome) = (context.snapshot, Outcome::default());
-    let plans = snapshot
-        .list_if_served::<Plan>(
-            &Target::new("upgrade.cattle.io/v1", "plans"),
-            &Query::default(),
-        )
-        .await;
+    let plans = plans::all(snapshot, &Query::default()).await;
     let is_installed = !matches!(plans, Fact::Absent);
     let stored = match outcome.require(snapshot, "the Plans", plans) {
         None if is_installed => return outcome,
@@ -230,7 +216,7 @@ async fn of_plan<'a>(
             of_job(context, plan, &controller, &kinds.0, nodes),
             of_job(context, plan, &controller, &kinds.1, nodes),
             permission(context.first_sender(), plan),
-            progress(snapshot, plan, &controller, &pending),
+            progress(snapshot, plan, &controller, nodes),
         )
         .await;
         outcome.extend([windows, linux, permission, progress]);
@@ -331,35 +317,19 @@ async fn progress(
     snapshot: &Snapshot<'_>,
     plan: &Plan,
     controller: &Controller,
-    pending: &[&Node],
+    nodes: &[Rc<Node>],
 ) -> Outcome {
     let mut outcome = Outcome::default();
-    let applying: Vec<_> = pending
-        .iter()
-        .filter(|node| plan.is_applying(node))
-        .collect();
-    if applying.is_empty() {
-        return outcome;
-    }
-    // Those of all Plans, which then share these lists.
-    let (namespace, query) = (&plan.metadata.namespace, Query::labelled(PLAN_LABEL));
-    let jobs = Target::of::<batch::Job>().within(namespace);
-    let pods = Target::of::<core::Pod>().within(namespace);
-    let (jobs, pods) = join(
-        snapshot.list::<Job>(&jobs, &query),
-        snapshot.list::<JobPod>(&pods, &query),
-    )
-    .await;
-    let jobs = outcome.require(snapshot, "the Plans' Jobs", jobs);
-    let Some((jobs, pods)) = jobs.zip(outcome.require(snapshot, "the Plans' Pods", pods)) else {
-        return outcome;
-    };
-    for node in applying {
-        let is_current = |labels| plan.is_current(labels, node);
-        let job = jobs.iter().find(|it| is_current(&it.metadata.labels));
-        let pods = Vec::from_iter(pods.iter().filter(|it| is_current(&it.metadata.labels)));
-        let stalled = stalls::stalled(plan, controller, node, job, &pods, snapshot.now());
-        outcome.extend(stalled);
+    for Turn { node, job, pods } in Turn::all(snapshot, plan, nodes, &mut outcome).await {
+        let (job, pods) = (job.as_ref(), Vec::from_iter(&pods));
+        outcome.extend(stalls::stalled(
+            plan,
+            controller,
+            &node,
+            job,
+            &pods,
+            snapshot.now(),
+        ));
     }
     outcome
 }

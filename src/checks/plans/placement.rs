@@ -3,18 +3,17 @@
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Taint;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::plan::{PLAN_LABEL, Plan};
 use crate::{
     findings::{Code, Finding, Grounds::Doubtful},
-    knowledge::rollout::placing::Neighbours,
+    knowledge::{plans::taints, rollout::placing::Neighbours},
     model::{
         HOST_LABEL, Node,
         Outlook::{self, Permanent},
-        Placement, Pod, names_of, scheduling,
+        Placement, Pod, names_of,
     },
     text::some_of,
 };
@@ -71,9 +70,10 @@ impl Candidate {
             let mut running = of_plans.iter().filter(|pod| !pod.is_finished());
             running.any(|pod| plan.is_current(&pod.metadata.labels, node))
         };
+        let tolerations = &self.placement.tolerations;
         let waiting = asked.iter().copied().filter(|node| !has_started(node));
         let (open, tainted): (Vec<_>, Vec<_>) =
-            waiting.partition(|node| self.taints_in_the_way(node).is_empty());
+            waiting.partition(|node| taints::in_the_way(node, tolerations).is_empty());
         let names = names_of(&open);
         let obstacles =
             neighbours.obstacles(&self.pod, nodes, |it| names.contains(&*it.metadata.name));
@@ -123,70 +123,9 @@ impl Candidate {
             }
             finding
         });
-        (self.taints_not_tolerated(plan, &tainted, now).into_iter())
+        (taints::not_tolerated(plan, tolerations, &tainted, now).into_iter())
             .chain(unschedulable)
             .collect()
-    }
-
-    /// Admission makes every Pod tolerate two, which one that was not admitted does not show.
-    fn taints_in_the_way<'a>(&self, node: &'a Node) -> Vec<&'a Taint> {
-        let by_default = |taint: &Taint| {
-            taint.effect == "NoExecute"
-                && [
-                    "node.kubernetes.io/not-ready",
-                    "node.kubernetes.io/unreachable",
-                ]
-                .contains(&taint.key.as_str())
-        };
-        scheduling::untolerated(node, &self.placement.tolerations)
-            .into_iter()
-            .filter(|taint| !by_default(taint))
-            .collect()
-    }
-
-    fn taints_not_tolerated(
-        &self,
-        plan: &Plan,
-        nodes: &[&Node],
-        now: Timestamp,
-    ) -> Option<Finding> {
-        let first = nodes.first()?;
-        let mut taints = Vec::from_iter(nodes.iter().flat_map(|it| self.taints_in_the_way(it)));
-        taints.sort_by_key(|taint| (&taint.key, &taint.effect));
-        taints.dedup_by_key(|taint| (&taint.key, &taint.effect));
-        let names = some_of(nodes.iter().map(|node| node.name()), 5);
-        let shown = some_of(taints.iter().map(|taint| scheduling::show(taint)), 5);
-        let lasting: Vec<_> = taints
-            .iter()
-            .filter(|taint| !scheduling::is_temporary(taint))
-            .collect();
-        let outlook = if lasting.is_empty() {
-            Outlook::after(nodes.iter().filter_map(|it| it.troubled_for(now)).max())
-        } else {
-            Permanent
-        };
-        let message = format!(
-            "The Pod of {} cannot run on {names}: it does not tolerate {shown}.",
-            plan.object()
-        );
-        let finding = Finding::blocker(Code::PlanTaintNotTolerated, outlook, message)
-            .seen("Its Pod tolerates the cordon and the Plan's spec.tolerations, and nothing else.")
-            .about(plan.object())
-            .affecting(nodes.iter().map(|node| format!("node {}", node.name())));
-        if lasting.is_empty() {
-            let finding = finding.remedy("If it lasts, repair the node.");
-            return Some(finding.command(first.object().kubectl("describe")));
-        }
-        let pasted = |taint: &&&Taint| {
-            format!(
-                "- {}",
-                json!({"key": taint.key, "operator": "Exists", "effect": taint.effect})
-            )
-        };
-        let finding = finding
-            .remedy("Add the tolerations below to the Plan's spec.tolerations.")
-            .command(plan.object().kubectl("edit"));
-        Some(lasting.iter().map(pasted).fold(finding, Finding::command))
     }
 }
 
@@ -194,9 +133,10 @@ impl Candidate {
 mod tests {
     use super::*;
     use crate::{
-        checks::plans::{controller::Controller, fixtures::*, job},
+        checks::plans::job,
         fixtures::*,
         knowledge::admission::job_pod,
+        knowledge::plans::{controller::Controller, fixtures::*},
     };
 
     const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -103,7 +103,7 @@ mod tests {
     use std::rc::Rc;
 
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     fn probing(probes: Value) -> Settings {
         Settings::new(json!({"probes": probes}).as_object().unwrap()).unwrap()

@@ -135,7 +135,7 @@ pub fn overlap(plan: &Plan, other: &Plan, nodes: &[Rc<Node>]) -> Option<Finding>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn selecting_nothing_blocks_if_a_node_is_left_behind() {

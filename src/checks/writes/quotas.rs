@@ -10,7 +10,7 @@ use crate::{
     text::some_of,
 };
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Quota {
     metadata: Meta,
@@ -18,7 +18,7 @@ pub struct Quota {
     status: Status,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     scopes: Vec<IgnoredAny>,
@@ -26,7 +26,7 @@ struct Spec {
 }
 
 /// Admission goes by this, and not by the spec.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Status {
     hard: Amounts,

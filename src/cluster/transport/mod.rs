@@ -31,6 +31,7 @@ pub(super) use tls::{Identity, Trust};
 pub use url::ServerUrl;
 pub(super) use url::{InvalidUrl, Login};
 
+use super::request;
 use crate::{input, limits};
 use dial::Dialer;
 use proxy::Proxy;
@@ -95,6 +96,9 @@ struct Pool {
     credential: Credential,
 }
 
+/// An answer whose body is yet to be read, and what it comes over.
+type Opened = (Arc<Pool>, Response<Body>);
+
 impl Connection {
     pub(super) fn new(
         route: Arc<Route>,
@@ -116,7 +120,29 @@ impl Connection {
 
     /// Sends a request whose URI is a path and query. Only connecting and renewing are bounded in
     /// time here.
-    pub async fn send(&self, mut request: Request<Vec<u8>>) -> Result<Response<Bytes>, Error> {
+    pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Bytes>, Error> {
+        let (pool, response) = self.open(request).await?;
+        self.unless_broken(&pool, whole(response).await)
+    }
+
+    /// A client for kube's watcher, which can only read. The answer to a watch has no end, and so
+    /// no limit.
+    pub(super) fn reader(&self) -> Client {
+        let connection = self.clone();
+        let service = service_fn(move |request| {
+            let (connection, request) = (connection.clone(), request::for_watcher(request));
+            async move {
+                let mut query = request.uri().query().unwrap_or_default().split('&');
+                match query.any(|it| it == "watch=true") {
+                    true => connection.open(request).await.map(|it| it.1),
+                    false => Ok(connection.send(request).await?.map(Body::from)),
+                }
+            }
+        });
+        Client::new(service, "default")
+    }
+
+    async fn open(&self, mut request: Request<Vec<u8>>) -> Result<Opened, Error> {
         // kube's own layer for these would add a second user to a request that names one.
         if !request.headers().contains_key(IMPERSONATE_USER) {
             request
@@ -130,11 +156,11 @@ impl Connection {
         }
         let credential = self.caller.credential().await;
         let mut response = self.send_as(&credential, request.clone()).await?;
-        if response.status() == StatusCode::UNAUTHORIZED
+        if response.1.status() == StatusCode::UNAUTHORIZED
             && let Some(renewed) = self.caller.replace(&credential, url).await?
         {
             response = self.send_as(&renewed, request).await?;
-            if response.status() != StatusCode::UNAUTHORIZED {
+            if response.1.status() != StatusCode::UNAUTHORIZED {
                 self.caller.replacement_helped(url).await;
             }
         }
@@ -145,12 +171,17 @@ impl Connection {
         &self,
         credential: &Credential,
         request: Request<Bytes>,
-    ) -> Result<Response<Bytes>, Error> {
+    ) -> Result<Opened, Error> {
         let pool = self.pool_for(credential)?;
-        let answer = exchange(&pool.client, request).await;
+        let response = pool.client.send(request.map(Body::from)).await;
+        let response = self.unless_broken(&pool, response.map_err(|error| failure(&error)))?;
+        Ok((pool, response))
+    }
+
+    fn unless_broken<T>(&self, pool: &Arc<Pool>, answer: Result<T, Error>) -> Result<T, Error> {
         if let Err(Error::Broken(_)) = answer {
             // A connection that is being closed can look open for a moment longer.
-            self.pool().take_if(|current| Arc::ptr_eq(current, &pool));
+            self.pool().take_if(|current| Arc::ptr_eq(current, pool));
         }
         answer
     }
@@ -198,9 +229,8 @@ fn client(dialer: &Arc<Dialer>, credential: &Credential) -> Result<Client, Error
 }
 
 /// The limit counts the bytes that gzip gives, and is met before they are all in memory.
-async fn exchange(client: &Client, request: Request<Bytes>) -> Result<Response<Bytes>, Error> {
-    let response = client.send(request.map(Body::from)).await;
-    let (head, mut body) = response.map_err(|error| failure(&error))?.into_parts();
+async fn whole(response: Response<Body>) -> Result<Response<Bytes>, Error> {
+    let (head, mut body) = response.into_parts();
     let mut bytes = Vec::new();
     loop {
         let announced = body.size_hint().lower();
@@ -216,7 +246,7 @@ async fn exchange(client: &Client, request: Request<Bytes>) -> Result<Response<B
     }
 }
 
-fn failure(error: &(dyn StdError + 'static)) -> Error {
+pub(super) fn failure(error: &(dyn StdError + 'static)) -> Error {
     if let Some(ours) = causes(error).find_map(|cause| cause.downcast_ref::<Error>()) {
         return ours.clone();
     }

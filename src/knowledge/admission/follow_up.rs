@@ -11,12 +11,30 @@ use super::{
     policy, timeout, webhook,
 };
 use crate::{
-    cluster::Query,
+    cluster::{Query, Snapshot},
     model::{
         Attributes, Binding, Fact, Failure, Namespaces, Object, ParamRef, Partial, Phase, Policy,
         Reach, Target, Webhook, Write, selector,
     },
 };
+
+/// What stands behind a webhook.
+pub async fn behind(snapshot: &Snapshot<'_>, webhook: Webhook) -> webhook::Facts {
+    let mut facts = webhook::Facts::default();
+    if let Some(service) = &webhook.client_config.service {
+        let backends = snapshot.backends(service).await;
+        if backends.are_starting() {
+            let pods = snapshot.pods_behind(&backends).await.found_or_default();
+            facts.failing_for = pods
+                .iter()
+                .filter_map(|pod| pod.failing_for(snapshot.now()))
+                .min();
+        }
+        facts.backends = Some(backends);
+    }
+    facts.found = Some(webhook);
+    facts
+}
 
 impl Sender<'_> {
     pub(super) async fn follow_up(self, write: &Write, refused: &Refused) -> Facts {
@@ -99,31 +117,9 @@ impl Sender<'_> {
 
     async fn of_failed_webhook(self, write: &Write, hook: &str) -> webhook::Facts {
         match self.named_webhook(write, hook).await {
-            Some(webhook) => self.behind(webhook).await,
+            Some(webhook) => behind(self.snapshot, webhook).await,
             None => webhook::Facts::default(),
         }
-    }
-
-    /// What stands behind a webhook.
-    pub async fn behind(self, webhook: Webhook) -> webhook::Facts {
-        let mut facts = webhook::Facts::default();
-        if let Some(service) = &webhook.client_config.service {
-            let backends = self.snapshot.backends(service).await;
-            if backends.are_starting() {
-                let pods = self
-                    .snapshot
-                    .pods_behind(&backends)
-                    .await
-                    .found_or_default();
-                facts.failing_for = pods
-                    .iter()
-                    .filter_map(|pod| pod.failing_for(self.snapshot.now()))
-                    .min();
-            }
-            facts.backends = Some(backends);
-        }
-        facts.found = Some(webhook);
-        facts
     }
 
     async fn of_timeout(self, write: &Write, failure: &Failure) -> timeout::Facts {

@@ -17,7 +17,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use self::cause::{BuiltInFault, Cause, PolicyFault, Refused, ServerFault};
+pub use self::{
+    cause::{BuiltInFault, Cause, PolicyFault, Refused, ServerFault},
+    follow_up::behind,
+};
 use crate::{
     cluster::{Admitted, Server, Snapshot},
     findings::{Finding, Gap, Grounds::Doubtful, Outcome},
@@ -100,7 +103,7 @@ impl Sender<'_> {
         let mut outcome = Outcome::untried(format!("{} was", write.label));
         for (hook, reach) in self.reached(write.into()).await.found_or_default() {
             if hook.fails_closed() {
-                let down = webhook::down(&write.label, &self.behind(hook).await);
+                let down = webhook::down(&write.label, &behind(self.snapshot, hook).await);
                 let down = down.and_then(|it| webhook::as_far_as(it, reach));
                 outcome.extend(down.map(|it| it.affecting([write.label.clone()])));
             }

@@ -9,26 +9,26 @@ pub const TEMPLATES: &str = "templates.gatekeeper.sh/v1";
 /// Each template makes a resource of its own name here.
 pub const CONSTRAINTS: &str = "constraints.gatekeeper.sh/v1beta1";
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Constraint {
     spec: Spec,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     enforcement_action: String,
     r#match: Match,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Match {
     kinds: Vec<Kinds>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Kinds {
     api_groups: Vec<String>,

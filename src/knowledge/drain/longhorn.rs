@@ -34,14 +34,14 @@ pub struct Setting {
 }
 
 /// A Volume or a Replica, each with its own share of the fields.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Resource {
     metadata: Meta,
     spec: Spec,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     #[serde(rename = "nodeID")]

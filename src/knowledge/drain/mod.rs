@@ -13,6 +13,7 @@ mod safety;
 mod standstill;
 #[cfg(test)]
 mod tests;
+pub mod under_way;
 mod webhooks;
 
 pub use self::{

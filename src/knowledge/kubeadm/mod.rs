@@ -12,14 +12,13 @@ use std::rc::Rc;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::core::Expression;
-use serde::de::DeserializeOwned;
 
 pub use self::configuration::{
     API_SERVER, CONTROLLER_MANAGER, ClusterConfiguration, ETCD, SCHEDULER, SECTIONS, section_of,
 };
 use self::stored::KUBEADM;
 use crate::{
-    cluster::{Query, Snapshot},
+    cluster::{Query, Readable, Snapshot},
     findings::Outcome,
     model::{CONTROL_PLANE_LABEL, Fact, Node, Pod, SYSTEM, Target},
 };
@@ -50,10 +49,7 @@ pub async fn control_plane_pods(snapshot: &Snapshot<'_>) -> Fact<Vec<Rc<Pod>>> {
 }
 
 /// Of kube-system, with more of each than the shared Pod type keeps.
-pub async fn pods_labelled<T: DeserializeOwned + 'static>(
-    snapshot: &Snapshot<'_>,
-    labels: &str,
-) -> Fact<Rc<Vec<T>>> {
+pub async fn pods_labelled<T: Readable>(snapshot: &Snapshot<'_>, labels: &str) -> Fact<Rc<Vec<T>>> {
     let target = Target::system::<core::Pod>();
     snapshot.list(&target, &Query::labelled(labels)).await
 }

@@ -21,6 +21,10 @@ pub fn apply(
     was_served: bool,
 ) -> Outcome {
     outcome.findings.iter_mut().for_each(|it| it.check = check);
+    if settings.asks_no_dry_runs {
+        let withheld = outcome.gaps.extract_if(.., Gap::is_withheld);
+        outcome.notes.extend(withheld.map(|it| it.to_string()));
+    }
     if !settings.waivers.is_empty() {
         outcome.findings = findings::merge(outcome.findings);
         outcome.waived = waiver::take(&settings.waivers, &mut outcome.findings, Timestamp::now());

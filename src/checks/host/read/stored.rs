@@ -2,7 +2,6 @@
 
 use std::{path::Path, time::Duration};
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -10,7 +9,7 @@ use super::Root;
 use crate::{
     checks::host::KUBELET_CONF,
     cluster::{
-        Server,
+        Readable, Server,
         kubeconfig::{Access, Source},
     },
     findings::Outcome,
@@ -35,7 +34,7 @@ pub async fn document(
 
 /// With the run's kubeconfig if it has one, and otherwise as `kubeadm upgrade node` does, with the
 /// kubelet's.
-pub async fn object<T: DeserializeOwned>(
+pub async fn object<T: Readable>(
     target: &Target,
     what: &str,
     kubelets: &Path,

@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use crate::model::Meta;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct StatefulSet {
     pub metadata: Meta,
     spec: Spec,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     replicas: Option<u64>,

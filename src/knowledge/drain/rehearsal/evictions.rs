@@ -209,7 +209,7 @@ async fn unasked(
     };
     let certain: Vec<_> = pods.iter().copied().filter(is_certain).collect();
     if webhook.fails_closed() && !certain.is_empty() {
-        let facts = sender.behind(webhook.clone()).await;
+        let facts = admission::behind(sender.snapshot, webhook.clone()).await;
         outcome.extend(
             admission::webhook::down("evictions", &facts).map(|it| affecting(it, &certain)),
         );

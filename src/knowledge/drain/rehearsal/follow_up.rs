@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use futures_util::future::{join, join3};
-use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v1::Scale};
+use k8s_openapi::api::apps::v1::Deployment;
+use serde_json::Value;
 
 use crate::{
     cluster::{Query, Snapshot, each},
@@ -165,9 +166,9 @@ pub async fn replicas(snapshot: &Snapshot<'_>, pod: &Pod) -> Fact<usize> {
         .named(&owner.name)
         .subresource("scale");
     snapshot
-        .get::<Scale>(&scale)
+        .get::<Value>(&scale)
         .await
-        .and_then(|scale| scale.spec?.replicas?.try_into().ok())
+        .and_then(|scale| scale["spec"]["replicas"].as_u64()?.try_into().ok())
 }
 
 async fn is_autoscaled(snapshot: &Snapshot<'_>, budget: &Budget) -> bool {

@@ -16,7 +16,7 @@ const PLACES: [&str; 2] = [
 ];
 
 /// A PersistentVolume.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Volume {
     metadata: Meta,
@@ -24,7 +24,7 @@ pub struct Volume {
     status: Status,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     access_modes: Vec<String>,
@@ -32,12 +32,12 @@ struct Spec {
     node_affinity: Affinity,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 struct Affinity {
     required: Option<NodeSelector>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Status {
     phase: String,

@@ -153,7 +153,7 @@ pub fn down(plan: &Plan, deployments: &[Deployment], now: Timestamp) -> Option<F
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn a_ready_controller_must_watch_the_plans_namespace() {

@@ -19,7 +19,7 @@ pub type Pod = WithContainers<model::Pod>;
 pub type DaemonSet = WithContainers<Workload>;
 
 const PROXY: &str = "kube-proxy";
-const COMPONENTS: [&str; 3] = [API_SERVER, CONTROLLER_MANAGER, SCHEDULER];
+pub const COMPONENTS: [&str; 3] = [API_SERVER, CONTROLLER_MANAGER, SCHEDULER];
 const FINISH: &str = "Finish the upgrade on that control-plane node.";
 
 fn straggler(message: String, remedy: &str) -> Finding {
@@ -65,12 +65,15 @@ pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
     if goal.standing(version) == Some(Standing::Ahead) {
         outcome.demote(Harmless, "it is ahead by patches alone", |_| true);
     }
-    if !node.is_ready() {
-        let remedy = "If it lasts, check its kubelet, container runtime and network plugin.";
-        let unready = straggler(format!("{object} is not Ready."), remedy).concerning("readiness");
-        outcome.absorb(unready.command(object.kubectl("describe")));
-    }
+    outcome.extend(unready(node));
     about(object, "status", outcome)
+}
+
+pub fn unready(node: &Node) -> Option<Finding> {
+    let object = node.object();
+    let remedy = "If it lasts, check its kubelet, container runtime and network plugin.";
+    let finding = straggler(format!("{object} is not Ready."), remedy).concerning("readiness");
+    (!node.is_ready()).then(|| finding.culprit(object, "describe"))
 }
 
 pub fn cordoned(node: &Node) -> Option<Finding> {

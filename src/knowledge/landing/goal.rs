@@ -27,6 +27,14 @@ impl<'a> Goal<'a> {
         Self { version, text }
     }
 
+    /// A later patch release has come as far.
+    pub fn is_reached_by(&self, running: &str) -> bool {
+        matches!(
+            self.standing(running),
+            Some(Standing::There | Standing::Ahead)
+        )
+    }
+
     /// Only what the target states is compared. None if `running` is no version.
     pub fn standing(&self, running: &str) -> Option<Standing> {
         let (wanted, found) = (

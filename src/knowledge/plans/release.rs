@@ -31,6 +31,20 @@ pub fn installed_by(plan: &Plan) -> Option<String> {
         .filter(|tag| tag.parse::<Version>().is_ok())
 }
 
+/// The release that it brings its nodes to, as a kubelet writes it. A site's own image is known by
+/// the mark in the Plan's version.
+pub fn aimed_at(plan: &Plan) -> Option<String> {
+    let tag = match upgrades_kubernetes(plan) {
+        true => installed_by(plan)?,
+        false => plan.version(),
+    };
+    tag.parse::<Version>().ok()?;
+    match Distribution::marked(|mark| tag.contains(mark)).map(Distribution::program) {
+        Some(mark) => Some(tag.replace(&format!("-{mark}"), &format!("+{mark}"))),
+        None => upgrades_kubernetes(plan).then_some(tag),
+    }
+}
+
 /// As an image tag.
 pub fn running_on(node: &Node) -> String {
     node.status.node_info.kubelet_version.replace('+', "-")
@@ -112,7 +126,7 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn a_plan_may_stay_or_go_up_one_minor() {

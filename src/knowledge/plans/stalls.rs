@@ -77,6 +77,16 @@ pub fn stalled(
             .or_else(|| overdue(plan, controller, job, pods, now))?,
         None => no_job(plan, now)?,
     };
+    Some(on_node(plan, node, job, outlook, &cause))
+}
+
+pub fn on_node(
+    plan: &Plan,
+    node: &Node,
+    job: Option<&Job>,
+    outlook: Outlook,
+    cause: &str,
+) -> Finding {
     let name = &node.metadata.name;
     let message = format!("{} is stalled on node {name}: {cause}.", plan.object());
     let mut finding = Finding::blocker(Code::PlanStalled, outlook, message)
@@ -98,7 +108,7 @@ pub fn stalled(
         finding = finding.command(logs).command(job.kubectl("delete"));
     }
     let uncordon = format!("kubectl uncordon {}", quote(name));
-    Some(finding.command(plan.leave_out(node)).command(uncordon))
+    finding.command(plan.leave_out(node)).command(uncordon)
 }
 
 fn no_job(plan: &Plan, now: Timestamp) -> Option<(Outlook, String)> {
@@ -122,9 +132,7 @@ fn job_trouble(plan: &Plan, node: &Node, job: &Job, pods: &[&JobPod]) -> Option<
         let cause = format!("its Job failed with {reason} ({words}){place}");
         return Some((Permanent, cause));
     }
-    let has_started = pods
-        .iter()
-        .any(|pod| pod.status.conditions.when("PodScheduled", "True").is_some());
+    let has_started = pods.iter().any(|pod| pod.status.is_scheduled());
     if let Some(taint) = scheduling::untolerated(node, &plan.tolerations())
         .into_iter()
         .find(|taint| !has_started && !scheduling::is_temporary(taint))
@@ -162,7 +170,7 @@ fn overdue(
     (running > allowed).then_some((Unknown, cause))
 }
 
-fn is_at_work(JobPod { status, .. }: &JobPod) -> bool {
+pub fn is_at_work(JobPod { status, .. }: &JobPod) -> bool {
     let is_stuck = |step: &Value| {
         let reason = step["state"]["waiting"]["reason"].as_str();
         reason.is_some_and(|reason| !["PodInitializing", "ContainerCreating"].contains(&reason))
@@ -179,7 +187,7 @@ fn place(pods: &[&JobPod]) -> String {
         .unwrap_or_default()
 }
 
-fn stuck_at(pod: &JobPod) -> Option<String> {
+pub fn stuck_at(pod: &JobPod) -> Option<String> {
     let status = &pod.status;
     if let Some(unscheduled) = status.conditions.when("PodScheduled", "False") {
         return Some(format!(

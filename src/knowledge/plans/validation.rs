@@ -226,7 +226,7 @@ fn is_time(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     fn plan_with(spec: &str) -> Plan {
         typed(servers_plan().with_at("/spec", spec))

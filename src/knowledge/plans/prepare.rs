@@ -123,7 +123,7 @@ fn server_left_behind(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Option
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{checks::plans::fixtures::*, fixtures::*};
+    use crate::{fixtures::*, knowledge::plans::fixtures::*};
 
     #[test]
     fn the_wait_ends_only_if_the_servers_reach_its_version() {

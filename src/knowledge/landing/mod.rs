@@ -1,26 +1,27 @@
 //! Whether the upgrade has landed.
 
 mod goal;
-mod stragglers;
+pub mod stragglers;
 
 use std::collections::BTreeSet;
 
 use futures_util::future::join3;
 use k8s_openapi::api::apps::v1::DaemonSet;
 
-use self::goal::Goal;
+pub use self::goal::Goal;
 use crate::{
     cluster::Snapshot,
     findings::Outcome,
     knowledge::{
-        Stored,
+        context::Stored,
         kubeadm::{ClusterConfiguration, cluster_configuration, pods_labelled},
         nodes,
     },
     model::{Distribution, Fact, Target},
 };
 
-pub async fn run(stored: Stored<'_>) -> Outcome {
+/// All that is not at the target yet, or not ready there.
+pub async fn missing(stored: Stored<'_>) -> Outcome {
     let (settings, upgrade, snapshot) = (stored.settings, stored.upgrade, stored.snapshot);
     let Some(goal) = upgrade.to.zip(upgrade.to_text) else {
         return Outcome::incomplete("no target_version was given");

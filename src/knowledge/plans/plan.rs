@@ -292,6 +292,16 @@ pub struct JobPodStatus {
 }
 
 impl JobPodStatus {
+    pub fn is_scheduled(&self) -> bool {
+        self.conditions.when("PodScheduled", "True").is_some() || self.steps().next().is_some()
+    }
+
+    /// Null until the kubelet reports the step, which is `prepare`, `cordon`, `drain` or `upgrade`.
+    pub fn state_of(&self, step: &str) -> &Value {
+        let found = self.steps().find(|it| it["name"] == step);
+        found.map_or(&Value::Null, |it| &it["state"])
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &Value> {
         let first = self.init_container_statuses.iter();
         first.chain(&self.container_statuses)

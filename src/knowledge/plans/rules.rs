@@ -49,7 +49,7 @@ pub fn drain_flags(plan: &Plan, drain: &Drain, controller: &Controller) -> Flags
 }
 
 /// None for no limit, or no duration. A negative one is over at once.
-fn timeout(drain: &Drain) -> Option<Duration> {
+pub fn timeout(drain: &Drain) -> Option<Duration> {
     let (length, is_negative) = match drain.timeout.as_ref()? {
         Timeout::Nanoseconds(count) => (Duration::from_nanos(count.unsigned_abs()), *count < 0),
         Timeout::Text(text) => go_duration(text).map(|it| (it.into(), it.is_negative()))?,
