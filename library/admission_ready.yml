@@ -478,6 +478,7 @@ RETURN:
           - pod_not_replaced
           - not_upgraded
           - node_left_cordoned
+          - upgrade_stalled
           - waiver_expired
           - waiver_unused
           - addon_unsupported

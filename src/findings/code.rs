@@ -611,7 +611,8 @@ pub enum Code {
     /// warning if it will.
     ///
     /// Fix: Remove the feature gate from the place that the finding names. Under kubespray, remove
-    /// it from both the inventory and `kubeadm-config`.
+    /// it from the inventory, and also from `kubeadm-config` if it is there. kubespray writes the
+    /// other ConfigMaps anew.
     #[strum(props(topic = "config"))]
     FeatureGateRefused,
     /// Wrong: A program is given a flag, an admission plugin, a `--runtime-config` key or an
@@ -865,6 +866,15 @@ pub enum Code {
     /// Fix: Uncordon it. If it is meant to stay cordoned, name it in `undrained`.
     #[strum(props(topic = "upgraded"))]
     NodeLeftCordoned,
+    /// Wrong: The upgrade has made no progress for longer than `--stall`, and nothing in the
+    /// cluster shows why. Only `watch` and `serve` give this code.
+    ///
+    /// Effect: The upgrade stays half done. Whatever drives it has probably failed, or is waiting
+    /// for an answer.
+    ///
+    /// Fix: Read the output of kubespray, kubeadm or the controller, and start it again.
+    #[strum(props(topic = "upgraded"))]
+    UpgradeStalled,
     /// Wrong: A [waiver](reference/waivers.md) is past its `until`.
     ///
     /// Effect: The findings that it covered count again. This finding itself is a warning.

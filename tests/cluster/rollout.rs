@@ -372,7 +372,7 @@ fn rooks_budgets_in_mid_drain_are_one_limit() {
         );
         assert_eq!(last.unsure().findings("rollout_at_risk").len(), 1);
         last.finding("warning", "rollout_at_risk")
-            .mentions("Take w1 first");
+            .mentions("Upgrade w1 first");
     });
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
@@ -11,6 +12,7 @@ from demo import faults
 from testbed import ControlPlane
 from testbed.controller import CHECKOUT, write_program
 from testbed.fixtures import binary
+from testbed.objects import drain_stuck
 
 __all__ = ["binary"]
 
@@ -40,13 +42,26 @@ def as_k3s(client):
         client.patch(f"/api/v1/nodes/{name}/status", {"status": {"nodeInfo": info}})
 
 
+def half_upgraded(client):
+    """The first node is done, and a budget holds the drain of the second."""
+    old = {"status": {"nodeInfo": {"kubeletVersion": "v1.33.4"}}}
+    for name in ("w2", "w3"):
+        client.patch(f"/api/v1/nodes/{name}/status", old)
+    client.patch("/api/v1/nodes/w2", {"spec": {"unschedulable": True}})
+    for pod in ("shop/pods/kafka-1", "default/pods/debug"):
+        client.request("DELETE", f"/api/v1/namespaces/{pod}?gracePeriodSeconds=0")
+
+
 @pytest.fixture
 def shell(page, binary, tmp_path):
     """Runs a command as the reader of `page` would."""
-    with ControlPlane() as plane:
+    with ControlPlane() as plane, ExitStack() as stack:
         faults.plant(plane.client)
         if page.name == "k3s.md":
             as_k3s(plane.client)
+        if page.name == "follow.md":
+            half_upgraded(plane.client)
+            stack.enter_context(drain_stuck(plane.client, "w2"))
         folders = (binary.parent, plane.program("kubectl").parent, os.environ["PATH"])
         environment = {
             "PATH": os.pathsep.join(map(str, folders)),
