@@ -40,8 +40,11 @@ async fn dead_ends(stored: Stored<'_>) -> Option<Vec<Finding>> {
     for work in Work::all(snapshot, &plans, &awaited, is_wanted, unheeded).await {
         found.extend(work.holds(snapshot, &plans, &all).await.findings);
     }
-    found.retain(|it| it.blocks() && it.outlook == Permanent);
+    found.retain(Finding::blocks);
     // A round that asked only for their parts would not see the nodes arrive.
     found.iter_mut().for_each(|it| it.part = None);
-    Some(found)
+    found
+        .iter()
+        .any(|it| it.outlook == Permanent)
+        .then_some(found)
 }

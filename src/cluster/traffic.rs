@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use bytes::Bytes;
@@ -30,12 +30,17 @@ pub struct Traffic {
     /// The resources that could not be read, each with the reasons.
     pub unread: BTreeMap<String, Vec<Failure>>,
     pub(super) slowest: Duration,
-    clock: Option<Timestamp>,
+    /// What its clock last said, and when.
+    clock: Option<(Timestamp, Instant)>,
 }
 
 impl Traffic {
     pub(super) fn now(&self) -> Timestamp {
-        self.clock.unwrap_or_else(Timestamp::now)
+        let run_on = |(said, at): (Timestamp, Instant)| {
+            said.checked_add(Duration::from_secs(at.elapsed().as_secs()))
+                .ok()
+        };
+        self.clock.and_then(run_on).unwrap_or_else(Timestamp::now)
     }
 
     /// Returns the refusal, if the answer is one.
@@ -44,7 +49,8 @@ impl Traffic {
         let date = |text: &str| DateTimeParser::new().parse_timestamp(text).ok();
         self.requests += u32::try_from(response.body().len() / BYTES_A_REQUEST).unwrap_or_default();
         self.slowest = self.slowest.max(took);
-        self.clock = text(header::DATE).and_then(date).or(self.clock);
+        let said = text(header::DATE).and_then(date);
+        self.clock = said.map(|it| (it, Instant::now())).or(self.clock);
         (!response.status().is_success()).then(|| Refusal {
             retry_after: text(header::RETRY_AFTER).and_then(|text| match text.parse() {
                 Ok(seconds) => Some(Duration::from_secs(seconds)),

@@ -15,6 +15,7 @@ mod drain_operators;
 mod drain_safety;
 mod economy;
 mod faults;
+mod following;
 mod footprint;
 mod hazards;
 mod health;

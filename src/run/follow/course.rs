@@ -261,7 +261,7 @@ impl Course {
         let traced = traced(sight, node, phase, cordoned_at);
         let since = match (&past, phase) {
             (Some(past), _) if past.phase == phase => past.since,
-            (None, Phase::Draining) => cordoned_at.unwrap_or(now),
+            (_, Phase::Draining) => cordoned_at.unwrap_or(now),
             (None, _) => traced.unwrap_or(now),
             _ => now,
         };

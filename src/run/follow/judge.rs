@@ -64,11 +64,9 @@ impl Judge {
         let (is_overdue, mut picture) = (self.is_overdue(&progress), progress.picture);
         let now = picture.checked_at;
         let started = *self.started.get_or_insert(now);
-        // An outage changes nothing about what was there before it.
-        let was_stalled = self.blind_since.take().is_some() && self.last.state == State::Stalled;
+        self.blind_since = None;
         self.note(&findings, now);
-        let is_stuck = findings.iter().any(|it| self.is_a_dead_end(it, now))
-            || (was_stalled && findings.iter().any(is_permanent));
+        let is_stuck = findings.iter().any(|it| self.is_a_dead_end(it, now));
         let is_in_doubt = !is_stuck && !is_overdue && findings.iter().any(is_permanent);
         if !self.has_seen && is_in_doubt && age(now, started) < CONFIRMATION * 2 {
             return None;
