@@ -65,7 +65,7 @@ impl Gap {
             .remedy(if are_all(Nature::Withheld) {
                 "Run once more without read_only, with an identity that may send dry runs."
             } else {
-                "Mend what kept it from judging; for a forbidden request, docs/rbac.yaml has the rights that each check needs."
+                "Remove the cause that is given for each part that was left out. If a request was forbidden, grant the roles in docs/rbac.yaml."
             });
         Some(Finding {
             check,

@@ -137,13 +137,13 @@ impl Waiver {
             Some(day) => {
                 let message = format!("The waiver of {name} ran out after {day}.");
                 Finding::note(Code::WaiverExpired, Permanent, message)
-                    .remedy("Give it a later until, or take it out.")
+                    .remedy("Set the waiver's until to a later date, or remove the waiver.")
             }
             None if waived.iter().any(|it| self.matches(&it.finding)) => return None,
             None => {
                 let message = format!("The waiver of {name} matches no finding of this run.");
                 let finding = Finding::note(Code::WaiverUnused, Permanent, message)
-                    .remedy("Correct it; or take it out, unless it is for a check or a node that this run leaves out.");
+                    .remedy("Correct the waiver or remove it. Keep it if it is for a check or a node that this run leaves out.");
                 let alike = left.iter().filter(|it| it.code == self.code);
                 let objects = alike.map(|it| it.object.as_ref().map_or("*".into(), Object::path));
                 match some_of(BTreeSet::from_iter(objects), 5).as_str() {

@@ -110,7 +110,7 @@ fn is_down(component: &str, member: &Member, all: &[Member], by_kubeadm: bool) -
         message,
     )
     .seen(format!(
-        "So says the status of {}, or of its kubelet.",
+        "This comes from the status of {}, or of its Node.",
         member.object
     ))
     .concerning(component)

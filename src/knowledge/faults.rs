@@ -93,7 +93,7 @@ impl Suspect {
             Effect::Fails => Finding::blocker(TargetKnownBad, Permanent, message),
             Effect::Harms => Finding::risk(TargetKnownBad, Permanent, message),
             Effect::MayHarm => Finding::note(TargetKnownBad, Permanent, message)
-                .seen("Whether that is so here cannot be seen, and it is rare."),
+                .seen("The fault is rare, and the check cannot see whether it would occur here."),
         };
         let remedy = match (self.fix(), self.fault.program) {
             (Some(fix), Program::Kubeadm) => format!("Use kubeadm {fix} or a later patch."),
@@ -105,7 +105,7 @@ impl Suspect {
             _ => finding.affecting(met_by.iter().map(Object::to_string)),
         }
         .concerning(self.fault.condition.to_string())
-        .seen(format!("Its makers say so in {source}."))
+        .seen(format!("Its makers describe the fault in {source}."))
         .remedy(remedy)
         .demoted_if(self.is_avoidable(), Harmless, "no patch release was named")
     }

@@ -43,7 +43,7 @@ pub fn chosen<'a>(
         let message = format!("The node_selector {selector} matches no Node.");
         let matches_none = Finding::blocker(Code::NodeMissing, Permanent, message)
             .seen("The server lists none with those labels.")
-            .remedy("Select by labels that the Nodes have.")
+            .remedy("Change node_selector to labels that the Nodes have.")
             .command("kubectl get nodes --show-labels");
         outcome.extend(selected.is_empty().then_some(matches_none));
         outcome.note(format!("the nodes outside the node_selector {selector}"));
@@ -52,11 +52,11 @@ pub fn chosen<'a>(
 }
 
 pub fn missing(name: &str) -> Finding {
-    let message = format!("There is no node named {name}, so none was judged for it.");
+    let message = format!("There is no node named {name}, so its drain was not checked.");
     Finding::blocker(Code::NodeMissing, Permanent, message)
         .about(Object::global("Node", name))
-        .seen("The server does not know it.")
-        .remedy("Name the node as the cluster does; in an inventory, with kube_override_hostname.")
+        .seen("The API server has no Node of that name.")
+        .remedy("Use the name that kubectl get nodes shows. In an inventory, set it as the host's kube_override_hostname.")
         .command("kubectl get nodes")
         .in_part(Part::Node(name.into()))
 }

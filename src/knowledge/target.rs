@@ -24,7 +24,7 @@ pub fn release(upgrade: &Upgrade, outcome: &mut Outcome) -> Option<&'static Rele
         );
         let finding = Finding::risk(Code::TargetUnknown, Permanent, message)
             .seen(format!("This build has tables for 1.{} to 1.{}.", Release::OLDEST, Release::NEWEST))
-            .remedy("Use a build of admission_ready that knows the target. Without one, read its release notes for removed gates and flags.");
+            .remedy("Use a newer admission_ready that knows the target. If there is none, read the target's release notes for removed gates and flags.");
         outcome.absorb(finding);
     }
     release
@@ -47,7 +47,7 @@ pub fn refused(
     );
     Finding::blocker(code, Permanent, message)
         .seen(format!(
-            "So says the table of Kubernetes {}.",
+            "This comes from the built-in list of what Kubernetes {} accepts.",
             release.version
         ))
         .concerning(format!("{component} {setting} {place}"))

@@ -124,7 +124,7 @@ impl Run<'_> {
         let message = first.message.trim_end_matches('.');
         let remedy = uncapitalised(&first.remedy.advice);
         let waiver = match first.risk {
-            true => " To accept it, give waive what is in suggested_waivers.",
+            true => " To accept it, copy suggested_waivers into the option waive.",
             false => "",
         };
         Some(format!(

@@ -114,7 +114,7 @@ impl Step {
         let Some(to) = self.to else {
             return unknown("the version of Kubernetes is not known");
         };
-        let given = format!("its makers give Kubernetes {}", row.kubernetes);
+        let given = format!("its makers list Kubernetes {}", row.kubernetes);
         if row.kubernetes.contains(to) {
             return (Standing::Supported, given, None);
         }

@@ -180,9 +180,9 @@ fn of_etcd(
         let finding = Finding::blocker(Code::FlagRemoved, Permanent, message)
             .about(KUBEADM.object())
             .concerning(format!("etcd {name}"))
-            .seen("So say etcd's upgrade guides.")
+            .seen("This comes from etcd's upgrade guides.")
             .demoted(Doubtful, "kubeadm may be told to leave etcd alone");
-        let change = format!("Remove --{name}, or replace it as that guide says");
+        let change = format!("Remove --{name}, or replace it as etcd's upgrade guide says");
         Some(KUBEADM.mended_by(finding, &change))
     };
     arguments.iter().filter_map(removed).collect()

@@ -23,8 +23,7 @@ impl Source {
     /// Gives a finding its remedy: `change`, a sentence without its end, made to this ConfigMap.
     pub fn mended_by(&self, finding: Finding, change: &str) -> Finding {
         let advice = format!(
-            "{change}. Under kubespray, mend the ConfigMap {} as well as the inventory: the upgrade \
-             runs on what is stored.",
+            "{change}. Under kubespray, change the ConfigMap {} as well as the inventory, because the upgrade starts from what is stored.",
             self.name
         );
         finding
@@ -49,7 +48,7 @@ impl Source {
         let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
             .about(self.object())
             .seen(format!(
-                "It decodes the key {} first of all, and no flag skips that.",
+                "kubeadm reads the key {} before anything else, and no flag skips that.",
                 self.key
             ));
         self.mended_by(finding, change)
@@ -64,14 +63,14 @@ impl Source {
         // kubeadm assumes the kind of a ClusterConfiguration.
         if !kind(&document).is_empty() && kind(&document) != self.kind {
             let fault = format!("it holds the kind {}", excerpt(kind(&document)));
-            let change = format!("Store only the {}", self.kind);
+            let change = format!("Keep only the {} under that key", self.kind);
             return Err(self.refused(&fault, &change).into());
         }
         let version = api_version(&document);
         let mismatches = field_types::mismatches(version, &document);
         if let Some(first) = mismatches.first() {
             let all = format!("In {version}, {}.", some_of(&mismatches, 20));
-            let finding = self.refused(first, "Give each field that the evidence names its type");
+            let finding = self.refused(first, "Correct the type of each field that is named");
             return Err(finding.seen(all).into());
         }
         Ok(document)

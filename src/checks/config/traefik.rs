@@ -114,7 +114,7 @@ impl Step {
                 let key = excerpt(key);
                 let finding = self
                     .risk(&key, &format!("does not take the value {key}"))
-                    .seen(format!("From {} on the chart passes over it, or fails to install.", row.chart))
+                    .seen(format!("From version {}, the chart ignores this value or fails to install.", row.chart))
                     .remedy(format!("Write it as {} when you upgrade, also in any manifest on the servers that this object comes from.", row.instead));
                 findings.push(finding);
             }
@@ -132,7 +132,9 @@ impl Step {
         let pinned = [parts.next()?.ok()?, parts.next()?.ok()?];
         let [major, minor] = oldest;
         let fault = format!("installs no Traefik older than {major}.{minor}, as image.tag asks");
-        let finding = self.risk("image.tag", &fault).remedy("Take image.tag out.");
+        let finding = self
+            .risk("image.tag", &fault)
+            .remedy("Remove image.tag from the values.");
         (pinned < *oldest).then_some(finding)
     }
 

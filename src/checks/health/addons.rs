@@ -50,7 +50,9 @@ pub fn unavailable(service: &ApiService, now: Timestamp) -> Option<Finding> {
             "{}: {}",
             available.reason, available.message
         )))
-        .remedy("Bring up what serves it; if that was uninstalled, delete the APIService.");
+        .remedy(
+            "Start the Pods that serve this API. If they were uninstalled, delete the APIService.",
+        );
     Some(finding.culprit(service, "describe"))
 }
 
@@ -71,9 +73,9 @@ pub fn not_ready(
         counted(wanted as usize, "Pod")
     );
     let mut finding = Finding::note(Code::AddonNotReady, workload.outlook(now), message)
-        .seen("Its status says so.")
+        .seen("These counts come from its status.")
         .remedy(
-            "Repair it. Do so before an upgrade, so that its fault is not taken for the upgrade's.",
+            "Find out why its Pods are not ready, and repair that before the upgrade, so that the upgrade is not blamed for it.",
         );
     let is_network = NETWORK_PLUGINS.contains(&workload.metadata.name.as_str());
     if is_network && (wanted - ready) as usize > unready_nodes {

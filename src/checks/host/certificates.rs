@@ -91,7 +91,7 @@ pub fn authority(path: &Path, certificate: &Certificate, now: Timestamp) -> Opti
 pub fn of_external_etcd(path: &Path, certificate: &Certificate, now: Timestamp) -> Option<Finding> {
     let finding = ending(path, certificate, now)?
         .seen("The API server needs it for etcd, which kubeadm does not run.");
-    Some(finding.remedy("Issue a new one as etcd's others were, and restart the API server."))
+    Some(finding.remedy("Issue a new one in the way that etcd's other certificates were issued, and restart the API server."))
 }
 
 impl Leaf {

@@ -59,7 +59,7 @@ pub fn judge(
             "kubeadm's preflight check SystemVerification will fail: this node runs cgroup v1.";
         return Finding::blocker(Code::CgroupV1Refused, Permanent, message)
             .about(file(Path::new(FOLDER)))
-            .seen("failCgroupV1: false saves only the kubelet. From 1.35, kubeadm refuses cgroup v1 in both `upgrade apply` and `upgrade node`.")
+            .seen("failCgroupV1: false lets the kubelet start, but does not help kubeadm. From 1.35, kubeadm refuses cgroup v1 in both `upgrade apply` and `upgrade node`.")
             .remedy("Boot the node with systemd.unified_cgroup_hierarchy=1; or add SystemVerification to kubeadm's --ignore-preflight-errors and to kubeadm_ignore_preflight_errors.")
             .into();
     }

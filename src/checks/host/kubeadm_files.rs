@@ -139,8 +139,8 @@ pub fn missing_socket(node: &Node, kubeadm: Version) -> Option<Finding> {
     );
     let finding = Finding::blocker(Code::KubeadmConfigRefused, Permanent, message)
         .about(Object::global("Node", name))
-        .seen(format!("kubeadm takes the container runtime's socket from there, and the node has no {INSTANCE_CONFIG} either. A Node that was deleted and has registered again is like this."))
-        .remedy("Put the annotation back, with this node's socket if that is not containerd's.")
+        .seen(format!("kubeadm takes the container runtime's socket from there, and the node has no {INSTANCE_CONFIG} either. This happens when a Node is deleted and registers again."))
+        .remedy("Put the annotation back. If the node does not run containerd, use its own runtime's socket in the command.")
         .command(format!("kubectl annotate node {} {SOCKET_ANNOTATION}=unix:///var/run/containerd/containerd.sock", quote(name)));
     Some(finding)
 }

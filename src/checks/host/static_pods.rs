@@ -66,10 +66,10 @@ impl Manifest {
         let message = format!("The kubelet can run no static Pod from {}.", shown(path));
         let mut finding = Finding::note(Code::StaticPodRefused, Permanent, message)
             .about(file(path))
-            .seen(format!("The file is passed over: {why}."))
-            .remedy("Mend the file, or move it out of the folder.");
+            .seen(format!("The kubelet ignores the file: {why}."))
+            .remedy("Correct the file, or move it out of the folder.");
         if SECTIONS.iter().any(|it| path == kubeadms_path(it.0)) {
-            finding = finding.remedy("Mend the file, or restore it from a backup.");
+            finding = finding.remedy("Correct the file, or restore it from a backup.");
             finding.promote("kubeadm reads it before it writes the new one");
         }
         Err(finding.into())
@@ -199,7 +199,7 @@ pub fn duplicates(manifests: &[Manifest]) -> Vec<Finding> {
             let [from, to] = [&*copy.path, away].map(|it| quote(&it.to_string_lossy()));
             let finding = Finding::blocker(Code::StaticPodDuplicate, Permanent, message)
                 .about(file(&copy.path))
-                .seen(format!("So does {original}. The kubelet loads every file whose name has no leading dot, and either may win."))
+                .seen(format!("{original} defines it too. The kubelet loads every file whose name has no leading dot, and either may win."))
                 .remedy("Move the copy out of the folder.")
                 .command(format!("mv -i {from} {to}"));
             let is_vital = namespace == SYSTEM && [API_SERVER, ETCD].contains(&name);

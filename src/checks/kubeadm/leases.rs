@@ -56,7 +56,7 @@ fn judge(lease: &Lease, now: Timestamp) -> Option<Leadership> {
     let message = format!("No {name} is leading, so a Job would not run.");
     let finding = Finding::blocker(Code::LeaderLeaseStale, outlook, message)
         .about(Object::within("Lease", SYSTEM, name))
-        .seen(format!("Its Lease of {} was last renewed {} ago, by the server's clock.", span(term), span(silence)))
+        .seen(format!("Its Lease, which lasts {}, was last renewed {} ago, by the server's clock.", span(term), span(silence)))
         .remedy(format!("If it lasts, read the log of {name}; if that runs without leader election, delete the Lease."))
         .command(format!("kubectl -n {SYSTEM} logs -l component={name}"));
     if spec.holder_identity.as_deref() == Some("") {

@@ -109,7 +109,7 @@ pub fn unschedulable(
     )
     .seen(format!("{}.", some_of(all.iter().map(describe), 20)))
     .remedy(format!(
-        "Make one Linux node Ready, uncordoned and free of other taints than the control plane's{}.",
+        "Make sure that one Linux node is Ready, is not cordoned, and has no taint except the control plane's{}.",
         if is_ignored { "" } else { ", or have kubeadm ignore CreateJob" }
     ));
     let command = match scheduling::untolerated(nearest.node, &placement.tolerations).first() {
@@ -190,7 +190,7 @@ fn without_a_place(
     let node = Object::global("Node", name);
     let finding = Finding::blocker(Code::JobUnschedulable, outlook, message)
         .seen(format!("{}.", some_of(each(), 20)))
-        .remedy("Make room on one node, or exempt kube-system from what adds this need to the Pod, such as a LimitRange.");
+        .remedy("Make room on one node, or exempt kube-system from whatever gives the Pod this requirement, such as a LimitRange.");
     Some(finding.culprit(node, "describe"))
 }
 
@@ -205,7 +205,7 @@ fn may_land_on_windows(all: &[Obstacles]) -> Option<Finding> {
     );
     let finding = Finding::risk(Code::JobUnschedulable, Unknown, message)
         .seen("The Pod selects no operating system, and the node has no taint that keeps it off.")
-        .remedy("Taint the Windows nodes.");
+        .remedy("Give the Windows nodes a NoSchedule taint, so that the Pod goes to a Linux node.");
     Some(
         finding
             .command(format!("{} os=windows:NoSchedule", node.kubectl("taint")))

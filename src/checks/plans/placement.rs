@@ -100,8 +100,7 @@ impl Candidate {
                               one that this anti-affinity selects, or move the other Pod.";
                 (Permanent, remedy, plan.object().kubectl("edit"))
             } else {
-                let remedy = "Make room on the node, or exempt the Plan's namespace from what \
-                              adds this need to its Pod. With spec.priorityClassName, such as \
+                let remedy = "Make room on the node, or exempt the Plan's namespace from whatever gives its Pod this requirement, such as a LimitRange. With spec.priorityClassName, such as \
                               system-node-critical, the Pod may take the place of others.";
                 (Permanent, remedy, describe)
             };

@@ -92,7 +92,7 @@ pub fn allow_for_companions(settings: &Settings, plan: &Plan, outcome: &mut Outc
         ("Deployment", Code::PlanControllerDown),
     ] {
         if settings.probes.iter().any(|it| it.kind == kind) {
-            let reason = format!("a {kind} among the probes may mend that");
+            let reason = format!("a {kind} among the probes may put that right");
             outcome.demote(Doubtful, &reason, |finding| finding.code == code);
         }
     }

@@ -88,7 +88,7 @@ pub fn lacking(plan: &Plan, denied: &[Right]) -> Option<Finding> {
         Vec::from_iter(actions).join(", ")
     );
     let finding = Finding::blocker(Code::RbacDenied, Permanent, message)
-        .seen("SubjectAccessReviews say so. Without its rights a prepare step waits for ever, and a cordon or drain fails.")
+        .seen("The API server says so when asked with a SubjectAccessReview. Without these rights a prepare step waits for ever, and a cordon or drain fails.")
         .remedy("Name the controller's own ServiceAccount in the Plan, or grant these rights.")
         .about(account(plan))
         .concerning(plan.object().to_string());

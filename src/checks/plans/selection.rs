@@ -111,7 +111,7 @@ pub fn overlap(plan: &Plan, other: &Plan, nodes: &[Rc<Node>]) -> Option<Finding>
         some_of(names.clone(), 5)
     );
     let mut finding = Finding::note(Code::PlanOverlap, Permanent, message)
-        .seen("Each runs its own Job there, and counts its concurrency alone.")
+        .seen("Each Plan runs its own Job there, and its concurrency does not count the other's.")
         .remedy("Narrow one spec.nodeSelector, or delete one of the Plans.")
         .command(plan.object().kubectl("edit"))
         .command(other.object().kubectl("edit"))

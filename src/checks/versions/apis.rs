@@ -29,7 +29,7 @@ pub fn removed(target: u32, labels: &BTreeMap<&str, &str>) -> Option<Finding> {
         Finding::note(Code::ApiRemoved, Permanent, message)
             .concerning(api)
             .seen(format!("The server's metric {METRIC} has it. One request since the server started is enough, and only a restart clears it."))
-            .remedy("Find the client in the audit log, by the annotation k8s.io/deprecated, and move it to an API that stays; then waive this, which lasts until that server restarts.")
+            .remedy("Find the client in the audit log, by the annotation k8s.io/deprecated, and move it to an API that stays. Then waive this finding, which remains until that API server restarts.")
     })
 }
 

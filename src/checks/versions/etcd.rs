@@ -80,7 +80,7 @@ pub fn judge(
             advised: release.facts.etcd_advised_before.as_deref(),
         };
         let mut outcome = member.step(release, step, |first| {
-            format!("Take a snapshot of etcd, and bring each member to {first} first, by the image in its static Pod's manifest.")
+            format!("Take a snapshot of etcd. Then upgrade each member to {first} before Kubernetes, by changing the image in its static Pod's manifest.")
         });
         outcome.extend(misread(pod, next));
         outcome

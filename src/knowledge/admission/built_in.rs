@@ -89,7 +89,7 @@ pub fn namespace_unavailable(name: &str, subject: &str, fact: &Fact<Meta>) -> Fi
     match outlook {
         Transient => finding.remedy(CACHE_REMEDY),
         _ => finding
-            .remedy("Name another namespace, or create this one once it is gone.")
+            .remedy("Create the namespace, or use another one. If it is being deleted, first wait until it is gone.")
             .command(namespace.kubectl("create")),
     }
     .about(namespace)
@@ -104,8 +104,14 @@ pub fn service_account_missing(account: Object, subject: &str, fact: &Fact<Meta>
             Transient,
             "If it lasts, check kube-controller-manager, which creates it; or create it yourself.",
         ),
-        Fact::Absent => (Permanent, "Create it, or name another."),
-        Fact::Unreadable(_) => (Unknown, "Create it, or name another."),
+        Fact::Absent => (
+            Permanent,
+            "Create the ServiceAccount, or use another one in the Pod.",
+        ),
+        Fact::Unreadable(_) => (
+            Unknown,
+            "Create the ServiceAccount, or use another one in the Pod.",
+        ),
     };
     let message = format!("{account} is missing, so the server refuses {subject}.");
     let finding = Finding::blocker(Code::ServiceAccountMissing, outlook, message)
@@ -122,7 +128,7 @@ pub fn budget(namespace: &str, name: &str) -> Finding {
     let budget = Object::within("PodDisruptionBudget", namespace, name);
     let message = format!("{budget} allows no eviction now.");
     Finding::blocker(Code::PdbExhausted, Unknown, message)
-        .remedy("See whether it lacks ready Pods, or can never allow one.")
+        .remedy("Look at the budget's status. Repair its Pods if some are not ready, and otherwise loosen the budget.")
         .culprit(budget, "describe")
 }
 
@@ -133,7 +139,7 @@ pub fn overlap(namespace: &str, pod: &str) -> Finding {
         "More than one PodDisruptionBudget selects {pod}, and such a Pod can never be evicted."
     );
     Finding::blocker(Code::PdbOverlap, Unknown, message)
-        .remedy("Narrow or delete budgets until each Pod has one.")
+        .remedy("Narrow the budgets' selectors, or delete one of them, until each Pod has only one budget.")
         .command(format!(
             "kubectl -n {} get poddisruptionbudgets",
             quote(namespace)
@@ -147,7 +153,7 @@ pub fn invalid(subject: &str, words: &str, mutators: &[Object]) -> Finding {
     let Some(first) = mutators.first() else {
         let message = format!("The server finds {subject} invalid: {words}.");
         return Finding::blocker(Code::ObjectInvalid, Permanent, message)
-            .remedy("Correct what the evidence names.");
+            .remedy("Correct the field that the server's answer names.");
     };
     let message = format!(
         "The server finds {subject} invalid, perhaps as changed by {}: {words}.",
@@ -155,8 +161,7 @@ pub fn invalid(subject: &str, words: &str, mutators: &[Object]) -> Finding {
     );
     Finding::blocker(Code::ObjectInvalid, Permanent, message)
         .remedy(
-            "Correct what the evidence names; if a mutation adds it, exclude this \
-             object from that mutation.",
+            "Correct the field that the server's answer names. If a mutating webhook or policy adds it, exempt this object from that mutation.",
         )
         .culprit(first.clone(), "edit")
 }

@@ -81,15 +81,16 @@ pub fn quoting(finding: Finding, failure: &Failure) -> Finding {
 /// A server that is starting or stopping refuses in the same words as one that means it.
 pub fn if_ready(finding: Finding, readiness: &Answer<()>) -> Finding {
     match readiness {
-        Ok(()) => finding.seen("/readyz is 200."),
+        Ok(()) => finding.seen("The API server itself is ready: /readyz is 200."),
         Err(failure) => {
             let outlook = if failure.status() == Some(500) {
                 Outlook::Transient
             } else {
                 Outlook::Unknown
             };
-            Finding { outlook, ..finding }
-                .seen(format!("/readyz is not 200, so this may pass: {failure}"))
+            Finding { outlook, ..finding }.seen(format!(
+                "The API server's /readyz is not 200, so this may be temporary: {failure}"
+            ))
         }
     }
 }

@@ -147,7 +147,7 @@ impl Case<'_> {
         self.refuses(Code::PolicyParamKindStale, outlook, &why)
             .seen(format!("Discovery of {} {discovery}", kind.api_version))
             .remedy(
-                "Allow 30s for each API server after it starts; to avoid this, keep the \
+                "Wait: each API server recovers within 30s of its start. To prevent this, keep the \
                  upgrade's writes out of the policy's matchConstraints.",
             )
     }

@@ -79,7 +79,7 @@ pub fn finding(refused: &Refused, url: &str, subject: &str, user: Option<&User>)
             format!("{url} gave an unknown answer to {subject}: {said}."),
         )
         .remedy(
-            "Read the answer in the evidence, and check that this address leads to an \
+            "Read the server's answer, and check that this address leads to an \
              API server.",
         ),
     }
@@ -121,7 +121,7 @@ fn sender_forbidden(user: &User, subject: &str, said: &str) -> Finding {
 pub fn out_of_time() -> Finding {
     let message = "The timeout came before the checks had done their work.";
     Finding::blocker(Code::CheckIncomplete, Unknown, message)
-        .seen("No request was kept waiting for unusually long.")
+        .seen("No single request was unusually slow.")
         .remedy("Raise timeout, or check fewer nodes at a time.")
 }
 

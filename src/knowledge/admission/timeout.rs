@@ -67,7 +67,7 @@ pub fn finding(
         .as_ref()
         .is_some_and(|covering| outlasts_them(covering, waited))
     {
-        return by_server.seen("No webhook on its way may take that long.");
+        return by_server.seen("No webhook that matches this request has so long a timeout, so the delay is the server's own.");
     }
     let mut suspects: Vec<_> = facts.covering.iter().flatten().collect();
     match &facts.unhurried {
@@ -75,8 +75,9 @@ pub fn finding(
             cause: Cause::WebhookFailed { hook, fault },
             failure,
         })) => {
-            return webhook::failed(hook, *fault, subject, named)
-                .seen(format!("A more patient request got {failure}"));
+            return webhook::failed(hook, *fault, subject, named).seen(format!(
+                "Sent again with a longer timeout, the request got {failure}"
+            ));
         }
         Some(Ok(admitted)) if admitted.took >= waited => {
             let any_fails_open = suspects.iter().any(|webhook| !webhook.fails_closed());

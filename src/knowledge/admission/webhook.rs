@@ -126,7 +126,7 @@ fn blame_among(finding: Finding, suspects: &[&Webhook]) -> Finding {
     match suspects.iter().max_by_key(|hook| hook.timeout()) {
         Some(likeliest) => {
             let finding = finding.seen(format!(
-                "Webhooks on its way: {}.",
+                "These webhooks match the request: {}.",
                 some_of(suspects.iter().map(describe), 5)
             ));
             blame(finding, &likeliest.name, Some(likeliest))

@@ -104,7 +104,7 @@ pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
         .remedy(if budget.has_whole_min_available() {
             "Read the log of kube-controller-manager, which counts them."
         } else {
-            "Give the budget a whole-number minAvailable, which needs no count from the Pods' controller."
+            "Set the budget's minAvailable to a whole number. That form needs no count of replicas from the Pods' controller."
         })
         .command(object.kubectl("edit"))
     } else if budget.allows_none() && !more_to_come {
@@ -115,7 +115,7 @@ pub fn refusing(budget: &Budget, pod: &Pod, facts: &Facts) -> Finding {
     let (healthy, desired) = (status.current_healthy, status.desired_healthy);
     finding
         .seen(format!(
-            "It wants {desired} of {} healthy, and has {healthy}.",
+            "The budget requires {desired} of {} to be healthy, and counts {healthy}.",
             counted(status.expected_pods, "Pod")
         ))
         .about(object)
@@ -132,8 +132,8 @@ fn unsatisfiable(budget: &Budget, pod: &Pod, replicas: &Fact<usize>) -> Finding 
         Finding::blocker(Code::PdbUnsatisfiable, outlook, message)
             .remedy(match (budget.has_whole_min_available(), pod.controller()) {
                 (true, _) => "Add a replica, or lower the budget's minAvailable.",
-                (false, Some(_)) => "Let the budget spare one Pod, as maxUnavailable: 1 does.",
-                (false, None) => "Give the budget a whole-number minAvailable that spares one Pod: Pods with no controller need that kind.",
+                (false, Some(_)) => "Let the budget allow one eviction, for example with maxUnavailable: 1.",
+                (false, None) => "Set the budget's minAvailable to a whole number below its count of Pods. No other form works for Pods with no controller.",
             })
             .command(budget.object().kubectl("edit"))
     };
@@ -155,7 +155,7 @@ fn no_working_replica(budget: &Object, replica: &Pod) -> Finding {
         format!("{budget} guards a primary that has no working replica to switch over to.");
     Finding::blocker(Code::PdbUnsatisfiable, Unknown, message)
         .seen((replica.fault()).unwrap_or(format!("Pod {} has long been unready.", replica.id())))
-        .remedy("Repair a replica.")
+        .remedy("Repair one of the replicas, so that it can take over as the primary.")
         .command(replica.object().kubectl("describe"))
 }
 
@@ -178,7 +178,7 @@ fn behind_a_cordon(
         .find(|others| !others.is_empty() && others.iter().all(is_cordoned))?;
     let (name, others) = (operator.name, some_of(others, 4));
     let message = format!(
-        "{name} will not release {budget} while a cordon lies on {others}, where the other replicas are."
+        "{name} will not release {budget} while the other replicas are on cordoned nodes: {others}."
     );
     let finding = Finding::risk(Code::PdbOperatorHeld, Unknown, message);
     Some(finding.remedy(format!(
@@ -234,13 +234,13 @@ fn exhausted(budget: &Budget, facts: &Facts) -> Finding {
     let cordoned = Vec::from_iter(cordoned.map(|it| &it.metadata.name));
     let advice = if !cordoned.is_empty() {
         &format!(
-            "Give the pending ones a place, as by uncordoning {}",
+            "Make room for the pending Pods, for example by uncordoning {}",
             some_of(&cordoned, 4)
         )
     } else if unready.iter().any(|pod| pod.is_unschedulable()) {
-        "Give the pending ones a place"
+        "Make room for the pending Pods on a node that they may use"
     } else if !faults.is_empty() {
-        "Mend what keeps their containers from running"
+        "Repair what keeps their containers from running"
     } else if outlook == Transient {
         "If it lasts, repair those Pods"
     } else {
@@ -249,7 +249,7 @@ fn exhausted(budget: &Budget, facts: &Facts) -> Finding {
     let way_round = if unready.is_empty() || budget.always_lets_unready_pods_go() {
         ""
     } else {
-        "; unhealthyPodEvictionPolicy: AlwaysAllow lets the unready ones go"
+        ". With unhealthyPodEvictionPolicy: AlwaysAllow, the budget lets Pods that are not ready be evicted"
     };
     let message = format!("{} is used up by {cause}.", budget.object());
     let finding = Finding::blocker(Code::PdbExhausted, outlook, message)
@@ -275,7 +275,7 @@ pub fn overlap(pod: &Pod, budgets: &Budgets) -> Option<Finding> {
         pod.id()
     );
     let finding = Finding::blocker(Code::PdbOverlap, Permanent, message)
-        .remedy("Narrow or delete budgets until each Pod has one.")
+        .remedy("Narrow the budgets' selectors, or delete one of them, until each Pod has only one budget.")
         .command(format!(
             "kubectl -n {} get poddisruptionbudgets",
             quote(&pod.metadata.namespace)
@@ -309,18 +309,18 @@ pub fn crowded(
     );
     let mut finding = Finding::note(Code::DrainMayTimeOut, Unknown, message)
         .seen(format!("Its disruptionsAllowed is {allowed}."))
-        .remedy("Spread those Pods over more nodes, or let the budget spare as many as share one.");
+        .remedy("Spread those Pods over more nodes, or let the budget allow as many evictions as one node needs.");
     // A Pod that turned ready again after a fault seems slower than it is.
     let start_up = spending.iter().filter_map(|pod| pod.start_up()).min();
     let waits = u32::try_from((spending.len() - 1) / allowed).unwrap_or(u32::MAX);
     let wait = start_up.unwrap_or_default() * waits;
     if timeout.is_some_and(|it| wait >= it) {
         finding = finding.risk_if(true).seen(format!(
-            "At the pace at which they started, that takes {}, which the drain's timeout does not allow.",
+            "Judging by how long these Pods took to start, that takes {}, which is longer than the drain's timeout.",
             span(wait)
         ));
     } else if !is_played {
-        let unasked = "The rollout check would tell whether the replacements have a place.";
+        let unasked = "Add the rollout check to learn whether the replacements can be scheduled.";
         finding = finding.risk_if(true).seen(unasked);
     }
     Some(

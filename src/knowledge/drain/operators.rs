@@ -201,7 +201,9 @@ pub fn operators_way(budget: &Budget, pod: &Pod) -> Option<String> {
     let Operator {
         name, gives_way, ..
     } = holding(budget, pod, &[], false)?;
-    Some(format!("{name} works it, and gives way {gives_way}"))
+    Some(format!(
+        "{name} manages that budget, and lets the Pod go {gives_way}"
+    ))
 }
 
 pub fn is_rooks(budget: &Budget) -> bool {

@@ -108,14 +108,14 @@ pub fn not_tried(webhook: &Webhook, why: Unasked, is_harmless: bool) -> Finding 
                 "Webhook {name} may act on a dry run, so no eviction that it may match was tried."
             ),
             "The budgets of those Pods were judged as they are stored.",
-            format!("If you know that it honours dry runs, add {name} to ask_eviction_webhooks."),
+            format!("If you know that it changes nothing on a dry run, add {name} to ask_eviction_webhooks."),
         ),
         Unasked::ExemptsDryRun => (
             format!(
                 "Webhook {name} exempts our dry run of an eviction, and may match the real one."
             ),
-            "Its matchConditions tell them apart, by request.dryRun or by who asks.",
-            "Make sure that it lets these Pods go.".into(),
+            "Its matchConditions tell the two apart, by request.dryRun or by the user.",
+            "Read the webhook's rules to make sure that it allows these evictions, and then waive this.".into(),
         ),
     };
     let verdict = match is_harmless {

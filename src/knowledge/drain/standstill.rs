@@ -62,10 +62,16 @@ pub fn judge(operator: &Operator, held: &str, signs: &Signs) -> Option<Finding> 
         });
     }
     if let Some((time, node)) = long_cordoned(signs) {
-        let why = format!("has not in the {} since {node} was cordoned", span(time));
+        let why = format!(
+            "has not done so in the {} since {node} was cordoned",
+            span(time)
+        );
         let finding = blocker(Unknown, &why)
-            .seen(format!("It gives way {}.", operator.gives_way))
-            .remedy("Read in the operator's log what it waits for, and mend that.");
+            .seen(format!(
+                "It normally lets the Pod go {}.",
+                operator.gives_way
+            ))
+            .remedy("Read the operator's log to see what it is waiting for, and repair that.");
         let log = pods.first().map(|pod| {
             let namespace = quote(&pod.metadata.namespace);
             let own = pods.iter().find(|it| it.node() == node).unwrap_or(pod);

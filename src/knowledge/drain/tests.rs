@@ -300,11 +300,11 @@ fn no_remedy_advises_what_the_budget_has() {
             used_up().with(json!({"spec": {"unhealthyPodEvictionPolicy": "AlwaysAllow"}})),
             "AlwaysAllow",
         ),
-        (full("web").with(&by_share), full("web"), "whole-number"),
+        (full("web").with(&by_share), full("web"), "whole number"),
         (
             full("web").with(&uncounted).with(&by_share),
             full("web").with(&uncounted),
-            "whole-number",
+            "whole number",
         ),
     ] {
         let advises = |budget| {

@@ -125,10 +125,10 @@ pub fn down(plan: &Plan, deployments: &[Deployment], now: Timestamp) -> Option<F
         return Some(match own.wanted() {
             0 => blocker(Permanent, cause)
                 .seen("It is scaled to zero.")
-                .remedy("Scale it up.")
+                .remedy("Scale the controller's Deployment up to one replica.")
                 .command(object(own).kubectl("scale --replicas=1")),
             _ => blocker(own.outlook(now), cause)
-                .seen("Its status says so.")
+                .seen("The Deployment's status shows no ready replica.")
                 .remedy("If it lasts, see why its Pod does not start.")
                 .command(object(own).kubectl("describe")),
         });
@@ -139,13 +139,15 @@ pub fn down(plan: &Plan, deployments: &[Deployment], now: Timestamp) -> Option<F
             .map(|(it, watched)| format!("{} watches {}", object(it), excerpt(watched)));
         let finding = blocker(Permanent, format!("no controller watches {namespace}"))
             .seen(format!("{}.", some_of(each, 5)))
-            .remedy("Move the Plan into a namespace that is watched.");
+            .remedy("Move the Plan into the namespace that the controller watches.");
         return Some(finding);
     }
     // A controller may run in some other way, which only the status that it writes would show.
     let finding = blocker(Unknown, format!("no {NAME} was found"))
         .seen("No Deployment has its image or labels, and the Plan has no status.")
-        .remedy(format!("Install the controller in {namespace}."));
+        .remedy(format!(
+            "Install system-upgrade-controller in the namespace {namespace}."
+        ));
     let reason = "a probe has no status that could show a controller";
     (!plan.has_status()).then_some(finding.demoted_if(plan.is_probe, Doubtful, reason))
 }

@@ -66,8 +66,8 @@ fn broken_chain(plan: &Plan, plans: &[Plan], nodes: &[Rc<Node>]) -> Option<Findi
         }
     };
     let finding = never_ends(plan, &cause)
-        .seen(format!("The waits are {}.", excerpt(&chain.join(" -> "))))
-        .seen(format!("The Plans there are {}.", some_of(siblings.map(|it| &it.metadata.name), 10)))
+        .seen(format!("The Plans wait for each other in this order: {}.", excerpt(&chain.join(" -> "))))
+        .seen(format!("The Plans in that namespace are {}.", some_of(siblings.map(|it| &it.metadata.name), 10)))
         .remedy("Name the servers' Plan after \"prepare\" in spec.prepare.args. That Plan itself must have no such step.");
     Some(finding.command(last.object().kubectl("edit")))
 }

@@ -74,7 +74,7 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
     let blocker = |code, verb: &str, nodes: &[(&Node, (u32, u32))]| {
         let names = nodes.iter().map(|(node, _)| &node.metadata.name);
         let message = format!(
-            "{} {verb} on {}, to {}.",
+            "{} {verb} {} to {}.",
             plan.object(),
             some_of(names.clone(), 5),
             excerpt(&tag)
@@ -88,9 +88,9 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
     };
 
     let ahead: Vec<_> = pending.clone().filter(|(_, from)| *from > to).collect();
-    let back = blocker(Code::UpgradeGoesBack, "goes back", &ahead).map(|finding| {
+    let back = blocker(Code::UpgradeGoesBack, "would downgrade", &ahead).map(|finding| {
         let finding = finding.remedy(
-            "Give the Plan a version no older than its nodes', or a channel of their minor.",
+            "Give the Plan a version that is not older than what its nodes run, or the channel of their minor version.",
         );
         if let Some((Distribution::K3s, _)) = upgrade_image(&plan.spec.upgrade) {
             return finding.seen(
@@ -103,13 +103,20 @@ pub fn wrong_steps(plan: &Plan, nodes: &[Rc<Node>]) -> Vec<Finding> {
     });
 
     let behind: Vec<_> = pending.filter(|(_, from)| from.0 + 1 < to.0).collect();
-    let skip = blocker(Code::UpgradeSkipsMinor, "skips a minor version", &behind).map(|finding| {
+    let skip = blocker(
+        Code::UpgradeSkipsMinor,
+        "would skip a minor version by taking",
+        &behind,
+    )
+    .map(|finding| {
         let next = behind
             .iter()
             .map(|(_, from)| from.0 + 1)
             .min()
             .unwrap_or(to.0);
-        let remedy = format!("Upgrade them to 1.{next} first, by that version or its channel.");
+        let remedy = format!(
+            "Upgrade these nodes to 1.{next} first: give the Plan that version, or its channel."
+        );
         let servers = all
             .filter(|(node, _)| is_server(node))
             .map(|(_, from)| from.0);

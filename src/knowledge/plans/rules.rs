@@ -99,7 +99,7 @@ pub fn wrong_timeout(plan: &Plan, controller: &Controller, has_pods: bool) -> Op
                 .remedy("Raise the Plan's spec.jobActiveDeadlineSecs above its drain's timeout.")
         }
     };
-    let finding = finding.seen("The Plan's spec.drain.timeout says so.");
+    let finding = finding.seen("That time is set in the Plan's spec.drain.timeout.");
     Some(finding.culprit(object, "edit"))
 }
 

@@ -215,7 +215,7 @@ impl<'a> Judge<'a> {
             let finding = self
                 .conflict(Code::FeatureGateRefused, &fault)
                 .seen(format!(
-                    "So says the table of Kubernetes {}, counting defaults, AllAlpha and AllBeta.",
+                    "This comes from the built-in list of what Kubernetes {} accepts, counting defaults, AllAlpha and AllBeta.",
                     release.version
                 ));
             let reason = "the gates of an emulated version have other defaults";

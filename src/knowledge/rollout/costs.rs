@@ -77,8 +77,8 @@ impl Story<'_> {
             self.reasons(first),
         );
         Finding::note(Code::PodFitsNowhere, Permanent, message)
-            .seen("So it went in the likeliest simulated rollout. It has a place again by the end.")
-            .remedy("Give it a place on another node, or waive this if it may be down until the uncordon.")
+            .seen("This happened in the likeliest simulated rollout. By its end, the Pod is scheduled again.")
+            .remedy("Make room for it on another node, or waive this if it may be down until the uncordon.")
             .affecting(pods.map(Object::to_string))
             .about(owner(pod).clone())
     }
@@ -101,7 +101,7 @@ impl Story<'_> {
         let share = if left.is_likely { "Most" } else { "Some" };
         Finding::note(Code::PodFitsNowhere, Permanent, message)
             .risk_if(left.is_likely)
-            .seen(format!("{share} simulated rollouts ended so. The scheduler moves no running Pod to make room."))
+            .seen(format!("{share} simulated rollouts ended that way. The scheduler moves no running Pod to make room."))
             .remedy("Make room for it on another node, or waive this and move the Pods in its way afterwards.")
             .affecting(pods.map(Object::to_string))
             .about(owner(pod).clone())
@@ -125,7 +125,7 @@ impl Story<'_> {
         );
         Finding::risk(Code::PodNotReplaced, Permanent, message)
             .seen(format!("{how}, and nothing makes it again."))
-            .remedy("Give it a controller; or save it, delete it, and create it again after the upgrade.")
+            .remedy("Run it under a Deployment or another controller. Or save its manifest, delete it, and create it again after the upgrade.")
             .command(format!("{} -o yaml", pod.object.kubectl("get")))
             .about(pod.object.clone())
     }

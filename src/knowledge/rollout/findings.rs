@@ -161,7 +161,7 @@ impl Story<'_> {
         }
         let finding = match is_certain {
             true => Finding::blocker(code, outlook, message)
-                .seen("That is so whatever the scheduler chooses."),
+                .seen("This happens wherever the scheduler puts the Pods."),
             false => Finding::blocker(Code::RolloutAtRisk, Unknown, message)
                 .seen(format!(
                     "It hung in {} of {} simulated rollouts.",
@@ -231,7 +231,7 @@ impl Story<'_> {
         let node = &self.world.nodes[risk.hang.held.1].name;
         let option = self.plan.map_or("serial", |_| "the Plan's concurrency");
         let wider = format!(
-            "let the budget spare {}",
+            "let the budget allow {} to be down",
             counted(risk.lacks.unsigned_abs(), "more Pod")
         );
         let is_gone = risk.hang.down.as_ref().is_some_and(|it| it.is_gone);
@@ -244,7 +244,7 @@ impl Story<'_> {
                 if first { "first" } else { "last" }
             ),
             None if is_gone => format!("Give those Pods a controller, or {wider}."),
-            None => format!("Give the replacement a place on another node, or {wider}."),
+            None => format!("Make room for the replacement on another node, or {wider}."),
         }
     }
 
@@ -270,18 +270,18 @@ impl Story<'_> {
         let left = Vec::from_iter(cordoned.into_iter().filter(is_left_cordoned));
         let finding = Finding::risk(Code::RolloutAtRisk, Unknown, message)
             .seen(format!(
-                "By its source, it can spare {} of its Pods' {}.",
+                "According to its source code, the operator can do without {} of the {} that its Pods run on.",
                 limit.most,
                 counted(limit.homes.union(&limit.awaited).count(), "node")
             ))
             .remedy(match self.forecast.largest_safe_serial {
                 _ if !left.is_empty() => {
-                    format!("Take {} first, or uncordon it.", self.names(&left))
+                    format!("Upgrade {} first, or uncordon it.", self.names(&left))
                 }
                 safe @ 1.. if safe < self.order.widest() => {
                     format!("Lower serial to {safe}, or put those nodes into different batches.")
                 }
-                _ => "Keep its Pods on nodes of different batches.".into(),
+                _ => "Order the nodes so that its Pods are in different batches.".into(),
             });
         Some(finding.about(budget.object.clone()))
     }
@@ -311,9 +311,9 @@ impl Story<'_> {
             budget.object
         );
         let finding = Finding::risk(Code::RolloutAtRisk, Unknown, message)
-            .seen("More of its Pods are drained than it spares.")
+            .seen("The rollout evicts more of its Pods than the budget allows to be down at once.")
             .remedy(format!(
-                "Let the budget spare {}; or drain one node, see its Pod come back elsewhere, and waive this.",
+                "Let the budget allow {} to be down. Or drain one node as a trial, see its Pod come back elsewhere, and waive this.",
                 counted(lacks, "more Pod")
             ));
         Some(finding.about(budget.object.clone()).routine_if(is_routine))

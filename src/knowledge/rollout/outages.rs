@@ -21,7 +21,7 @@ use crate::{
     text::some_of,
 };
 
-const CURE: &str = "Put those nodes into different batches, as a lower serial does";
+const CURE: &str = "Put those nodes into different batches, for example with a lower serial";
 
 /// All there is of something: the node of each piece, and the nodes that it could move to.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -119,7 +119,7 @@ impl Batches<'_> {
                 finding.message = format!("Draining {batch} may remove every ready Pod of {what}.");
                 finding = finding
                     .seen("Those that are evicted earlier have no other node to move to.")
-                    .remedy("Leave them another node to move to, as a lower serial may, or give them a PodDisruptionBudget.");
+                    .remedy("Leave them another node to move to, for example with a lower serial, or give them a PodDisruptionBudget.");
                 finding.demote(Doubtful, "it depends on where the Pods are by then");
             }
             Meeting::ByChance => {
@@ -260,7 +260,7 @@ fn no_replica(namespace: &str, volume: &str, homes: &BTreeSet<&str>, roll: &Roll
         some_of(homes, 4)
     );
     Finding::risk(Code::RolloutAtRisk, Permanent, message)
-        .seen("By its source, Longhorn lets a replica go only if another is on a node that is not cordoned.")
+        .seen("According to its source code, Longhorn lets a replica go only if another is on a node that is not cordoned.")
         .remedy(format!("{CURE}, or give the volume a replica on another node."))
         .about(Object::within("Volume", namespace, volume))
 }

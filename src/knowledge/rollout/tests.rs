@@ -300,7 +300,7 @@ fn the_story_names_the_batch_the_budget_the_pod_the_reasons_and_the_cure() {
     );
     assert_eq!(
         cure,
-        "Lower serial to 1, or let the budget spare 2 more Pods."
+        "Lower serial to 1, or let the budget allow 2 more Pods to be down."
     );
     assert_eq!(forecast.largest_safe_serial, 1);
 

@@ -265,7 +265,7 @@ pub fn find_edits_until_they_are_stored(stage: &Stage) {
     mirror(cluster, "second", &manifests);
     check(cluster)
         .warned_of("manifest_edit_lost")
-        .mentions("Do not store");
+        .mentions("Do not add them");
 
     let server = manifests
         .iter_mut()

@@ -113,12 +113,12 @@ fn compare(
     });
     let refused = having(Fate::Refused).map(|(names, _)| {
         undone(manifest, &names)
-            .seen("The target refuses these, so that is as it should be, unless a kubeadm patch puts them back.")
-            .remedy("Do not store them, and take them out of any patch.")
+            .seen("The new version would refuse these, so it is right that they go, unless a kubeadm patch puts them back.")
+            .remedy("Do not add them to kubeadm-config, and take them out of any kubeadm patch.")
     });
     let needless = having(Fate::Needless).map(|(names, edits)| {
         undone(manifest, &names)
-            .seen("Each is the program's default anyway, or only says how much it logs.")
+            .seen("Each is the program's default anyway, or only sets how much it logs.")
             .remedy(format!(
                 "Nothing need be done. To keep them, store {}.",
                 homes(&edits)
@@ -129,7 +129,7 @@ fn compare(
         let holds_the_keys = names.iter().any(|it| it.strip_prefix("--") == Some(ENCRYPTION_FLAG));
         let is_vital = holds_the_keys && sources.is_folder_guessed;
         let settle = match is_vital {
-            true => ", or nothing encrypted can be read; then say so with kubeadm_patches_dir",
+            true => ". Otherwise nothing encrypted can be read. Then set kubeadm_patches_dir to that folder, to confirm it",
             false => "",
         };
         named(manifest, "A kubeadm patch brings back", &names)

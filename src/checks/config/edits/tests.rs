@@ -245,7 +245,7 @@ fn what_the_target_refuses_is_not_to_be_stored_and_no_value_is_printed() {
         "risk: --oidc-client-id, AllBeta=true in --feature-gates. \
              warning: --cloud-config, NodeSwap=false in --feature-gates."
     );
-    assert!(findings[1].remedy.advice.starts_with("Do not store"));
+    assert!(findings[1].remedy.advice.starts_with("Do not add them"));
     assert!(!format!("{findings:?}").contains("hunter2"));
 }
 

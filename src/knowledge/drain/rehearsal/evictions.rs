@@ -358,9 +358,9 @@ impl<'a> Evictor<'a> {
             (Some(finding), Some(refused)) => {
                 outcome.absorb(admission::confirm(server, finding, refused).await)
             }
-            (finding, None) => outcome.extend(
-                finding.map(|it| it.seen("That is its stored status: no eviction was sent.")),
-            ),
+            (finding, None) => outcome.extend(finding.map(|it| {
+                it.seen("This comes from the budget's stored status. No eviction was sent.")
+            })),
             (None, Some(refused)) => {
                 let write = eviction(&pod.metadata.namespace, &pod.metadata.name);
                 outcome = self.sender.conclude(&write, &Err(refused.clone())).await;
