@@ -48,13 +48,13 @@ fn off_target(goal: &Goal, subject: &str, running: &str, remedy: &str) -> Outcom
 }
 
 fn about(object: Object, source: &str, outcome: Outcome) -> Outcome {
-    let evidence = format!("So says its {source}.");
+    let evidence = format!("This comes from its {source}.");
     outcome.map(|it| it.about(object.clone()).seen(&evidence))
 }
 
 pub fn of_server(goal: &Goal, url: &str, version: &str) -> Outcome {
     off_target(goal, &format!("The API server {url}"), version, FINISH)
-        .map(|it| it.on(&url).seen("So says its /version."))
+        .map(|it| it.on(&url).seen("This comes from its /version."))
 }
 
 pub fn of_node(goal: &Goal, node: &Node) -> Outcome {
