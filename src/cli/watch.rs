@@ -11,6 +11,7 @@ use tokio::{sync::mpsc, time::sleep};
 
 use super::{flags, lasting};
 use crate::{
+    findings::{Code, Finding},
     output,
     render::{following, screen::Screen},
     report::picture::{Picture, State},
@@ -46,6 +47,15 @@ pub async fn run(flags: &ArgMatches) -> Result<ExitCode, String> {
     };
     let showing = async {
         while let Some(picture) = pictures.recv().await {
+            let is_a_slip = |it: &&Finding| it.code == Code::NodeMissing && it.blocks();
+            if let Some(slip) = picture
+                .findings
+                .iter()
+                .find(is_a_slip)
+                .filter(|_| picture.nodes.is_empty())
+            {
+                return Err(format!("{} kubectl get nodes lists them.", slip.message));
+            }
             let status = match picture.state {
                 State::Stalled => Some(NOT_LANDED),
                 _ if !picture.watching => None,
@@ -53,14 +63,14 @@ pub async fn run(flags: &ArgMatches) -> Result<ExitCode, String> {
                 _ => is_once.then_some(0),
             };
             if let Some(status) = display.show(picture, status) {
-                return status;
+                return Ok(status);
             }
         }
-        ExitCode::from(NOT_LANDED)
+        Ok(ExitCode::from(NOT_LANDED))
     };
     let gave_up = tokio::select! {
         failed = following => return failed,
-        status = showing => return Ok(status),
+        status = showing => return status,
         () = lasting::signalled() => "Interrupted before the upgrade had landed.".to_owned(),
         Some(time) = async { sleep(timeout?).await; timeout } => {
             format!("The upgrade has not landed within the timeout of {}.", span(time))

@@ -13,9 +13,9 @@ use std::{
 
 use futures_util::StreamExt;
 use kube::{
-    Api, Client,
+    Api,
     core::{ApiResource, DynamicResourceScope, ObjectMeta, Resource},
-    runtime::watcher::{self, Event, watcher},
+    runtime::watcher::{self, Event, ListSemantic, watcher},
 };
 use serde::{
     Deserialize, Deserializer,
@@ -36,8 +36,8 @@ use super::{
 };
 use crate::model::{Answer, Failure, Refusal, Target};
 
-/// A server allows 100 streams on a connection, and the others wait for a free one.
-const MOST_WATCHES: usize = 80;
+/// A server allows 100 streams on a connection, and any more would wait for a free one.
+const WATCHES_A_CONNECTION: usize = 80;
 /// For so long a watch is kept unread, and a forbidden one is not tried again.
 const LINGER: Duration = Duration::from_mins(1);
 const RETRY: Duration = Duration::from_secs(2);
@@ -58,6 +58,7 @@ struct Watch {
     state: watch::Receiver<State>,
     task: JoinHandle<()>,
     read_at: Instant,
+    _connection: Rc<Connection>,
 }
 
 impl Watch {
@@ -77,7 +78,8 @@ impl Drop for Watch {
 }
 
 pub struct Mirror {
-    client: Client,
+    /// Each watch holds the one that it uses. The first is the server's own.
+    connections: RefCell<Vec<Rc<Connection>>>,
     watches: RefCell<HashMap<(String, TypeId), Watch>>,
     changed: Rc<Notify>,
 }
@@ -85,7 +87,7 @@ pub struct Mirror {
 impl Mirror {
     pub(super) fn new(connection: &Connection) -> Self {
         Self {
-            client: connection.reader(),
+            connections: vec![Rc::new(connection.clone())].into(),
             watches: RefCell::default(),
             changed: Rc::default(),
         }
@@ -97,31 +99,43 @@ impl Mirror {
         self.changed.notified().await;
     }
 
-    /// None if there is no room for another watch.
+    /// Those beside the server's own that carry a watch.
+    pub(super) fn further_connections(&self) -> Vec<Rc<Connection>> {
+        let all = self.connections.borrow();
+        let used = all.iter().skip(1).filter(|it| Rc::strong_count(it) > 1);
+        used.cloned().collect()
+    }
+
+    fn free_connection(&self) -> Rc<Connection> {
+        let mut all = self.connections.borrow_mut();
+        let free = all
+            .iter()
+            .find(|it| Rc::strong_count(it) <= WATCHES_A_CONNECTION);
+        free.cloned().unwrap_or_else(|| {
+            let another = Rc::new(all[0].another());
+            all.push(Rc::clone(&another));
+            another
+        })
+    }
+
     pub(super) async fn list<T: DeserializeOwned + Clone + 'static>(
         &self,
         target: &Target,
         query: &Query,
-    ) -> Option<Answer<Vec<T>>> {
+    ) -> Answer<Vec<T>> {
         let decoder: Decoder = |text| Ok(Box::new(decode::<T>(text)?));
-        let mut state = self.watch(target, query, TypeId::of::<T>(), decoder)?;
+        let mut state = self.watch(target, query, TypeId::of::<T>(), decoder);
         let listed = state.wait_for(|it| !matches!(it, State::Listing));
-        Some(
-            match timeout(FIRST_LIST, listed)
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .as_deref()
-            {
-                Some(State::Live(all)) => Ok(all
-                    .values()
-                    .filter_map(|it| it.downcast_ref())
-                    .cloned()
-                    .collect()),
-                Some(State::Failed(failure, _)) => Err(failure.clone()),
-                _ => Err(Failure::Unanswered(FIRST_LIST)),
-            },
-        )
+        let listed = timeout(FIRST_LIST, listed).await.ok().and_then(Result::ok);
+        match listed.as_deref() {
+            Some(State::Live(all)) => Ok(all
+                .values()
+                .filter_map(|it| it.downcast_ref())
+                .cloned()
+                .collect()),
+            Some(State::Failed(failure, _)) => Err(failure.clone()),
+            _ => Err(Failure::Unanswered(FIRST_LIST)),
+        }
     }
 
     fn watch(
@@ -130,14 +144,12 @@ impl Mirror {
         query: &Query,
         read_as: TypeId,
         decoder: Decoder,
-    ) -> Option<watch::Receiver<State>> {
+    ) -> watch::Receiver<State> {
         let key = format!("{target:?} {:?} {:?}", query.labels, query.fields);
         let (key, mut watches) = ((key, read_as), self.watches.borrow_mut());
-        if watches.len() >= MOST_WATCHES && !watches.contains_key(&key) {
-            return None;
-        }
         let watch = watches.entry(key).or_insert_with(|| {
-            let (client, kind) = (self.client.clone(), request::resource(target));
+            let connection = self.free_connection();
+            let (client, kind) = (connection.reader(), request::resource(target));
             let api = match &target.namespace {
                 Some(namespace) => Api::namespaced_with(client, namespace, &kind),
                 None => Api::all_with(client, &kind),
@@ -145,6 +157,11 @@ impl Mirror {
             let config = watcher::Config {
                 label_selector: query.labels.clone(),
                 field_selector: query.fields.clone(),
+                // As a kubelet does: only the server's cache has an index of the Pods by node.
+                list_semantic: match target.resource == "pods" && query.fields.is_some() {
+                    true => ListSemantic::Any,
+                    false => ListSemantic::MostRecent,
+                },
                 ..watcher::Config::default()
             };
             let (sender, state) = watch::channel(State::Listing);
@@ -159,10 +176,11 @@ impl Mirror {
                 state,
                 task,
                 read_at: Instant::now(),
+                _connection: connection,
             }
         });
         watch.read_at = Instant::now();
-        Some(watch.state.clone())
+        watch.state.clone()
     }
 }
 

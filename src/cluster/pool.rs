@@ -32,11 +32,12 @@ pub struct ServerStatus {
 }
 
 impl ServerStatus {
-    /// Asks again over the same connection, which so shows whether its watches are alive.
+    /// For a server that is followed: forgets all but its watches, and asks again.
     pub async fn refresh(&mut self) {
         self.server.traffic.take();
         self.server.discovery = Memo::default();
-        (self.readiness, self.version) = join(self.server.ready(), version(&self.server)).await;
+        (self.readiness, self.version) =
+            join(self.server.ready_for_watches(), version(&self.server)).await;
     }
 
     /// A forbidden `/readyz` is no evidence that the server is down.

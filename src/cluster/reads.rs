@@ -67,9 +67,8 @@ impl Server {
             let mut all = target.clone();
             all.subresource = None;
             let query = Query::field("metadata.name", &all.name.take().unwrap_or_default());
-            if let Some(listed) = Box::pin(mirror.list(&all, &query)).await {
-                return self.fact(target, listed).await.and_then(|mut it| it.pop());
-            }
+            let listed = Box::pin(mirror.list(&all, &query)).await;
+            return self.fact(target, listed).await.and_then(|mut it| it.pop());
         }
         match self
             .read(|| request::get(target, metadata_only), READ_TIMEOUT)
@@ -112,9 +111,8 @@ impl Server {
         if !request::can_exist(target) {
             return Ok(pages);
         }
-        if let Some(mirror) = &self.mirror
-            && let Some(listed) = Box::pin(mirror.list(target, query)).await
-        {
+        if let Some(mirror) = &self.mirror {
+            let listed = Box::pin(mirror.list(target, query)).await;
             return listed.map(|items| Pages { items, next: None });
         }
         let mut restarts = 0;

@@ -7,6 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures_util::future::{join, join_all};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
@@ -113,6 +114,14 @@ impl Server {
         let asked = Instant::now();
         let answer = self.readyz_over(&self.connection).await;
         latest.insert((asked, answer)).1.clone()
+    }
+
+    /// Over each connection that carries a watch, which so shows whether it is alive.
+    pub(super) async fn ready_for_watches(&self) -> Answer<()> {
+        let further = self.mirror.iter().flat_map(|it| it.further_connections());
+        let further = join_all(further.map(async |it| self.readyz_over(&it).await));
+        let (own, further) = join(self.ready(), further).await;
+        further.into_iter().fold(own, Result::and)
     }
 
     /// For when it is our credentials that the server refuses.

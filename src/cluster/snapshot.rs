@@ -29,6 +29,8 @@ use crate::model::{
 
 /// The server goes through all Pods for each list, so for more nodes one list of all is cheaper.
 const MOST_NODE_LISTS: usize = 4;
+/// A watch lists only once, and those of single nodes hold far less than one of all Pods.
+const MOST_NODE_WATCHES: usize = 1000;
 /// More names would make a long URL.
 const MOST_NAMESPACES: usize = 64;
 /// A small cluster's Nodes all come in this first page, and a large one's cost little.
@@ -277,7 +279,11 @@ impl<'a> Snapshot<'a> {
     }
 
     pub async fn pods_on(&self, nodes: &BTreeSet<&str>) -> Fact<Vec<Rc<Pod>>> {
-        if nodes.len() > MOST_NODE_LISTS {
+        let most = match self.server.mirror {
+            Some(_) => MOST_NODE_WATCHES,
+            None => MOST_NODE_LISTS,
+        };
+        if nodes.len() > most {
             return self
                 .scheduled_pods()
                 .await
@@ -310,7 +316,8 @@ impl<'a> Snapshot<'a> {
     /// At least those in `namespaces`.
     pub async fn budgets(&self, namespaces: &BTreeSet<&str>) -> Fact<Budgets> {
         let all = Target::of::<PodDisruptionBudget>();
-        let targets = if self.lists_all_pods.get() {
+        let is_watched = self.server.mirror.is_some() && !namespaces.is_empty();
+        let targets = if self.lists_all_pods.get() || is_watched {
             vec![all]
         } else {
             namespaces

@@ -113,6 +113,14 @@ impl Connection {
         }
     }
 
+    /// To the same server, with a pool of its own.
+    pub(super) fn another(&self) -> Self {
+        Self {
+            pool: Arc::default(),
+            ..self.clone()
+        }
+    }
+
     /// Whether it refuses to connect at all, since nobody vouches for the server.
     pub fn is_to_a_stranger(&self) -> bool {
         self.dialer.is_stranger()

@@ -6,6 +6,7 @@ pub mod deployments;
 pub mod fixtures;
 pub mod plan;
 pub mod prepare;
+mod refusal;
 pub mod release;
 pub mod rules;
 pub mod stalls;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     controller::Controller,
     plan::{Job, JobPod, Plan},
-    validation,
+    taints, validation,
 };
 use crate::{
     findings::{Code, Finding},
@@ -135,7 +135,7 @@ fn job_trouble(plan: &Plan, node: &Node, job: &Job, pods: &[&JobPod]) -> Option<
     let has_started = pods.iter().any(|pod| pod.status.is_scheduled());
     if let Some(taint) = scheduling::untolerated(node, &plan.tolerations())
         .into_iter()
-        .find(|taint| !has_started && !scheduling::is_temporary(taint))
+        .find(|taint| !has_started && taints::is_lasting(taint))
     {
         let cause = format!("its Pod does not tolerate {}", scheduling::show(taint));
         return Some((Permanent, cause));

@@ -15,6 +15,16 @@ use crate::{
     text::some_of,
 };
 
+/// An autoscaler's taint goes with the node that it removes, and the Plan then moves on.
+pub fn is_lasting(taint: &Taint) -> bool {
+    const OF_REMOVALS: [&str; 3] = [
+        "ToBeDeletedByClusterAutoscaler",
+        "karpenter.sh/disrupted",
+        "karpenter.sh/disruption",
+    ];
+    !scheduling::is_temporary(taint) && !OF_REMOVALS.contains(&taint.key.as_str())
+}
+
 /// Admission makes every Pod tolerate two, which one that was not admitted does not show.
 pub fn in_the_way<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
     let by_default = |taint: &Taint| {
@@ -43,10 +53,7 @@ pub fn not_tolerated(
     taints.dedup_by_key(|taint| (&taint.key, &taint.effect));
     let names = some_of(nodes.iter().map(|node| node.name()), 5);
     let shown = some_of(taints.iter().map(|taint| scheduling::show(taint)), 5);
-    let lasting: Vec<_> = taints
-        .iter()
-        .filter(|taint| !scheduling::is_temporary(taint))
-        .collect();
+    let lasting: Vec<_> = taints.iter().filter(|taint| is_lasting(taint)).collect();
     let outlook = if lasting.is_empty() {
         Outlook::after(nodes.iter().filter_map(|it| it.troubled_for(now)).max())
     } else {
@@ -71,7 +78,7 @@ pub fn not_tolerated(
         )
     };
     let finding = finding
-        .remedy("Add the tolerations below to the Plan's spec.tolerations.")
+        .remedy("Add these tolerations to the Plan's spec.tolerations.")
         .command(plan.object().kubectl("edit"));
     Some(lasting.iter().map(pasted).fold(finding, Finding::command))
 }

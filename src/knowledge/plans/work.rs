@@ -9,7 +9,7 @@ use super::{
     controller::Controller,
     deployments::{self, Deployment},
     plan::Plan,
-    prepare, release, rules, stalls, taints,
+    prepare, refusal, release, rules, stalls, taints,
     validation::go_duration,
 };
 use crate::{
@@ -73,6 +73,17 @@ impl Work {
             && (self.deployments.is_empty() || self.unattended(now).is_none())
     }
 
+    /// When the controller last wrote its progress, if it is applied to no node.
+    pub fn idle_since(&self) -> Option<Timestamp> {
+        let complete = self.plan.status.conditions.get("Complete");
+        complete
+            .filter(|_| self.turns.is_empty())?
+            .last_update_time
+            .as_ref()?
+            .parse()
+            .ok()
+    }
+
     /// When the `postCompleteDelay` after its latest Job ends.
     pub fn rests_until(&self) -> Option<Timestamp> {
         let delay = go_duration(self.plan.spec.post_complete_delay.as_ref()?)?;
@@ -115,14 +126,17 @@ impl Work {
                     of_drain.extend(under_way::refusals(&pods, &flags));
                 }
             }
-            outcome.extend(self.of_turn(turn, &left, &of_drain, snapshot.now()));
+            match refusal::of_its_pod(snapshot, plan, turn).await {
+                Some(refused) => outcome.absorb(refused),
+                None => outcome.extend(self.of_turn(turn, &left, &of_drain, snapshot.now())),
+            }
             outcome.absorb(of_drain);
         }
         outcome.map(of_plans)
     }
 
     /// `left` are the Pods that its drain waits for, and `of_drain` says why.
-    pub(super) fn of_turn(
+    fn of_turn(
         &self,
         turn: &Turn,
         left: &[Rc<Pod>],

@@ -1,8 +1,10 @@
 //! Which version is being upgraded to.
 
+use std::rc::Rc;
+
 use crate::{
-    knowledge::landing::Goal,
-    model::{Distribution, version::Version},
+    knowledge::{landing::Goal, plans::release},
+    model::{Distribution, Node, version::Version},
     settings::Settings,
 };
 
@@ -48,6 +50,22 @@ impl Release {
     }
 }
 
+fn minor_of(node: &Node) -> Option<u32> {
+    let version = node.status.node_info.kubelet_version.parse::<Version>();
+    version.ok().map(|it| it.minor)
+}
+
+/// The kubelets' versions that tell where the cluster is going. A worker that is ahead of the
+/// control plane by patches alone has only taken the latest package.
+pub fn leading(nodes: &[Rc<Node>]) -> impl Iterator<Item = &str> {
+    let servers = nodes.iter().filter(|it| release::is_server(it));
+    let minor = servers.filter_map(|it| minor_of(it)).max();
+    let leading = nodes
+        .iter()
+        .filter(move |it| release::is_server(it) || minor_of(it) > minor);
+    leading.map(|it| &*it.status.node_info.kubelet_version)
+}
+
 pub struct Aim {
     given: Option<Release>,
     /// It never falls, or an upgrade that kubeadm has rolled back would seem to have landed.
@@ -67,16 +85,28 @@ impl Aim {
         self.given.is_some()
     }
 
-    /// `planned` are the releases of the Plans that have nodes left.
+    /// A target that the whole cluster has left behind says nothing of the next upgrade.
+    pub fn forget_if_passed(&mut self, nodes: &[Rc<Node>]) {
+        let is_past = |given: &Release, node: &Node| minor_of(node) > Some(given.version.minor);
+        self.given
+            .take_if(|given| !nodes.is_empty() && nodes.iter().all(|it| is_past(given, it)));
+    }
+
+    /// `planned` are the releases of the Plans that have nodes left, and `applied` of the others. A
+    /// Plan is done with a node before the kubelet shows the release, if it ever does.
     pub fn target<'a>(
         &mut self,
         planned: impl Iterator<Item = String>,
+        applied: impl Iterator<Item = String>,
         running: impl Iterator<Item = &'a str>,
     ) -> Option<Release> {
         let running = running.filter_map(Release::running);
         self.newest = running.chain(self.newest.take()).max_by_key(Release::rank);
-        let planned = planned.filter_map(|it| Release::running(&it));
-        let planned = planned.max_by_key(Release::rank);
-        self.given.clone().or(planned).or(self.newest.clone())
+        let planned = planned
+            .filter_map(|it| Release::running(&it))
+            .max_by_key(Release::rank);
+        let applied = applied.filter_map(|it| Release::running(&it));
+        let newest = applied.chain(self.newest.clone()).max_by_key(Release::rank);
+        self.given.clone().or(planned).or(newest)
     }
 }

@@ -1,6 +1,6 @@
 //! What is in an upgrade's way, by the rules of the checks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     course::{Course, Progress},
@@ -15,7 +15,7 @@ use crate::{
         landing::{self, stragglers},
         plans::Work,
     },
-    model::{Object, Outlook::Unknown},
+    model::{Object, Outlook::Unknown, Part},
     report::picture::{Component, Phase, Picture, State},
     run::severity,
     settings::Settings,
@@ -38,7 +38,15 @@ pub async fn of_landing(
     }
     let followed = BTreeSet::from_iter(sight.nodes.iter().map(|it| it.object()));
     let is_left_out = |it: &Object| it.kind == "Node" && !followed.contains(it);
-    let mut missing = weighed(stored.settings, landing::missing(stored).await);
+    // Kubelets may be catching up with a control plane that is a minor further on.
+    let is_further = stored
+        .upgrade
+        .oldest()
+        .is_some_and(|it| it.minor > sight.target.version.minor);
+    let mut missing = match is_further {
+        true => vec![],
+        false => weighed(stored.settings, landing::missing(stored).await),
+    };
     missing.retain(|it| it.blocks() && !it.object.as_ref().is_some_and(is_left_out));
     course.close_in(missing.len(), progress);
     missing.into_iter().collect()
@@ -52,34 +60,59 @@ pub async fn find(
     is_overdue: bool,
 ) -> Outcome {
     let (snapshot, mut outcome) = (stored.snapshot, Outcome::default());
-    if picture.state != State::Moving {
-        return outcome;
-    }
-    for work in &sight.works {
+    // A Plan's dead end is worth knowing before its window has been missed.
+    for work in sight
+        .works
+        .iter()
+        .filter(|_| picture.state != State::Landed)
+    {
         outcome.absorb(work.holds(snapshot, &sight.plans, &sight.all_nodes).await);
         outcome.extend(work.unattended(sight.now).filter(|_| is_overdue));
     }
-    let mut left = vec![];
+    if picture.state != State::Moving {
+        return outcome;
+    }
+    let phases = BTreeMap::from_iter(picture.nodes.iter().map(|it| (&*it.name, it.phase)));
+    let is_between_nodes = is_overdue && phases.values().all(|it| *it >= Phase::Waiting);
+    let (mut drained, mut only_cordoned) = (vec![], vec![]);
     for node in &sight.nodes {
-        let state = picture.nodes.iter().find(|it| it.name == node.name());
-        match state.map(|it| it.phase) {
-            Some(Phase::Draining) if sight.turn_of(node).is_none() => {
-                left.extend(
-                    sight
-                        .cordons
-                        .get(node.name())
-                        .into_iter()
-                        .flat_map(|it| it.left.clone()),
-                );
+        let phase = phases.get(node.name()).copied().unwrap_or(Phase::Done);
+        if phase < Phase::Waiting || is_between_nodes {
+            outcome.extend(stragglers::unready(node));
+        }
+        match sight
+            .cordons
+            .get(node.name())
+            .filter(|_| sight.turn_of(node).is_none())
+        {
+            Some(it) if phase == Phase::Draining && it.has_met_a_drain => {
+                drained.extend(it.left.clone())
             }
-            Some(Phase::Upgrading) if !node.is_ready() => outcome.extend(stragglers::unready(node)),
-            Some(Phase::Upgrading) if is_overdue && sight.has_new_kubelet(node) => {
-                outcome.extend(stragglers::cordoned(node).map(in_the_way));
+            Some(it) if phase == Phase::Draining => only_cordoned.extend(it.left.clone()),
+            Some(_) if phase == Phase::Upgrading && is_overdue => {
+                let is_back = node.is_ready() && sight.has_new_kubelet(node);
+                outcome.extend(
+                    stragglers::cordoned(node)
+                        .filter(|_| is_back)
+                        .map(in_the_way),
+                );
             }
             _ => {}
         }
     }
-    let of_drains = under_way::holds(snapshot, &left, &Flags::of(stored.settings)).await;
+    let flags = Flags::of(stored.settings);
+    let mut of_drains = under_way::holds(snapshot, &drained, &flags).await;
+    // A node may be upgraded with its Pods on it, and then no budget is in the way.
+    of_drains.absorb(
+        under_way::holds(snapshot, &only_cordoned, &flags)
+            .await
+            .map(|mut it| {
+                if matches!(it.part, Some(Part::Budget { .. })) || it.code == Code::PdbOverlap {
+                    it.outlook = it.outlook.unproven();
+                }
+                it
+            }),
+    );
     outcome.absorb(of_drains.map(|it| of(Check::Drain, it)));
     outcome.absorb(of_control_plane(stored, sight, picture).await);
     if is_overdue {

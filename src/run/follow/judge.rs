@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
-use super::course::{Progress, whole_seconds};
+use super::{course::Progress, passage::whole_seconds};
 use crate::{
     findings::{Check, Code, Finding, Grounds::Harmless, Origin},
     model::{Object, Outlook, age},
@@ -61,7 +61,8 @@ impl Judge {
     /// None while the first picture waits for a cause to be confirmed, so that a start half way
     /// does not begin with a wrong one.
     pub fn of(&mut self, progress: Progress, mut findings: Vec<Finding>) -> Option<Picture> {
-        let (is_overdue, mut picture) = (self.is_overdue(&progress), progress.picture);
+        let is_overdue = self.is_overdue(&progress);
+        let mut picture = progress.picture;
         let now = picture.checked_at;
         let started = *self.started.get_or_insert(now);
         self.blind_since = None;
@@ -81,7 +82,7 @@ impl Judge {
         if is_stuck || is_overdue {
             picture.state = State::Stalled;
             if !findings.iter().any(Finding::blocks) {
-                findings.insert(0, no_progress(&picture));
+                findings.insert(0, no_progress(&picture, &progress.setbacks));
             }
         } else {
             findings.retain(|it| self.has_lasted(it, false, now));
@@ -100,6 +101,14 @@ impl Judge {
 
     /// What was last seen, with why nothing is seen now.
     pub fn without_sight(&mut self, mut findings: Vec<Finding>, now: Timestamp) -> Picture {
+        // Every read that failed says the same.
+        findings.dedup_by_key(|it| it.identity());
+        for finding in &mut findings {
+            finding.subject.clear();
+            if finding.message.contains(&finding.evidence) {
+                finding.evidence.clear();
+            }
+        }
         let blind_for = age(now, *self.blind_since.get_or_insert(now));
         let is_lost = match self.has_seen {
             true => blind_for >= self.patience.stall,
@@ -156,7 +165,7 @@ fn is_permanent(finding: &Finding) -> bool {
     finding.blocks() && finding.outlook == Outlook::Permanent
 }
 
-fn no_progress(picture: &Picture) -> Finding {
+fn no_progress(picture: &Picture, setbacks: &[String]) -> Finding {
     let still = age(
         picture.checked_at,
         picture.moved_at.unwrap_or(picture.checked_at),
@@ -186,7 +195,7 @@ fn no_progress(picture: &Picture) -> Finding {
         ),
         _ => (
             format!(
-                "no work has begun on {}",
+                "nothing is being done about {}",
                 counted(picture.count(Phase::Waiting), "node")
             ),
             "See whether the playbook or the Plan has ended or waits for an answer, and let it go on. If those nodes are meant to stay behind, leave them out with --node-selector.",
@@ -194,7 +203,11 @@ fn no_progress(picture: &Picture) -> Finding {
     };
     let message = format!("The upgrade has not moved for {still}: {state}.");
     let mut finding = Finding::blocker(Code::UpgradeStalled, Outlook::Unknown, message)
-        .seen("Nothing in the cluster shows why.")
+        .seen(
+            setbacks
+                .first()
+                .map_or("Nothing in the cluster shows why.", |it| it),
+        )
         .remedy(remedy);
     finding.check = Origin::Check(Check::Upgraded);
     match worst.filter(|it| it.phase < Phase::Waiting) {

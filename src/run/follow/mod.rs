@@ -1,13 +1,15 @@
 //! Follows an upgrade: keeps to one API server while it answers, and looks again at each change.
 //!
-//! `sight` reads, `course` works out the phases and the last progress, `causes` asks the checks'
-//! rules what is in the way, and `judge` decides whether that is a stall.
+//! `sight` reads, `course` and each node's `passage` work out the phases and the last progress,
+//! `causes` asks the checks' rules what is in the way, and `judge` decides whether that is a stall.
 
 mod aim;
 mod causes;
 mod course;
 mod judge;
+mod passage;
 mod sight;
+mod start;
 #[cfg(test)]
 mod tests;
 mod traces;

@@ -9,7 +9,7 @@ use futures_util::future::join3;
 use jiff::Timestamp;
 
 use super::{
-    aim::{Aim, Release},
+    aim::{self, Aim, Release},
     traces::{self, Traces},
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
         plans::{self, Step, Turn, Work, plan::Plan, release},
     },
     model::{
-        Budgets, Fact, Node,
+        Fact, Node,
         Outlook::{Permanent, Unknown},
         Pod, names_of, namespaces_of,
     },
@@ -94,19 +94,24 @@ impl Sight {
         followed
             .retain(|node| !of_releases().any(|it| it.selects(node) && it.is_disabled_on(node)));
 
-        let planned = plans.iter().filter(|it| it.has_work(&followed));
-        let server_version = snapshot.version().found().cloned();
-        let kubelets = all_nodes
+        aim.forget_if_passed(&followed);
+        let ours = plans
             .iter()
-            .map(|it| &*it.status.node_info.kubelet_version);
+            .filter(|it| followed.iter().any(|node| it.selects(node)));
+        let (planned, applied): (Vec<_>, Vec<_>) = ours.partition(|it| it.has_work(&followed));
+        let [planned, applied] =
+            [planned, applied].map(|it| it.into_iter().filter_map(release::aimed_at));
+        let server_version = snapshot.version().found().cloned();
         let tags = COMPONENTS.iter().flat_map(|name| {
             let pods = static_pods
                 .iter()
                 .filter(|it| it.has_label("component", name));
             pods.map(|it| it.tag_of(name))
         });
-        let running = kubelets.chain(tags).chain(server_version.as_deref());
-        let target = aim.target(planned.filter_map(release::aimed_at), running);
+        let running = aim::leading(&all_nodes)
+            .chain(tags)
+            .chain(server_version.as_deref());
+        let target = aim.target(planned, applied, running);
         if !outcome.blocks() && (followed.is_empty() || target.is_none()) {
             let nothing =
                 Finding::blocker(Code::NodeMissing, Unknown, "There is no node to follow.");
@@ -146,6 +151,28 @@ impl Sight {
         (self.target.goal()).is_reached_by(&node.status.node_info.kubelet_version)
     }
 
+    /// Whether a Plan for the target has marked the node as done.
+    pub fn is_marked_done(&self, node: &Node) -> bool {
+        let is_ours = |it: &Plan| {
+            release::aimed_at(it).is_some_and(|it| self.target.goal().is_reached_by(&it))
+        };
+        (self.plans.iter())
+            .any(|it| it.selects(node) && !it.has_yet_to_upgrade(node) && is_ours(it))
+    }
+
+    /// Whether a node has yet to get the target, or a Plan is being applied.
+    pub fn is_unfinished(&self) -> bool {
+        let is_old = |node: &Node, name: &str| {
+            let pod = self.static_pod(name, node);
+            pod.is_some_and(|it| !self.target.goal().is_reached_by(it.tag_of(name)))
+        };
+        let is_behind = |node: &Node| {
+            !self.has_new_kubelet(node) || COMPONENTS.iter().any(|name| is_old(node, name))
+        };
+        self.nodes.iter().any(|it| is_behind(it))
+            || self.works.iter().any(|it| !it.turns.is_empty())
+    }
+
     pub fn static_pod(&self, component: &str, node: &Node) -> Option<&stragglers::Pod> {
         let mut pods = self.static_pods.iter();
         pods.find(|it| it.node() == node.name() && it.has_label("component", component))
@@ -157,7 +184,7 @@ impl Sight {
             Some((work, turn)) => work
                 .flags()
                 .filter(|_| turn.step(&work.plan) == Step::Draining),
-            None => (!self.has_new_kubelet(node)).then(|| Flags::of(settings)),
+            None => Some(Flags::of(settings)),
         }
     }
 
@@ -170,29 +197,36 @@ impl Sight {
         let cordoned = self.nodes.iter().map(Rc::as_ref);
         let cordoned = cordoned.filter(|it| it.spec.unschedulable && settings.drains(it.name()));
         let cordoned = Vec::from_iter(cordoned);
+        // A cluster at rest has its cordons too, and then no Pod need be watched.
+        let is_at_rest = !self.is_target_given && !self.is_unfinished();
         let mut drained = cordoned.clone();
-        drained.retain(|it| self.flags(settings, it).is_some());
+        drained.retain(|it| !is_at_rest && self.flags(settings, it).is_some());
         let pods = snapshot.pods_on(&names_of(&drained)).await;
         let pods = needed(snapshot, "the Pods", pods, outcome);
+        let budgets = snapshot
+            .budgets(&namespaces_of(&pods))
+            .await
+            .found_or_default();
+        let is_met = |pod: &Rc<Pod>| {
+            pod.metadata.deletion_timestamp.is_some() || budgets.hold(pod).is_some()
+        };
         let mut cordons = BTreeMap::new();
         for node in cordoned {
             let flags = self.flags(settings, node);
             let left = flags.map(|flags| under_way::left(node, &pods, &flags));
-            let left = left.unwrap_or_default();
-            let budgets: Budgets = snapshot
-                .budgets(&namespaces_of(&left))
-                .await
-                .found_or_default();
-            let is_met = |pod: &Rc<Pod>| {
-                pod.metadata.deletion_timestamp.is_some() || budgets.hold(pod).is_some()
-            };
+            let mut left = left.unwrap_or_default();
+            let has_met_a_drain = !left.is_empty() && left.iter().all(is_met);
+            // Some upgrade the kubelet first and drain afterwards, but most never drain again.
+            if self.has_new_kubelet(node) && self.turn_of(node).is_none() && !has_met_a_drain {
+                left.clear();
+            }
             let covering = left.iter().flat_map(|pod| budgets.covering(pod));
             let turns =
                 covering.filter_map(|it| it.status.conditions.get("DisruptionAllowed")?.since());
             let cordon = Cordon {
                 since: traces::cordoned_at(snapshot, node).await,
-                has_met_a_drain: !left.is_empty() && left.iter().all(is_met),
                 budget_turned_at: turns.max(),
+                has_met_a_drain,
                 left,
             };
             cordons.insert(node.name().to_owned(), cordon);

@@ -3,7 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use super::{
-    aim::{Aim, Release},
+    aim::{self, Aim, Release},
     course::Course,
     judge::{Judge, Patience},
     sight::{Cordon, Sight},
@@ -66,7 +66,7 @@ fn sight(minute: i64, nodes: &str) -> Sight {
         let own: Rc<Node> = typed(
             node(name)
                 .with(role)
-                .with(json!({"spec": spec, "status": status})),
+                .with(json!({"metadata": {"creationTimestamp": minutes_ago(90 * DAY)}, "spec": spec, "status": status})),
         );
         sight.nodes.push(own);
         if let Some(made) = time("api=") {
@@ -230,8 +230,8 @@ fn only_a_new_milestone_is_progress() {
         (702, "a new, b old", "moving: done waiting"),
         (705, "a new down, b old", "moving: upgrading waiting"),
         (706, "a new, b old", "moving: done waiting"),
-        (714, "a new down, b old", "moving: upgrading waiting"),
-        (715, "a new, b old", "stalled: done waiting"),
+        (711, "a new down, b old", "moving: upgrading waiting"),
+        (712, "a new, b old", "stalled: done waiting"),
         (
             716,
             "a new cordoned=0, b old, c old",
@@ -249,6 +249,61 @@ fn with_no_target_a_cluster_at_one_version_has_nothing_to_follow() {
     let mut resting = sight(0, "cp new down, w new cordoned=20");
     resting.is_target_given = false;
     assert_eq!(Watch::new().see(&resting), "landed: done done");
+    for (nodes, expected) in [
+        (
+            "cp new api=9000, w new down cordoned=1",
+            "landed: done done",
+        ),
+        (
+            "cp new api=30, w new down cordoned=1",
+            "moving: done upgrading",
+        ),
+        (
+            "cp new api=200, w new cordoned=90",
+            "stalled: done upgrading",
+        ),
+    ] {
+        let mut late = sight(0, nodes);
+        late.is_target_given = false;
+        assert_eq!(Watch::new().see(&late), expected, "{nodes}");
+    }
+}
+
+#[test]
+fn what_is_begun_and_undone_is_a_stall_and_not_idle() {
+    for (begun, evidence) in [
+        ("cp old api=0, w old", Some("kubeadm rolls back")),
+        ("cp old cordoned=0 pods=1 held, w old", Some("was given up")),
+        // Maintenance.
+        ("cp old cordoned=0, w old", None),
+        ("cp old, w old cordoned=0 pods=1 held", None),
+    ] {
+        let mut watch = Watch::new();
+        watch.see(&sight(0, begun));
+        watch.see(&sight(1, "cp old, w old"));
+        let later = watch.look(&sight(30, "cp old, w old"), &[]).unwrap();
+        match evidence {
+            Some(words) => assert!(later.findings[0].evidence.contains(words), "{begun}"),
+            None => assert_eq!(later.state, State::Idle, "{begun}"),
+        }
+    }
+}
+
+#[test]
+fn a_cordon_that_is_tried_again_is_no_progress() {
+    let mut watch = Watch::new();
+    for minute in 0..10 {
+        let nodes = ["a new, b old cordoned=0 pods=2", "a new, b old"][minute % 2];
+        assert!(
+            watch
+                .see(&sight(minute as i64, nodes))
+                .starts_with("moving")
+        );
+    }
+    assert_eq!(
+        watch.see(&sight(10, "a new, b old cordoned=0 pods=3")),
+        "stalled: done draining"
+    );
 }
 
 #[test]
@@ -309,15 +364,46 @@ fn a_cause_counts_once_it_has_lasted_and_an_outage_changes_no_state() {
 #[test]
 fn the_target_is_the_plans_or_else_the_newest_that_has_run() {
     let mut aim = Aim::new(&Settings::new(&Default::default()).unwrap());
-    for (planned, running, expected) in [
-        ("", "v1.33.4 v1.33.10-eks-4f2a latest", "v1.33.10"),
-        ("", "v1.34.0-rc.1 v1.33.4", "v1.34.0-rc.1"),
-        ("", "v1.34.1 v1.34.1+k3s1 v1.34.1+k3s2", "v1.34.1+k3s2"),
-        ("v1.34.3+k3s1", "v1.34.1+k3s1", "v1.34.3+k3s1"),
+    for (planned, applied, running, expected) in [
+        ("", "", "v1.33.4 v1.33.10-eks-4f2a latest", "v1.33.10"),
+        ("", "", "v1.34.0-rc.1 v1.33.4", "v1.34.0-rc.1"),
+        (
+            "",
+            "v1.30.1+k3s1",
+            "v1.34.1 v1.34.1+k3s1 v1.34.1+k3s2",
+            "v1.34.1+k3s2",
+        ),
+        ("v1.34.3+k3s1", "", "v1.34.1+k3s1", "v1.34.3+k3s1"),
+        ("", "v1.34.3+k3s1", "v1.34.1+k3s1", "v1.34.3+k3s1"),
         // After kubeadm has rolled back.
-        ("", "v1.33.4", "v1.34.1+k3s2"),
+        ("", "", "v1.33.4", "v1.34.1+k3s2"),
     ] {
-        let target = aim.target(planned.split(' ').map(String::from), running.split(' '));
-        assert_eq!(target.unwrap().text, expected);
+        let [planned, applied] = [planned, applied].map(|it| it.split(' ').map(String::from));
+        assert_eq!(
+            aim.target(planned, applied, running.split(' '))
+                .unwrap()
+                .text,
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_worker_that_is_a_patch_ahead_sets_no_target_and_one_that_is_passed_is_forgotten() {
+    let at = |node: Value, version| -> Rc<Node> {
+        typed(node.with(json!({"status": {"nodeInfo": {"kubeletVersion": version}}})))
+    };
+    let nodes = [
+        at(node("cp").with(control_plane()), "v1.34.3"),
+        at(node("a"), "v1.34.4"),
+        at(node("b"), "v1.35.0"),
+    ];
+    assert_eq!(Vec::from_iter(aim::leading(&nodes)), ["v1.34.3", "v1.35.0"]);
+    assert_eq!(aim::leading(&nodes[1..]).count(), 2);
+    for (target, is_kept) in [("1.34.1", true), ("1.33", false)] {
+        let options = json!({"target_version": target});
+        let mut aim = Aim::new(&Settings::new(options.as_object().unwrap()).unwrap());
+        aim.forget_if_passed(&nodes);
+        assert_eq!(aim.is_given(), is_kept);
     }
 }

@@ -136,6 +136,13 @@ fn a_budget_that_holds_up_kubectl_is_named_however_late_the_watch_starts() {
     accepted.shows("moving: w1 draining 1, w2 waiting");
     assert_eq!(accepted.status(), 0);
 
+    // A drain would have taken this one, so the node is only cordoned.
+    let free = ns.apply(pod("web-0", "w1", "web"));
+    let mut undrained = Running::watch(&cluster, &["--once"]);
+    let finding = &undrained.shows("moving: w1 draining 2, w2 waiting")["findings"][0];
+    assert_eq!(finding["object"]["name"], "db");
+    remove(&cluster, &free);
+
     // A budget that is only spent holds up the drain in the same way, and heals.
     ns.apply(counted_budget("db", "db", [1, 2, 1]));
     let mut spent = Running::watch(&cluster, &["--once"]);
@@ -144,6 +151,9 @@ fn a_budget_that_holds_up_kubectl_is_named_however_late_the_watch_starts() {
         [&finding["code"], &finding["severity"]],
         ["pdb_exhausted", "warning"]
     );
+    Running::watch(&cluster, &["--stall=1s"]).stalls_on("pdb_exhausted");
+
+    cluster.apply(at("w1", &cluster.version).with(cordoned(0)));
     Running::watch(&cluster, &["--stall=1s"]).stalls_on("pdb_exhausted");
 
     cluster.apply(at("w1", OLD).with(cordoned(3 * 24 * 60)));
@@ -169,6 +179,10 @@ fn standing_still_is_a_stall_with_its_cause_if_one_shows() {
     assert!(waiting.text().contains("within the timeout"));
     assert_eq!(Running::watch(&cluster, &["--nodes=w1"]).status(), 0);
 
+    cluster.apply(at("w2", OLD).with(json!({"status": readiness(false)})));
+    let cause = Running::watch(&cluster, &["--stall=1s"]).stalls_on("not_upgraded");
+    assert_eq!(cause["message"], "Node w2 is not Ready.");
+
     cluster.apply(at("cp", OLD).with(control_plane()));
     control_plane_at(&cluster, &new);
     let pull = json!({"name": "main", "image": "nowhere", "state": {"waiting": {"reason": "ImagePullBackOff"}}});
@@ -180,6 +194,25 @@ fn standing_still_is_a_stall_with_its_cause_if_one_shows() {
         text(&cause["evidence"]).contains("ImagePullBackOff"),
         "{cause}"
     );
+}
+
+#[test]
+fn more_drains_than_one_connection_has_streams_are_watched_and_not_listed() {
+    let cluster = cluster();
+    let ns = cluster.namespace("batch");
+    for name in (0..120).map(|number| format!("n{number}")) {
+        cluster.apply(at(&name, OLD).with(cordoned(0)));
+        ns.apply(pod(&name, &name, "web"));
+    }
+    let watch = Running::watch(&cluster, &[]);
+    let draining = || gist(&watch.last()).matches("draining 1").count();
+    eventually("every drain", || draining() == 120);
+    let lists = || cluster.logged(r#""verb":"list""#).len();
+    let before = lists();
+    remove(&cluster, &ns.confine(pod("n99", "", "")));
+    eventually("the last node's watch", || draining() == 119);
+    cluster.await_requests("/readyz", 2);
+    assert_eq!(lists(), before);
 }
 
 #[test]
@@ -242,7 +275,6 @@ fn what_cannot_be_followed_is_said_and_never_passes() {
     let nobody = cluster.kubeconfig_for("nobody");
     let cause = Running::start(&nobody, &["watch", "-ojson"]).stalls_on("rbac_denied");
     assert!(text(&cause["remedy"]).contains("list and watch"), "{cause}");
-    Running::watch(&cluster, &["--nodes=typo", "--once"]).stalls_on("node_missing");
 
     let closed = format!("https://127.0.0.1:{}", closed_port());
     let kubeconfig = cluster.kubeconfig_with(json!({}));
@@ -260,6 +292,7 @@ fn what_cannot_be_followed_is_said_and_never_passes() {
     for (arguments, complaint) in [
         (["watch", "--stall=soon"], "Bad value for \"stall\""),
         (["watch", "--kubeconfig=/no/such/file"], "No kubeconfig"),
+        (["watch", "--nodes=typo"], "no node named typo"),
         (["serve", "--interval=0"], "more than zero"),
         (["serve", "--listen=9791"], "an IP address and a port"),
     ] {

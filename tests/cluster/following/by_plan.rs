@@ -261,6 +261,48 @@ fn a_taint_stalls_it() {
         "plan_taint_not_tolerated",
         "dedicated=gpu:NoSchedule",
     );
+
+    let leaving = taint.with(json!({"key": "ToBeDeletedByClusterAutoscaler"}));
+    upgrade
+        .cluster
+        .apply(at("agent", BEHIND).with(json!({"spec": {"taints": [leaving]}})));
+    upgrade
+        .watch(&["--once"])
+        .shows("moving: agent waiting, server done");
+}
+
+#[test]
+fn pod_security_stalls_it_while_the_namespace_enforces_it() {
+    let upgrade = Upgrade::new(json!({}));
+    let namespace = object("v1", "Namespace", &upgrade.namespace);
+    let level = labelled(json!({"pod-security.kubernetes.io/enforce": "restricted"}));
+    upgrade.cluster.patch(&namespace, level);
+    let probe = within(&upgrade.namespace, pod("probe", "", "probe"));
+    eventually("Pod Security to refuse", || {
+        !upgrade.cluster.dry_run(&probe).is_ok()
+    });
+    let mut watch = upgrade.watch(&[]);
+    upgrade.start_job(2);
+    upgrade.is_stuck_on(&mut watch, "pod_security_denied", "violates PodSecurity");
+}
+
+#[test]
+fn a_job_that_installs_nothing_has_not_landed() {
+    let upgrade =
+        Upgrade::new(json!({"version": "v1.99.0+k3s1", "nodeSelector": {"matchExpressions": []}}));
+    let marked = labelled(json!({"plan.upgrade.cattle.io/agents": HASH}));
+    for name in ["server", "agent"] {
+        upgrade
+            .cluster
+            .apply(at(name, &upgrade.release).with(&marked));
+    }
+    upgrade.cluster.patch(
+        &upgrade.plan,
+        json!({"status": {"latestVersion": "v1.99.0-k3s1"}}),
+    );
+    let mut watch = upgrade.watch(&["--stall=1s"]);
+    watch.stalls_on("upgrade_stalled");
+    assert_eq!(watch.last()["target_version"], "v1.99.0+k3s1");
 }
 
 #[test]
