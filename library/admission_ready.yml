@@ -30,8 +30,9 @@ DOCUMENTATION:
     kubeconfig:
       description: >-
         A kubeconfig, or several joined by ':'. The module also takes a list of paths, or the
-        kubeconfig itself as a dict or as text. See kubeconfigs. Default: as kubectl finds it,
-        then kubeadm's, K3s's and RKE2's.
+        kubeconfig itself as a dict or as text. In a Pod, the command falls back on the
+        ServiceAccount. See kubeconfigs. Default: as kubectl finds it, then kubeadm's, K3s's and
+        RKE2's.
       type: raw
     context:
       description: >-

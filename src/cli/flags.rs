@@ -249,6 +249,7 @@ pub fn settings(mut options: Map<String, Value>) -> Result<Settings, String> {
     }
     let mut settings = Settings::new(&options).map_err(|error| error.to_string())?;
     settings.front = Front::Command;
+    settings.kubeconfig = settings.kubeconfig.or_pod();
     Ok(settings)
 }
 

@@ -94,7 +94,7 @@ impl OptionSpec {
 pub const OPTIONS: &[OptionSpec] = &[
     one("kubeconfig", "PATH", "A kubeconfig, or several joined by ':'")
         .otherwise("as kubectl finds it, then kubeadm's, K3s's and RKE2's")
-        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. See [kubeconfigs](kubeconfig.md).")
+        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. In a Pod, the command falls back on the ServiceAccount. See [kubeconfigs](kubeconfig.md).")
         .in_role("`admin.conf` in `kube_config_dir`, else in `/etc/kubernetes`; under k3s-ansible, K3s's own"),
     one("context", "NAME", "The kubeconfig's context").otherwise("the current one"),
     many("api_servers", "LIST", "Whom to ask beside the kubeconfig's server: 'all', 'kubeconfig' or URLs")

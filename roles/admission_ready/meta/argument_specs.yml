@@ -113,8 +113,9 @@ argument_specs:
       admission_ready_kubeconfig:
         description: >-
           A kubeconfig, or several joined by ':'. The module also takes a list of paths, or the
-          kubeconfig itself as a dict or as text. See kubeconfigs. Default: C(admin.conf) in
-          C(kube_config_dir), else in C(/etc/kubernetes); under k3s-ansible, K3s's own.
+          kubeconfig itself as a dict or as text. In a Pod, the command falls back on the
+          ServiceAccount. See kubeconfigs. Default: C(admin.conf) in C(kube_config_dir), else in
+          C(/etc/kubernetes); under k3s-ansible, K3s's own.
         type: raw
       admission_ready_context:
         description: >-

@@ -9,7 +9,10 @@ use kube::config::{AuthInfo, Cluster};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::{Error, source::Document};
+use super::{
+    Error,
+    source::{Document, Place},
+};
 use crate::{input, limits, secrets, text::some_of};
 
 /// A named cluster, user or context.
@@ -137,7 +140,7 @@ fn find<T: DeserializeOwned>(
             Some(_) => Err("that name is there twice".into()),
             None => typed(entry[kind].clone()),
         };
-        let folder = document.path.as_deref().and_then(Path::parent);
+        let folder = document.path().and_then(Path::parent);
         return match fields {
             Ok(fields) => Ok(Entry {
                 fields,
@@ -209,14 +212,13 @@ fn shown(name: &str) -> &str {
 }
 
 fn describe(documents: &[Document]) -> String {
-    let paths = documents
-        .iter()
-        .filter_map(|document| document.path.as_ref());
-    let paths: Vec<_> = paths.map(|path| path.to_string_lossy()).collect();
-    if paths.is_empty() {
-        return "the inline kubeconfig".into();
+    let paths = documents.iter().filter_map(Document::path);
+    let paths: Vec<_> = paths.map(Path::to_string_lossy).collect();
+    match documents.first().map(|it| &it.place) {
+        Some(Place::File(_)) => format!("the kubeconfig {}", paths.join(":")),
+        Some(Place::Pod) => "the Pod's ServiceAccount".into(),
+        Some(Place::Inline) | None => "the inline kubeconfig".into(),
     }
-    format!("the kubeconfig {}", paths.join(":"))
 }
 
 fn unusable(documents: &[Document], reason: String) -> Error {

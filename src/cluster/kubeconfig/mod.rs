@@ -2,6 +2,7 @@
 
 mod entries;
 mod exec;
+mod pod;
 mod source;
 mod user;
 
@@ -25,6 +26,11 @@ use user::User;
 pub enum Error {
     #[error("No kubeconfig was found at {0}. Set the kubeconfig option.")]
     NotFound(String),
+    #[error(
+        "No kubeconfig was found, and this Pod has no ServiceAccount token in {}. Set its automountServiceAccountToken, or the kubeconfig option.",
+        pod::FOLDER
+    )]
+    NoToken,
     #[error("Cannot read the kubeconfig at {path}: {cause}.")]
     Unreadable { path: String, cause: input::Error },
     #[error("Cannot use {subject}: {reason}.")]

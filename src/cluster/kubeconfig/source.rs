@@ -6,7 +6,7 @@ use std::{env, fmt, io};
 
 use serde_json::Value;
 
-use super::Error;
+use super::{Error, pod};
 use crate::{input, limits, secrets};
 
 const VARIABLES: [&str; 2] = ["K8S_AUTH_KUBECONFIG", "KUBECONFIG"];
@@ -24,6 +24,9 @@ pub enum Source {
     /// The first of the variables that is set, else the first of the usual files that exists.
     #[default]
     Default,
+    /// The same, and with none of those the Pod's ServiceAccount. That is for the command only: a
+    /// playbook that runs in a Pod is seldom about the cluster that holds the Pod.
+    DefaultOrPod,
     /// Merged as kubectl merges `KUBECONFIG`: a missing file is skipped, and the first to say wins.
     Paths(Vec<PathBuf>),
     Inline(Value),
@@ -33,6 +36,7 @@ impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default => f.write_str("Default"),
+            Self::DefaultOrPod => f.write_str("DefaultOrPod"),
             Self::Paths(paths) => f.debug_tuple("Paths").field(paths).finish(),
             Self::Inline(_) => f.write_str("Inline(..)"),
         }
@@ -41,21 +45,50 @@ impl fmt::Debug for Source {
 
 /// One kubeconfig, parsed but not yet judged.
 pub(super) struct Document {
-    /// `None` for an inline one.
-    pub path: Option<PathBuf>,
+    pub place: Place,
     pub content: Value,
 }
 
+pub(super) enum Place {
+    File(PathBuf),
+    Inline,
+    Pod,
+}
+
+impl Document {
+    pub fn path(&self) -> Option<&Path> {
+        match &self.place {
+            Place::File(path) => Some(path),
+            Place::Inline | Place::Pod => None,
+        }
+    }
+}
+
 impl Source {
+    pub fn or_pod(self) -> Self {
+        match self {
+            Self::Default => Self::DefaultOrPod,
+            other => other,
+        }
+    }
+
+    pub fn is_given(&self) -> bool {
+        !matches!(self, Self::Default | Self::DefaultOrPod)
+    }
+
     /// At least one document, in order of precedence.
     pub(super) fn documents(&self) -> Result<Vec<Document>, Error> {
+        let variable = |name: &str| env::var_os(name);
+        let only = |place, content| Ok(vec![Document { place, content }]);
         match self {
-            Self::Default => read_all(&default_paths(|name| env::var_os(name))?),
+            Self::Default => read_all(&default_paths(variable)?),
+            Self::DefaultOrPod => match (default_paths(variable), pod::kubeconfig(variable)) {
+                (Err(_), Some(_)) if !Path::new(pod::FOLDER).exists() => Err(Error::NoToken),
+                (Err(_), Some(content)) => only(Place::Pod, content),
+                (paths, _) => read_all(&paths?),
+            },
             Self::Paths(paths) => read_all(paths),
-            Self::Inline(content) => Ok(vec![Document {
-                path: None,
-                content: content.clone(),
-            }]),
+            Self::Inline(content) => only(Place::Inline, content.clone()),
         }
     }
 }
@@ -81,7 +114,7 @@ fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
         match text.and_then(|text| input::yaml_documents(&text)) {
             // kubectl, too, reads only a file's first document.
             Ok(contents) => documents.push(Document {
-                path: Some(path),
+                place: Place::File(path),
                 content: contents.into_iter().next().unwrap_or_default(),
             }),
             Err(input::Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}

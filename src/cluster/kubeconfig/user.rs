@@ -1,8 +1,9 @@
 //! A kubeconfig's user, as credentials. An error that is text is a clause about that user.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName};
+use jiff::Timestamp;
 use kube::config::AuthInfo;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
@@ -15,6 +16,9 @@ use crate::input;
 
 /// What must be escaped for the key of `as-user-extra` to be part of a header's name.
 const NOT_IN_HEADER_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// As in client-go. A server takes a Pod's replaced token for a year, and counts each use as stale.
+const TOKEN_FILE_LIFE: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub(super) struct User {
@@ -102,11 +106,14 @@ fn stored_credential(user: &Entry<AuthInfo>) -> Result<Credential, String> {
         )?,
         None => None,
     };
-    let credential = Credential::new(
+    let mut credential = Credential::new(
         certificate.as_deref(),
         key.as_deref(),
         token(user)?.as_deref(),
     )?;
+    if fields.token_file.is_some() {
+        credential.expire_at(Timestamp::now() + TOKEN_FILE_LIFE);
+    }
     let password = exposed(&fields.password).unwrap_or_default();
     let login = fields
         .username
@@ -172,4 +179,31 @@ fn impersonation(fields: &AuthInfo) -> Result<HeaderMap, &'static str> {
         return Err("as-uid, as-groups and as-user-extra need `as`");
     }
     Ok(headers)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::kubeconfig::{Source, entries};
+
+    #[test]
+    fn only_a_token_from_a_file_is_due_to_be_read_again() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "rotating-token").unwrap();
+        for (user, expires) in [
+            (json!({"tokenFile": file.path()}), true),
+            (json!({"token": "lasting-token"}), false),
+        ] {
+            let source = Source::Inline(json!({
+                "clusters": [{"name": "a"}],
+                "users": [{"name": "a", "user": user}],
+                "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            }));
+            let (_, user) = entries::select(&source.documents().unwrap(), "a").unwrap();
+            let credential = stored_credential(&user.unwrap()).unwrap();
+            assert_eq!(credential.expires.is_some(), expires);
+        }
+    }
 }

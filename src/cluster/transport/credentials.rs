@@ -24,7 +24,7 @@ const RENEWAL_PAUSE: Duration = Duration::from_secs(5);
 pub(in crate::cluster) struct Credential {
     pub identity: Option<Identity>,
     pub authorization: Option<HeaderValue>,
-    expires: Option<Timestamp>,
+    pub expires: Option<Timestamp>,
 }
 
 impl Credential {

@@ -43,7 +43,7 @@ pub async fn object<T: Readable>(
     outcome: &mut Outcome,
 ) -> Option<T> {
     let deadline = Instant::now() + LONGEST_READ.min(settings.schedule.timeout / 4);
-    let is_given = settings.kubeconfig != Source::Default || settings.checks.len() > 1;
+    let is_given = settings.kubeconfig.is_given() || settings.checks.len() > 1;
     let access = if is_given {
         let context = settings.context.as_deref();
         Access::load(&settings.kubeconfig, context, deadline)
