@@ -30,10 +30,11 @@ endif
 PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils \
 	packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/lab tests/e2e/kubespray) \
 	$(filter-out tests/e2e/test_%,$(wildcard tests/e2e/*.py)) \
+	$(addprefix tests/monitoring/,__init__.py audit.py prometheus.py) \
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools docs demo lint test test-build test-rust test-ansible test-molecule test-rolling test-releases test-rollouts test-matrix e2e bench releases check-releases
+.PHONY: build debug tools docs demo lint test test-build test-rust test-ansible test-molecule test-rolling test-monitoring test-releases test-rollouts test-matrix e2e bench releases check-releases
 
 build:
 	cargo build --release --locked
@@ -74,7 +75,7 @@ lint: tools
 	ansible-lint $(BLOCKING)
 	"$$(python -c 'from testbed import programs; print(programs.install_actionlint())')" .github/workflows/*.yml
 
-PHASES := test-rust test-rolling test-ansible test-molecule test-releases
+PHASES := test-rust test-rolling test-ansible test-molecule test-monitoring test-releases
 TIMES := $(TARGET)/test-times
 
 # Installing waits for the network, and each phase for its servers, so they run side by side.
@@ -104,6 +105,9 @@ test-molecule: tools debug
 test-rolling: tools debug
 	$(PYTEST) $(QUICK) tests/rolling
 
+test-monitoring: tools debug
+	$(PYTEST) $(QUICK) tests/monitoring
+
 test-releases: tools
 	$(PYTEST) $(QUICK) tests/releases
 
@@ -119,7 +123,7 @@ test-matrix: tools
 # KUBESPRAY names a checkout of kubespray, which adds its tests.
 e2e: tools
 	python -m e2e.lab --check-host
-	$(MAKE) build
+	$(MAKE) build dist
 	ADMISSION_READY_LIBRARY=library python -m e2e.lab $(PYTEST) --verbose --capture=no -k "$(ONLY)" tests/e2e \
 		$(if $(KUBESPRAY),,--ignore tests/e2e/test_kubespray.py)
 

@@ -52,7 +52,17 @@ pub fn files() -> Vec<(&'static str, BTreeMap<&'static str, String>)> {
             "roles/admission_ready/meta/argument_specs.yml",
             [("options", each(role_variable))].into(),
         ),
+        (
+            "deploy/prometheus-operator/rules.yaml",
+            [("alerts", alerts())].into(),
+        ),
     ]
+}
+
+/// Without the file's heading.
+fn alerts() -> String {
+    let rules = super::read("deploy/prometheus/alerts.yaml");
+    rules[rules.find("groups:").unwrap()..].into()
 }
 
 fn codes() -> BTreeMap<&'static str, String> {

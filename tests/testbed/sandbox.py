@@ -32,6 +32,11 @@ class Process:
                 process_group=group,
             )
 
+    @property
+    def pid(self) -> int:
+        """Its process id."""
+        return self._child.pid
+
     def require_running(self) -> None:
         """Fail with the end of the log if the program has exited."""
         if (status := self._child.poll()) is not None:

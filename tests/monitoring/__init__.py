@@ -1,0 +1,1 @@
+"""What deploy/ ships, before a real API server and a real Prometheus."""
