@@ -1,4 +1,4 @@
-"""Writes dist/: the collection with its static binaries, the bare binaries, and checksums."""
+"""Writes dist/: the static binaries, the collection, the image, its manifests, and checksums."""
 
 import hashlib
 import os
@@ -7,19 +7,25 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
+
+import image
 
 from testbed import install_conda
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 DIST = CHECKOUT / "dist"
-TARGETS = {machine: f"{machine}-unknown-linux-gnu" for machine in ("x86_64", "aarch64")}
+PACKAGE = tomllib.loads((CHECKOUT / "Cargo.toml").read_text())["package"]
+RELEASE = f"{PACKAGE['name']}-{PACKAGE['version']}"
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+TARGETS = {machine: f"{machine}-unknown-linux-gnu" for machine in ARCHITECTURES}
 
 # Listed, so that no stray file of the checkout is ever released.
 CONTENTS = [
     *("CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "README.md"),
     *("Cargo.lock", "Cargo.toml", "build.rs", "galaxy.yml"),
-    *("docs", "library", "meta", "playbooks", "plugins", "roles", "src"),
+    *("deploy", "docs", "library", "meta", "playbooks", "plugins", "roles", "src"),
 ]
 
 # From 2.34, static glibc has its `files` and `dns` lookups built in and needs no NSS module.
@@ -29,6 +35,8 @@ TOOLCHAIN = [
     "gcc_impl_linux-aarch64==15.2.0",
     "sysroot_linux-aarch64==2.34",
 ]
+# The `plans` check looks up a Plan's time zone in it. The binary needs no other file.
+TZDATA, TIME_ZONES = "tzdata==2026c", "share/zoneinfo/tzdata.zi"
 RUSTFLAGS = [
     "-Ctarget-feature=+crt-static",
     # Relocations and unwind tables would only make the upload larger.
@@ -53,11 +61,11 @@ def check_host() -> None:
         sys.exit("make dist needs static glibc 2.34 or newer (libc6-dev, or glibc-static).")
 
 
-def install_toolchain() -> Path:
+def install(name: str, specs: list[str]) -> Path:
     try:
-        return install_conda("cross", TOOLCHAIN) / "bin"
+        return install_conda(name, specs)
     except Exception as error:  # noqa: BLE001 - rattler's errors share no base class
-        sys.exit(f"make dist could not install its toolchain from conda-forge: {error}")
+        sys.exit(f"make dist could not install {specs[0]} from conda-forge: {error}")
 
 
 def build_binaries(toolchain: Path) -> dict[str, Path]:
@@ -94,6 +102,19 @@ def build_collection(binaries: dict[str, Path]) -> None:
         subprocess.run(command, input="", capture_output=True, text=True, check=True)
 
 
+def build_image() -> None:
+    time_zones = install("tzdata", [TZDATA]) / TIME_ZONES
+    binaries = {it: DIST / f"admission_ready-linux-{name}" for name, it in ARCHITECTURES.items()}
+    files = {"LICENSE": CHECKOUT / "LICENSE", f"usr/{TIME_ZONES}": time_zones}
+    (DIST / f"{RELEASE}-image.tar").write_bytes(image.build(binaries, files, PACKAGE))
+
+
+def pack_manifests() -> None:
+    paths = (it for pattern in ("*.yaml", "*.json") for it in (CHECKOUT / "deploy").rglob(pattern))
+    files = {str(path.relative_to(CHECKOUT)): path.read_bytes() for path in paths}
+    (DIST / f"{RELEASE}-deploy.tar.gz").write_bytes(image.compressed(image.tar(files)))
+
+
 def copy_into(folder: Path, files: dict[str, Path]) -> None:
     folder.mkdir()
     for name, source in files.items():
@@ -110,10 +131,12 @@ def write_checksums() -> None:
 
 def main() -> None:
     check_host()
-    binaries = build_binaries(install_toolchain())
+    binaries = build_binaries(install("cross", TOOLCHAIN) / "bin")
     shutil.rmtree(DIST, ignore_errors=True)
     copy_into(DIST, binaries)
     build_collection(binaries)
+    build_image()
+    pack_manifests()
     write_checksums()
     for path in sorted(DIST.iterdir()):
         print(f"{path.stat().st_size / 1e6:5.1f} MB  {path.relative_to(CHECKOUT)}")

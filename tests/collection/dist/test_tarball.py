@@ -4,6 +4,8 @@ import subprocess
 
 from collection_user import TARBALL, assert_ready
 
+from testbed.deployed import IMAGE, MANIFESTS
+
 BINARIES = ["admission_ready-linux-aarch64", "admission_ready-linux-x86_64"]
 
 
@@ -29,4 +31,5 @@ def test_sizes_and_checksums(dist):
     for name in BINARIES:
         assert (dist / name).stat().st_size <= 10_000_000
     checked = subprocess.check_output(["sha256sum", "--check", "SHA256SUMS"], cwd=dist, text=True)
-    assert checked.splitlines() == [f"{name}: OK" for name in [*BINARIES, TARBALL]]
+    names = [MANIFESTS.name, IMAGE.name, *BINARIES, TARBALL]
+    assert checked.splitlines() == [f"{name}: OK" for name in names]
