@@ -12,6 +12,7 @@ from testbed.stock import stock_cluster
 from . import clusters
 from .large_cluster import BLOCKS, POOLS, LargeCluster
 from .measure import median_seconds, module, peak_megabytes
+from .serving import serve
 from .table import Row, absolute, ratio
 from .traffic import Traffic, counted
 
@@ -117,5 +118,5 @@ def waiting(cluster: LargeCluster) -> Iterator[Row]:
 
 #: In the order in which they must run: the cluster only grows.
 LARGE_BENCHMARKS = {
-    row.__name__: row for row in (before_drain, drain_all, rollout, survey, plans, waiting)
+    row.__name__: row for row in (before_drain, drain_all, rollout, survey, serve, plans, waiting)
 }
