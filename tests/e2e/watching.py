@@ -18,7 +18,7 @@ class Watch:
     def __init__(self, cluster: Cluster, name: str, *flags: str) -> None:
         self._log = HOME / "logs" / f"watch-{name}.jsonl"
         kubeconfig = cluster.first.path("/etc/kubernetes/admin.conf")
-        command = [LIBRARY / "admission_ready", "watch", "--kubeconfig", kubeconfig]
+        command = [str(LIBRARY / "admission_ready"), "watch", f"--kubeconfig={kubeconfig}"]
         with self._log.open("w") as log:
             self._process = subprocess.Popen([*command, "--output=json", *flags], stdout=log)
         wait_for("the first picture", self.pictures)
@@ -34,4 +34,5 @@ class Watch:
 
     def phases(self, node: str) -> list[str]:
         nodes = (it for picture in self.pictures() for it in picture["nodes"])
-        return [it for it, _ in itertools.groupby(it["phase"] for it in nodes if it["name"] == node)]
+        phases = (it["phase"] for it in nodes if it["name"] == node)
+        return [phase for phase, _ in itertools.groupby(phases)]
