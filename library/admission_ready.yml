@@ -30,8 +30,9 @@ DOCUMENTATION:
     kubeconfig:
       description: >-
         The kubeconfig file, or several joined by ':'. The module also takes a list of paths, or
-        the kubeconfig itself as a dict or as text. See connecting to a cluster. Default: as
-        kubectl finds it, then kubeadm's, K3s's and RKE2's.
+        the kubeconfig itself as a dict or as text. In a Pod, the command falls back on the
+        ServiceAccount. The manual says which credentials and proxies work. Default: as kubectl
+        finds it, then kubeadm's, K3s's and RKE2's.
       type: raw
     context:
       description: >-

@@ -94,7 +94,7 @@ impl OptionSpec {
 pub const OPTIONS: &[OptionSpec] = &[
     one("kubeconfig", "PATH", "The kubeconfig file, or several joined by ':'")
         .otherwise("as kubectl finds it, then kubeadm's, K3s's and RKE2's")
-        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. See [connecting to a cluster](connecting.md).")
+        .details("The module also takes a list of paths, or the kubeconfig itself as a dict or as text. In a Pod, the command falls back on the ServiceAccount. The manual says [which credentials and proxies work](connecting.md).")
         .in_role("`admin.conf` in `kube_config_dir`, else in `/etc/kubernetes`; under k3s-ansible, K3s's own"),
     one("context", "NAME", "The context to use from the kubeconfig").otherwise("the current one"),
     many("api_servers", "LIST", "Which API servers to ask besides the kubeconfig's: 'all', 'kubeconfig' or URLs")

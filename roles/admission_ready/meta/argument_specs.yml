@@ -113,7 +113,8 @@ argument_specs:
       admission_ready_kubeconfig:
         description: >-
           The kubeconfig file, or several joined by ':'. The module also takes a list of paths, or
-          the kubeconfig itself as a dict or as text. See connecting to a cluster. Default:
+          the kubeconfig itself as a dict or as text. In a Pod, the command falls back on the
+          ServiceAccount. The manual says which credentials and proxies work. Default:
           C(admin.conf) in C(kube_config_dir), else in C(/etc/kubernetes); under k3s-ansible,
           K3s's own.
         type: raw
