@@ -7,6 +7,7 @@ mod finding;
 mod gap;
 mod outcome;
 mod rollout;
+mod step;
 mod suggestion;
 pub(crate) mod waiver;
 
@@ -18,6 +19,7 @@ pub(crate) use self::{
     gap::{Gap, Nature},
     outcome::{Outcome, Status},
     rollout::Rollout,
+    step::Step,
     suggestion::Suggestion,
     waiver::{Waived, Waiver},
 };

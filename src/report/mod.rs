@@ -18,7 +18,7 @@ pub use self::{
     verdict::{Ending, Verdict},
 };
 use crate::{
-    findings::{Addon, Check, Code, Finding, Origin, Rollout, Status, Suggestion, Waived},
+    findings::{Addon, Check, Code, Finding, Origin, Rollout, Status, Step, Suggestion, Waived},
     model::NodePatches,
     model::Outlook,
     text,
@@ -66,6 +66,7 @@ pub struct Observation {
     pub rollout: Option<Box<Rollout>>,
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
+    pub route: Vec<Step>,
     /// A risk fails the run.
     pub is_strict: bool,
 }
@@ -134,6 +135,9 @@ pub struct Report {
     pub checks: Vec<CheckState>,
     pub servers: Vec<ServerState>,
     pub findings: Vec<Finding>,
+    /// Only for a target that is more than one minor ahead.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub route: Vec<Step>,
     pub waived: Vec<Waived>,
     /// They would accept every risk of an unsure run.
     pub suggested_waivers: Vec<Suggestion>,
@@ -234,6 +238,7 @@ impl Report {
             checks: last.checks,
             servers: last.servers,
             findings: last.findings,
+            route: last.route.into_iter().map(Step::printable).collect(),
             waived: last.waived,
             timeline: timeline.entries,
             ending,
