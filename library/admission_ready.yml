@@ -511,6 +511,22 @@ RETURN:
       docs:
         description: The finding's place in C(docs/codes.md).
         type: str
+      step:
+        description: The step of RV(route) that tells this fault. Absent if none does.
+        type: str
+  route:
+    description: The steps to the target, one for each minor.
+    returned: when the target is more than one minor ahead, and versions, config or addons was chosen
+    type: list
+    elements: dict
+    contains:
+      to:
+        description: Where the step goes, such as V(1.33). The last step has the target as it was given.
+        type: str
+      findings:
+        description: What first matters at this step, each as in RV(findings).
+        type: list
+        elements: dict
   timeline:
     description: When each finding that was waited for began and ended. Its length is bounded.
     returned: always

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    findings::Waived,
+    findings::{Departure, Waived},
     flow::{Host, Stage, Step},
     model::NodePatches,
     render::{Document, Format, log},
-    report::{Report, Verdict, digest},
+    report::{Report, Verdict, digest, route},
 };
 
 const SEE_ABOVE: &str = "The summary above has it all.";
@@ -23,6 +23,8 @@ pub struct Call {
     #[serde(default)]
     nodes: Vec<Node>,
     cluster: Option<Report>,
+    /// From the cluster's answer, for a second look at a node.
+    departure: Option<Departure>,
     /// Of the report, if the module is to render one.
     format: Option<Format>,
     /// The controller's.
@@ -63,6 +65,9 @@ pub struct Answer {
     document: Option<String>,
     /// The result's own. Ansible would print them, and the summary has them already.
     warnings: Vec<String>,
+    /// There is a route, so the nodes are to be checked for each of its steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    departure: Option<Departure>,
 }
 
 impl Call {
@@ -80,6 +85,7 @@ impl Call {
             waived,
             patches: self.nodes.iter().filter_map(Node::patches).collect(),
             has_seen_files: self.nodes.iter().any(|it| it.result.is_some()),
+            departure: self.departure,
         }
     }
 
@@ -109,6 +115,7 @@ impl Call {
             verdict: report.verdict,
             document: self.format.map(|it| Document::of(report).render(it)),
             warnings: report.warnings.clone(),
+            departure: route::departure(report),
         }
     }
 
@@ -178,6 +185,7 @@ impl Call {
             overrides,
             document: self.format.map(|it| document.render(it)),
             warnings: vec![],
+            departure: None,
         }
     }
 }

@@ -47,7 +47,7 @@ impl Row {
 
     /// None if it needs a server, and there is none to ask.
     pub async fn run(self, local: Local<'_>, context: Option<Context<'_>>) -> Option<Outcome> {
-        let Local { settings, upgrade } = local;
+        let (settings, upgrade) = (local.settings, local.upgrade);
         if let Origin::Check(check @ (Check::Kubeadm | Check::Writes)) = self.name
             && !settings.names(check)
             && let other @ (K3s | Rke2) =

@@ -16,6 +16,7 @@ pub mod transport;
 use futures_util::{StreamExt, stream};
 
 pub use self::{
+    memo::Memo,
     metrics::Metrics,
     pool::{ApiServers, ServerPool, ServerStatus},
     reads::Readable,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Code, Gap};
+use super::{Check, Code, Gap};
 use crate::{
     findings::Origin,
     model::{Object, Outlook, Part},
@@ -100,6 +100,9 @@ pub struct Finding {
     pub docs: String,
     /// A healthy stock install gives this warning, and nothing need be done.
     pub routine: bool,
+    /// The `to` of the route's step that tells this fault, so that a report need not tell it twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
     /// Tells apart faults of one code in one object, such as two webhooks of a configuration.
     #[serde(skip)]
     pub subject: String,
@@ -136,6 +139,7 @@ impl Finding {
             remedy: Remedy::default(),
             docs: code.docs(),
             routine: false,
+            step: None,
             subject: String::new(),
             affected: vec![],
             part: None,
@@ -280,6 +284,11 @@ impl Finding {
         self.severity == Severity::Blocker
     }
 
+    /// Whether a report has it among its findings, and not as routine or under a step.
+    pub fn is_listed(&self) -> bool {
+        !self.routine && self.step.is_none()
+    }
+
     /// What people read it under.
     pub fn label(&self) -> &'static str {
         match self.severity {
@@ -292,6 +301,11 @@ impl Finding {
     /// Whether it says only that a request of ours got no verdict.
     pub fn is_unanswered(&self) -> bool {
         self.code.is_about_the_server() && self.object.is_none()
+    }
+
+    /// Whether it is about the way to the target, and not about a Plan's own version.
+    pub fn skips_a_minor(&self) -> bool {
+        self.code == Code::UpgradeSkipsMinor && self.check == Check::Versions
     }
 
     /// Whether it only repeats its check's entries in `skipped_checks`. It goes by what a saved
@@ -316,7 +330,14 @@ impl Finding {
         let is_shared = matches!(self.code, Code::EvictionNotTried | Code::TargetUnknown);
         let (code, check, server, object) = self.identity();
         let check = (!is_shared).then_some(check);
-        (code, check, server, object, self.subject.clone())
+        let step = self.step.as_deref().unwrap_or_default();
+        (
+            code,
+            check,
+            server,
+            object,
+            format!("{}{step}", self.subject),
+        )
     }
 
     /// Fit for output: no secret, no escape sequence, no unbounded text.
@@ -336,7 +357,7 @@ impl Finding {
         let Remedy { advice, commands } = &mut self.remedy;
         let mut lines = vec![&mut self.message, advice];
         lines.extend(commands.iter_mut().chain(&mut self.server));
-        lines.extend(&mut self.unjudged);
+        lines.extend(self.unjudged.iter_mut().chain(&mut self.step));
         if let Some(object) = &mut self.object {
             lines.extend([&mut object.kind, &mut object.name]);
             lines.extend(&mut object.namespace);

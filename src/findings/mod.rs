@@ -19,7 +19,7 @@ pub(crate) use self::{
     gap::{Gap, Nature},
     outcome::{Outcome, Status},
     rollout::Rollout,
-    step::Step,
+    step::{Departure, Step},
     suggestion::Suggestion,
     waiver::{Waived, Waiver},
 };

@@ -14,6 +14,15 @@ pub struct Step {
     pub findings: Vec<Finding>,
 }
 
+/// What a run on a node cannot see, and is told by the run on its cluster.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct Departure {
+    /// Of the oldest API server.
+    pub minor: u32,
+    /// The run was refused for skipping a minor.
+    pub is_binding: bool,
+}
+
 impl Step {
     pub fn printable(self) -> Self {
         Self {

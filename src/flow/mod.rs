@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::{cordons::allow_for_cordons, host::Host};
 use crate::{
-    findings::{Check, Waived},
+    findings::{Check, Departure, Waived},
     model::NodePatches,
     settings::{Error, Front, IdleWaivers, Patience, Settings, values},
 };
@@ -67,6 +67,7 @@ pub struct Step {
     pub patches: Vec<NodePatches>,
     /// Those checks have run.
     pub has_seen_files: bool,
+    pub departure: Option<Departure>,
 }
 
 impl Step {
@@ -111,6 +112,7 @@ impl Step {
             _ => Settings::new(options)?,
         };
         settings.front = Front::Role;
+        settings.departure = self.departure;
         // The nodes and the cluster are the two halves of one survey.
         match self.stage {
             Stage::Node => settings.unasked.clear(),

@@ -23,6 +23,7 @@ fn ungrouped(variables: Value) -> Host {
 
 fn settings(stage: Stage, host: Host, nodes: &[Host], options: Value) -> Settings {
     let step = Step {
+        departure: None,
         stage,
         host,
         nodes: nodes.to_vec(),

@@ -1,12 +1,12 @@
 //! What a check is given for one round.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::future::join_all;
 
 use super::upgrade::Upgrade;
 use crate::{
-    cluster::{Server, Snapshot},
+    cluster::{Memo, Server, Snapshot},
     findings::Outcome,
     knowledge::admission::Sender,
     model::Part,
@@ -18,6 +18,8 @@ use crate::{
 pub struct Local<'a> {
     pub settings: &'a Settings,
     pub upgrade: &'a Upgrade<'a>,
+    /// The few objects that it reads by itself, for as long as the round lasts.
+    pub reads: &'a Rc<Memo>,
 }
 
 /// For a check that only reads.

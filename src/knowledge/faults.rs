@@ -40,6 +40,12 @@ fn is_among(version: Version, all: &[Patches]) -> bool {
         .any(|it| it.minor == version.minor && has_patch(it))
 }
 
+/// One that runs with no patch number is where an earlier step leaves it: at its minor's last.
+fn runs_one_of(running: Version, all: &[Patches]) -> bool {
+    let patch = running.patch.or(Some(u32::MAX));
+    is_among(Version { patch, ..running }, all)
+}
+
 impl Suspect {
     /// The patch to take.
     pub fn fix(&self) -> Option<Version> {
@@ -57,7 +63,7 @@ impl Suspect {
     }
 
     pub fn is_in(&self, running: Version) -> bool {
-        is_among(running, &self.fault.to)
+        runs_one_of(running, &self.fault.to)
     }
 
     /// Whether a server or node that is at `running` has this fault ahead of it.
@@ -73,7 +79,7 @@ impl Suspect {
         let is_past =
             self.is_avoidable() && self.fix().is_some_and(|it| !running.is_older_than(it));
         let from = &self.fault.from;
-        !is_there && !is_past && (from.is_empty() || is_among(running, from))
+        !is_there && !is_past && (from.is_empty() || runs_one_of(running, from))
     }
 
     /// Without its full stop.
@@ -104,7 +110,10 @@ impl Suspect {
             [only] => finding.about(only.clone()),
             _ => finding.affecting(met_by.iter().map(Object::to_string)),
         }
-        .concerning(self.fault.condition.to_string())
+        .concerning(format!(
+            "{} in 1.{}",
+            self.fault.condition, self.version.minor
+        ))
         .seen(format!("Its makers describe the fault in {source}."))
         .remedy(remedy)
         .demoted_if(self.is_avoidable(), Harmless, "no patch release was named")
@@ -144,6 +153,9 @@ mod tests {
             (RollingStatefulSet, Kubeadm, "1.33.4 1.34", "warning"),
             (DollarBeforeNonAscii, Kubeadm, "1.34.4 1.35.0", "risk"),
             (DollarBeforeNonAscii, Kubeadm, "1.34.3 1.35.0", ""),
+            (DollarBeforeNonAscii, Kubeadm, "1.34 1.35.0", "risk"),
+            (RollingStatefulSet, Kubeadm, "1.33 1.34.1", "risk"),
+            (AgentBehindServers, K3s, "1.31 1.32", ""),
             (VariableFromSecret, Kubeadm, "1.33.4 1.34.8", "warning"),
             (AgentBehindServers, K3s, "1.31.4 1.32", "risk"),
             (AgentBehindServers, K3s, "1.31.5 1.32.9", ""),
@@ -158,6 +170,7 @@ mod tests {
                 driver: Driver::Native,
                 kubeadm_version: each.last().copied(),
                 is_forced: false,
+                origin: None,
             };
             let mut ahead = suspects(&upgrade);
             ahead.retain(|it| it.fault.condition == condition && it.concerns(Some(each[0])));

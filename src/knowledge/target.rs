@@ -23,6 +23,7 @@ pub fn release(upgrade: &Upgrade, outcome: &mut Outcome) -> Option<&'static Rele
             target.minor
         );
         let finding = Finding::risk(Code::TargetUnknown, Permanent, message)
+            .concerning(format!("the table of 1.{}", target.minor))
             .seen(format!("This build has tables for 1.{} to 1.{}.", Release::OLDEST, Release::NEWEST))
             .remedy("Use a newer admission_ready that knows the target. If there is none, read the target's release notes for removed gates and flags.");
         outcome.absorb(finding);

@@ -12,6 +12,14 @@ pub struct Version {
 }
 
 impl Version {
+    pub fn last_of(minor: u32) -> Self {
+        Self {
+            minor,
+            patch: None,
+            is_prerelease: false,
+        }
+    }
+
     /// Where either has no patch number, only the minors are compared.
     pub fn is_older_than(self, other: Self) -> bool {
         match (self.patch, other.patch) {

@@ -1,5 +1,7 @@
 //! For CI: a suite for the cluster and for each node, and a case for each check.
 
+mod route;
+
 use std::{borrow::Cow, io};
 
 use quick_xml::{Writer, events::BytesText};
@@ -167,6 +169,7 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
         .or(unsure)
         .into_iter()
         .chain(ran)
+        .chain(route::cases(report))
         .chain(of_servers)
         .chain(waived)
         .chain(not_run)
@@ -218,6 +221,9 @@ fn of_check(report: &Report, name: Origin) -> Case {
 
 fn describe(fault: &Fault) -> String {
     let Finding { code, remedy, .. } = fault.finding;
+    if let Some(to) = &fault.finding.step {
+        return format!("{code}: see the case \"{}\".\n", route::name(to));
+    }
     if fault.finding.routine {
         return format!("routine {code}: {}\n", fault.message);
     }

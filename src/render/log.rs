@@ -88,7 +88,8 @@ fn is_clean(report: &Report) -> bool {
         .checks
         .first()
         .is_some_and(|it| it.status == Status::Passed);
-    report.ready && passed && report.findings.is_empty() && report.waived.is_empty()
+    let has_steps = report.route.iter().any(|it| !it.findings.is_empty());
+    report.ready && passed && !has_steps && report.findings.is_empty() && report.waived.is_empty()
 }
 
 fn names(nodes: &[&(String, Report)]) -> String {

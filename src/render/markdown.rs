@@ -1,5 +1,7 @@
 //! For a change ticket.
 
+mod route;
+
 use std::collections::BTreeMap;
 
 use super::{Document, NO_CLUSTER, unexplained};
@@ -19,6 +21,7 @@ pub fn render(document: &Document) -> String {
         opening(document),
         checks(document),
         findings(&places),
+        route::section(document),
         suggested_waivers(document),
         server_warnings(document),
         routine(document),
@@ -189,7 +192,7 @@ fn checks(document: &Document) -> String {
 fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for (node, report) in document.reports() {
-        for finding in report.findings.iter().filter(|it| !it.routine) {
+        for finding in report.findings.iter().filter(|it| it.is_listed()) {
             let namespace = finding
                 .object
                 .as_ref()

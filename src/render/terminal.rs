@@ -1,5 +1,7 @@
 //! The final report as text.
 
+mod route;
+
 use std::fmt::Display;
 
 use super::screen::{Screen, Style};
@@ -40,6 +42,7 @@ pub fn report(report: &Report, screen: Screen) -> String {
     let mut blocks = vec![opening(report, screen), checks(report, screen)];
     let names_servers = report.servers.len() > 1;
     blocks.extend(causes.iter().map(|it| cause(it, names_servers, screen)));
+    blocks.extend(route::blocks(report, screen));
     blocks.extend([rest, waivers(report, screen), verdict]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")

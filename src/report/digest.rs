@@ -129,7 +129,7 @@ pub struct Cause<'a> {
     pub cures: Vec<Cure<'a>>,
 }
 
-/// All but the routine.
+/// All but the routine, and what the route tells.
 pub fn causes<'a>(findings: &'a [Finding]) -> Vec<Cause<'a>> {
     let cure = |(advice, faults)| Cure { advice, faults };
     let cause = |(_, faults): (_, Vec<Fault<'a>>)| Cause {
@@ -138,7 +138,7 @@ pub fn causes<'a>(findings: &'a [Finding]) -> Vec<Cause<'a>> {
             .map(cure)
             .collect(),
     };
-    let faults = faults(findings.iter().filter(|it| !it.routine));
+    let faults = faults(findings.iter().filter(|it| it.is_listed()));
     grouped(faults, |it| rank(it.finding)).map(cause).collect()
 }
 

@@ -2,6 +2,7 @@
 
 pub mod digest;
 pub mod picture;
+pub mod route;
 pub mod summary;
 pub mod timeline;
 mod unasked;

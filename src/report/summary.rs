@@ -198,10 +198,10 @@ pub fn addons(all: &[Addon]) -> Vec<String> {
     all.iter().map(line).chain(oldest).collect()
 }
 
-/// What follows the verdict in a playbook's log.
-pub fn details(report: &Report) -> Vec<String> {
+/// Each fault and its remedy, for a playbook's log.
+pub fn of_causes(findings: &[Finding]) -> Vec<String> {
     let mut lines = vec![];
-    for Cause { first, cures } in digest::causes(&report.findings) {
+    for Cause { first, cures } in digest::causes(findings) {
         let title = format!("{} {} ({})", first.label(), first.code, first.outlook);
         for cure in &cures {
             let (shown, rest) = cure.shown();
@@ -211,6 +211,13 @@ pub fn details(report: &Report) -> Vec<String> {
             lines.extend(cure.commands().iter().map(|it| format!("    {it}")));
         }
     }
+    lines
+}
+
+/// What follows the verdict in a playbook's log.
+pub fn details(report: &Report) -> Vec<String> {
+    let mut lines = of_causes(&report.findings);
+    lines.extend(super::route::lines(report));
     if !report.suggested_waivers.is_empty() {
         lines.push(TO_ACCEPT.into());
         lines.extend(

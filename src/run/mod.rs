@@ -4,6 +4,7 @@ mod follow;
 mod misplaced;
 mod recheck;
 mod round;
+mod route;
 mod servers;
 mod severity;
 mod supervisor;

@@ -1,11 +1,11 @@
 //! One round: see which servers are up, run the checks over one snapshot, and gather what they saw.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::{misplaced, recheck, servers, severity, wait::Round};
+use super::{misplaced, recheck, route, route::Route, servers, severity, wait::Round};
 use crate::{
     checks,
     checks::Row,
@@ -35,6 +35,8 @@ struct Latest {
     /// False while it has to be run in full, whatever else blocks: it has not run, or has missed
     /// some of a server's answers.
     is_whole: bool,
+    /// What it found for each step of the route, if there is one.
+    steps: Vec<Outcome>,
 }
 
 impl Latest {
@@ -42,6 +44,7 @@ impl Latest {
     fn replace(&mut self, whole: Option<Outcome>) {
         self.is_whole = whole.as_ref().is_some_and(|it| !recheck::was_cut_short(it));
         self.outcome = whole.or(self.outcome.take());
+        self.steps.clear();
     }
 }
 
@@ -54,6 +57,7 @@ impl<'a> Rounds<'a> {
             row: *row,
             outcome: None,
             is_whole: false,
+            steps: vec![],
         };
         Self {
             settings,
@@ -111,8 +115,16 @@ impl<'a> Rounds<'a> {
         }
         self.ever_up.extend(now_up.clone());
         self.last_up = now_up;
-        self.check(Local { settings, upgrade }, reach, a_server_blocks)
-            .await;
+        let local = Local {
+            settings,
+            upgrade,
+            reads: &Rc::default(),
+        };
+        self.check(local, reach, a_server_blocks).await;
+        let mut route = match too_late {
+            true => Route::new(&[], false),
+            false => self.route(local, reach).await,
+        };
         let dropped_out = servers.iter().any(|it| it.traffic().dropped_out);
         if dropped_out {
             self.ask_all_again();
@@ -122,18 +134,26 @@ impl<'a> Rounds<'a> {
             is_strict: settings.strict,
             ..Observation::default()
         };
-        for Latest { row, outcome, .. } in &self.checks {
+        for Latest {
+            row,
+            outcome,
+            steps,
+            ..
+        } in &self.checks
+        {
             let unasked = reach
                 .err()
                 .filter(|_| row.needs_a_server())
                 .map(Outcome::incomplete);
             let outcome = unasked.or(outcome.clone()).unwrap_or_default();
+            let outcome = route.absorb(row.name, outcome, steps);
             seen.checks.push(CheckState {
                 name: row.name,
                 status: outcome.status(),
             });
             gather(&mut seen, row.name, outcome);
         }
+        seen.route = route.into_steps();
         for status in up
             .iter()
             .filter(|status| status.readiness.is_err() && reach.is_ok())
@@ -233,6 +253,25 @@ impl<'a> Rounds<'a> {
         let due = checks.filter(|(latest, ran_whole)| !ran_whole && is_due(latest));
         join_all(due.map(async |(latest, _)| latest.replace(run(latest.row, None).await))).await;
         self.reconcile();
+    }
+
+    /// Asks the checks that have just run about each step, if the target takes several.
+    async fn route(&mut self, local: Local<'_>, reach: Reach<'_>) -> Route {
+        let steps = route::steps(local, self.checks.iter().map(|it| it.row));
+        let due = self
+            .checks
+            .iter_mut()
+            .filter(|it| it.steps.len() != steps.len());
+        join_all(due.map(async |it| {
+            it.steps = route::judge(it.row, &steps, local, reach.ok(), was_served(reach)).await;
+        }))
+        .await;
+        let outcomes = self.checks.iter().flat_map(|it| &it.outcome);
+        let is_refused = outcomes
+            .flat_map(Outcome::blockers)
+            .any(Finding::skips_a_minor);
+        let told = self.settings.departure;
+        Route::new(&steps, is_refused || told.is_some_and(|it| it.is_binding))
     }
 
     fn reconcile(&mut self) {

@@ -27,7 +27,7 @@ pub(crate) use self::{
 pub use crate::findings::Check;
 use crate::{
     cluster::{ApiServers, kubeconfig::Source},
-    findings::{Code, Grounds, Waived, Waiver},
+    findings::{Code, Departure, Grounds, Waived, Waiver},
     input, limits,
     model::{NodePatches, selector, serial::Size, version::Version},
 };
@@ -127,6 +127,8 @@ pub(crate) struct Settings {
     pub k3s_inventory: Option<Inventory>,
     /// What the `host` check has found on the nodes, in an earlier part of the same survey.
     pub node_patches: Vec<NodePatches>,
+    /// For a run on a node, once the cluster's has found a route.
+    pub departure: Option<Departure>,
     /// Those that are yet to be held against the Nodes.
     pub cordons: Vec<Cordon>,
 }
@@ -293,6 +295,7 @@ impl Settings {
             inventories: vec![],
             k3s_inventory: None,
             node_patches: vec![],
+            departure: None,
             cordons: vec![],
         };
         if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {

@@ -29,6 +29,7 @@ mod recorded;
 mod reports;
 mod resends;
 mod rollout;
+mod route;
 mod secrets;
 mod stock;
 mod sweep;

@@ -51,7 +51,8 @@ def test_results_hold_the_documented_keys(controller, source_collection, gate, b
     without_binary = controller.module(gate)
     assert_refused(without_binary)
     assert without_binary["checks"] == []
-    always = DOCS["RETURN"].keys() - {"addons", "rollout", "server_warnings", "kubeadm_patches"}
+    optional = {"addons", "rollout", "route", "server_warnings", "kubeadm_patches"}
+    always = DOCS["RETURN"].keys() - optional
     assert without_binary.keys() >= always
 
     (controller.bin / "admission_ready").symlink_to(binary)
@@ -61,7 +62,7 @@ def test_results_hold_the_documented_keys(controller, source_collection, gate, b
     ansibles_own = {"changed", "failed", "warnings", "exception"}
     assert result.keys() - ansibles_own == always
     for key in ("servers", "findings", "timeline"):
-        assert result[key][0].keys() == DOCS["RETURN"][key]["contains"].keys()
+        assert result[key][0].keys() == DOCS["RETURN"][key]["contains"].keys() - {"step"}
 
 
 def test_library_and_roles_work_beside_a_playbook(each_controller, plane, binary):

@@ -306,3 +306,29 @@ def test_a_play_on_a_host_that_cannot_run_the_module_may_delegate_it(project, ku
     run = project.play(kubespray, [task], hosts=NO_PROGRAMS)
     assert run.ok
     assert "Cluster: Ready" in run.output
+
+
+@pytest.mark.thorough
+def test_a_route_has_the_inventorys_and_the_nodes_faults_at_their_steps(project, kubespray):
+    project.install()
+    kubespray["all"]["vars"] |= {
+        "kube_version": "1.36.3",
+        "kube_scheduler_feature_gates": ["PodIndexLabel=true"],
+        "admission_ready_report": "report.md",
+    }
+    late = {"kubelet_custom_flags": ["--feature-gates=MemoryManager=true"]}
+    kubespray["kube_node"]["hosts"]["worker"] = late
+    run = project.play(kubespray, [include("before_upgrade")], serial=2)
+    assert not run.ok
+    last = {(call.stage, call.host): call.result for call in run.calls}
+
+    def gates(result):
+        steps = {step["to"]: step["findings"] for step in result["route"]}
+        return {to: str(found).count("'feature_gate_refused'") for to, found in steps.items()}
+
+    assert gates(last["cluster", "cp1"]) == {"1.35": 1, "1.36.3": 0}
+    assert gates(last["node", "worker"]) == {"1.35": 0, "1.36.3": 1}
+    assert gates(last["node", "cp2"]) == {"1.35": 0, "1.36.3": 0}
+    for text in (run.output, (project.home / "report.md").read_text()):
+        assert text.count("the gate MemoryManager") == 1
+        assert text.index("Step 2, to 1.36.3") < text.index("the gate MemoryManager")

@@ -62,8 +62,9 @@ class ActionModule(ActionBase):
             said, answer = self.module(options, {**call, "nodes": nodes, "stage": stage})
             result = said
         if stage == "cluster":
-            return {"result": result, "warnings": said.get("server_warnings", [])}
-        outcome = self.conclude(stage, {} if answer.get("is_idle") else result, answer, report)
+            outcome = {"result": result, "departure": answer.get("departure")}
+        else:
+            outcome = self.conclude(stage, {} if answer.get("is_idle") else result, answer, report)
         return {**outcome, "warnings": said.get("server_warnings", [])}
 
     def conclude(self, stage: str, result: Json, answer: Json, report: "Report") -> Json:
@@ -107,7 +108,8 @@ class ActionModule(ActionBase):
             # The cluster's credentials stay away from the workers.
             is_trusted = "kube_control_plane" in self.variables["group_names"]
             options |= {"probes": None} | ({} if is_trusted else {"kubeconfig": None})
-            result, _ = self.module(options, {"host": host, "stage": "node"})
+            departure = self.task_vars.get("_admission_ready_outcome", {}).get("departure")
+            result, _ = self.module(options, dict(host=host, stage="node", departure=departure))
         # These may hold a token or a password, and only this node's check needs them.
         host["variables"] |= {
             "_admission_ready_k3s_config": None,

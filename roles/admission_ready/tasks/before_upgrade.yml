@@ -22,8 +22,7 @@
     - name: Admission ready | Take the verdict once, for every host
       ansible.builtin.include_tasks:
         file: verdict.yml
-        apply:
-          run_once: true
+        apply: {run_once: true}
       when: _admission_ready_is_judged | bool
       vars:
         _admission_ready_verdict: >-

@@ -13,18 +13,21 @@
       {% set by_host = dict(nodes | map(attribute='host.name') | zip(nodes)) -%}
       {{ ansible_play_hosts_all | select('in', by_host) | map('extract', by_host) | list }}
   block:
+    - name: Admission ready | Check the cluster
+      ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"
+
+    - name: Admission ready | Check the nodes' files for each step, if the target takes several
+      ansible.builtin.include_tasks: other_nodes.yml
+      when: _admission_ready_outcome.departure | default(none) is mapping
+
     - name: Admission ready | Leave each node its result
       ansible.builtin.set_fact:
         admission_ready_host_result: "{{ _admission_ready_one.result or {} }}"
       loop: "{{ _admission_ready_run }}"
-      loop_control:
-        loop_var: _admission_ready_one
+      loop_control: {loop_var: _admission_ready_one}
       delegate_to: "{{ _admission_ready_one.host.name }}"
       delegate_facts: true
       no_log: true
-
-    - name: Admission ready | Check the cluster
-      ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"
 
     - name: Admission ready | Put the results together, on a host that can run the module
       ansible.builtin.include_tasks: "{{ _admission_ready_check_there }}"

@@ -72,6 +72,8 @@ impl Step {
         };
         let subject = format!("{}, in {},", addon.title(), addon.object);
         let target = self.to.map(minor).unwrap_or_default();
+        // On a route, its retirement and the step that leaves it behind are two matters.
+        let is_unsupported = advice.is_some();
         let state = match advice {
             Some(_) => format!("is not supported on Kubernetes {target}"),
             None => "gets no more releases".into(),
@@ -83,12 +85,12 @@ impl Step {
             Finding::note(Code::AddonUnsupported, Permanent, message)
                 .seen(format!("As of {date}, {}. See {source}", addon.reason))
                 .remedy(advice)
-                .concerning(addon.title())
+                .concerning(format!("{} {is_unsupported}", addon.title()))
         });
         let broken = breaks.iter().map(|it| {
             let fault = it.fault.trim().trim_end_matches('.');
             let message = format!("{subject} breaks on Kubernetes {target}: {fault}.");
-            self.broken(it, message)
+            self.broken(it, message).concerning(fault)
         });
         let findings = broken.chain(unsupported);
         let mut outcome = Outcome::from_iter(findings.map(|it| it.about(addon.object.clone())));
@@ -184,8 +186,8 @@ impl Step {
     fn broken(&self, fault: &Break, message: String) -> Finding {
         let is_new = self.from.is_some_and(|it| !fault.kubernetes.contains(it));
         let finding = match fault.blocks && is_new {
-            true => Finding::blocker(Code::AddonBreaks, Permanent, &message),
-            false => Finding::risk(Code::AddonBreaks, Permanent, &message),
+            true => Finding::blocker(Code::AddonBreaks, Permanent, message),
+            false => Finding::risk(Code::AddonBreaks, Permanent, message),
         };
         let already = match self.from.filter(|_| !is_new) {
             Some(from) => format!("That holds on {} already. ", minor(from)),
@@ -194,7 +196,6 @@ impl Step {
         finding
             .seen(format!("{already}See {}", fault.source))
             .remedy(Vec::from_iter(fault.remedy.split_whitespace()).join(" "))
-            .concerning(message)
     }
 }
 

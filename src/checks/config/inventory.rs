@@ -4,12 +4,16 @@
 use serde_json::{Value, json};
 
 use crate::{
-    findings::{Code, Finding, Gap, Grounds::Harmless, Outcome},
+    findings::{
+        Code, Finding, Gap,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     knowledge::{
         kubeadm::{
             ClusterConfiguration, patches,
             patches::{PATCHES, Patched},
-            stored::{KUBE_PROXY, KUBELET},
+            stored::{KUBE_PROXY, KUBEADM, KUBELET},
             workloads::PodSpec,
         },
         refusals, target,
@@ -65,6 +69,16 @@ pub fn allow_for(inventories: &[Inventory], outcome: &mut Outcome) {
         "kubespray writes that ConfigMap anew from its inventory",
         |it| it.code == Code::FeatureGateRefused && rewritten.contains(&it.object),
     );
+}
+
+/// Each step ends by storing what the inventory says. `written` is the verdict on that.
+pub fn allow_for_earlier_steps(written: &Outcome, stored: &mut Outcome) {
+    let reason = "an earlier step writes that ConfigMap anew from kubespray's inventory, which was not seen to set this";
+    stored.demote(Doubtful, reason, |it| {
+        matches!(it.code, Code::FeatureGateRefused | Code::FlagRemoved)
+            && it.object == Some(KUBEADM.object())
+            && !written.blockers().any(|stays| stays.code == it.code)
+    });
 }
 
 pub fn refusals(inventory: &Inventory, release: &Release) -> Outcome {

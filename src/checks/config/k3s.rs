@@ -29,6 +29,7 @@ pub async fn run(
         return outcome;
     };
     let nodes = outcome.require_nodes(snapshot).await.unwrap_or_default();
+    let nodes = upgrade.nodes_by_then(nodes);
     let setups = setups(&nodes, &mut outcome);
     let servers = Vec::from_iter(setups.iter().map(|it| &it.1).filter(|it| it.is_server));
     // Agents take this from the servers.

@@ -48,10 +48,15 @@ pub async fn run(stored: Stored<'_>, patches: Vec<NodePatches>) -> Outcome {
     }
     let cluster = what_is_stored(upgrade, snapshot, release, &patches, &mut outcome).await;
     inventory::allow_for(upgrade.inventories(), &mut outcome);
+    let mut written = Outcome::default();
     for own in upgrade.inventories() {
-        outcome.extend(release.map(|it| inventory::refusals(own, it)));
-        outcome.extend(cluster.iter().map(|it| encryption::lost(own, it)));
+        written.extend(release.map(|it| inventory::refusals(own, it)));
+        written.extend(cluster.iter().map(|it| encryption::lost(own, it)));
     }
+    if upgrade.is_later() && !upgrade.inventories().is_empty() {
+        inventory::allow_for_earlier_steps(&written, &mut outcome);
+    }
+    outcome.absorb(written);
     outcome
 }
 
@@ -62,7 +67,10 @@ async fn what_is_stored(
     patches: &[NodePatches],
     outcome: &mut Outcome,
 ) -> Option<ClusterConfiguration> {
-    let kubeadm = upgrade.kubeadm_version.and_then(|it| Release::of(it.minor));
+    // Only the first kubeadm of a route reads what is stored today, and it stores that in its own form.
+    let first = upgrade.origin.map(|it| it + 1);
+    let kubeadm = first.or(upgrade.kubeadm_version.map(|it| it.minor));
+    let kubeadm = kubeadm.and_then(Release::of);
     let (cluster, kubelet, proxy) = join3(
         snapshot.get(&KUBEADM.target()),
         snapshot.get(&KUBELET.target()),
@@ -83,7 +91,16 @@ async fn what_is_stored(
     if let Some(release) = release {
         outcome.absorb(refusals::of_kubelet(release, &kubelet.unwrap_or_default()));
         let is_managed = !cluster.as_ref().is_some_and(|it| it.disables_proxy());
-        outcome.absorb(kube_proxy(snapshot, release, &proxy.unwrap_or_default(), is_managed).await);
+        outcome.absorb(
+            kube_proxy(
+                upgrade,
+                snapshot,
+                release,
+                &proxy.unwrap_or_default(),
+                is_managed,
+            )
+            .await,
+        );
     }
     let cluster = cluster?;
     if let Some(kubeadm) = kubeadm
@@ -98,8 +115,11 @@ async fn what_is_stored(
         let of_node = |it| refusals::of_patches(release, &cluster, it);
         outcome.extend(patches.iter().map(of_node));
     }
-    let inventories = upgrade.inventories();
-    outcome.absorb(static_pods(snapshot, release, &cluster, patches, inventories).await);
+    // No edit by hand outlasts the first step.
+    if !upgrade.is_later() {
+        let inventories = upgrade.inventories();
+        outcome.absorb(static_pods(snapshot, release, &cluster, patches, inventories).await);
+    }
     Some(cluster)
 }
 
@@ -121,6 +141,7 @@ fn text(
 }
 
 async fn kube_proxy(
+    upgrade: &Upgrade<'_>,
     snapshot: &Snapshot<'_>,
     release: &Release,
     configuration: &Value,
@@ -130,7 +151,10 @@ async fn kube_proxy(
     let set = snapshot.get::<DaemonSet>(&target.named("kube-proxy")).await;
     let is_absent = matches!(set, Fact::Absent);
     let mut outcome = refusals::of_kube_proxy(release, configuration, is_managed, !is_absent);
-    if let Some(set) = outcome.require(snapshot, "the DaemonSet kube-proxy", set) {
+    let is_rewritten = is_managed && upgrade.is_later();
+    if let Some(set) = outcome.require(snapshot, "the DaemonSet kube-proxy", set)
+        && !is_rewritten
+    {
         outcome.absorb(refusals::of_daemon_set(release, &set, is_managed));
     }
     outcome

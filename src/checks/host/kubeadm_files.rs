@@ -18,6 +18,9 @@ use crate::{
 /// kubeadm 1.34 and 1.35 make it from the flags, if it is not there.
 pub const INSTANCE_CONFIG: &str = "/var/lib/kubelet/instance-config.yaml";
 pub const PAUSE_FLAG: &str = "pod-infra-container-image";
+/// The minors of kubeadm that first do so.
+pub const MAKES_INSTANCE_CONFIG: u32 = 34;
+pub const DROPS_THE_PAUSE_FLAG: u32 = 35;
 const ENDPOINT_FLAG: &str = "container-runtime-endpoint";
 const SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 const VARIABLE: &str = "KUBELET_KUBEADM_ARGS";
@@ -50,7 +53,7 @@ impl FlagsFile {
     }
 
     pub fn loses_the_pause_flag(&self) -> bool {
-        self.kubeadm.minor == 35 && self.has(PAUSE_FLAG)
+        self.kubeadm.minor == DROPS_THE_PAUSE_FLAG && self.has(PAUSE_FLAG)
     }
 
     pub fn judge(&self) -> Option<Finding> {

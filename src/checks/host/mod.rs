@@ -45,7 +45,7 @@ use crate::{
         },
         target,
     },
-    model::{Certificate, NodePatches, Object, Outlook::Permanent, Target, version::Version},
+    model::{Certificate, NodePatches, Object, Outlook::Permanent, Target},
     releases::Release,
     settings::{Inventory, Settings},
     text::excerpt,
@@ -54,11 +54,13 @@ use crate::{
 const KUBERNETES: &str = "/etc/kubernetes";
 const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
 
-pub async fn run(Local { settings, upgrade }: Local<'_>) -> Outcome {
-    let root = match Root::open(&settings.host_root) {
+pub async fn run(local: Local<'_>) -> Outcome {
+    let (settings, upgrade) = (local.settings, local.upgrade);
+    let mut root = match Root::open(&settings.host_root) {
         Ok(root) => root,
         Err(error) => return no_root(&settings.host_root, &error).into(),
     };
+    root.reads = local.reads.clone();
     let mut outcome = match read::k3s::start(&root) {
         Some(start) => k3s::judge(&root, &start, settings, upgrade).await,
         None if !service::exists(&root) && root.list(KUBERNETES).is_empty() => {
@@ -113,7 +115,7 @@ async fn judge(root: &Root, settings: &Settings, upgrade: &Upgrade<'_>) -> Outco
     let (mut node, now) = Node::read(root, upgrade, release, &mut outcome);
     let (inventory, patches) = (node.inventory, node.patches(settings));
     outcome.patches = node.restored(&patches).map(Box::new);
-    let flags_file = upgrade.kubeadm_version.and_then(|it| node.flags_file(it));
+    let flags_file = node.flags_file(upgrade);
     if let Some(release) = release {
         let cgroups = root.list(cgroups::FOLDER);
         if cgroups::is_v1(&cgroups) && release.facts.cgroup_v1_refused && inventory.is_none() {
@@ -121,11 +123,12 @@ async fn judge(root: &Root, settings: &Settings, upgrade: &Upgrade<'_>) -> Outco
                 .await;
         }
         let kubelet = &node.kubelet;
+        let has_lost_pause = upgrade.has_passed(kubeadm_files::DROPS_THE_PAUSE_FLAG);
         let loses_pause = flags_file
             .as_ref()
-            .is_some_and(FlagsFile::loses_the_pause_flag);
+            .is_some_and(|it| has_lost_pause || it.loses_the_pause_flag());
         let refused = refusals::all(kubelet, release, loses_pause);
-        if inventory.is_some() {
+        if inventory.is_some() && !upgrade.is_later() {
             outcome.absorb(refusals::outgoing(&now, release, &refused));
         }
         outcome.absorb(refused);
@@ -285,7 +288,8 @@ impl<'a> Node<'a> {
     }
 
     /// None if kubeadm will not look for it, or if it cannot be read.
-    fn flags_file(&self, kubeadm: Version) -> Option<FlagsFile> {
+    fn flags_file(&self, upgrade: &Upgrade) -> Option<FlagsFile> {
+        let kubeadm = upgrade.kubeadm_version?;
         let text = match self.root.has(KUBEADM_FLAGS) {
             true if self.meets_kubeadm() => Some(systemd::text(&self.root.bytes(KUBEADM_FLAGS)?)),
             false if self.has_joined_by_kubeadm() => None,
@@ -294,7 +298,8 @@ impl<'a> Node<'a> {
         Some(FlagsFile {
             kubeadm,
             text,
-            has_instance_config: self.root.has(INSTANCE_CONFIG),
+            has_instance_config: self.root.has(INSTANCE_CONFIG)
+                || upgrade.has_passed(kubeadm_files::MAKES_INSTANCE_CONFIG),
         })
     }
 

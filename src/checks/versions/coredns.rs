@@ -8,6 +8,7 @@ use crate::{
         Code, Finding,
         Grounds::{Accepted, Doubtful},
     },
+    knowledge::kubeadm::ClusterConfiguration,
     model::{
         Image, Object,
         Outlook::Permanent,
@@ -193,6 +194,26 @@ impl Preflight<'_> {
     }
 }
 
+/// With the image that the kubeadm of the step `before` will have given it.
+pub fn by_then(
+    deployments: &[Deployment],
+    before: Option<&Release>,
+    configuration: &ClusterConfiguration,
+) -> Vec<Deployment> {
+    let mut all = deployments.to_vec();
+    if let Some(before) = before.filter(|_| !configuration.disables("dns")) {
+        let own = format!("v{}", before.kubeadm.images.coredns);
+        let tag = configuration.text("dns.imageTag").unwrap_or(&own);
+        let pods = all
+            .iter_mut()
+            .filter_map(|it| it.spec.as_mut()?.template.spec.as_mut());
+        for container in pods.filter_map(|it| it.containers.first_mut()) {
+            container.image = Some(format!("coredns:{tag}"));
+        }
+    }
+    all
+}
+
 fn the_config_map() -> Object {
     Object::within("ConfigMap", SYSTEM, "coredns")
 }
@@ -289,6 +310,25 @@ mod tests {
                 let found = judge(&format!("1.{minor}"), &tag, KUBESPRAY, "");
                 assert_eq!(gist(found), "", "{tag} for 1.{minor}");
             }
+        }
+    }
+
+    #[test]
+    fn an_earlier_step_installs_kubeadms_own_unless_told_otherwise() {
+        let image = json!({"image": "coredns:v1.11.1"});
+        let deployment = workload("Deployment", "coredns");
+        let running = [typed(
+            deployment.with_at("/spec/template/spec/containers/0", image),
+        )];
+        for (before, dns, expected) in [
+            (None, json!({}), "v1.11.1"),
+            (Some(33), json!({}), "v1.12.0"),
+            (Some(33), json!({"imageTag": "v1.11.3"}), "v1.11.3"),
+            (Some(33), json!({"disabled": true}), "v1.11.1"),
+        ] {
+            let configuration = ClusterConfiguration(json!({"dns": dns}));
+            let found = by_then(&running, before.and_then(Release::of), &configuration);
+            assert_eq!(first_tag(&found[0]), Some(expected), "{dns}");
         }
     }
 

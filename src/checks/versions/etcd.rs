@@ -50,8 +50,9 @@ pub fn is_as_founded(stored: Option<Timestamp>, nodes: &[Rc<Node>]) -> bool {
     (first.zip(joined.max())).is_some_and(|(first, last)| age(last, first) <= FOUNDING)
 }
 
-/// `pods` are etcd's.
+/// `pods` are etcd's. The kubeadm of a step `before` will have upgraded them, and written them anew.
 pub fn judge(
+    before: Option<&Release>,
     release: &Release,
     configuration: &ClusterConfiguration,
     pods: &[Pod],
@@ -62,7 +63,9 @@ pub fn judge(
     }
     let pinned = configuration.text("etcd.local.imageTag");
     let next = pinned.unwrap_or(&release.kubeadm.images.etcd);
+    let installed = before.map(|it| pinned.unwrap_or(&it.kubeadm.images.etcd));
     let members = pods.iter().map(|pod| {
+        let tag = pod.tag_of("etcd");
         let member = Member {
             is_on: &|flag| {
                 let variable = format!("ETCD_{}", flag.replace('-', "_").to_uppercase());
@@ -75,14 +78,15 @@ pub fn judge(
         let step = Step {
             tool: Distribution::Kubeadm,
             object: Object::within("Pod", SYSTEM, &pod.metadata.name),
-            tag: pod.tag_of("etcd"),
+            // kubeadm never takes etcd back.
+            tag: installed.filter(|it| numbers(it) > numbers(tag)).unwrap_or(tag),
             next,
             advised: release.facts.etcd_advised_before.as_deref(),
         };
         let mut outcome = member.step(release, step, |first| {
             format!("Take a snapshot of etcd. Then upgrade each member to {first} before Kubernetes, by changing the image in its static Pod's manifest.")
         });
-        outcome.extend(misread(pod, next));
+        outcome.extend(misread(pod, next).filter(|_| before.is_none()));
         outcome
     });
     members
@@ -207,6 +211,7 @@ impl Member<'_> {
         let message = format!("{tool} will take etcd {step}, and {why}.");
         Finding::blocker(Code::EtcdVersionRisk, Permanent, message)
             .about(object)
+            .concerning(format!("the step to {}.{}", to[0], to[1]))
             .seen(danger.unwrap_or_default())
             .demoted(Doubtful, doubt)
             .demoted_if(danger.is_none(), Harmless, "this cluster shows no sign of the faults behind that advice; follow it all the same if etcd was ever restored or forced into a new cluster")
@@ -304,6 +309,7 @@ mod tests {
             let containers = images.map(|image| json!({"image": image}));
             let pod = pod("etcd-a", "a", "etcd").with(json!({"spec": {"containers": containers}}));
             let outcome = judge(
+                None,
                 Release::of(34).unwrap(),
                 &Default::default(),
                 &[typed(pod)],
@@ -339,7 +345,7 @@ mod tests {
             let pod = pod("etcd-a", "a", "etcd").with_at("/spec/containers/0", etcd);
             let pods = Vec::from_iter((0..members).map(|_| typed(pod.clone())));
             let release = Release::of(target).unwrap();
-            let found = judge(release, &Default::default(), &pods, is_as_founded).findings;
+            let found = judge(None, release, &Default::default(), &pods, is_as_founded).findings;
             assert_eq!(found[0].risk, is_risk, "{members} of {tag} {flag}");
         }
     }
@@ -420,6 +426,28 @@ mod tests {
     }
 
     #[test]
+    fn a_later_step_starts_from_the_etcd_of_the_one_before() {
+        for (tag, pinned, target, expected) in [
+            ("3.5.15-0", "", 34, "from \"3.5.21\""),
+            ("3.5.15-0", "", 35, ""),
+            ("3.5.15-0", "", 37, "from \"3.6.8\""),
+            ("3.5.32-0", "", 34, ""),
+            ("3.5.15-0", "3.6.4-0", 34, ""),
+        ] {
+            let image = json!({"image": format!("etcd:{tag}")});
+            let pod = typed(pod("etcd-a", "a", "etcd").with_at("/spec/containers/0", image));
+            let stored = ClusterConfiguration(json!({"etcd": {"local": {"imageTag": pinned}}}));
+            let (before, release) = (Release::of(target - 1), Release::of(target).unwrap());
+            let found = judge(before, release, &stored, &[pod], true).findings;
+            let said = String::from_iter(found.into_iter().map(|it| it.message));
+            assert!(
+                said.contains(expected) && said.is_empty() == expected.is_empty(),
+                "{tag} for 1.{target}: {said}"
+            );
+        }
+    }
+
+    #[test]
     fn only_a_new_minor_is_a_step() {
         let pinned = |tag: &str| json!({"etcd": {"local": {"imageTag": tag}}});
         for (tag, target, configuration, expected) in [
@@ -444,6 +472,7 @@ mod tests {
                 json!({"image": format!("etcd:{tag}")}),
             );
             let outcome = judge(
+                None,
                 Release::of(target).unwrap(),
                 &ClusterConfiguration(configuration),
                 &[typed(pod)],

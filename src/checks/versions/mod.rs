@@ -38,6 +38,7 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
     let nodes = outcome
         .require(snapshot, "the Nodes", nodes)
         .unwrap_or_default();
+    let nodes = upgrade.nodes_by_then(nodes);
     let configuration = match upgrade.distribution {
         Kubeadm => cluster_configuration(snapshot, &mut outcome).await,
         other => {
@@ -62,7 +63,7 @@ pub async fn run(stored: Stored<'_>) -> Outcome {
         nodes: &nodes,
     };
     let (of_coredns, of_etcd, of_apis, of_faults) = join4(
-        coredns(stored, &upgrade, configuration.is_stored()),
+        coredns(stored, &upgrade, &configuration),
         etcd(snapshot, &upgrade, release, &configuration, &nodes),
         removed_apis(snapshot, &upgrade),
         cluster.judge(),
@@ -88,7 +89,11 @@ fn require_versions(snapshot: &Snapshot<'_>, outcome: &mut Outcome) {
     }
 }
 
-async fn coredns(stored: Stored<'_>, upgrade: &Upgrade<'_>, is_kubeadms: bool) -> Outcome {
+async fn coredns(
+    stored: Stored<'_>,
+    upgrade: &Upgrade<'_>,
+    configuration: &ClusterConfiguration,
+) -> Outcome {
     let (settings, snapshot) = (stored.settings, stored.snapshot);
     let Some(kubeadm) = upgrade.kubeadm() else {
         return Outcome::default();
@@ -120,6 +125,7 @@ async fn coredns(stored: Stored<'_>, upgrade: &Upgrade<'_>, is_kubeadms: bool) -
     };
     let deployments = outcome.require(snapshot, "CoreDNS's Deployment", deployments);
     if let (Some(config_map), Some(deployments)) = (config_map, deployments) {
+        let deployments = coredns::by_then(&deployments, upgrade.before(), configuration);
         let ignores = &|check: &str| settings.kubeadm_ignores(check);
         let preflight = coredns::Preflight {
             kubeadm,
@@ -128,7 +134,7 @@ async fn coredns(stored: Stored<'_>, upgrade: &Upgrade<'_>, is_kubeadms: bool) -
         };
         outcome.extend(preflight.judge(config_map.as_ref(), &deployments));
         // Without its configuration kubeadm stops earlier, and the cluster need not be its own.
-        if is_kubeadms {
+        if configuration.is_stored() {
             outcome.extend(preflight.missing(config_map.as_ref(), &deployments));
         }
     }
@@ -164,7 +170,13 @@ async fn etcd(
             .into_found()
             .and_then(|it| it.metadata.creation_timestamp);
         let is_as_founded = etcd::is_as_founded(stored.map(|it| it.0), nodes);
-        outcome.absorb(etcd::judge(release, configuration, &pods, is_as_founded));
+        outcome.absorb(etcd::judge(
+            upgrade.before(),
+            release,
+            configuration,
+            &pods,
+            is_as_founded,
+        ));
     }
     outcome
 }

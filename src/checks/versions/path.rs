@@ -166,6 +166,7 @@ impl Upgrade<'_> {
             driver: crate::knowledge::upgrade::Driver::Native,
             kubeadm_version: kubeadm.parse().or(target.parse()).ok(),
             is_forced: tool.ends_with("--force"),
+            origin: None,
         }
     }
 }

@@ -172,8 +172,10 @@ impl<'a> Judge<'a> {
                 "Remove --{EMULATION} from {}, or set it to one of those",
                 self.place
             );
-            self.refused
-                .push((self.conflict(Code::FlagRemoved, &fault), change));
+            // It is one fault, whatever the target emulates.
+            let subject = format!("{} --{EMULATION}=1.{emulated}", self.component);
+            let finding = self.conflict(Code::FlagRemoved, &fault).concerning(subject);
+            self.refused.push((finding, change));
         }
         (emulated < newest).then_some(emulated)
     }

@@ -8,6 +8,7 @@ use std::{
     fs,
     io::{self, Read},
     path::{Component, Path, PathBuf},
+    rc::Rc,
 };
 
 use jiff::Timestamp;
@@ -16,6 +17,7 @@ use wildmatch::WildMatch;
 
 use crate::{
     checks::host::{decoding, disk::Room, place::Place},
+    cluster::Memo,
     findings::Gap,
     input::{self, os_reason},
     limits::{HOST_BYTES, HOST_FILE_BYTES, HOST_ITEMS, Size},
@@ -28,6 +30,8 @@ pub struct Root {
     folder: PathBuf,
     gaps: RefCell<BTreeSet<Gap>>,
     bytes_read: Cell<usize>,
+    /// What was read from the cluster for this node.
+    pub reads: Rc<Memo>,
 }
 
 impl Root {
@@ -37,6 +41,7 @@ impl Root {
             folder: folder.canonicalize()?,
             gaps: RefCell::default(),
             bytes_read: Cell::default(),
+            reads: Rc::default(),
         })
     }
 

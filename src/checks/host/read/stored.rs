@@ -42,6 +42,29 @@ pub async fn object<T: Readable>(
     settings: &Settings,
     outcome: &mut Outcome,
 ) -> Option<T> {
+    let read = get(target, kubelets, root, settings);
+    let Some(fact) = root.reads.once(format!("{target:?}"), read).await else {
+        let note = format!("{what}: there is no kubeconfig to read it with");
+        outcome.note(note);
+        return None;
+    };
+    match fact {
+        Fact::Found(object) => Some(object),
+        Fact::Absent => None,
+        Fact::Unreadable(failure) => {
+            outcome.gap(format!("{what} was not judged"), failure);
+            None
+        }
+    }
+}
+
+/// None if there is no kubeconfig.
+async fn get<T: Readable>(
+    target: &Target,
+    kubelets: &Path,
+    root: &Root,
+    settings: &Settings,
+) -> Option<Fact<T>> {
     let deadline = Instant::now() + LONGEST_READ.min(settings.schedule.timeout / 4);
     let is_given = settings.kubeconfig.is_given() || settings.checks.len() > 1;
     let access = if is_given {
@@ -55,17 +78,5 @@ pub async fn object<T: Readable>(
     } else {
         None
     };
-    let Some(access) = access else {
-        let note = format!("{what}: there is no kubeconfig to read it with");
-        outcome.note(note);
-        return None;
-    };
-    match Server::get_once(access, target, deadline).await {
-        Fact::Found(object) => Some(object),
-        Fact::Absent => None,
-        Fact::Unreadable(failure) => {
-            outcome.gap(format!("{what} was not judged"), failure);
-            None
-        }
-    }
+    Some(Server::get_once(access?, target, deadline).await)
 }
