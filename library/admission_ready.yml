@@ -523,6 +523,9 @@ RETURN:
       to:
         description: Where the step goes, such as V(1.33). The last step has the target as it was given.
         type: str
+      lowest_safe_patch:
+        description: Where the step names no patch release, the lowest one with no known fault that this cluster may meet. Absent if any will do.
+        type: str
       findings:
         description: What first matters at this step, each as in RV(findings).
         type: list

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Display};
 use serde::{Deserialize, Serialize};
 
 use super::{Addon, Code, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
-use crate::model::{NodePatches, Object, Part};
+use crate::model::{NodePatches, Object, Part, version::Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +30,7 @@ pub struct Outcome {
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
     pub waived: Vec<Waived>,
+    pub lowest_safe_patch: Option<Version>,
 }
 
 impl Outcome {
@@ -85,6 +86,7 @@ impl Outcome {
         self.addons.extend(other.addons);
         self.rollout = other.rollout.or(self.rollout.take());
         self.patches = other.patches.or(self.patches.take());
+        self.lowest_safe_patch = other.lowest_safe_patch.or(self.lowest_safe_patch);
     }
 
     pub fn demote(&mut self, grounds: Grounds, reason: &str, applies: impl Fn(&Finding) -> bool) {

@@ -6,10 +6,13 @@ use super::Finding;
 use crate::text::printable_line;
 
 /// One upgrade on the way to a target that is several minors ahead.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Step {
     /// Such as "1.33". The last step has the target as it was given.
     pub to: String,
+    /// Where `to` names no patch release: the lowest that has no known fault which may be met here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowest_safe_patch: Option<String>,
     /// What first matters at this step, blockers first.
     pub findings: Vec<Finding>,
 }
@@ -27,6 +30,7 @@ impl Step {
     pub fn printable(self) -> Self {
         Self {
             to: printable_line(&self.to),
+            lowest_safe_patch: self.lowest_safe_patch,
             findings: self.findings.into_iter().map(Finding::printable).collect(),
         }
     }

@@ -31,9 +31,13 @@ pub fn introduction(route: &[Step]) -> String {
     )
 }
 
-/// Such as "Step 2, to 1.33".
+/// Such as "Step 2, to 1.33", or "Step 3, to 1.34 (take 1.34.2 or a later patch)".
 pub fn titled(route: &[Step]) -> impl Iterator<Item = (String, &Step)> {
-    let title = |(number, step): (usize, &Step)| format!("Step {number}, to {}", step.to);
+    let title = |(number, step): (usize, &Step)| {
+        let safe = step.lowest_safe_patch.as_ref();
+        let safe = safe.map(|it| format!(" (take {it} or a later patch)"));
+        format!("Step {number}, to {}{}", step.to, safe.unwrap_or_default())
+    };
     (1..).zip(route).map(title).zip(route)
 }
 

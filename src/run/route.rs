@@ -61,7 +61,7 @@ impl Route {
             to: (it.to_text.map(str::to_owned))
                 .or(it.to.map(|it| it.to_string()))
                 .unwrap_or_default(),
-            findings: vec![],
+            ..Step::default()
         };
         Self {
             steps: steps.iter().map(step).collect(),
@@ -114,6 +114,9 @@ impl Route {
             }
             told.extend(own.clone());
             step.findings.extend(own);
+            if let Some(safe) = outcome.lowest_safe_patch {
+                step.lowest_safe_patch = Some(safe.to_string());
+            }
         }
         direct
     }
@@ -171,7 +174,7 @@ mod tests {
         ] {
             let step = |number: u8| Step {
                 to: number.to_string(),
-                findings: vec![],
+                ..Step::default()
             };
             let mut route = Route {
                 steps: (1..=3).map(step).collect(),

@@ -94,7 +94,10 @@ fn each_step_has_what_a_real_cluster_first_gets_for_it() {
         cluster.apply(node_at("old", "v1.30.3", "cri-o://1.30.1"));
         cluster.apply(workload("StatefulSet", "db"));
         cluster.apply(running("certs", "jetstack/cert-manager-controller:v1.17.1"));
-        cluster.apply(running("kafka", "quay.io/strimzi/operator:0.45.0"));
+        cluster.apply(running(
+            "strimzi-cluster-operator",
+            "quay.io/strimzi/operator:0.45.0",
+        ));
         let on_addresses = policy("addresses", &["ipaddresses"], "true");
         for object in bound(on_addresses.with(param_kind("example.com/v1", "Range"))) {
             cluster.apply(object);
@@ -116,8 +119,9 @@ fn each_step_has_what_a_real_cluster_first_gets_for_it() {
         )
     };
     // A fault that lasts is told again in the same words, but for the versions.
-    let fault =
-        |it: &[String; 6]| [&it[0], &it[3], &it[4]].map(|it| it.replace(|it: char| it.is_numeric() || it == '.', ""));
+    let fault = |it: &[String; 6]| {
+        [&it[0], &it[3], &it[4]].map(|it| it.replace(|it: char| it.is_numeric() || it == '.', ""))
+    };
     let (mut route, mut known) = (None, BTreeSet::new());
     for (index, target) in ["1.32", "1.33", "1.34.1"].into_iter().enumerate() {
         let cluster = cluster_at(31 + index as u32, &[]);
@@ -134,8 +138,8 @@ fn each_step_has_what_a_real_cluster_first_gets_for_it() {
     assert_eq!(
         steps(&route),
         [
-            "1.32 api_removed feature_gate_refused feature_gate_refused",
-            "1.33 addon_breaks addon_unsupported coredns_refused feature_gate_refused \
+            "1.32 addon_unsupported api_removed feature_gate_refused feature_gate_refused",
+            "1.33 addon_breaks coredns_refused feature_gate_refused \
              restart_window_blocks_startup runtime_version_risk",
             "1.34.1 addon_unsupported api_removed etcd_version_risk feature_gate_refused \
              flag_removed kubelet_version_skew target_known_bad",
@@ -207,6 +211,8 @@ fn a_route_tells_each_fault_once_and_reads_nothing_twice() {
     ];
     assert_eq!(steps(&outcome), expected, "{outcome}");
     assert_eq!(outcome["verdict"], "blocked");
+    assert_eq!(outcome["route"][1]["lowest_safe_patch"], "1.36.1");
+    assert_eq!(outcome["route"][2]["lowest_safe_patch"], Value::Null);
     outcome.lacks("flag_removed").status("host", "failed");
     outcome.finding("blocker", SKIPS).has("step", Value::Null);
     outcome
@@ -259,6 +265,12 @@ fn a_route_tells_each_fault_once_and_reads_nothing_twice() {
     jump.finding("blocker", "flag_removed")
         .has("step", Value::Null);
     jump.finding("blocker", GATE).mentions("1.37");
+
+    // kubeadm 1.37 cannot read v1beta3, but the first step stores it as v1beta4.
+    let [old, _] = stored_configuration(&cluster, json!({"apiVersion": "kubeadm.k8s.io/v1beta3"}));
+    cluster.apply(old);
+    check("1.37", json!({})).lacks("kubeadm_config_refused");
+    check("1.37", json!({"ignore": SKIPS})).finding("blocker", "kubeadm_config_refused");
 
     let far = steps(&check("1.999", json!({})));
     assert!(far.len() < 10, "{far:?}");

@@ -219,6 +219,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn after_the_first_step_a_stored_gate_blocks_only_if_the_inventory_brings_it_back() {
+        let (release, gate) = (Release::of(34).unwrap(), "ElasticIndexedJob=true");
+        let stored = json!({"scheduler": {"extraArgs": {GATES_FLAG: gate}}});
+        let cluster = ClusterConfiguration(stored);
+        let judged = || crate::checks::config::refusals::of_control_plane(release, &cluster);
+        for (written, expected) in [(judged(), "blocker"), (Outcome::default(), "risk")] {
+            let mut stored = judged();
+            allow_for_earlier_steps(&written, &mut stored);
+            assert_eq!(stored.findings[0].label(), expected);
+        }
+    }
+
+    #[test]
     fn each_program_is_judged_with_what_the_template_gives_it() {
         let (gone, free) = (["DevicePluginCDIDevices=true"], ["AllBeta=false"]);
         let all = "kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet";

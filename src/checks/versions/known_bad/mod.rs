@@ -57,6 +57,7 @@ impl Cluster<'_> {
             }
         }
         if let Some(safe) = fixes.iter().max_by_key(|it| (it.minor, it.patch)) {
+            outcome.lowest_safe_patch = Some(*safe);
             outcome.note(format!(
                 "the target's patch release: {safe} is the lowest that is safe from the known faults"
             ));
