@@ -109,7 +109,8 @@ class ActionModule(ActionBase):
             is_trusted = "kube_control_plane" in self.variables["group_names"]
             options |= {"probes": None} | ({} if is_trusted else {"kubeconfig": None})
             departure = self.task_vars.get("_admission_ready_outcome", {}).get("departure")
-            result, _ = self.module(options, dict(host=host, stage="node", departure=departure))
+            call = {"host": host, "stage": "node", "departure": departure}
+            result, _ = self.module(options, call)
         # These may hold a token or a password, and only this node's check needs them.
         host["variables"] |= {
             "_admission_ready_k3s_config": None,
