@@ -23,7 +23,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 use tokio::{
-    sync::{Notify, watch},
+    sync::{Mutex, Notify, watch},
     task::{JoinHandle, spawn_local},
     time::{Instant, sleep, timeout},
 };
@@ -81,7 +81,14 @@ pub struct Mirror {
     /// Each watch holds the one that it uses. The first is the server's own.
     connections: RefCell<Vec<Rc<Connection>>>,
     watches: RefCell<HashMap<(String, TypeId), Watch>>,
-    changed: Rc<Notify>,
+    shared: Rc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    changed: Notify,
+    /// One list at a time: a server that has just started has no cache, and little to spare.
+    listing: Mutex<()>,
 }
 
 impl Mirror {
@@ -89,14 +96,14 @@ impl Mirror {
         Self {
             connections: vec![Rc::new(connection.clone())].into(),
             watches: RefCell::default(),
-            changed: Rc::default(),
+            shared: Rc::default(),
         }
     }
 
     /// Ends at once if anything has changed since it last ended.
     pub(super) async fn changed(&self) {
         self.watches.borrow_mut().retain(|_, it| !it.is_over());
-        self.changed.notified().await;
+        self.shared.changed.notified().await;
     }
 
     /// Those beside the server's own that carry a watch.
@@ -154,22 +161,22 @@ impl Mirror {
                 Some(namespace) => Api::namespaced_with(client, namespace, &kind),
                 None => Api::all_with(client, &kind),
             };
-            let config = watcher::Config {
+            let mut config = watcher::Config {
                 label_selector: query.labels.clone(),
                 field_selector: query.fields.clone(),
-                // As a kubelet does: only the server's cache has an index of the Pods by node.
-                list_semantic: match target.resource == "pods" && query.fields.is_some() {
-                    true => ListSemantic::Any,
-                    false => ListSemantic::MostRecent,
-                },
                 ..watcher::Config::default()
             };
+            // Only the server's cache has an index of the Pods by node, and it answers no list in
+            // pages. For any other list the server may read every Pod from etcd.
+            if target.resource == "pods" && query.fields.is_some() {
+                (config.list_semantic, config.page_size) = (ListSemantic::Any, None);
+            }
             let (sender, state) = watch::channel(State::Listing);
-            let changed = Rc::clone(&self.changed);
+            let shared = Rc::clone(&self.shared);
             let task = spawn_local(async move {
-                if let Err(failure) = follow(api, config, decoder, &sender, &changed).await {
+                if let Err(failure) = follow(api, config, decoder, &sender, &shared).await {
                     sender.send_replace(State::Failed(failure, Instant::now()));
-                    changed.notify_one();
+                    shared.changed.notify_one();
                 }
             });
             Watch {
@@ -190,7 +197,7 @@ async fn follow(
     config: watcher::Config,
     decoder: Decoder,
     state: &watch::Sender<State>,
-    changed: &Notify,
+    Shared { changed, listing }: &Shared,
 ) -> Answer<()> {
     let (mut events, mut listed) = (pin!(watcher(api, config)), BTreeMap::new());
     let change = |key, object: Option<_>| {
@@ -201,11 +208,16 @@ async fn follow(
         });
         changed.notify_one();
     };
+    let mut turn = None;
     while let Some(event) = events.next().await {
         match event {
-            Ok(Event::Init) => drop(state.send_replace(State::Listing)),
+            Ok(Event::Init) => {
+                state.send_replace(State::Listing);
+                turn = Some(listing.lock().await);
+            }
             Ok(Event::InitApply(it)) => drop(listed.insert(it.key(), decoder(it.bytes())?)),
             Ok(Event::InitDone) => {
+                turn.take();
                 state.send_replace(State::Live(std::mem::take(&mut listed)));
                 changed.notify_one();
             }

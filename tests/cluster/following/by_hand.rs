@@ -207,6 +207,17 @@ fn more_drains_than_one_connection_has_streams_are_watched_and_not_listed() {
     let watch = Running::watch(&cluster, &[]);
     let draining = || gist(&watch.last()).matches("draining 1").count();
     eventually("every drain", || draining() == 120);
+    // A hundred that each read all Pods from etcd would take a large cluster's server down.
+    let of_nodes = cluster.logged("spec.nodeName%3Dn");
+    let mut asked = of_nodes
+        .iter()
+        .filter(|it| it["verb"] == "list")
+        .map(|it| text(&it["requestURI"]))
+        .peekable();
+    assert!(
+        asked.peek().is_some()
+            && asked.all(|it| it.contains("resourceVersion=0") && !it.contains("limit"))
+    );
     let lists = || cluster.logged(r#""verb":"list""#).len();
     let before = lists();
     remove(&cluster, &ns.confine(pod("n99", "", "")));
