@@ -3,6 +3,7 @@
 mod addon;
 mod check;
 mod code;
+pub(crate) mod cost;
 mod finding;
 mod gap;
 mod outcome;
@@ -15,6 +16,7 @@ pub(crate) use self::{
     addon::{Addon, Standing},
     check::Origin,
     code::Harm,
+    cost::Cost,
     finding::{Finding, Grounds, Identity, Severity, merge},
     gap::{Gap, Nature},
     outcome::{Outcome, Status},

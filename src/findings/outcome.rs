@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Addon, Code, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
+use super::{Addon, Code, Cost, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
 use crate::model::{NodePatches, Object, Part, version::Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
@@ -27,6 +27,7 @@ pub struct Outcome {
     /// The whole check does not apply.
     pub is_skipped: bool,
     pub rollout: Option<Box<Rollout>>,
+    pub cost: Vec<Cost>,
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
     pub waived: Vec<Waived>,
@@ -84,6 +85,7 @@ impl Outcome {
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
         self.addons.extend(other.addons);
+        self.cost.extend(other.cost);
         self.rollout = other.rollout.or(self.rollout.take());
         self.patches = other.patches.or(self.patches.take());
         self.lowest_safe_patch = other.lowest_safe_patch.or(self.lowest_safe_patch);

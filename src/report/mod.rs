@@ -1,5 +1,6 @@
 //! The result: what a run found, and its verdict.
 
+mod asked;
 pub mod digest;
 pub mod picture;
 pub mod route;
@@ -15,11 +16,14 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use self::timeline::{Entry, Timeline};
 pub use self::{
+    asked::Asked,
     unasked::Unasked,
     verdict::{Ending, Verdict},
 };
 use crate::{
-    findings::{Addon, Check, Code, Finding, Origin, Rollout, Status, Step, Suggestion, Waived},
+    findings::{
+        Addon, Check, Code, Cost, Finding, Origin, Rollout, Status, Step, Suggestion, Waived,
+    },
     model::NodePatches,
     model::Outlook,
     text,
@@ -65,6 +69,7 @@ pub struct Observation {
     pub skipped: BTreeSet<Skipped>,
     pub server_warnings: BTreeSet<String>,
     pub rollout: Option<Box<Rollout>>,
+    pub cost: Vec<Cost>,
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
     pub route: Vec<Step>,
@@ -103,6 +108,7 @@ pub struct Progress {
     /// None if no check needs one.
     pub cluster: Option<Cluster>,
     pub target_version: Option<String>,
+    pub asked: Asked,
     pub unasked: Option<Unasked>,
     pub rounds: u32,
     pub last: Observation,
@@ -142,6 +148,9 @@ pub struct Report {
     pub waived: Vec<Waived>,
     /// They would accept every risk of an unsure run.
     pub suggested_waivers: Vec<Suggestion>,
+    /// Named so that Ansible prints it after `blockers`.
+    #[serde(rename = "was_asked")]
+    pub asked: Asked,
     pub not_asked: Option<Unasked>,
     #[serde(skip_deserializing)]
     pub timeline: Vec<Entry>,
@@ -151,6 +160,9 @@ pub struct Report {
     addons: Option<Vec<Addon>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Box<Rollout>>,
+    /// One for each rollout that was played.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cost: Vec<Cost>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubeadm_patches: Option<Box<NodePatches>>,
     #[serde(skip_deserializing)]
@@ -168,6 +180,7 @@ impl Report {
         let Progress {
             mut cluster,
             target_version,
+            asked,
             unasked,
             rounds,
             mut last,
@@ -235,6 +248,7 @@ impl Report {
             summary: vec![headline],
             addons: (last.checks.iter().any(|it| it.name == Check::Addons)).then_some(last.addons),
             rollout: last.rollout,
+            cost: last.cost.into_iter().map(Cost::printable).collect(),
             kubeadm_patches: last.patches,
             checks: last.checks,
             servers: last.servers,
@@ -245,6 +259,7 @@ impl Report {
             ending,
             verdict,
             suggested_waivers,
+            asked,
             not_asked,
             elapsed,
             rounds,

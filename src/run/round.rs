@@ -291,6 +291,7 @@ fn gather(seen: &mut Observation, check: Origin, outcome: Outcome) {
     seen.findings.extend(outcome.findings);
     seen.waived.extend(outcome.waived);
     seen.addons.extend(outcome.addons);
+    seen.cost.extend(outcome.cost);
     seen.rollout = outcome.rollout.or(seen.rollout.take());
     seen.patches = outcome.patches.or(seen.patches.take());
     let reasons = outcome.gaps.iter().map(Gap::to_string).chain(outcome.notes);

@@ -1,0 +1,220 @@
+//! The `cost` key of a result: what a rollout takes down, loses and lasts. It changes no verdict.
+
+use std::{fmt, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::Object,
+    text::{counted, printable_line, some_of, span},
+};
+
+/// Of one rollout.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Cost {
+    /// None for the rollout that the options describe.
+    pub plan: Option<Object>,
+    pub batches: Vec<Batch>,
+    /// Of all the drains, without the upgrades between them.
+    pub likely_seconds: u64,
+    pub worst_case: WorstCase,
+    /// The longest first.
+    pub down: Vec<Outage>,
+    pub empty_dirs: Vec<Loss>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Batch {
+    pub nodes: Vec<String>,
+    /// As if no drain hung.
+    pub likely_seconds: u64,
+    /// Those of its nodes whose drain will never end, and those whose drain may not.
+    pub will_hang: Vec<String>,
+    pub may_hang: Vec<String>,
+}
+
+/// Every Pod takes its whole grace period to stop, and starts slowly.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct WorstCase {
+    pub seconds: u64,
+    /// None if no Pod is evicted.
+    pub cause: Option<Slowest>,
+}
+
+/// The workload that most of the worst case is spent waiting for.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Slowest {
+    pub workload: Object,
+    /// Its share of the worst case.
+    pub seconds: u64,
+    pub grace_seconds: u64,
+    /// None unless a budget makes the drains wait for its replacements.
+    pub start_up_seconds: Option<u64>,
+}
+
+/// A workload that has no ready Pod for a while.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Outage {
+    pub workload: Object,
+    pub reason: Reason,
+    /// Otherwise it depends on the scheduler's choices, or on the order of a Plan's nodes.
+    pub certain: bool,
+    /// The first batch that takes it down, counted from 1.
+    pub batch: usize,
+    /// A Pod that moves to a node of a later batch is evicted again.
+    pub times: usize,
+    pub until: Until,
+    /// Each time, and besides any wait for an uncordon.
+    pub likely_seconds: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    OneReplica,
+    OneNode,
+    OneBatch,
+    /// Its Pods are apart now, and come together as they move.
+    Gathered,
+    /// The last is evicted before the others are back.
+    NotBackInTime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    /// A replacement has started on another node.
+    Replaced,
+    /// No other node takes it.
+    Uncordoned,
+    /// Nothing makes it again, or it finds no place.
+    Mended,
+}
+
+/// The `emptyDir` volumes of a workload's Pods that are evicted.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Loss {
+    pub workload: Object,
+    pub pods: usize,
+    pub volumes: Vec<String>,
+}
+
+/// "45s", "2m 10s".
+pub fn time(seconds: u64) -> String {
+    span(Duration::from_secs(seconds))
+}
+
+impl Cost {
+    pub const TITLE: &str = "What it will cost";
+    pub const DOWN: &str = "These workloads have no ready Pod for a while.";
+    pub const NONE_DOWN: &str = "Every workload keeps a ready Pod.";
+    pub const LOST: &str = "These workloads lose what is in their emptyDir volumes.";
+    pub const NONE_LOST: &str = "No emptyDir volume is lost.";
+
+    pub fn likely(&self) -> String {
+        let whose = self.plan.as_ref().map(|it| format!(" of {it}"));
+        let hangs = |it: &Batch| !it.will_hang.is_empty() || !it.may_hang.is_empty();
+        let condition = match self.batches.iter().any(hangs) {
+            true => " if none hangs",
+            false => "",
+        };
+        format!(
+            "The drains{} will likely take {}{condition}. Add the time that each batch takes to upgrade.",
+            whose.unwrap_or_default(),
+            time(self.likely_seconds),
+        )
+    }
+
+    pub fn printable(mut self) -> Self {
+        let slowest = self.worst_case.cause.iter_mut().map(|it| &mut it.workload);
+        let down = self.down.iter_mut().map(|it| &mut it.workload);
+        let mut texts = vec![];
+        let mut objects = Vec::from_iter(self.plan.iter_mut().chain(slowest).chain(down));
+        for loss in &mut self.empty_dirs {
+            objects.push(&mut loss.workload);
+            texts.extend(&mut loss.volumes);
+        }
+        for it in objects {
+            texts.extend([&mut it.kind, &mut it.name]);
+            texts.extend(&mut it.namespace);
+        }
+        for it in &mut self.batches {
+            let lists = [&mut it.nodes, &mut it.will_hang, &mut it.may_hang];
+            texts.extend(lists.into_iter().flatten());
+        }
+        texts.into_iter().for_each(|it| *it = printable_line(it));
+        self
+    }
+}
+
+impl Batch {
+    /// Such as "w2 will hang". Empty if none may.
+    pub fn hangs(&self) -> String {
+        let both = [(&self.will_hang, "will"), (&self.may_hang, "may")];
+        let said = both.into_iter().filter(|it| !it.0.is_empty());
+        Vec::from_iter(said.map(|(nodes, verb)| format!("{} {verb} hang", some_of(nodes, 4))))
+            .join("; ")
+    }
+}
+
+impl fmt::Display for WorstCase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "At worst they take {}.", time(self.seconds))?;
+        let Some(it) = &self.cause else {
+            return Ok(());
+        };
+        write!(
+            f,
+            " Of that, {} is spent waiting for {}, whose Pods may take {} to stop",
+            time(it.seconds),
+            it.workload,
+            time(it.grace_seconds),
+        )?;
+        match it.start_up_seconds {
+            Some(seconds) => write!(f, " and {} to start.", time(seconds)),
+            None => f.write_str("."),
+        }
+    }
+}
+
+impl Outage {
+    /// A clause.
+    pub fn why(&self) -> &'static str {
+        match (self.reason, self.certain) {
+            (Reason::OneReplica, _) => "it has one ready Pod",
+            (Reason::OneNode, _) => "all its Pods are on one node",
+            (Reason::OneBatch, true) => "all its Pods are in one batch",
+            (Reason::OneBatch, false) => "its Pods' nodes may be drained together",
+            (Reason::Gathered, true) => "its Pods move into one batch",
+            (Reason::Gathered, false) => "its Pods may move into one batch",
+            (Reason::NotBackInTime, true) => "its last Pod goes before the others are back",
+            (Reason::NotBackInTime, false) => "its last Pod may go before the others are back",
+        }
+    }
+
+    /// Such as "about 20s, 2 times".
+    pub fn how_long(&self) -> String {
+        let each = match self.until {
+            Until::Replaced => format!("about {}", time(self.likely_seconds)),
+            Until::Uncordoned => "until its node is uncordoned".into(),
+            Until::Mended => return "until someone brings it back".into(),
+        };
+        match self.times {
+            0 | 1 => each,
+            times => format!("{each}, likely {times} times"),
+        }
+    }
+}
+
+impl fmt::Display for Outage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, {}: {}", self.workload, self.how_long(), self.why())
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (volumes, pods) = (some_of(&self.volumes, 4), counted(self.pods, "Pod"));
+        write!(f, "{}: {volumes}, in {pods}", self.workload)
+    }
+}
