@@ -286,6 +286,17 @@ RETURN:
     returned: always
     type: list
     elements: dict
+  was_asked:
+    description: What the verdict is a verdict on.
+    returned: always
+    type: dict
+    contains:
+      options:
+        description: The options that were given, each as text. One that may hold a secret is counted or masked.
+        type: dict
+      node_versions:
+        description: The names of the nodes, by their kubelet's version. Empty unless a check has read all Nodes.
+        type: dict
   not_asked:
     description: The C(checks) that were left out, and a C(message) that says how to ask them. Null if there is nothing to say.
     returned: always
@@ -595,6 +606,33 @@ RETURN:
       drain_seconds:
         description: C(low) and C(high) for the drains alone, without the upgrades between them.
         type: dict
+  cost:
+    description: What the drains will cost, for the rollout or for each Plan that has nodes left. It changes no verdict.
+    returned: when the rollout check was chosen, and a rollout could be played
+    type: list
+    elements: dict
+    contains:
+      plan:
+        description: The Plan's C(kind), C(namespace) and C(name), or null for the rollout that the options describe.
+        type: dict
+      batches:
+        description: For each, its C(nodes), C(likely_seconds) and C(worst_seconds), and the nodes that C(will_hang) or C(may_hang).
+        type: list
+        elements: dict
+      likely_seconds:
+        description: The likely time of all the drains, without the upgrades between them.
+        type: int
+      worst_case:
+        description: Their C(seconds) if every Pod starts slowly and uses up its grace period, and as C(cause) the workload that takes most of them.
+        type: dict
+      down:
+        description: Each C(workload) that has no ready Pod for a while, with its C(reason), C(certain), C(batch), C(times), C(until) and C(likely_seconds).
+        type: list
+        elements: dict
+      empty_dirs:
+        description: Each C(workload) that loses what is in its emptyDir C(volumes), with the number of those C(pods).
+        type: list
+        elements: dict
   kubeadm_patches:
     description: What the node's kubeadm patches bring back, by name. The role hands it to the config check.
     returned: when the host check ran on a control-plane node, or on a node of K3s or RKE2, of which it gives only the name

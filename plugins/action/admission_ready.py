@@ -99,6 +99,7 @@ def not_ready(message: str) -> Result:
         "module_version": None,
         "waived": [],
         "suggested_waivers": [],
+        "was_asked": {"options": {}, "node_versions": {}},
         "not_asked": None,
         "elapsed": 0,
         "rounds": 0,

@@ -129,11 +129,15 @@ pub fn chosen(settings: &Settings) -> Vec<Row> {
 }
 
 /// What one check's outcome means for the others'. A drain is judged as things are now, and only
-/// the rollout knows what comes before it. A Plan's drain is no part of that rollout.
+/// the rollout knows what comes before it. A Plan's drain is no part of that rollout,
+/// and where Plans do the upgrade, that rollout will not take place.
 pub fn reconcile(outcomes: Vec<(Row, &mut Outcome)>) {
     let rollouts = outcomes.iter().flat_map(|(_, it)| &it.rollout);
     let budgets = rollouts.flat_map(|it| it.relieved.clone()).collect();
+    let mut costs = outcomes.iter().flat_map(|(_, it)| &it.cost);
+    let is_by_plans = costs.any(|it| it.is_the_upgrade);
     for (row, outcome) in outcomes {
+        outcome.cost.retain(|it| it.plan.is_some() || !is_by_plans);
         if row.name != Check::Plans {
             outcome.relieve(&budgets);
         }

@@ -45,12 +45,14 @@ pub async fn run(context: Context<'_>) -> Outcome {
         serial: settings.serial.clone(),
         flags: Flags::of(settings),
         plan: None,
+        waits: false,
     };
     outcome.absorb(play(context, &nodes, &[roll]).await);
     // Any serial would seem safe.
     outcome
         .rollout
         .take_if(|it| lacks_nodes && it.batches.is_empty());
+    outcome.cost.retain(|_| outcome.rollout.is_some());
     // No part of it can be asked again by itself.
     outcome
         .findings

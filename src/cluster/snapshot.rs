@@ -209,6 +209,14 @@ impl<'a> Snapshot<'a> {
         self.memo.once("nodes".into(), read).await
     }
 
+    /// Without a request: absent unless the round has listed them.
+    pub async fn nodes_if_listed(&self) -> Fact<Vec<Rc<Node>>> {
+        match self.lists_all_nodes.get() {
+            true => self.nodes().await,
+            false => Fact::Absent,
+        }
+    }
+
     pub async fn nodes_labelled(&self, selector: Selector) -> Fact<Vec<Rc<Node>>> {
         let first = self.first_page_of_nodes().await;
         if first.found().is_some_and(|first| first.next.is_some()) && !self.lists_all_nodes.get() {

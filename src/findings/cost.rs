@@ -18,9 +18,12 @@ pub struct Cost {
     /// Of all the drains, without the upgrades between them.
     pub likely_seconds: u64,
     pub worst_case: WorstCase,
-    /// The longest first.
+    /// What is certain comes first, and then what lasts longest.
     pub down: Vec<Outage>,
     pub empty_dirs: Vec<Loss>,
+    /// It is that of a Plan that upgrades Kubernetes.
+    #[serde(skip)]
+    pub is_the_upgrade: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -28,6 +31,7 @@ pub struct Batch {
     pub nodes: Vec<String>,
     /// As if no drain hung.
     pub likely_seconds: u64,
+    pub worst_seconds: u64,
     /// Those of its nodes whose drain will never end, and those whose drain may not.
     pub will_hang: Vec<String>,
     pub may_hang: Vec<String>,
@@ -112,14 +116,25 @@ impl Cost {
     pub const NONE_LOST: &str = "No emptyDir volume is lost.";
 
     pub fn likely(&self) -> String {
+        if self.batches.is_empty() {
+            let whose = self
+                .plan
+                .as_ref()
+                .map_or("The upgrade".into(), Object::to_string);
+            return format!("{whose} drains no node.");
+        }
         let whose = self.plan.as_ref().map(|it| format!(" of {it}"));
         let hangs = |it: &Batch| !it.will_hang.is_empty() || !it.may_hang.is_empty();
         let condition = match self.batches.iter().any(hangs) {
             true => " if none hangs",
             false => "",
         };
+        let order = match self.plan.is_some() && self.batches.len() > 1 {
+            true => " The controller takes the nodes in an order of its own.",
+            false => "",
+        };
         format!(
-            "The drains{} will likely take {}{condition}. Add the time that each batch takes to upgrade.",
+            "The drains{} will likely take {}{condition}. Add the time that each batch takes to upgrade.{order}",
             whose.unwrap_or_default(),
             time(self.likely_seconds),
         )
@@ -181,26 +196,29 @@ impl Outage {
     /// A clause.
     pub fn why(&self) -> &'static str {
         match (self.reason, self.certain) {
-            (Reason::OneReplica, _) => "it has one ready Pod",
-            (Reason::OneNode, _) => "all its Pods are on one node",
+            (Reason::OneReplica, true) => "it has one ready Pod",
+            (Reason::OneReplica, false) => "it has one ready Pod, which may have to go",
+            (Reason::OneNode, true) => "all its Pods are on one node",
+            (Reason::OneNode, false) => "all its Pods are on one node, and may go together",
             (Reason::OneBatch, true) => "all its Pods are in one batch",
-            (Reason::OneBatch, false) => "its Pods' nodes may be drained together",
-            (Reason::Gathered, true) => "its Pods move into one batch",
-            (Reason::Gathered, false) => "its Pods may move into one batch",
+            (Reason::OneBatch, false) => "the nodes of all its Pods may be drained together",
+            (Reason::Gathered, true) => "its Pods move to nodes that are drained together",
+            (Reason::Gathered, false) => "its Pods may move to nodes that are drained together",
             (Reason::NotBackInTime, true) => "its last Pod goes before the others are back",
             (Reason::NotBackInTime, false) => "its last Pod may go before the others are back",
         }
     }
 
-    /// Such as "about 20s, 2 times".
+    /// Such as "about 20s, likely twice".
     pub fn how_long(&self) -> String {
         let each = match self.until {
             Until::Replaced => format!("about {}", time(self.likely_seconds)),
-            Until::Uncordoned => "until its node is uncordoned".into(),
+            Until::Uncordoned => "until the batch is upgraded and uncordoned".into(),
             Until::Mended => return "until someone brings it back".into(),
         };
         match self.times {
             0 | 1 => each,
+            2 => format!("{each}, likely twice"),
             times => format!("{each}, likely {times} times"),
         }
     }
@@ -208,7 +226,13 @@ impl Outage {
 
 impl fmt::Display for Outage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, {}: {}", self.workload, self.how_long(), self.why())
+        write!(
+            f,
+            "{}: {}, because {}",
+            self.workload,
+            self.how_long(),
+            self.why()
+        )
     }
 }
 

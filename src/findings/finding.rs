@@ -298,6 +298,12 @@ impl Finding {
         }
     }
 
+    /// Its object as a waiver names it, unless the message shows that.
+    pub fn unnamed_object(&self) -> Option<String> {
+        let object = self.object.as_ref()?;
+        (!self.message.contains(&object.to_string())).then(|| object.path())
+    }
+
     /// Whether it says only that a request of ours got no verdict.
     pub fn is_unanswered(&self) -> bool {
         self.code.is_about_the_server() && self.object.is_none()
@@ -309,10 +315,10 @@ impl Finding {
     }
 
     /// Whether it only repeats its check's entries in `skipped_checks`. It goes by what a saved
-    /// result keeps: any other finding of that code has a culprit, or may heal.
+    /// result keeps: any other finding of that code has a culprit, or an unknown outlook.
     pub fn lists_gaps(&self) -> bool {
         let has_culprit = self.server.is_some() || self.object.is_some();
-        self.code == Code::CheckIncomplete && self.outlook == Outlook::Permanent && !has_culprit
+        self.code == Code::CheckIncomplete && self.outlook != Outlook::Unknown && !has_culprit
     }
 
     pub fn identity(&self) -> Identity {

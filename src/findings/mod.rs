@@ -17,7 +17,7 @@ pub(crate) use self::{
     check::Origin,
     code::Harm,
     cost::Cost,
-    finding::{Finding, Grounds, Identity, Severity, merge},
+    finding::{Finding, Grounds, Identity, Remedy, Severity, merge},
     gap::{Gap, Nature},
     outcome::{Outcome, Status},
     rollout::Rollout,

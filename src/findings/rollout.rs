@@ -1,13 +1,10 @@
 //! The `rollout` key of a result.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    model::Object,
-    text::{printable_line, span},
-};
+use crate::{model::Object, text::printable_line};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Rollout {
@@ -59,14 +56,8 @@ impl fmt::Display for Rollout {
             if count == 1 { "" } else { "es" }
         )?;
         match self.largest_safe_serial {
-            0 => f.write_str("no serial is known to be safe.")?,
-            serial => write!(f, "the largest safe serial is {serial}.")?,
+            0 => f.write_str("no serial is known to be safe."),
+            serial => write!(f, "the largest safe serial is {serial}."),
         }
-        let [low, high] = [self.drain_seconds.low, self.drain_seconds.high]
-            .map(|it| span(Duration::from_secs(it)));
-        write!(
-            f,
-            " The drains alone take {low} to {high} if they finish, without the upgrades between them."
-        )
     }
 }

@@ -206,7 +206,9 @@ pub fn take(waivers: &[Waiver], findings: &mut Vec<Finding>, now: Timestamp) -> 
 impl fmt::Display for Waived {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Finding { code, message, .. } = &self.finding;
-        write!(f, "{code}: {message} Reason: {}", self.why())
+        let object = self.finding.unnamed_object().map(|it| format!(" ({it})"));
+        let object = object.unwrap_or_default();
+        write!(f, "{code}{object}: {message} Reason: {}", self.why())
     }
 }
 

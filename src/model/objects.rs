@@ -361,6 +361,22 @@ impl Pod {
         self.metadata.controller()
     }
 
+    /// The kind and the name that people know it by: its Deployment, else its controller, else itself.
+    pub fn workload(&self) -> (&str, &str) {
+        const ABOVE_A_REPLICA_SET: [(&str, &str); 2] = [
+            ("Deployment", "pod-template-hash"),
+            ("Rollout", "rollouts-pod-template-hash"),
+        ];
+        let Some(owner) = self.controller().filter(|_| !self.is_mirror()) else {
+            return ("Pod", &self.metadata.name);
+        };
+        let above = ABOVE_A_REPLICA_SET.iter().find_map(|(kind, label)| {
+            let name = owner.name.strip_suffix(self.metadata.labels.get(*label)?)?;
+            Some((*kind, name.strip_suffix('-')?)).filter(|_| owner.kind == "ReplicaSet")
+        });
+        above.unwrap_or((&owner.kind, &owner.name))
+    }
+
     pub fn is_of_a_stateful_set(&self) -> bool {
         self.controller().is_some_and(|it| it.kind == "StatefulSet")
     }

@@ -23,7 +23,10 @@ pub const SCORED: [(&str, i64); 2] = [("cpu", 100), ("memory", 200 << 20)];
 pub struct PodSpec {
     pub node_name: String,
     pub termination_grace_period_seconds: Option<u64>,
-    pub has_empty_dir: bool,
+    /// The seconds for which its hooks sleep before it is asked to stop.
+    pub sleep_before_stop: u32,
+    /// The names of those volumes, with a space between them.
+    pub empty_dirs: Arc<str>,
     /// The names of its PersistentVolumeClaims.
     pub claims: Vec<String>,
     /// With one of `pods`.
@@ -89,6 +92,8 @@ type Raw = Option<Box<RawValue>>;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Volume {
+    #[serde(default)]
+    name: String,
     empty_dir: Option<IgnoredAny>,
     persistent_volume_claim: Option<Claim>,
 }
@@ -173,12 +178,12 @@ impl Whole {
     }
 }
 
-/// Replicas have the same images, so one copy of the text serves them all.
-fn shared(images: String) -> Arc<str> {
+/// Replicas have the same images and volumes, so one copy of the text serves them all.
+fn shared(names: String) -> Arc<str> {
     const MOST_KEPT: usize = 1000;
     thread_local!(static MET: RefCell<BTreeSet<Arc<str>>> = RefCell::default());
     MET.with_borrow_mut(|met| {
-        let text = met.get(&*images).cloned().unwrap_or_else(|| images.into());
+        let text = met.get(&*names).cloned().unwrap_or_else(|| names.into());
         if met.len() == MOST_KEPT {
             met.clear();
         }
@@ -193,6 +198,10 @@ impl From<Whole> for PodSpec {
         let assumed = SCORED.map(|(name, unasked)| whole.most(name, unasked));
         let images = Vec::from_iter(whole.containers.iter().map(|it| it.image.as_str()));
         let images = shared(images.join(" "));
+        let empty_dirs = whole.volumes.iter().filter(|it| it.empty_dir.is_some());
+        let empty_dirs = shared(Vec::from_iter(empty_dirs.map(|it| it.name.as_str())).join(" "));
+        let all = whole.containers.iter().chain(&whole.init_containers);
+        let sleep_before_stop = all.map(|it| it.lifecycle.sleep_before_stop()).max();
         let sidecars = whole
             .init_containers
             .into_iter()
@@ -211,7 +220,8 @@ impl From<Whole> for PodSpec {
         Self {
             node_name: whole.node_name,
             termination_grace_period_seconds: whole.termination_grace_period_seconds,
-            has_empty_dir: whole.volumes.iter().any(|it| it.empty_dir.is_some()),
+            sleep_before_stop: sleep_before_stop.unwrap_or(0),
+            empty_dirs,
             claims: whole
                 .volumes
                 .into_iter()

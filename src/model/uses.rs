@@ -59,11 +59,46 @@ pub struct Lifecycle {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Hook {
-    sleep: Option<IgnoredAny>,
+    sleep: Option<Sleep>,
+    exec: Exec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Sleep {
+    seconds: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Exec {
+    command: Vec<String>,
+}
+
+impl Exec {
+    /// As in `sleep 15`, or `sh -c "sleep 15; nginx -s quit"`.
+    fn sleep(&self) -> f64 {
+        let words = (self.command.iter()).flat_map(|it| it.split([' ', '\n', ';', '&', '(', ')']));
+        let words = words.filter(|it| !it.is_empty());
+        let pairs = words.clone().zip(words.skip(1));
+        let sleeps = pairs.filter(|it| it.0.rsplit('/').next() == Some("sleep"));
+        let seconds = |time: &str| {
+            let with_a_unit = || Some(humantime::parse_duration(time).ok()?.as_secs_f64());
+            time.parse::<f64>().ok().or_else(with_a_unit)
+        };
+        sleeps.filter_map(|it| seconds(it.1)).sum()
+    }
 }
 
 impl Lifecycle {
+    /// In seconds.
+    pub fn sleep_before_stop(&self) -> u32 {
+        let Hook { sleep, exec } = &self.pre_stop;
+        sleep.as_ref().map_or(exec.sleep(), |it| it.seconds) as u32
+    }
+
     pub fn sleeps_only_after_start(&self) -> bool {
         self.post_start.sleep.is_some() && self.pre_stop.sleep.is_none()
     }
@@ -76,6 +111,28 @@ mod tests {
 
     fn uses(list: &str, container: &str) -> Uses {
         typed::<PodSpec>(json!({list: [json!({}).with(container)]})).uses
+    }
+
+    #[test]
+    fn a_sleep_before_the_stop_is_read_in_each_spelling() {
+        for (lifecycle, seconds) in [
+            ("{preStop: {sleep: {seconds: 15}}}", 15),
+            ("{preStop: {exec: {command: [/bin/sleep, '20']}}}", 20),
+            (
+                "{preStop: {exec: {command: [sh, -c, 'sleep 5;quit && sleep 1m']}}}",
+                65,
+            ),
+            (
+                "{preStop: {exec: {command: [sh, -c, 'sleep $WAIT; nosleep 9']}}}",
+                0,
+            ),
+            ("{preStop: {httpGet: {port: 80}}}", 0),
+            ("{postStart: {sleep: {seconds: 15}}}", 0),
+        ] {
+            let container = json!({}).with(format!("lifecycle: {lifecycle}").as_str());
+            let spec = typed::<PodSpec>(json!({"containers": [{}, container]}));
+            assert_eq!(spec.sleep_before_stop, seconds, "{lifecycle}");
+        }
     }
 
     #[test]

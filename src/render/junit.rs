@@ -2,17 +2,21 @@
 
 mod route;
 
-use std::{borrow::Cow, io};
+use std::{borrow::Cow, collections::BTreeMap, io, ptr};
 
 use quick_xml::{Writer, events::BytesText};
 
-use super::{Document, unexplained};
+use super::{
+    Document,
+    repeats::{self, Words},
+    unexplained,
+};
 use crate::{
-    findings::{Check, Finding, Origin, Status},
+    findings::{Check, Cost, Finding, Origin, Status},
     report::{
         Report, Verdict,
         digest::{self, Fault},
-        summary::TO_ACCEPT,
+        summary::{self, TO_ACCEPT},
     },
     text::{printable_line, some_of},
 };
@@ -26,10 +30,21 @@ struct Case {
     output: String,
 }
 
+/// The suite in which each finding is told in full, by its words and its evidence.
+type Told<'a> = BTreeMap<(Words<'a>, &'a str), String>;
+
 pub fn render(document: &Document) -> String {
+    let mut told = Told::new();
+    for (node, report) in document.reports() {
+        for it in &report.findings {
+            let suite = || suite_name(node, report);
+            told.entry((repeats::words(it), &it.evidence))
+                .or_insert_with(suite);
+        }
+    }
     let suites: Vec<_> = document
         .reports()
-        .map(|(node, it)| (node, it, cases(document, node, it)))
+        .map(|(node, it)| (node, it, cases(document, node, it, &told)))
         .collect();
     let mut xml = Xml::new_with_indent(vec![], ' ', 2);
     // Writing to memory does not fail.
@@ -62,13 +77,16 @@ fn counts<'a>(
     all.map(|(name, count)| (name, count.to_string().into()))
 }
 
-fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> io::Result<()> {
-    let cluster = report.cluster.as_ref();
-    let name = match (node, cluster) {
+fn suite_name(node: Option<&str>, report: &Report) -> String {
+    match (node, &report.cluster) {
         (Some(name), _) => format!("node {}", printable_line(name)),
         (None, Some(cluster)) => format!("cluster {}", cluster.context),
         (None, None) => "admission_ready".into(),
-    };
+    }
+}
+
+fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> io::Result<()> {
+    let (name, cluster) = (suite_name(node, report), report.cluster.as_ref());
     let checked_at = report.checked_at.map(|it| it.to_string());
     let verdict = report.verdict.to_string();
     let properties = [
@@ -84,6 +102,12 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
         ("checked_at", checked_at.as_deref()),
         ("module_version", report.module_version.as_deref()),
     ];
+    let options = report.asked.options.iter();
+    let options = options.map(|(name, value)| (format!("option.{name}"), value.clone()));
+    let versions = report.asked.versions().map(|it| ("kubelet".into(), it));
+    let properties = properties.into_iter();
+    let properties = properties.filter_map(|(name, value)| Some((name.into(), value?.into())));
+    let properties = properties.chain(options).chain(versions);
     xml.create_element("testsuite")
         .with_attribute(("name", name.as_str()))
         .with_attributes(counts(cases.iter()))
@@ -96,9 +120,8 @@ fn suite(xml: &mut Xml, node: Option<&str>, report: &Report, cases: &[Case]) -> 
             xml.create_element("properties")
                 .write_inner_content(|xml| {
                     for (name, value) in properties {
-                        let Some(value) = value else { continue };
                         xml.create_element("property")
-                            .with_attributes([("name", name), ("value", value)])
+                            .with_attributes([("name", &*name), ("value", &*value)])
                             .write_empty()?;
                     }
                     Ok(())
@@ -126,7 +149,7 @@ fn case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
         .map(drop)
 }
 
-fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> {
+fn cases(document: &Document, node: Option<&str>, report: &Report, told: &Told) -> Vec<Case> {
     let names = report.checks.iter().map(|it| it.name);
     let names = names
         .chain(report.findings.iter().map(|it| it.check))
@@ -138,7 +161,7 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
     };
     let element = if document.ready { "skipped" } else { "error" };
     let no_verdict = unexplained(report).map(|why| plain("verdict", element, why));
-    let waived = report.waived.iter().map(|it| Case {
+    let waived = digest::waived(&report.waived).into_iter().map(|it| Case {
         output: it.finding.message.clone(),
         ..plain(
             &format!("waived {}", title(&it.finding)),
@@ -164,7 +187,23 @@ fn cases(document: &Document, node: Option<&str>, report: &Report) -> Vec<Case> 
             )
         }
     });
-    let ran = digest::distinct(names).map(|name| of_check(report, name));
+    let (suite, faults) = (suite_name(node, report), digest::faults(&report.findings));
+    let copies = faults.iter().filter(|it| !it.finding.lists_gaps());
+    let copies = copies.flat_map(|fault| {
+        fault
+            .copies
+            .iter()
+            .map(|it| (ptr::from_ref(*it), fault.finding.check))
+    });
+    let tellers = BTreeMap::from_iter(copies);
+    let elsewhere = |finding: &Finding| {
+        let check = tellers.get(&ptr::from_ref(finding))?;
+        match told.get(&(repeats::words(finding), &finding.evidence)) {
+            Some(other) if *other != suite => Some(format!("the suite {other}")),
+            _ => (*check != finding.check).then(|| format!("the case {check}")),
+        }
+    };
+    let ran = digest::distinct(names).map(|name| of_check(report, name, &elsewhere));
     no_verdict
         .or(unsure)
         .into_iter()
@@ -181,7 +220,16 @@ fn title(finding: &Finding) -> String {
     format!("{}{}", finding.code, object.unwrap_or_default())
 }
 
-fn of_check(report: &Report, name: Origin) -> Case {
+/// `elsewhere` gives the place that tells a finding, if that is another.
+fn of_check(report: &Report, name: Origin, elsewhere: &dyn Fn(&Finding) -> Option<String>) -> Case {
+    let describe = |fault: &Fault| match elsewhere(fault.finding) {
+        Some(place) => format!(
+            "{} {}: see {place}\n",
+            fault.finding.label(),
+            title(fault.finding)
+        ),
+        None => describe(fault),
+    };
     let own = digest::faults(report.findings.iter().filter(|it| it.check == name));
     let risks_fail = report.verdict == Verdict::Unsure && !report.ready;
     let (failing, warnings): (Vec<_>, Vec<_>) =
@@ -191,7 +239,7 @@ fn of_check(report: &Report, name: Origin) -> Case {
         .iter()
         .find(|it| it.name == name)
         .map(|it| it.status);
-    let mut left_out: Vec<_> = report.left_out(name).collect();
+    let mut left_out = digest::left_out(report, name);
     let result = match status {
         _ if !failing.is_empty() => {
             let titles = some_of(failing.iter().map(|it| title(it.finding)), 5);
@@ -212,6 +260,13 @@ fn of_check(report: &Report, name: Origin) -> Case {
     if name == Check::Rollout {
         output.extend(report.rollout.iter().map(|it| format!("{it}\n")));
     }
+    let whose = |it: &Cost| it.plan.as_ref().map_or(Check::Rollout, |_| Check::Plans);
+    let costs = report.cost.iter().filter(|it| name == whose(it));
+    output.extend(
+        costs
+            .flat_map(|it| summary::cost(it, usize::MAX))
+            .map(|it| it + "\n"),
+    );
     Case {
         name: name.to_string(),
         result,

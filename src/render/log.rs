@@ -1,11 +1,14 @@
 //! The cluster's result and its nodes' as one summary, for a playbook's log.
 
-use super::NO_CLUSTER;
+use std::collections::BTreeMap;
+
+use super::{NO_CLUSTER, repeats};
 use crate::{
-    findings::{Code, Status},
+    findings::{Code, Finding, Status, Waived},
     report::{
         Report, Verdict,
         digest::{distinct, grouped},
+        summary,
     },
     text::{printable_line, some_of},
 };
@@ -18,7 +21,8 @@ pub fn of_survey(
 ) -> Vec<String> {
     let mut lines = vec![];
     if let Some(cluster) = cluster {
-        lines.extend(part("Cluster", cluster));
+        lines.push(headline("Cluster", cluster));
+        lines.extend(details(cluster));
         let strangers = cluster
             .findings
             .iter()
@@ -31,11 +35,7 @@ pub fn of_survey(
     }
     lines.extend(cluster.is_none().then(|| NO_CLUSTER.into()));
     let (clean, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|(_, it)| is_clean(it));
-    // Nodes that have the same to say, say it once.
-    for (_, alike) in grouped(others, |&(_, report)| gist(report)) {
-        let noun = if alike.len() > 1 { "Nodes" } else { "Node" };
-        lines.extend(part(&format!("{noun} {}", names(&alike)), &alike[0].1));
-    }
+    lines.extend(of_nodes(cluster, &others));
     if !clean.is_empty() {
         lines.push(format!("Nodes that passed: {}.", names(&clean)));
         lines.extend(distinct(clean.iter().flat_map(|(_, it)| details(it))));
@@ -59,14 +59,57 @@ pub fn cause(subject: &str, report: &Report) -> String {
     printable_line(&format!("{subject}: {why}."))
 }
 
-fn part(subject: &str, report: &Report) -> Vec<String> {
+/// Nodes that have the same to say, say it once. What they share with other nodes comes last.
+fn of_nodes(cluster: Option<&Report>, nodes: &[&(String, Report)]) -> Vec<String> {
+    let of_nodes = nodes.iter().map(|(name, it)| (Some(name.as_str()), it));
+    let all = cluster.map(|it| (None, it)).into_iter().chain(of_nodes);
+    let findings = (all.clone()).flat_map(|(node, it)| {
+        it.findings
+            .iter()
+            .filter(|it| it.step.is_none())
+            .map(move |it| (node, it))
+    });
+    let waived = all.flat_map(|(node, it)| it.waived.iter().map(move |it| (node, it)));
+    let mut told = BTreeMap::<_, (Vec<Finding>, Vec<Waived>)>::new();
+    for (nodes, own) in repeats::by_nodes(findings, |&it| repeats::words(it)) {
+        told.entry(nodes)
+            .or_default()
+            .0
+            .extend(own.into_iter().cloned());
+    }
+    for (nodes, own) in repeats::by_nodes(waived, |&it| it.to_string()) {
+        told.entry(nodes)
+            .or_default()
+            .1
+            .extend(own.into_iter().cloned());
+    }
+    let indented = |lines: Vec<String>| lines.into_iter().map(|line| format!("  {line}"));
+    let mut lines = vec![];
+    for (_, alike) in grouped(nodes, |&(_, report)| gist(report)) {
+        let (names, first) = (
+            Vec::from_iter(alike.iter().map(|it| it.0.as_str())),
+            &alike[0].1,
+        );
+        let (findings, waived) = told.remove(&names).unwrap_or_default();
+        lines.push(headline(&repeats::named(&names), first));
+        lines.extend(indented(summary::details_with(first, &findings, &waived)));
+    }
+    for (names, (findings, waived)) in told.iter().filter(|it| !it.0.is_empty()) {
+        lines.push(format!("{} also have:", repeats::named(names)));
+        lines.extend(indented(summary::details_with(
+            &Report::default(),
+            findings,
+            waived,
+        )));
+    }
+    lines
+}
+
+fn headline(subject: &str, report: &Report) -> String {
     let is_unchecked = report.checks.is_empty() && report.findings.is_empty();
     let mark = if is_unchecked { "NOT CHECKED: " } else { "" };
     let verdict = report.summary.first().map_or("", String::as_str);
-    [format!("{subject}: {mark}{verdict}")]
-        .into_iter()
-        .chain(details(report))
-        .collect()
+    format!("{subject}: {mark}{verdict}")
 }
 
 fn details(report: &Report) -> impl Iterator<Item = String> {

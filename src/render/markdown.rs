@@ -4,16 +4,19 @@ mod route;
 
 use std::collections::BTreeMap;
 
-use super::{Document, NO_CLUSTER, unexplained};
+use super::{Document, NO_CLUSTER, repeats, unexplained};
 use crate::{
-    findings::{Finding, Status},
+    findings::{Cost, Finding, Remedy, Status, cost::time},
     report::{
-        Report, Verdict,
+        Asked, Report, Verdict,
         digest::{self, Fault},
         summary::TO_ACCEPT,
     },
     text::{counted, printable_line, some_of},
 };
+
+/// A heading names so many nodes.
+const MOST_IN_A_HEADING: usize = 6;
 
 pub fn render(document: &Document) -> String {
     let places = places(document);
@@ -23,6 +26,8 @@ pub fn render(document: &Document) -> String {
         findings(&places),
         route::section(document),
         suggested_waivers(document),
+        costs(document),
+        asked(document),
         server_warnings(document),
         routine(document),
         waived(document),
@@ -36,6 +41,11 @@ pub fn render(document: &Document) -> String {
 fn text(words: &str) -> String {
     let words = printable_line(words);
     Vec::from_iter(words.split_whitespace().map(word)).join(" ")
+}
+
+/// However many they are.
+fn names(all: &[impl AsRef<str>]) -> String {
+    some_of(all.iter().map(|it| text(it.as_ref())), usize::MAX)
 }
 
 fn word(word: &str) -> String {
@@ -112,7 +122,7 @@ fn opening(document: &Document) -> String {
     let cluster = reports().find_map(|it| it.cluster.as_ref());
     let name = cluster.map(|it| format!(": {}", text(&it.context)));
     let all = reports().flat_map(|it| &it.findings);
-    let count = reports().map(|it| it.waived.len()).sum();
+    let count = document.waived().len();
     let facts = [
         ("API server", cluster.map(|it| it.server.clone())),
         ("Kubernetes", reports().find_map(Report::path)),
@@ -161,7 +171,7 @@ fn opening(document: &Document) -> String {
 fn checks(document: &Document) -> String {
     // Nodes that fared alike share a row.
     let all = document.reports().flat_map(|(node, report)| {
-        let left_out = |name| some_of(report.left_out(name), usize::MAX);
+        let left_out = |name| digest::left_out(report, name).join("; ");
         report
             .statuses()
             .map(move |(name, status)| ((name, status, left_out(name)), node))
@@ -174,7 +184,7 @@ fn checks(document: &Document) -> String {
             _ => status.to_string(),
         };
         [
-            format!("{name}{place}{}", text(&nodes.join(", "))),
+            format!("{name}{place}{}", names(&nodes)),
             status,
             text(&left_out),
         ]
@@ -188,17 +198,27 @@ fn checks(document: &Document) -> String {
     )
 }
 
+/// For what these nodes have in common. None for no node.
+fn heading(nodes: &[&str]) -> Option<String> {
+    match nodes.len() {
+        0 => None,
+        1..=MOST_IN_A_HEADING => Some(text(&repeats::named(nodes))),
+        count => Some(format!("{count} nodes\n\nThey are {}.", names(nodes))),
+    }
+}
+
 /// The findings by whose they are, those with a blocker first, and then those with a risk.
 fn places<'a>(document: &Document<'a>) -> Vec<(String, Vec<&'a Finding>)> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
-    for (node, report) in document.reports() {
-        for finding in report.findings.iter().filter(|it| it.is_listed()) {
+    for (nodes, all) in document.findings() {
+        let of_nodes = heading(&nodes);
+        for finding in all.into_iter().filter(|it| it.is_listed()) {
             let namespace = finding
                 .object
                 .as_ref()
                 .and_then(|it| it.namespace.as_deref());
-            let place = match (node, namespace) {
-                (Some(name), _) => format!("Node {}", text(name)),
+            let place = match (&of_nodes, namespace) {
+                (Some(heading), _) => heading.clone(),
                 (None, Some(name)) => format!("Namespace {}", text(name)),
                 (None, None) => "Cluster-wide".into(),
             };
@@ -218,13 +238,44 @@ fn findings(places: &[(String, Vec<&Finding>)]) -> String {
     });
     for (place, all) in places {
         text += &format!("\n### {place}\n");
-        text.extend(digest::faults(all.iter().copied()).iter().map(fault));
+        text += &faults(all);
     }
     text
 }
 
-fn fault(fault: &Fault) -> String {
-    let Finding { code, remedy, .. } = fault.finding;
+fn faults(findings: &[&Finding]) -> String {
+    let all = digest::faults(findings.iter().copied());
+    let with_the_next = all.iter().zip(1..);
+    String::from_iter(with_the_next.map(|(it, next)| fault(it, all.get(next))))
+}
+
+/// Where one culprit has several effects, its remedy comes after the last.
+fn fault(fault: &Fault, next: Option<&Fault>) -> String {
+    let Finding {
+        code,
+        remedy,
+        object,
+        ..
+    } = fault.finding;
+    let is_its_like = |it: &&Fault| {
+        let other = it.finding;
+        (other.code, &other.object, other.remedy.to_string()) == (*code, object, remedy.to_string())
+    };
+    let next = next.filter(is_its_like).filter(|_| object.is_some());
+    let head = format!(
+        "\n**{}** `{code}`{}: {}\n",
+        fault.finding.label(),
+        fault.outlook(),
+        text(&fault.message)
+    );
+    if next.is_some_and(|it| (it.evidence, &it.servers) == (fault.evidence, &fault.servers)) {
+        return head;
+    }
+    let remedy = if next.is_some() {
+        &Remedy::default()
+    } else {
+        remedy
+    };
     let details = [
         ("Object", fault.unnamed_object().unwrap_or_default()),
         ("On", some_of(&fault.servers, usize::MAX)),
@@ -238,13 +289,7 @@ fn fault(fault: &Fault) -> String {
     let details: String = details
         .map(|(label, words)| format!("- {label}: {}\n", text(words)))
         .collect();
-    format!(
-        "\n**{}** `{code}`{}: {}\n\n{details}{}",
-        fault.finding.label(),
-        fault.outlook(),
-        text(&fault.message),
-        fenced("sh", &remedy.commands)
-    )
+    format!("{head}\n{details}{}", fenced("sh", &remedy.commands))
 }
 
 /// Nothing if there are no lines.
@@ -274,7 +319,7 @@ fn server_warnings(document: &Document) -> String {
     table(
         "## From the API servers",
         ["Warning"],
-        all.map(|it| [text(it)]),
+        digest::distinct(all).map(|it| [text(it)]),
     )
 }
 
@@ -284,11 +329,13 @@ fn routine(document: &Document) -> String {
     for finding in all.filter(|it| it.routine) {
         let named = objects.entry(finding.code).or_default();
         named.extend(finding.object.as_ref().map(|it| text(&it.to_string())));
-        named.dedup();
     }
-    let rows = objects
-        .into_iter()
-        .map(|(code, all)| [format!("`{code}`"), some_of(all, 20)]);
+    let rows = objects.into_iter().map(|(code, all)| {
+        [
+            format!("`{code}`"),
+            some_of(digest::distinct(all.iter()), 20),
+        ]
+    });
     table(
         "## Routine\n\nA healthy install gives these warnings, and nothing need be done.",
         ["Code", "Objects"],
@@ -297,22 +344,131 @@ fn routine(document: &Document) -> String {
 }
 
 fn waived(document: &Document) -> String {
-    let rows = document.reports().flat_map(|(node, report)| {
-        report.waived.iter().map(move |it| {
-            let place = node
-                .map(|name| format!("Node {name}: "))
-                .unwrap_or_default();
-            [
-                format!("{} `{}`", it.finding.label(), it.finding.code),
-                text(&(place + &it.finding.message)),
-                text(&it.terms.reason),
-                it.terms
-                    .until
-                    .map_or("no end".into(), |day| day.to_string()),
-            ]
-        })
+    let rows = document.waived().into_iter().map(|(nodes, it)| {
+        let object = it.finding.object.as_ref().map(|it| text(&it.path()));
+        let place = (!nodes.is_empty()).then(|| format!("on {}", names(&nodes)));
+        [
+            format!("{} `{}`", it.finding.label(), it.finding.code),
+            Vec::from_iter(object.into_iter().chain(place)).join(" "),
+            text(&it.finding.message),
+            text(&it.terms.reason),
+            it.terms
+                .until
+                .map_or("no end".into(), |day| day.to_string()),
+        ]
     });
-    table("## Waived", ["Code", "Finding", "Reason", "Until"], rows)
+    table(
+        "## Waived",
+        ["Code", "Object", "Finding", "Reason", "Until"],
+        rows,
+    )
+}
+
+fn costs(document: &Document) -> String {
+    let Some(report) = document.cluster.filter(|it| !it.cost.is_empty()) else {
+        return String::new();
+    };
+    let sections = report.cost.iter().map(|it| {
+        let about = match &it.plan {
+            Some(plan) => Some(format!("### {}", text(&plan.to_string()))),
+            None => report
+                .rollout
+                .as_ref()
+                .map(|it| format!("The rollout has {it}")),
+        };
+        about.map(|it| it + "\n\n").unwrap_or_default() + &cost(it)
+    });
+    format!(
+        "## {}\n\n{}",
+        Cost::TITLE,
+        Vec::from_iter(sections).join("\n")
+    )
+}
+
+fn cost(cost: &Cost) -> String {
+    let likely = text(&cost.likely());
+    if cost.batches.is_empty() {
+        return likely + "\n";
+    }
+    let batches = cost
+        .batches
+        .iter()
+        .zip(1..)
+        .map(|(it, number): (_, usize)| {
+            let hangs = Some(text(&it.hangs())).filter(|it| !it.is_empty());
+            let hangs = hangs.map(|it| format!(" (**{it}**)")).unwrap_or_default();
+            [
+                number.to_string(),
+                names(&it.nodes) + &hangs,
+                time(it.likely_seconds),
+                time(it.worst_seconds),
+            ]
+        });
+    let down = cost.down.iter().map(|it| {
+        let workload = text(&it.workload.to_string());
+        [
+            workload,
+            it.how_long(),
+            it.why().into(),
+            it.batch.to_string(),
+        ]
+    });
+    let lost = cost.empty_dirs.iter().map(|it| {
+        [
+            text(&it.workload.to_string()),
+            names(&it.volumes),
+            it.pods.to_string(),
+        ]
+    });
+    let or = |table: String, none: &str| {
+        if table.is_empty() {
+            format!("{none}\n")
+        } else {
+            table
+        }
+    };
+    let times = format!("{likely}\n\n{}", text(&cost.worst_case.to_string()));
+    [
+        table(&times, ["Batch", "Nodes", "Likely", "At worst"], batches),
+        or(
+            table(
+                Cost::DOWN,
+                ["Workload", "Down", "Why", "First in batch"],
+                down,
+            ),
+            Cost::NONE_DOWN,
+        ),
+        or(
+            table(Cost::LOST, ["Workload", "Volumes", "Pods"], lost),
+            Cost::NONE_LOST,
+        ),
+    ]
+    .join("\n")
+}
+
+fn asked(document: &Document) -> String {
+    let Some(asked) = document.asked() else {
+        return String::new();
+    };
+    let options = asked.options.iter();
+    let options = options.map(|(name, value)| format!("- {}: {}\n", text(name), text(value)));
+    let options = Some(String::from_iter(options)).filter(|it| !it.is_empty());
+    let options = options.map_or("No option was given.\n".into(), |it| {
+        format!("These options were given.\n\n{it}")
+    });
+    let versions = asked.node_versions.iter().map(|(version, nodes)| {
+        [
+            text(version),
+            nodes.len().to_string(),
+            text(&some_of(nodes, 20)),
+        ]
+    });
+    let versions = table(
+        "\nThe nodes run these versions.",
+        ["Kubelet", "Nodes", "Names"],
+        versions,
+    );
+    format!("## {}\n\n{options}{versions}", Asked::TITLE)
 }
 
 fn addons(document: &Document) -> String {
@@ -338,12 +494,11 @@ fn addons(document: &Document) -> String {
 }
 
 fn rollout(document: &Document) -> String {
-    let Some(rollout) = document.cluster.and_then(|it| it.rollout.as_ref()) else {
+    let Some(rollout) = document.cluster.and_then(Report::uncosted_rollout) else {
         return String::new();
     };
     let rows = rollout.batches.iter().zip(1..);
-    let rows =
-        rows.map(|(batch, number): (_, usize)| [number.to_string(), text(&batch.join(", "))]);
+    let rows = rows.map(|(batch, number): (_, usize)| [number.to_string(), names(batch)]);
     table(
         &format!("## Rollout\n\n{}", text(&rollout.to_string())),
         ["Batch", "Nodes"],

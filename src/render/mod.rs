@@ -6,6 +6,7 @@ mod junit;
 pub mod log;
 mod markdown;
 pub mod metrics;
+mod repeats;
 pub mod screen;
 pub mod terminal;
 #[cfg(test)]
@@ -17,8 +18,8 @@ use serde::Deserialize;
 use strum::VariantArray;
 
 use crate::{
-    findings::{Check, Finding},
-    report::{Report, Verdict},
+    findings::{Check, Finding, Waived},
+    report::{Asked, Report, Verdict, digest},
 };
 
 const NO_CLUSTER: &str =
@@ -64,6 +65,31 @@ impl<'a> Document<'a> {
             .iter()
             .map(|(name, it)| (Some(name.as_str()), it));
         self.cluster.map(|it| (None, it)).into_iter().chain(nodes)
+    }
+
+    /// Each once, by the nodes that have it. The cluster's have none.
+    fn findings(&self) -> BTreeMap<Vec<&'a str>, Vec<&'a Finding>> {
+        let all = self.reports();
+        let all = all.flat_map(|(node, report)| report.findings.iter().map(move |it| (node, it)));
+        repeats::by_nodes(all, |&it| (repeats::words(it), &it.evidence))
+    }
+
+    /// Each once, with the nodes that have it.
+    fn waived(&self) -> Vec<(Vec<&'a str>, &'a Waived)> {
+        let all = self.reports().flat_map(|(node, report)| {
+            let own = digest::waived(&report.waived).into_iter();
+            own.map(move |it| (node, it))
+        });
+        let groups = repeats::by_nodes(all, |&it| (repeats::words(&it.finding), it.why()));
+        let rows =
+            |(nodes, all): (Vec<_>, Vec<_>)| all.into_iter().map(move |it| (nodes.clone(), it));
+        groups.into_iter().flat_map(rows).collect()
+    }
+
+    /// Of the cluster, or else of the first node.
+    fn asked(&self) -> Option<&'a Asked> {
+        let mut all = self.reports().map(|it| &it.1.asked);
+        all.find(|it| **it != Asked::default())
     }
 
     /// The checks that were not chosen. No one run is both before and after an upgrade.

@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use super::screen::{Screen, Style};
 use crate::{
-    findings::{Finding, Origin, Rollout, Severity, Status},
+    findings::{Cost, Finding, Origin, Severity, Status},
     report::{
         Report, Verdict,
         digest::{self, Cause, Fault},
@@ -17,21 +17,23 @@ use crate::{
 
 /// Of more faults with one remedy, the first one's evidence stands for the others'.
 const MOST_WITH_EVIDENCE: usize = 4;
-const MOST_BATCHES: usize = 20;
-const MOST_IN_A_BATCH: usize = 6;
 
 pub fn report(report: &Report, screen: Screen) -> String {
     let causes = digest::causes(&report.findings);
     let remark = |label, words: &dyn Display| screen.paragraph(label, &words.to_string());
     let mut rest = String::new();
     rest.extend(digest::routine(&report.findings).map(|it| remark("routine: ", &it)));
-    rest.extend(report.waived.iter().map(|it| remark("waived:  ", it)));
+    rest.extend(
+        digest::waived(&report.waived)
+            .iter()
+            .map(|it| remark("waived:  ", it)),
+    );
     let of_servers = report.server_warnings.iter();
     rest.extend(of_servers.map(|it| remark("server warning: ", it)));
     if !report.addons().is_empty() {
         rest += &remark("add-ons: ", &summary::addons(report.addons()).join("\n"));
     }
-    rest.extend(report.rollout.iter().map(|it| rollout(it, screen)));
+    rest += &rollout(report, screen);
     // The verdict comes last, where the eye is when the command ends.
     let style = match report.verdict {
         Verdict::Ready => Style::Good,
@@ -43,7 +45,12 @@ pub fn report(report: &Report, screen: Screen) -> String {
     let names_servers = report.servers.len() > 1;
     blocks.extend(causes.iter().map(|it| cause(it, names_servers, screen)));
     blocks.extend(route::blocks(report, screen));
-    blocks.extend([rest, waivers(report, screen), verdict]);
+    blocks.extend([
+        rest,
+        costs(report, screen),
+        waivers(report, screen),
+        verdict,
+    ]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }
@@ -73,7 +80,8 @@ fn opening(report: &Report, screen: Screen) -> String {
         let facts = [server.url.clone()].into_iter().chain(version).chain(state);
         format!("API server {}\n", some_of(facts, usize::MAX))
     });
-    screen.paragraph("", &title) + &String::from_iter(servers)
+    let asked = report.asked.lines().map(|it| screen.paragraph("", &it));
+    screen.paragraph("", &title) + &String::from_iter(servers.chain(asked))
 }
 
 fn checks(report: &Report, screen: Screen) -> String {
@@ -90,7 +98,9 @@ fn checks(report: &Report, screen: Screen) -> String {
         } else {
             ""
         };
-        let left_out = report.left_out(name).map(|it| format!("{prefix}{it}"));
+        let left_out = digest::left_out(report, name)
+            .into_iter()
+            .map(|it| format!("{prefix}{it}"));
         let tally = Some(tally).filter(|it| !it.is_empty());
         let remarks = Vec::from_iter(tally.into_iter().chain(left_out));
         let word = status.to_string();
@@ -152,7 +162,11 @@ fn grounds(fault: &Fault, names_servers: bool, indent: usize, screen: Screen) ->
         .servers
         .iter()
         .filter(|it| names_servers && !fault.message.contains(*it));
-    let evidence = (!fault.evidence.is_empty()).then(|| fault.finding.brief_evidence.clone());
+    let evidence = (!fault.evidence.is_empty()).then(|| {
+        fault
+            .beyond_the_message(&fault.finding.brief_evidence)
+            .to_owned()
+    });
     let lines = servers
         .map(|it| ("on:   ", it.to_string()))
         .chain(evidence.map(|it| ("seen: ", it)));
@@ -161,12 +175,27 @@ fn grounds(fault: &Fault, names_servers: bool, indent: usize, screen: Screen) ->
         .collect()
 }
 
-fn rollout(rollout: &Rollout, screen: Screen) -> String {
-    let batches = rollout
-        .batches
-        .iter()
-        .map(|it| format!("[{}]", some_of(it, MOST_IN_A_BATCH)));
-    let batches = some_of(batches, MOST_BATCHES).replace("], [", "] [");
+fn rollout(report: &Report, screen: Screen) -> String {
+    let batches = report
+        .uncosted_rollout()
+        .into_iter()
+        .flat_map(|it| &it.batches);
+    let batches = summary::batches(batches.map(|it| (it, String::new())), summary::MOST_COSTS);
     let listed = (!batches.is_empty()).then(|| screen.paragraph("batches: ", &batches));
-    listed.unwrap_or_default() + &screen.paragraph("rollout: ", &rollout.to_string())
+    let forecast = report.rollout.iter();
+    let forecast = forecast.map(|it| screen.paragraph("rollout: ", &it.to_string()));
+    listed.into_iter().chain(forecast).collect()
+}
+
+fn costs(report: &Report, screen: Screen) -> String {
+    let lines = report.cost.iter();
+    let lines = lines.flat_map(|it| summary::cost(it, summary::MOST_COSTS));
+    let text = String::from_iter(lines.map(|line| match line.strip_prefix("- ") {
+        Some(item) => screen.paragraph("  - ", item),
+        None => screen.paragraph("  ", &line),
+    }));
+    match text.is_empty() {
+        true => text,
+        false => format!("{}\n{text}", Cost::TITLE),
+    }
 }

@@ -169,8 +169,7 @@ routine: 2 pdb_operator_held
 waived:  pdb_unsatisfiable: PodDisruptionBudget team-0/db09 is stuck. Reason:
          agreed
 batches: [a] [b, c]
-rollout: 2 batches, and the largest safe serial is 2. The drains alone take 1s
-         to 1m 30s if they finish, without the upgrades between them.
+rollout: 2 batches, and the largest safe serial is 2.
 
 Not ready after 2s and 1 round: waiting will not help.
 ";
@@ -384,7 +383,7 @@ fn the_clusters_words_stay_words() {
         .about(Object::within("Pod", HOSTILE, HOSTILE));
     let [.., markdown, junit] = formats(&report(vec![finding.clone()], waived(finding, HOSTILE)));
     let escaped = r#"&lt;b&gt;x&lt;/b&gt; \[a\](b) \*c\* \_d\_ \`e\` \| `#` &amp;amp; \]\]&gt; "q" \\u{ffff}\\u{1b}\[2J `www.a.b/`&lt;i&gt;"#;
-    assert_eq!(markdown.matches(escaped).count(), 8, "{markdown}");
+    assert_eq!(markdown.matches(escaped).count(), 10, "{markdown}");
     assert!(!markdown.contains("\n# f"), "{markdown}");
     assert!(
         markdown.contains("`````sh\nkubectl get '````'\n`````\n"),
@@ -439,4 +438,186 @@ fn add_ons_are_shown_with_the_age_of_their_tables() {
     let row = "| calico 1.18.2 | DaemonSet net/calico | supported | its makers say so | 2026-08-21, 30 days old |";
     assert!(markdown.contains(row), "{markdown}");
     assert!(!report.addons()[0].table_source.contains('\u{1b}'));
+}
+
+fn by(check: Check, finding: Finding) -> Finding {
+    let check = Origin::Check(check);
+    Finding { check, ..finding }
+}
+
+#[test]
+fn what_several_checks_find_is_told_once_unless_their_cures_differ() {
+    let reworded = |words: &str| Finding {
+        message: words.into(),
+        ..by(Check::Plans, budget(1))
+    };
+    let findings = vec![
+        budget(1),
+        reworded("The Plan waits for it."),
+        by(Check::Rollout, budget(1).recoded(Code::RolloutDeadlock)),
+        reworded("It goes too fast.").remedy("Lower the concurrency."),
+        warning(Code::NodeNotReady, "n1"),
+        by(
+            Check::Health,
+            warning(Code::NodeNotReady, "n1").risk_if(true),
+        ),
+    ];
+    let copies = [Check::Drain, Check::Plans].map(|it| waived(by(it, budget(2)), "agreed"));
+    let report = report(findings, copies.concat());
+    assert_eq!(report.blockers.len(), 2, "{:?}", report.blockers);
+    for format in formats(&report) {
+        for words in [
+            "Add a replica.",
+            "It goes too fast.",
+            "Something about n1.",
+            "agreed",
+        ] {
+            assert_eq!(format.matches(words).count(), 1, "{words} in {format}");
+        }
+        assert!(format.contains("risk"), "{format}");
+    }
+}
+
+#[test]
+fn what_several_nodes_have_is_told_once() {
+    let [disk, gate, own] = ["disk", "gate", "own"].map(|it| warning(Code::DiskSpaceLow, it));
+    let of_node = |findings| report(findings, waived(warning(Code::NodeNotReady, "x"), "agreed"));
+    let nodes = || {
+        [
+            ("a".to_owned(), of_node(vec![disk.clone(), gate.clone()])),
+            ("b".to_owned(), of_node(vec![disk.clone(), gate.clone()])),
+            ("c".to_owned(), of_node(vec![gate.clone(), own.clone()])),
+        ]
+    };
+    let document = Document {
+        verdict: Verdict::Ready,
+        ready: true,
+        cluster: None,
+        nodes: &nodes().into(),
+    };
+    let log = super::log::of_survey(None, &nodes(), None).join("\n");
+    let [markdown, junit] = [Format::Markdown, Format::Junit].map(|it| document.render(it));
+    for format in [&log, &markdown, &junit] {
+        for finding in [&disk, &gate, &own] {
+            assert_eq!(format.matches(&finding.message).count(), 1, "{format}");
+        }
+    }
+    for format in [&log, &markdown] {
+        assert!(
+            format.contains("Nodes a, b, c") && format.contains("Node/x"),
+            "{format}"
+        );
+        assert_eq!(format.matches("agreed").count(), 1, "{format}");
+    }
+}
+
+#[test]
+fn a_gap_is_spelled_out_once() {
+    let gap = Gap::new("the Nodes were not read", "HTTP 500").of_nature(Nature::Passing);
+    let checks = [Check::Drain, Check::Health].map(Origin::Check);
+    let last = Observation {
+        checks: (checks.map(|name| CheckState {
+            name,
+            status: Status::Incomplete,
+        }))
+        .into(),
+        skipped: (checks.map(|check| Skipped {
+            check,
+            reason: gap.to_string(),
+        }))
+        .into(),
+        findings: Vec::from_iter(checks.iter().flat_map(|it| Gap::finding(*it, &[&gap]))),
+        ..Observation::default()
+    };
+    let progress = Progress {
+        last,
+        ..Progress::default()
+    };
+    for format in formats(&Report::new(Ending::Passed, Duration::ZERO, progress)) {
+        assert_eq!(format.matches("HTTP 500").count(), 1, "{format}");
+    }
+}
+
+#[test]
+fn every_format_has_the_cost_and_what_was_asked_also_when_read_back() {
+    let web = serde_json::json!({"kind": "Deployment", "namespace": "shop", "name": HOSTILE});
+    let cost = serde_json::json!({
+        "batches": [{"nodes": ["a", "b"], "likely_seconds": 75, "worst_seconds": 600, "will_hang": ["b"], "may_hang": []}],
+        "likely_seconds": 75,
+        "worst_case": {"seconds": 600, "cause": {"workload": web, "seconds": 590, "grace_seconds": 300}},
+        "down": [{"workload": web, "reason": "one_replica", "certain": true, "batch": 1, "times": 2, "until": "replaced", "likely_seconds": 21}],
+        "empty_dirs": [{"workload": web, "pods": 1, "volumes": ["scratch"]}],
+    });
+    let last = Observation {
+        checks: vec![CheckState {
+            name: Origin::Check(Check::Rollout),
+            status: Status::Passed,
+        }],
+        cost: vec![serde_json::from_value(cost).unwrap()],
+        ..Observation::default()
+    };
+    let asked = Asked {
+        options: [("serial".into(), "20%".into())].into(),
+        node_versions: [("v1.33.9".into(), vec![HOSTILE.into()])].into(),
+    };
+    let progress = Progress {
+        last,
+        asked,
+        ..Progress::default()
+    };
+    let report = Report::new(Ending::Passed, Duration::ZERO, progress);
+    let read_back = serde_json::from_value(report.to_json()).unwrap();
+    assert_eq!(formats(&read_back)[2..], formats(&report)[2..]);
+    for format in formats(&report) {
+        let format = Vec::from_iter(format.split_whitespace()).join(" ");
+        for words in [
+            "likely take 1m 15s",
+            "b will hang",
+            "At worst they take 10m. Of that, 9m 50s",
+            "about 21s, likely twice",
+            "scratch",
+            "20%",
+            "v1.33.9",
+        ] {
+            assert!(format.contains(words), "{words} in {format}");
+        }
+        assert!(!format.contains('\u{1b}'), "{format}");
+    }
+    assert!(!formats(&report)[2..].concat().contains("<b>"));
+}
+
+#[test]
+fn one_culprit_has_its_remedy_once_and_no_warning_of_what_already_blocks() {
+    let hook = |check, finding: Finding, service: &str| {
+        let finding = by(check, finding).seen(format!("Service {service} does not exist."));
+        finding.about(Object::global("ValidatingWebhookConfiguration", "hooks"))
+    };
+    let refuses = |check, what: &str| {
+        let finding = Finding::blocker(Code::WebhookServiceMissing, Outlook::Permanent, what);
+        hook(check, finding.remedy("Reinstall it."), "a")
+    };
+    let warns = |service: &str| {
+        let message = format!("Nothing answers for {service}.");
+        let finding = Finding::risk(Code::WebhookNoEndpoints, Outlook::Unknown, message);
+        hook(Check::Hazards, finding, service)
+    };
+    let findings = vec![
+        refuses(Check::Kubeadm, "It refuses the Job."),
+        refuses(Check::Writes, "It refuses a ConfigMap."),
+        warns("a"),
+        warns("b"),
+    ];
+    for format in &formats(&report(findings, vec![]))[..3] {
+        let format = Vec::from_iter(format.split_whitespace()).join(" ");
+        for (words, count) in [
+            ("the Job.", 1),
+            ("a ConfigMap.", 1),
+            ("Reinstall it.", 1),
+            ("also reported as webhook_no_endpoints", 1),
+            ("answers for a", 0),
+            ("answers for b", 1),
+        ] {
+            assert_eq!(format.matches(words).count(), count, "{words} in {format}");
+        }
+    }
 }

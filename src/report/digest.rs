@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Report;
 use crate::{
-    findings::{Code, Finding, Harm},
+    findings::{Check, Code, Finding, Harm, Origin, Status, Waived},
     model::{Object, Outlook},
     text::{counted, some_of},
 };
@@ -31,51 +32,163 @@ pub struct Fault<'a> {
     /// Empty where the checks' own lines have it.
     pub evidence: &'a str,
     pub servers: BTreeSet<&'a str>,
+    /// All that it stands for, `finding` first.
+    pub copies: Vec<&'a Finding>,
 }
 
-/// In the order of their rank.
+/// The checks of drains name a budget's nodes each in its own way, and mean the same.
+fn is_about_a_drains_budget(finding: &Finding) -> bool {
+    let object = finding.object.as_ref();
+    object.is_some_and(|it| it.kind == "PodDisruptionBudget")
+        && [Check::Drain, Check::Plans, Check::Rollout]
+            .iter()
+            .any(|it| finding.check == *it)
+}
+
+/// Whether a check of the cluster's state warns of the very thing that has blocked another check.
+fn foreshadows(warning: &Finding, blocker: &Finding) -> bool {
+    use Code::*;
+    let are_kin = matches!(
+        (warning.code, blocker.code),
+        (NodeNotReady, ControlPlaneNotReady)
+            | (
+                WebhookNoEndpoints,
+                WebhookNoEndpoints | WebhookServiceMissing
+            )
+    );
+    // A configuration has several webhooks, each with its own Service.
+    let seen = warning.evidence.lines().next();
+    are_kin
+        && !warning.blocks()
+        && blocker.blocks()
+        && warning.object == blocker.object
+        && blocker.evidence.lines().any(|it| Some(it) == seen)
+}
+
+/// In the order of their rank. Of copies that differ in rank, the gravest stands for all.
 pub fn faults<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Fault<'a>> {
-    let mut alike = BTreeMap::<_, Vec<&Finding>>::new();
-    for finding in findings {
-        let words = (!finding.lists_gaps()).then_some(&finding.message);
+    let mut findings = Vec::from_iter(findings);
+    findings.sort_by_key(|it| rank(it));
+    let blockers = &findings[..findings.partition_point(|it| it.blocks())];
+    let mut alike = BTreeMap::<_, Vec<Vec<&Finding>>>::new();
+    for &finding in &findings {
+        let graver = blockers.iter().find(|it| foreshadows(finding, it));
+        let told = *graver.unwrap_or(&finding);
+        let has_own_words = !told.lists_gaps() && !is_about_a_drains_budget(told);
         let key = (
-            rank(finding),
-            &finding.object,
-            words,
-            &finding.remedy.advice,
+            told.lists_gaps().then(|| rank(told)),
+            &told.object,
+            has_own_words.then_some(&told.message),
+            &told.remedy.advice,
         );
-        // One server's findings are all different, if only in their evidence.
-        let mut places = (0..).map(|place| (key, place));
-        let is_free = |place: &_| {
-            let mut others = alike.get(place).into_iter().flatten();
-            !others.any(|it: &&Finding| (it.check, &it.server) == (finding.check, &finding.server))
+        // What one check hears from one server in two ways is two faults.
+        let differs = |it: &&Finding| {
+            (it.check, &it.server) == (finding.check, &finding.server)
+                && (&it.message, &it.evidence) != (&finding.message, &finding.evidence)
         };
-        let place = places.find(is_free).unwrap_or((key, 0));
-        alike.entry(place).or_default().push(finding);
-    }
-    let fault = |all: Vec<&'a Finding>| {
-        let finding = all[0];
-        let checks = some_of(all.iter().map(|it| it.check), usize::MAX);
-        let (message, evidence) = match finding.lists_gaps() {
-            true => (format!("Not everything was judged by {checks}."), ""),
-            false => (finding.message.clone(), finding.evidence.as_str()),
-        };
-        let servers = all.iter().filter_map(|it| it.server.as_deref()).collect();
-        Fault {
-            finding,
-            message,
-            evidence,
-            servers,
+        let faults = alike.entry(key).or_default();
+        match faults.iter_mut().find(|all| !all.iter().any(differs)) {
+            Some(copies) => copies.push(finding),
+            None => faults.push(vec![finding]),
         }
-    };
-    alike.into_values().map(fault).collect()
+    }
+    let mut all = Vec::from_iter(alike.into_values().flatten().map(Fault::of));
+    all.sort_by_key(|it| rank(it.finding));
+    all
 }
 
-impl Fault<'_> {
+/// Without copies, and in their order. Each list of gaps keeps its own words.
+pub fn once<'a, T>(
+    all: impl Iterator<Item = &'a T> + Clone,
+    finding: fn(&T) -> &Finding,
+) -> impl Iterator<Item = &'a T>
+where
+    T: 'a,
+{
+    let faults = faults(all.clone().map(finding));
+    let told = BTreeSet::from_iter(faults.iter().map(|it| std::ptr::from_ref(it.finding)));
+    all.filter(move |it| {
+        finding(it).lists_gaps() || told.contains(&std::ptr::from_ref(finding(it)))
+    })
+}
+
+/// Each once, however many servers or checks found it.
+pub fn waived<'a>(all: impl IntoIterator<Item = &'a Waived, IntoIter: Clone>) -> Vec<&'a Waived> {
+    once(all.into_iter(), |it| &it.finding).collect()
+}
+
+/// What a check left out, less what an earlier check's lines or a finding say already.
+pub fn left_out(report: &Report, check: Origin) -> Vec<String> {
+    let applies = |name| !report.statuses().any(|it| it == (name, Status::Skipped));
+    let earlier = report
+        .statuses()
+        .map(|it| it.0)
+        .take_while(|it| *it != check);
+    let earlier = Vec::from_iter(earlier.filter(|it| applies(*it) && applies(check)));
+    let (mut lines, mut tellers) = (vec![], vec![]);
+    for reason in report.left_out(check) {
+        let has_it = |it: &&Origin| report.left_out(**it).any(|it| it == reason);
+        match earlier.iter().find(has_it) {
+            Some(teller) => tellers.push(teller),
+            None => lines.push(unrepeated(report, reason)),
+        }
+    }
+    let count = counted(tellers.len(), "item");
+    let tellers = some_of(earlier.iter().filter(|it| tellers.contains(it)), usize::MAX);
+    lines.extend((!tellers.is_empty()).then(|| format!("{count} listed under {tellers}")));
+    lines
+}
+
+/// A gap whose cause is a finding points to it.
+pub fn unrepeated(report: &Report, gap: &str) -> String {
+    let mut unanswered = report.findings.iter().filter(|it| it.is_unanswered());
+    let pointer = unanswered.find_map(|it| {
+        let what = gap.strip_suffix(&it.message)?;
+        Some(format!("{what}see {}", it.code))
+    });
+    pointer.unwrap_or(gap.into())
+}
+
+impl<'a> Fault<'a> {
+    fn of(copies: Vec<&'a Finding>) -> Self {
+        let finding = copies[0];
+        let checks = some_of(distinct(copies.iter().map(|it| it.check)), usize::MAX);
+        let as_grave = copies.iter().filter(|it| rank(it) == rank(finding));
+        let mut fault = Self {
+            finding,
+            message: finding.message.clone(),
+            evidence: "",
+            servers: as_grave.filter_map(|it| it.server.as_deref()).collect(),
+            copies,
+        };
+        match finding.lists_gaps() {
+            true => fault.message = format!("Not everything was judged by {checks}."),
+            false => fault.evidence = fault.beyond_the_message(&finding.evidence),
+        }
+        // Each code takes a waiver of its own.
+        let codes = distinct(fault.copies.iter().map(|it| it.code)).skip(1);
+        if let others @ [_, ..] = &Vec::from_iter(codes)[..] {
+            fault.message += &format!(" It is also reported as {}.", some_of(others, usize::MAX));
+        }
+        fault
+    }
+
+    /// Without a first line that the message has quoted whole.
+    pub fn beyond_the_message<'e>(&self, evidence: &'e str) -> &'e str {
+        let (first, rest) = evidence.split_once('\n').unwrap_or((evidence, ""));
+        match self
+            .message
+            .trim_end_matches('.')
+            .ends_with(&format!(": {first}"))
+        {
+            true => rest,
+            false => evidence,
+        }
+    }
+
     /// As a waiver names it, unless the message shows that.
     pub fn unnamed_object(&self) -> Option<String> {
-        let object = self.finding.object.as_ref()?;
-        (!self.message.contains(&object.to_string())).then(|| object.path())
+        self.finding.unnamed_object()
     }
 
     /// Only a blocker's matters.
@@ -171,7 +284,9 @@ pub fn blocking(findings: &[Finding]) -> String {
 
 pub fn by_code<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
-    findings.for_each(|it| *counts.entry(it.code).or_default() += 1);
+    for fault in faults(findings) {
+        *counts.entry(fault.finding.code).or_default() += 1;
+    }
     some_of(
         counts.iter().map(|(code, count)| format!("{count} {code}")),
         usize::MAX,

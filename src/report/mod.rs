@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use self::timeline::{Entry, Timeline};
 pub use self::{
-    asked::Asked,
+    asked::{Asked, versions_of},
     unasked::Unasked,
     verdict::{Ending, Verdict},
 };
@@ -70,6 +70,7 @@ pub struct Observation {
     pub server_warnings: BTreeSet<String>,
     pub rollout: Option<Box<Rollout>>,
     pub cost: Vec<Cost>,
+    pub node_versions: asked::NodeVersions,
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
     pub route: Vec<Step>,
@@ -259,7 +260,7 @@ impl Report {
             ending,
             verdict,
             suggested_waivers,
-            asked,
+            asked: asked.printable(),
             not_asked,
             elapsed,
             rounds,
@@ -272,6 +273,12 @@ impl Report {
 
     pub fn addons(&self) -> &[Addon] {
         self.addons.as_deref().unwrap_or_default()
+    }
+
+    /// The rollout that the options describe, unless a cost shows its batches.
+    pub fn uncosted_rollout(&self) -> Option<&Rollout> {
+        let is_shown = self.cost.iter().any(|it| it.plan.is_none());
+        self.rollout.as_deref().filter(|_| !is_shown)
     }
 
     /// `warnings`, with one line in place of several routine ones.

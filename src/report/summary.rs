@@ -7,13 +7,19 @@ use super::{
     timeline::Timeline,
 };
 use crate::{
-    findings::{Addon, Finding, Status, Suggestion},
+    findings::{
+        Addon, Check, Cost, Finding, Status, Suggestion, Waived,
+        cost::{Batch, time},
+    },
     model::Outlook,
     text::{counted, printable_line, some_of, span, uncapitalised},
 };
 
 /// A terminal or a log shows so many waivers. Documents have them all.
 const MOST_WAIVERS: usize = 20;
+/// The same for the batches of a cost, and for each of its lists.
+pub const MOST_COSTS: usize = 20;
+const MOST_IN_A_BATCH: usize = 6;
 
 pub struct Run<'a> {
     pub verdict: Verdict,
@@ -34,7 +40,7 @@ impl Run<'_> {
             span(self.elapsed),
             counted(rounds as usize, "round")
         );
-        let waived = match last.waived.len() {
+        let waived = match digest::waived(&last.waived).len() {
             0 => String::new(),
             count => format!(", with {} waived", counted(count, "finding")),
         };
@@ -106,8 +112,8 @@ impl Run<'_> {
             }
             _ => ("more blocker", Vec::from_iter(self.last.blockers())),
         };
-        let (first, rest) = causes.split_first()?;
-        let others = match rest.len() {
+        let first = causes.first()?;
+        let others = match digest::faults(causes.iter().copied()).len() - 1 {
             0 => String::new(),
             count => format!(", and {}", counted(count, noun)),
         };
@@ -175,7 +181,8 @@ pub fn coverage(last: &Observation) -> String {
 /// A line for each, the most harmful first.
 pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     let line = |it: &Finding| (digest::rank(it), format!("{}: {}", it.code, it.message));
-    let ranked: BTreeSet<_> = findings.map(line).collect();
+    let findings = Vec::from_iter(findings);
+    let ranked = BTreeSet::from_iter(digest::once(findings.into_iter(), |it| it).map(line));
     ranked.into_iter().map(|(_, line)| line).collect()
 }
 
@@ -198,6 +205,42 @@ pub fn addons(all: &[Addon]) -> Vec<String> {
     all.iter().map(line).chain(oldest).collect()
 }
 
+/// Such as "[a] [b, c]", each with its remark.
+pub fn batches<'a>(all: impl Iterator<Item = (&'a Vec<String>, String)>, most: usize) -> String {
+    let batch = |(nodes, remark)| format!("[{}]{remark}", some_of(nodes, MOST_IN_A_BATCH));
+    some_of(all.map(batch), most).replace("], [", "] [")
+}
+
+/// With at most so many batches and workloads.
+pub fn cost(cost: &Cost, most: usize) -> Vec<String> {
+    let mut lines = vec![cost.likely()];
+    if cost.batches.is_empty() {
+        return lines;
+    }
+    let timed = cost.batches.iter();
+    let timed = timed.map(|it| (&it.nodes, format!(" {}", time(it.likely_seconds))));
+    lines.push(format!("By batch: {}.", batches(timed, most)));
+    let hangs = cost.batches.iter().map(Batch::hangs).zip(1..);
+    let hangs = hangs.filter(|it| !it.0.is_empty());
+    let hangs = hangs.map(|(words, number): (_, usize)| format!("{words} (batch {number})"));
+    let hangs = Some(some_of(hangs, most)).filter(|it| !it.is_empty());
+    lines.extend(hangs.map(|it| format!("Of those nodes, {it}.")));
+    lines.push(cost.worst_case.to_string());
+    let mut list = |[some, none]: [&str; 2], items: Vec<String>| {
+        lines.push(if items.is_empty() { none } else { some }.into());
+        lines.extend(items.iter().take(most).map(|it| format!("- {it}.")));
+        let more = items.len().saturating_sub(most);
+        lines.extend(
+            (more > 0).then(|| format!("- The JSON and Markdown reports have {more} more.")),
+        );
+    };
+    let down = cost.down.iter().map(ToString::to_string);
+    list([Cost::DOWN, Cost::NONE_DOWN], down.collect());
+    let lost = cost.empty_dirs.iter().map(ToString::to_string);
+    list([Cost::LOST, Cost::NONE_LOST], lost.collect());
+    lines
+}
+
 /// Each fault and its remedy, for a playbook's log.
 pub fn of_causes(findings: &[Finding]) -> Vec<String> {
     let mut lines = vec![];
@@ -216,7 +259,12 @@ pub fn of_causes(findings: &[Finding]) -> Vec<String> {
 
 /// What follows the verdict in a playbook's log.
 pub fn details(report: &Report) -> Vec<String> {
-    let mut lines = of_causes(&report.findings);
+    details_with(report, &report.findings, &report.waived)
+}
+
+/// With these in place of its own findings.
+pub fn details_with(report: &Report, findings: &[Finding], waived: &[Waived]) -> Vec<String> {
+    let mut lines = of_causes(findings);
     lines.extend(super::route::lines(report));
     if !report.suggested_waivers.is_empty() {
         lines.push(TO_ACCEPT.into());
@@ -226,16 +274,31 @@ pub fn details(report: &Report) -> Vec<String> {
                 .map(|it| format!("  {it}")),
         );
     }
-    lines.extend(digest::routine(&report.findings).map(|it| format!("routine: {it}")));
-    lines.extend(report.waived.iter().map(|it| format!("waived {it}")));
+    lines.extend(digest::routine(findings).map(|it| format!("routine: {it}")));
+    lines.extend(
+        digest::waived(waived)
+            .iter()
+            .map(|it| format!("waived {it}")),
+    );
     lines.extend(
         addons(report.addons())
             .iter()
             .map(|it| format!("add-ons: {it}")),
     );
     lines.extend(report.rollout.iter().map(|it| format!("rollout: {it}")));
-    let skipped = report.skipped_checks.iter();
-    lines.extend(skipped.map(|it| format!("skipped in {}: {}", it.check, it.reason)));
+    let costs = report.cost.iter().flat_map(|it| cost(it, MOST_COSTS));
+    lines.extend(costs.map(|it| format!("cost: {it}")));
+    // A gate's log stays as short as its question.
+    if report.checks.iter().any(|it| it.name == Check::Rollout) {
+        lines.extend(report.asked.lines().map(|it| format!("asked: {it}")));
+    }
+    for (reason, alike) in digest::grouped(&report.skipped_checks, |&it| &it.reason) {
+        let checks = some_of(alike.iter().map(|it| it.check), usize::MAX);
+        lines.push(format!(
+            "skipped in {checks}: {}",
+            digest::unrepeated(report, reason)
+        ));
+    }
     lines
 }
 

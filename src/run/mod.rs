@@ -53,6 +53,7 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
         });
         pool = Some(ServerPool::new(access, &settings.api_servers, deadline));
     }
+    progress.ask(&settings);
     observe(&progress);
     if !settings.cordons.is_empty() {
         let nodes = match &mut pool {
@@ -85,6 +86,7 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
         progress.timeline.record(ended, seen.awaited());
         progress.unasked = Unasked::of(&settings, &seen);
         progress.last = seen;
+        progress.ask(&settings);
         observe(&progress);
         match waiter.after(&round) {
             Next::RoundAt(at) => pause_until(start + at).await,

@@ -51,6 +51,7 @@ pub fn updated(earlier: &Outcome, partial: Outcome) -> Option<Outcome> {
         gaps: earlier.gaps.clone(),
         notes: earlier.notes.clone(),
         waived: earlier.waived.clone(),
+        cost: earlier.cost.clone(),
         ..Outcome::default()
     })
 }

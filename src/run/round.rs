@@ -14,7 +14,7 @@ use crate::{
     findings::{Code, Finding, Gap, Origin, Outcome},
     knowledge::{Context, Local, Upgrade},
     model::{Fact, Outlook, Part},
-    report::{CheckState, Observation, Skipped},
+    report::{CheckState, Observation, Skipped, versions_of},
     settings::Settings,
 };
 
@@ -172,6 +172,9 @@ impl<'a> Rounds<'a> {
             .extend(severity::idle_waivers(settings, &seen));
         seen.findings = findings::merge(seen.findings);
         misplaced::hide(settings, snapshot.as_ref(), &mut seen.findings).await;
+        if let Some(snapshot) = &snapshot {
+            seen.node_versions = versions_of(&snapshot.nodes_if_listed().await.found_or_default());
+        }
         let traffic = || statuses.iter().map(|it| it.server.traffic());
         let state = |status| servers::state(status, &seen, reach.is_ok());
         seen.servers = statuses.iter().map(state).collect();

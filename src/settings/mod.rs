@@ -5,6 +5,7 @@ mod inventory;
 mod manifests;
 mod options;
 mod schedule;
+mod stated;
 #[cfg(test)]
 mod tests;
 pub(crate) mod values;
@@ -77,6 +78,8 @@ pub(crate) struct Tolerance {
 }
 
 pub(crate) struct Settings {
+    /// As a report may quote them.
+    given: Map<String, Value>,
     pub kubeconfig: Source,
     pub context: Option<String>,
     pub api_servers: ApiServers,
@@ -237,6 +240,7 @@ impl Settings {
             named_checks.contains(check) || (chosen.contains(&None) && check.is_part_of_all())
         };
         let settings = Self {
+            given: stated::given(options),
             kubeconfig: given.read("kubeconfig", kubeconfig)?.unwrap_or_default(),
             context: given.text("context", owned)?,
             api_servers: given

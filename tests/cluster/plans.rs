@@ -576,3 +576,41 @@ fn its_concurrency_must_not_take_every_pod_of_a_webhook() {
         ns.cluster.delete(node);
     }
 }
+
+#[test]
+fn where_a_plan_upgrades_kubernetes_the_cost_is_its_own() {
+    let upgrade = Upgrade::new();
+    let ns = &upgrade.ns;
+    let costs = |spec: Value, checks: &str| {
+        let plan = ns.apply(
+            upgrade
+                .plan()
+                .with(json!({
+                    "spec": {
+                        "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": ns.name}},
+                        "serviceAccountName": "upgrader",
+                        "version": "v1.34.3+k3s1",
+                        "upgrade": {"image": "rancher/k3s-upgrade"},
+                        "concurrency": 1,
+                    },
+                    "status": {"latestHash": HASH, "latestVersion": "v1.34.3-k3s1"},
+                }))
+                .with(json!({"spec": spec})),
+        );
+        let outcome = ns.check(json!({"checks": checks, "nodes": ns.name, "retries": 0}));
+        ns.delete(&plan);
+        let all = outcome["cost"].as_array().cloned().unwrap_or_default();
+        let gist = |it: &Value| format!("{} {}", it["plan"]["name"], items(&it["down"]).len());
+        Vec::from_iter(all.iter().map(gist)).join(", ")
+    };
+    let both = "plans,rollout";
+    assert_eq!(costs(json!({"drain": {}}), both), r#""k3s" 1"#);
+    assert_eq!(
+        costs(json!({"drain": {"disableEviction": true}}), both),
+        r#""k3s" 1"#
+    );
+    assert_eq!(costs(json!({"cordon": true}), both), r#""k3s" 0"#);
+    let of_the_system = json!({"drain": {}, "upgrade": {"image": "ubuntu"}});
+    assert_eq!(costs(of_the_system, both), r#""k3s" 1, null 1"#);
+    assert_eq!(costs(json!({"drain": {}}), "plans"), "");
+}

@@ -73,7 +73,7 @@ fn the_batches_follow_serial_and_the_order_of_nodes() {
             assert!(
                 outcome["summary"]
                     .to_string()
-                    .contains("The drains alone take")
+                    .contains("The drains will likely take")
             );
         }
         roll(json!({"nodes": "w1,w9"})).blocked_by("node_missing");
@@ -372,7 +372,7 @@ fn rooks_budgets_in_mid_drain_are_one_limit() {
         );
         assert_eq!(last.unsure().findings("rollout_at_risk").len(), 1);
         last.finding("warning", "rollout_at_risk")
-            .mentions("Take w1 first");
+            .mentions("Upgrade w1 first");
     });
 }
 
@@ -465,5 +465,32 @@ fn no_batch_may_hold_every_replica_of_a_longhorn_volume() {
             assert_eq!(outcome.findings("rollout_at_risk").len(), risks);
             assert_eq!(outcome["rollout"]["largest_safe_serial"], safe);
         }
+    });
+}
+
+#[test]
+fn the_cost_comes_with_what_was_asked_and_changes_no_verdict() {
+    alone(|ns| {
+        let set = ns.apply(workload("ReplicaSet", "lone"));
+        let scratch = "spec: {volumes: [{name: scratch, emptyDir: {}}]}";
+        ns.apply(pod("lone", "w2", "lone").with(owned_by(&set)).with(scratch));
+        let outcome = roll(json!({"serial": 2}));
+        let cost = &outcome.clean()["cost"][0];
+        assert_eq!(cost["down"][0]["workload"]["name"], "lone");
+        assert_eq!(cost["down"][0]["batch"], 2);
+        assert_eq!(cost["empty_dirs"][0]["volumes"], json!(["scratch"]));
+        let asked = &outcome["was_asked"];
+        assert_eq!(asked["options"]["serial"], "2");
+        let versions = asked["node_versions"].as_object().unwrap();
+        assert_eq!(versions.values().flat_map(items).count(), 4);
+        assert_eq!(
+            roll(json!({"undrained": "w2"}))["cost"][0]["down"],
+            json!([])
+        );
+
+        ns.apply(counted_budget("lone", "lone", [1, 1, 1]));
+        let batch = &roll(json!({"serial": 2, "checks": "drain,rollout"}))["cost"][0]["batches"][1];
+        assert_eq!(batch["will_hang"], json!(["w2"]));
+        assert!(roll(json!({"checks": "drain"}))["cost"].is_null());
     });
 }

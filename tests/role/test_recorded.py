@@ -34,6 +34,7 @@ def steady(text, project, plane):
     for pattern, mark in (
         (re.escape(str(project.home)), "HOME"),
         (re.escape(plane.servers[0].url), "SERVER"),
+        (r'\b(kubeconfig|host_root)(=|": "|: )[^;"\n]+', r"\1\2PATH"),
         (r"ansible-tmp-[\d.-]+", "TMP"),
         (r"\d{4}-\d\d-\d\d[T ][\d:]+Z?", "TIME"),
         (r"\b\d[\d.]*(ms|s)\b", "SPAN"),

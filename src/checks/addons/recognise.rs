@@ -44,7 +44,7 @@ impl<'a> Runner<'a> {
     pub fn of_pods(pods: impl Iterator<Item = &'a Pod>) -> impl Iterator<Item = Self> {
         let mut met = BTreeSet::new();
         pods.filter_map(move |pod| {
-            let (metadata, owner) = (&pod.metadata, owner_of(pod));
+            let (metadata, owner) = (&pod.metadata, pod.workload());
             let stays = !pod.spec.may_end && !pod.is_finished();
             let stays = stays && metadata.deletion_timestamp.is_none();
             (stays && met.insert((&metadata.namespace, owner, &pod.spec.images))).then(|| Self {
@@ -69,18 +69,6 @@ impl<'a> Runner<'a> {
         let stems = std::iter::successors(Some(self.owner.1), cut);
         let own = stems.take(if self.owner.0 == "Pod" { 3 } else { 1 });
         labelled.chain(own).any(|it| ends_in(it, name, '-'))
-    }
-}
-
-fn owner_of(pod: &Pod) -> (&str, &str) {
-    let Some(owner) = pod.controller().filter(|_| !pod.is_mirror()) else {
-        return ("Pod", &pod.metadata.name);
-    };
-    let hash = pod.metadata.labels.get("pod-template-hash");
-    let deployment = hash.and_then(|it| owner.name.strip_suffix(it.as_str())?.strip_suffix('-'));
-    match deployment.filter(|_| owner.kind == "ReplicaSet") {
-        Some(name) => ("Deployment", name),
-        None => (&owner.kind, &owner.name),
     }
 }
 

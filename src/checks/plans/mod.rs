@@ -1,5 +1,6 @@
 //! The Plans of system-upgrade-controller, which upgrades K3s and RKE2.
 
+mod cost;
 mod doubts;
 mod environment;
 mod job;
@@ -87,21 +88,22 @@ pub async fn run(context: Context<'_>) -> Outcome {
         drain::rehearse(context, &drains),
     )
     .await;
+    let played = cost::of_the_upgrade(context.settings, &plans, &nodes, played);
     [outcome, rehearsed, played]
         .into_iter()
         .chain(outcomes)
         .collect()
 }
 
-/// None if no budget can hold it up, and it takes one node at a time.
+/// None if it never starts.
 fn roll<'a>(plan: &Plan, drain: &Drain<'a>) -> Option<Roll<'a>> {
-    let roll = (plan.spec.concurrency > 0).then(|| Roll {
+    (plan.spec.concurrency > 0).then(|| Roll {
         nodes: drain.nodes.iter().flatten().copied().map(Some).collect(),
         serial: vec![Size::Count(plan.spec.concurrency)],
         flags: drain.flags.clone(),
         plan: Some(plan.object()),
-    });
-    roll.filter(|it| it.flags.evict || it.overlaps())
+        waits: prepare::awaited(plan).is_some(),
+    })
 }
 
 /// What is wrong with the Plans as they are written.

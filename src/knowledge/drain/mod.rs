@@ -20,5 +20,6 @@ pub use self::{
     flags::Flags,
     longhorn::is_instance_manager,
     operators::{Postgres, ROOK_OSD, is_rooks, operators_way},
+    pods::{is_barely_overdue, refused, stuck_terminating},
     rehearsal::{Drain, explain_loss, explain_stored_hold, lost_webhooks, rehearse, storage},
 };

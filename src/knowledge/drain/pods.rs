@@ -142,7 +142,7 @@ pub fn refused(pod: &Pod, flags: &Flags) -> Option<Finding> {
             return None;
         }
         ("belongs to a DaemonSet", "ignoreDaemonSets", true)
-    } else if pod.spec.has_empty_dir && !flags.delete_empty_dirs {
+    } else if !pod.spec.empty_dirs.is_empty() && !flags.delete_empty_dirs {
         ("keeps data in an emptyDir", "deleteEmptydirData", true)
     } else if flags.force {
         return None;

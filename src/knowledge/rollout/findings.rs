@@ -47,6 +47,30 @@ impl Story<'_> {
             .collect()
     }
 
+    /// The nodes at which it may, each with whether that is certain.
+    pub fn stuck_nodes(&self) -> impl Iterator<Item = (&str, bool)> {
+        let risks = self.forecast.risks.iter();
+        let played = risks.filter(|risk| !self.stays_used_up(risk));
+        let played = played.map(|risk| (risk.hang.held.1, self.is_certain(risk)));
+        let limits = self.world.budgets.iter().flat_map(|it| &it.limit);
+        let breaches = limits
+            .filter(|_| self.knows_its_batches())
+            .filter_map(|it| {
+                let (number, mut cordoned) = it.first_breach(&self.forecast.batches)?;
+                cordoned.retain(|node| self.forecast.batches[number].contains(node));
+                Some(cordoned)
+            });
+        let all = played.chain(breaches.flatten().map(|node| (node, false)));
+        all.map(|(node, is_certain)| (self.world.nodes[node].name.as_str(), is_certain))
+    }
+
+    fn is_certain(&self, risk: &Risk) -> bool {
+        let needs_no_room = risk.hang.down.as_ref().is_some_and(|down| {
+            down.is_gone || self.world.needs(down.pod).is_some_and(|it| it.is_pinned)
+        });
+        risk.is_proven && (needs_no_room || !self.has_autoscaler)
+    }
+
     /// The budgets that hold a Pod now, and that an uncordon mends before any drain waits for them.
     pub fn relieved(&self) -> impl Iterator<Item = Object> {
         let holds = |id| {
@@ -114,11 +138,7 @@ impl Story<'_> {
                 self.names(&hang.batch)
             ),
         };
-        let needs_no_room = down.is_some_and(|(down, pod)| {
-            down.is_gone || pod.traits.needs.as_ref().is_some_and(|it| it.is_pinned)
-        });
-        let may_be_saved = self.has_autoscaler && !needs_no_room;
-        let is_certain = risk.is_proven && !may_be_saved;
+        let is_certain = self.is_certain(risk);
         let wait = match (down, refusal) {
             (None, _) => "for Pods that are not ready".into(),
             (Some((_, pod)), Some(_)) => format!(

@@ -238,6 +238,8 @@ impl Scene {
             apart: [].into(),
             removes: vec![true; self.pods.len()],
             grace_period: None,
+            evicts: true,
+            waits: false,
         }
     }
 
@@ -258,7 +260,7 @@ impl Scene {
             plan: self.is_a_plan.then_some(&plan),
             has_autoscaler: self.has_autoscaler,
         };
-        let findings = [story.hangs(), story.costs()].concat();
+        let findings = [story.hangs(), story.aftermath()].concat();
         let largest_safe_serial = story.largest_safe_serial();
         (
             Forecast {

@@ -11,7 +11,7 @@ use super::{
     choice::Guess,
     findings::owner,
     outages::{self, Group},
-    play::{Down, Hang, OutOfTime, Play, Player, Style},
+    play::{Down, Hang, OutOfTime, Pace, Play, Player, Style},
     proof::{self, Search, Verdict},
     state::State,
     timing::{Range, Timing},
@@ -54,10 +54,14 @@ pub struct Order {
     /// By Pod.
     pub removes: Vec<bool>,
     pub grace_period: Option<Duration>,
+    /// Otherwise the drains delete the Pods, whatever their budgets say.
+    pub evicts: bool,
+    /// It is a Plan's that waits for another Plan.
+    pub waits: bool,
 }
 
 impl Order {
-    fn drains(&self, workers: &[Option<NodeId>], serial: &[Size]) -> Drains<'_> {
+    pub fn drains(&self, workers: &[Option<NodeId>], serial: &[Size]) -> Drains<'_> {
         let places = self
             .control_plane
             .chunks(1)
@@ -67,6 +71,20 @@ impl Order {
             batches: batches.filter(|batch| !batch.is_empty()).collect(),
             removes: &self.removes,
         }
+    }
+
+    /// In their order in the play of that number.
+    pub fn in_play(
+        &self,
+        workers: &[Option<NodeId>],
+        number: usize,
+        rng: &mut Rng,
+    ) -> Vec<Option<NodeId>> {
+        let mut workers = workers.to_vec();
+        if !self.is_fixed && number > 0 {
+            rng.shuffle(&mut workers);
+        }
+        workers
     }
 
     pub fn batches(&self) -> Vec<Vec<NodeId>> {
@@ -129,6 +147,12 @@ struct Forecaster<'a> {
 }
 
 /// `rivals` is the number of rollouts that share the effort.
+pub fn affordable_plays(start: &State, batches: &[Vec<NodeId>], rivals: usize) -> usize {
+    let nodes = batches.iter().flatten();
+    let moved: usize = nodes.map(|node| 1 + start.residents(*node).len()).sum();
+    (PODS_IN_ALL_PLAYS / rivals / moved.max(1)).clamp(1, PLAYS.1)
+}
+
 pub fn forecast(
     world: &World,
     order: &Order,
@@ -137,17 +161,11 @@ pub fn forecast(
 ) -> Result<Forecast, OutOfTime> {
     let drains = order.drains(&order.workers, &order.serial);
     let start = State::new(world);
-    let moved: usize = drains
-        .batches
-        .iter()
-        .flatten()
-        .map(|node| 1 + start.residents(*node).len())
-        .sum();
     let forecaster = Forecaster {
+        plays: affordable_plays(&start, &drains.batches, rivals).max(PLAYS.0),
         start,
         order,
-        timing: &Timing::new(world, order.grace_period),
-        plays: (PODS_IN_ALL_PLAYS / rivals / moved.max(1)).clamp(PLAYS.0, PLAYS.1),
+        timing: &Timing::new(world, order),
         trusts_scores: true,
         deadline,
     };
@@ -179,7 +197,8 @@ pub fn forecast(
 
 fn style(number: usize) -> Style {
     let (guess, is_a_race) = STYLES[number % STYLES.len()];
-    Style { guess, is_a_race }
+    let pace = is_a_race.then_some(Pace::ByLot);
+    Style { guess, pace }
 }
 
 /// What follows a hang is made up, so of the plays that hang only the likeliest counts.
@@ -211,7 +230,7 @@ fn span(plays: &[Play]) -> Range {
     let timed = plays
         .iter()
         .enumerate()
-        .filter(|(number, _)| !style(*number).is_a_race);
+        .filter(|(number, _)| style(*number).pace.is_none());
     let widest = |one: Range, other: Range| Range {
         low: one.low.min(other.low),
         high: one.high.max(other.high),
@@ -252,22 +271,10 @@ impl Forecaster<'_> {
         serial: &[Size],
         is_thorough: bool,
     ) -> Result<Play, OutOfTime> {
-        let (mut rng, mut workers) = (Rng::with_seed(number as u64), workers.to_vec());
-        if !self.order.is_fixed && number > 0 {
-            rng.shuffle(&mut workers);
-        }
-        let player = Player {
-            state: self.start.clone(),
-            timing: self.timing,
-            style: style(number),
-            trusts_scores: self.trusts_scores,
-            rng,
-            deadline: self.deadline,
-            is_thorough,
-            shut_out: BTreeSet::new(),
-            evicted: vec![],
-            play: Play::default(),
-        };
+        let start = self.start.clone();
+        let mut player = Player::new(start, self.timing, style(number), number, self.deadline);
+        (player.trusts_scores, player.is_thorough) = (self.trusts_scores, is_thorough);
+        let workers = self.order.in_play(workers, number, &mut player.rng);
         let mut play = player.play(&self.order.drains(&workers, serial))?;
         if number > 0 {
             play.stranded = vec![];

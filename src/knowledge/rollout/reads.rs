@@ -25,40 +25,41 @@ pub struct Survey {
     pub world: World,
     /// In the world's order.
     pub pods: Vec<Rc<Pod>>,
+    /// They are on their way out, and so take no part.
+    pub terminating: Vec<Rc<Pod>>,
     pub replacements: Replacements,
     pub budgets: Budgets,
     /// What is to be said of the budgets that hold a Pod before anything has moved.
     pub held: Outcome,
 }
 
-/// None if something is unreadable, or if these are Plans whose drains go one by one and meet no budget.
+/// The nodes that each of them drains.
+fn drained<'a>(rolls: &[&Roll<'a>]) -> Vec<BTreeSet<&'a str>> {
+    let nodes = |roll: &&Roll<'a>| roll.nodes.iter().flatten().copied().collect();
+    rolls.iter().map(nodes).collect()
+}
+
+fn is_leaving(rolls: &[&Roll], drained: &[BTreeSet<&str>], pod: &Pod) -> bool {
+    let mut all = rolls.iter().zip(drained);
+    all.any(|(roll, nodes)| nodes.contains(pod.node()) && roll.flags.removes(pod))
+}
+
+/// None if something is unreadable. The replacements of the Pods that `rolls` remove get dry runs.
+/// So do those of `costed`, but what cannot be tried of them is no gap.
 pub async fn survey(
     context: Context<'_>,
     nodes: &[Rc<Node>],
-    rolls: &[Roll<'_>],
+    [rolls, costed]: [&[&Roll<'_>]; 2],
     outcome: &mut Outcome,
 ) -> Option<Survey> {
-    let snapshot = context.snapshot;
-    let is_for_plans = rolls.first()?.plan.is_some();
-    let drained: Vec<BTreeSet<_>> = rolls
-        .iter()
-        .map(|roll| roll.nodes.iter().flatten().copied().collect())
-        .collect();
-    let is_leaving = |pod: &Pod| {
-        rolls
-            .iter()
-            .zip(&drained)
-            .any(|(roll, nodes)| nodes.contains(pod.node()) && roll.flags.removes(pod))
-    };
-    let is_one_by_one = is_for_plans && !rolls.iter().any(Roll::overlaps);
-    if is_one_by_one && !may_meet_a_budget(snapshot, &drained, is_leaving).await {
-        return None;
-    }
+    let (snapshot, drained) = (context.snapshot, drained(rolls));
+    let is_for_plans = rolls.iter().all(|it| it.plan.is_some());
     let all = outcome.require(snapshot, "the Pods", snapshot.all_pods().await)?;
     let mut known = names_of(nodes);
     known.insert("");
     let has_ended = |pod: &&Rc<Pod>| pod.is_finished() && !pod.is_of_a_stateful_set();
     let ended: Vec<_> = all.iter().filter(has_ended).cloned().collect();
+    let is_terminating = |pod: &Rc<Pod>| pod.metadata.deletion_timestamp.is_some();
     let mut pods = all.clone();
     pods.retain(|pod| survey::takes_part(pod) && known.contains(pod.node()));
     let names = namespaces_of(&pods);
@@ -67,7 +68,7 @@ pub async fn survey(
     let leaving: Vec<_> = pods
         .iter()
         .map(Rc::as_ref)
-        .filter(|pod| is_leaving(pod))
+        .filter(|pod| is_leaving(rolls, &drained, pod))
         .collect();
     let guarded: Vec<_> = leaving
         .iter()
@@ -88,7 +89,7 @@ pub async fn survey(
             false => Fact::Absent,
         }
     };
-    let ((namespaces, volumes), replacements, (unplayed, held)) = join3(
+    let ((namespaces, volumes), mut replacements, (unplayed, held)) = join3(
         join(snapshot.namespaces(&names), volumes),
         replacements::try_all(
             context.first_sender(),
@@ -99,6 +100,14 @@ pub async fn survey(
     )
     .await;
     outcome.extend([of_replacements, of_budgets]);
+    let of_costed = self::drained(costed);
+    let untried = pods
+        .iter()
+        .map(Rc::as_ref)
+        .filter(|pod| is_leaving(costed, &of_costed, pod) && replacements.of(pod).is_none());
+    let more =
+        replacements::try_all(context.first_sender(), untried, &mut Outcome::default()).await;
+    replacements.0.extend(more.0);
     let namespaces = outcome.require(snapshot, "the Namespaces' labels", namespaces)?;
     let volumes = outcome
         .require(snapshot, "the PersistentVolumes", volumes)
@@ -121,23 +130,25 @@ pub async fn survey(
     Some(Survey {
         world,
         pods,
+        terminating: Vec::from_iter(all.into_iter().filter(is_terminating)),
         replacements,
         budgets,
         held,
     })
 }
 
-/// By the reads that the drains make anyway, which for a few nodes are not of all Pods.
-async fn may_meet_a_budget(
-    snapshot: &Snapshot<'_>,
-    drained: &[BTreeSet<&str>],
-    is_leaving: impl Fn(&Pod) -> bool,
-) -> bool {
+/// False for Plans whose drains go one by one and meet no budget. It goes by the reads that the
+/// drains make anyway, which for a few nodes are not of all Pods.
+pub async fn may_go_wrong(snapshot: &Snapshot<'_>, rolls: &[&Roll<'_>]) -> bool {
+    if rolls.is_empty() || rolls.iter().any(|it| it.plan.is_none() || it.overlaps()) {
+        return !rolls.is_empty();
+    }
+    let drained = drained(rolls);
     let nodes = drained.iter().flatten().copied().collect();
     let Fact::Found(mut pods) = snapshot.pods_on(&nodes).await else {
         return true;
     };
-    pods.retain(|pod| is_leaving(pod));
+    pods.retain(|pod| is_leaving(rolls, &drained, pod));
     let namespaces = pods.iter().map(|pod| pod.metadata.namespace.as_str());
     let budgets = snapshot.budgets(&namespaces.collect()).await;
     budgets

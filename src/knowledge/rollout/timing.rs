@@ -3,16 +3,22 @@
 use std::{collections::BTreeMap, ops::AddAssign, time::Duration};
 
 use super::{
+    forecast::Order,
     state::{Place, State},
-    world::{BudgetId, NodeId, Pod, PodId, World},
+    world::{BudgetId, NodeId, Pod, PodId, Workload, World},
 };
 
 /// kubectl's pause after a refused eviction.
 pub const RETRY: f64 = 5.0;
 /// For kubectl to start, cordon and look for the last time.
-const OVERHEAD: f64 = 5.0;
+pub const OVERHEAD: f64 = 5.0;
 /// kubectl makes five requests a second, and a few for each Pod.
 pub const FOR_EACH_POD: f64 = 0.6;
+/// For a process to end when it is asked to, and for its kubelet to say so.
+const ORDINARY_STOP: Range = Range {
+    low: 1.5,
+    high: 10.0,
+};
 /// For Pods none of which shows how long it took to become ready.
 const UNKNOWN_START_UP: Range = Range {
     low: 0.0,
@@ -38,6 +44,8 @@ pub struct Timing {
     start_up: Vec<Range>,
     /// The drain's own.
     grace_period: Option<Duration>,
+    /// Otherwise the drains delete the Pods, and wait for no budget.
+    pub evicts: bool,
 }
 
 /// What is known of a batch before it is played.
@@ -59,15 +67,23 @@ pub fn start_up(times: impl Iterator<Item = Duration> + Clone) -> Range {
     (times.clone().min().zip(times.max())).map_or(UNKNOWN_START_UP, range)
 }
 
+/// Nothing that is stored tells how long a Pod takes to stop, but for the sleep in its hook. What is
+/// slow to start is taken to have more to put away.
+pub fn ordinary_stop(pod: &Pod, workload: &Workload) -> f64 {
+    let own = ORDINARY_STOP.low + workload.start_up / 4.0;
+    f64::from(pod.sleep_before_stop) + own.min(ORDINARY_STOP.high)
+}
+
 impl Timing {
-    pub fn new(world: &World, grace_period: Option<Duration>) -> Self {
+    pub fn new(world: &World, order: &Order) -> Self {
         let start_up = world.budgets.iter().map(|budget| {
             let pods = budget.pods.iter();
             start_up(pods.filter_map(|pod| world.pods[*pod].start_up))
         });
         Self {
             start_up: start_up.collect(),
-            grace_period,
+            grace_period: order.grace_period,
+            evicts: order.evicts,
         }
     }
 

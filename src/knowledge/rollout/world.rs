@@ -7,6 +7,7 @@ use crate::model::{HostPort, Object};
 pub type NodeId = usize;
 pub type PodId = usize;
 pub type BudgetId = usize;
+pub type WorkloadId = usize;
 pub type TermId = usize;
 pub type SetId = usize;
 
@@ -14,6 +15,7 @@ pub type SetId = usize;
 pub struct World {
     pub nodes: Vec<Node>,
     pub pods: Vec<Pod>,
+    pub workloads: Vec<Workload>,
     pub budgets: Vec<Budget>,
     /// The names of the resources that are scored, and then of those that some Pod asks for.
     pub resources: Vec<String>,
@@ -56,10 +58,19 @@ pub struct Term {
     pub pullers: Vec<PodId>,
 }
 
+pub struct Workload {
+    pub object: Object,
+    pub pods: Vec<PodId>,
+    /// The seconds that a Pod of it likely takes to become ready, and the most.
+    pub start_up: f64,
+    pub slowest_start_up: f64,
+}
+
 /// A Pod, and its replacements after it.
 pub struct Pod {
     pub object: Object,
     pub controller: Option<Object>,
+    pub workload: WorkloadId,
     /// None while it is pending.
     pub home: Option<NodeId>,
     /// The node whose uncordon may end its wait, if it is pending.
@@ -77,6 +88,10 @@ pub struct Pod {
     /// Its replacement is made only when it has stopped, for its name or its share of a quota.
     pub is_in_the_way: bool,
     pub grace_period: Duration,
+    /// In seconds.
+    pub sleep_before_stop: u32,
+    /// Their names, with a space between them.
+    pub empty_dirs: Arc<str>,
     pub start_up: Option<Duration>,
     /// How long it must have been ready before its StatefulSet makes the next.
     pub min_ready: Duration,
@@ -232,6 +247,13 @@ impl World {
         let pods = budget.pods.iter().filter(|pod| removes[**pod]);
         let of_pods = pods.flat_map(|pod| &self.pods[*pod].doubt);
         budget.doubt.iter().chain(of_pods).next()
+    }
+
+    /// Its Pods that are ready before anything has moved, each with its node.
+    pub fn serving(&self, workload: WorkloadId) -> Vec<(PodId, NodeId)> {
+        let pods = self.workloads[workload].pods.iter();
+        let well = pods.filter(|it| !self.pods[**it].traits.is_sick);
+        Vec::from_iter(well.filter_map(|it| Some((*it, self.pods[*it].home?))))
     }
 
     pub fn domain(&self, term: TermId, node: NodeId) -> Option<usize> {

@@ -1,10 +1,9 @@
 //! The route's steps for a change ticket, the cluster's findings and the nodes' together.
 
-use super::{fault, text};
+use super::{faults, heading, text};
 use crate::{
-    findings::Step,
-    render::Document,
-    report::{digest, route},
+    render::{Document, repeats},
+    report::route,
 };
 
 pub fn section(document: &Document) -> String {
@@ -25,21 +24,15 @@ pub fn section(document: &Document) -> String {
 
 /// Nodes that have the same to say, say it once.
 fn findings(document: &Document, to: &str) -> String {
-    let said = |Step { findings, .. }: &Step| {
-        let faults = digest::faults(findings.iter().filter(|it| !it.routine));
-        String::from_iter(faults.iter().map(fault))
-    };
-    let each = document.reports().filter_map(|(node, report)| {
-        let said = said(report.route.iter().find(|it| it.to == to)?);
-        (!said.is_empty()).then_some((node, said))
+    let all = document.reports().flat_map(|(node, report)| {
+        let step = report.route.iter().filter(|it| it.to == to);
+        let own = step.flat_map(|it| &it.findings).filter(|it| !it.routine);
+        own.map(move |it| (node, it))
     });
-    let alike = digest::grouped(each, |(node, said)| (node.is_some(), said.clone()));
-    let titled = alike.map(|((_, said), places)| {
-        match &Vec::from_iter(places.iter().filter_map(|it| it.0))[..] {
-            [] => said,
-            [only] => format!("\n#### Node {}\n{said}", text(only)),
-            nodes => format!("\n#### Nodes {}\n{said}", text(&nodes.join(", "))),
-        }
+    let groups = repeats::by_nodes(all, |&it| (repeats::words(it), &it.evidence));
+    let titled = groups.iter().map(|(nodes, own)| {
+        let heading = heading(nodes).map(|it| format!("\n#### {it}\n"));
+        heading.unwrap_or_default() + &faults(own)
     });
     titled.collect()
 }

@@ -1,5 +1,6 @@
 //! One way in which a rollout can go: the moves here, and their order by `waves` or by `race`.
 
+mod pace;
 mod race;
 mod waves;
 
@@ -10,6 +11,7 @@ use std::{
 
 use fastrand::Rng;
 
+pub use self::pace::Pace;
 use super::{
     choice::{self, Guess, MOST_CONSIDERED},
     findings::owner,
@@ -24,8 +26,31 @@ pub struct OutOfTime;
 #[derive(Clone, Copy)]
 pub struct Style {
     pub guess: Guess,
-    /// Each move takes a time that is drawn by lot. Otherwise they come in waves.
-    pub is_a_race: bool,
+    /// That of a race, in which each move takes its own time. Without one they come in waves.
+    pub pace: Option<Pace>,
+}
+
+/// Of a race that is played for its cost.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    /// `is_made_up` if its budget would have kept it, and the play has only gone on to see the rest.
+    Evicted {
+        pod: PodId,
+        is_made_up: bool,
+    },
+    Placed(PodId),
+    Ready(PodId),
+    Drained(Drained),
+    /// The batch is upgraded, and takes Pods again.
+    Uncordoned,
+}
+
+#[derive(Clone, Copy)]
+pub struct Drained {
+    pub seconds: f64,
+    /// The last Pod to stop, and whether its budget had made the drains wait.
+    pub last: Option<PodId>,
+    pub was_held: bool,
 }
 
 /// A Pod that is down, and why each kind of node refuses it. No reason is given for one that was
@@ -64,35 +89,64 @@ pub struct Play {
     /// The budgets that were used up at the start, and have come to spare a Pod.
     mended: BTreeSet<BudgetId>,
     pub seconds: Range,
+    pub journal: Vec<Moment>,
 }
 
 pub struct Player<'a> {
     pub state: State<'a>,
-    pub timing: &'a Timing,
-    pub style: Style,
+    timing: &'a Timing,
+    style: Style,
     pub trusts_scores: bool,
     pub rng: Rng,
-    pub deadline: Instant,
+    deadline: Instant,
     /// Otherwise it stops at the first hang, and notes no stranded Pods.
     pub is_thorough: bool,
     /// The classes for which no node can open before the next uncordon or preemption.
-    pub shut_out: BTreeSet<usize>,
+    shut_out: BTreeSet<usize>,
     /// Those that have been evicted or preempted, until their next moves are seen to.
-    pub evicted: Vec<PodId>,
-    pub play: Play,
+    evicted: Vec<PodId>,
+    play: Play,
 }
 
-impl Player<'_> {
-    pub fn play(mut self, drains: &Drains) -> Result<Play, OutOfTime> {
+impl<'a> Player<'a> {
+    /// `number` decides the lots.
+    pub fn new(
+        state: State<'a>,
+        timing: &'a Timing,
+        style: Style,
+        number: usize,
+        deadline: Instant,
+    ) -> Self {
+        Self {
+            state,
+            timing,
+            style,
+            trusts_scores: true,
+            rng: Rng::with_seed(number as u64),
+            deadline,
+            is_thorough: true,
+            shut_out: BTreeSet::new(),
+            evicted: vec![],
+            play: Play::default(),
+        }
+    }
+
+    pub fn play(&mut self, drains: &Drains) -> Result<Play, OutOfTime> {
         let at_start = self.pending();
-        match self.style.is_a_race {
-            true => race::run(&mut self, drains)?,
-            false => waves::run(&mut self, drains)?,
+        match self.style.pace {
+            Some(pace) => race::run(self, pace, drains)?,
+            None => waves::run(self, drains)?,
         }
         if self.is_thorough {
             self.play.left_pending = self.more_pending_than(&at_start);
         }
-        Ok(self.play)
+        Ok(std::mem::take(&mut self.play))
+    }
+
+    fn note(&mut self, moment: Moment) {
+        if self.style.pace.is_some_and(|it| it != Pace::ByLot) {
+            self.play.journal.push(moment);
+        }
     }
 
     fn pending(&self) -> Vec<PodId> {
@@ -140,10 +194,18 @@ impl Player<'_> {
 
     fn is_held(&self, pod: PodId) -> bool {
         let widened = |budget| self.play.widened.get(&budget).copied().unwrap_or(0);
-        self.state.is_held(pod, widened)
+        self.timing.evicts && self.state.is_held(pod, widened)
     }
 
-    fn evict(&mut self, pod: PodId) {
+    /// Whether only a hang that was played past, or a budget that is not played, lets it go.
+    fn is_let_off(&self, pod: PodId) -> bool {
+        let world = self.state.world;
+        let budget = world.pods[pod].traits.budget.filter(|_| self.timing.evicts);
+        budget.is_some_and(|it| world.budgets[it].spare.is_none() || self.state.is_held(pod, |_| 0))
+    }
+
+    fn evict(&mut self, pod: PodId, is_made_up: bool) {
+        self.note(Moment::Evicted { pod, is_made_up });
         self.stop_predecessor(pod);
         self.state.evict(pod);
         self.evicted.push(pod);
@@ -213,7 +275,10 @@ impl Player<'_> {
         }
         let node = self.choose(pod).or_else(|| self.preempt(pod));
         match node {
-            Some(node) => self.state.start(pod, node),
+            Some(node) => {
+                self.state.start(pod, node);
+                self.note(Moment::Placed(pod));
+            }
             None if scheduler::minds_only_open_nodes(world, pod) => {
                 self.shut_out.insert(world.pods[pod].class);
             }
@@ -224,6 +289,7 @@ impl Player<'_> {
 
     fn make_ready(&mut self, id: PodId) {
         self.state.make_ready(id);
+        self.note(Moment::Ready(id));
         let pod = &self.state.world.pods[id];
         if pod.awaited.is_some() && !self.state.is_held(id, |_| 0) {
             self.play.mended.extend(pod.traits.budget);
@@ -271,7 +337,7 @@ impl Player<'_> {
         let (_, node, victims) = options
             .take(MOST_CONSIDERED)
             .min_by_key(|(harm, ..)| *harm)?;
-        victims.iter().for_each(|victim| self.evict(*victim));
+        victims.iter().for_each(|victim| self.evict(*victim, false));
         let graces = victims.iter().map(|it| world.pods[*it].grace_period);
         self.play.victims_grace = graces.fold(self.play.victims_grace, Duration::max);
         self.play.preempted.extend(victims);

@@ -1,31 +1,28 @@
-//! A rollout by the clock. Each move takes a time that is drawn by lot, so moves overtake each other
-//! where they really can. All times are in seconds.
+//! A rollout by the clock. Each move takes a time of its own, so moves overtake each other where they
+//! really can. All times are in seconds.
 
-use std::{cmp::Reverse, collections::BTreeMap, mem::take};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    mem::take,
+};
 
-use super::{OutOfTime, Player};
+use super::{
+    Drained, Moment, OutOfTime, Player,
+    pace::{MOMENT, Pace},
+};
 use crate::knowledge::rollout::{
     state::Place,
-    timing::{self, FOR_EACH_POD, RETRY},
+    timing::RETRY,
     world::{BudgetId, Drains, NodeId, PodId},
 };
 
-/// For one request, or for a controller to act on a change.
-const MOMENT: f64 = 0.25;
 /// kubectl sends so many evictions at once, and the others as its rate allows.
 const BURST: usize = 10;
 /// The API server's pause when two evictions write to one budget at once.
 const CONFLICT: f64 = 0.5;
-/// No kubelet removes a Pod sooner, if it has a grace period.
-const QUICKEST_STOP: f64 = 1.0;
-/// Between the requests for the nodes of one batch.
-const STAGGER: f64 = 10.0;
-/// For a scheduler that is busy.
-const LAG: f64 = 3.0;
 /// The scheduler leaves a refused Pod alone for a second, and twice as long each time, up to this.
 const LONGEST_BACKOFF: f64 = 10.0;
-/// For an image that the new node lacks.
-const PULL: f64 = 60.0;
 /// From the end of a drain to its uncordon.
 const UPGRADE: (f64, f64) = (30.0, 300.0);
 /// From an uncordon to the next cordon.
@@ -56,6 +53,7 @@ struct History {
 
 struct Race<'a, 'w> {
     player: &'a mut Player<'w>,
+    pace: Pace,
     now: f64,
     /// By their times' bits, which are in the times' order, and then by number.
     events: BTreeMap<(u64, usize), Event>,
@@ -68,6 +66,10 @@ struct Race<'a, 'w> {
     left: usize,
     /// When the last evicted Pod will have stopped.
     stopped: f64,
+    /// The same of those that the batch's drains wait for, with that Pod.
+    last: Option<(f64, PodId)>,
+    /// The budgets that have refused an eviction of this batch.
+    waited_for: BTreeSet<BudgetId>,
     /// Those whose eviction was refused, each with when.
     held: BTreeMap<Option<BudgetId>, Vec<(PodId, NodeId, f64)>>,
     /// When each budget last let a Pod go.
@@ -78,9 +80,10 @@ struct Race<'a, 'w> {
     lag: f64,
 }
 
-pub fn run(player: &mut Player, drains: &Drains) -> Result<(), OutOfTime> {
+pub fn run(player: &mut Player, pace: Pace, drains: &Drains) -> Result<(), OutOfTime> {
     let pods = player.state.world.pods.iter().enumerate();
     let race = Race {
+        pace,
         now: 0.0,
         events: BTreeMap::new(),
         count: 0,
@@ -90,11 +93,13 @@ pub fn run(player: &mut Player, drains: &Drains) -> Result<(), OutOfTime> {
             .collect(),
         left: 0,
         stopped: 0.0,
+        last: None,
+        waited_for: BTreeSet::new(),
         held: BTreeMap::new(),
         spent: BTreeMap::new(),
         queue: vec![],
         refused: player.pending(),
-        lag: if player.rng.u8(..4) == 0 { LAG } else { 0.0 },
+        lag: pace.lag(&mut player.rng),
         player,
     };
     race.run(drains)
@@ -105,22 +110,36 @@ impl Race<'_, '_> {
         self.retry_refused();
         for batch in &drains.batches {
             self.wait(PAUSE)?;
+            let start = self.now;
             if !self.drain(batch, drains)? {
                 return Ok(());
             }
             self.pass_until(self.stopped)?;
+            self.note_drained(start);
             self.wait(UPGRADE)?;
+            self.player.note(Moment::Uncordoned);
             for node in batch {
-                let delay = self.now_and_then(STAGGER);
+                let delay = self.pace.stagger(&mut self.player.rng);
                 self.after(delay, Event::Uncordon(*node));
             }
         }
         self.pass_until(f64::INFINITY)
     }
 
+    fn note_drained(&mut self, start: f64) {
+        let (last, waited_for) = (self.last.take(), take(&mut self.waited_for));
+        let budget = last.and_then(|it| self.player.state.world.pods[it.1].traits.budget);
+        self.player.note(Moment::Drained(Drained {
+            seconds: self.pace.overhead() + last.map_or(0.0, |it| it.0 - start),
+            last: last.map(|it| it.1),
+            was_held: budget.is_some_and(|it| waited_for.contains(&it)),
+        }));
+    }
+
     /// False if the play ends here.
     fn drain(&mut self, batch: &[NodeId], drains: &Drains) -> Result<bool, OutOfTime> {
-        let starts = BTreeMap::from_iter(batch.iter().map(|it| (*it, self.now_and_then(STAGGER))));
+        let start = |node: &NodeId| (*node, self.pace.stagger(&mut self.player.rng));
+        let starts = BTreeMap::from_iter(batch.iter().map(start));
         for (pod, node) in self.player.cordon(batch, drains) {
             let throttled = self
                 .player
@@ -128,7 +147,8 @@ impl Race<'_, '_> {
                 .residents(node)
                 .len()
                 .saturating_sub(BURST);
-            let delay = starts[&node] + self.up_to(MOMENT + FOR_EACH_POD * throttled as f64);
+            let delay =
+                starts[&node] + self.up_to(MOMENT + self.pace.for_each_pod() * throttled as f64);
             self.after(delay, Event::Ask(pod, node));
             self.left += 1;
         }
@@ -153,12 +173,6 @@ impl Race<'_, '_> {
         self.player.rng.f64() * most
     }
 
-    /// Mostly a moment.
-    fn now_and_then(&mut self, most: f64) -> f64 {
-        let is_slow = self.player.rng.u8(..3) == 0;
-        self.up_to(if is_slow { most } else { MOMENT })
-    }
-
     fn after(&mut self, delay: f64, event: Event) {
         self.count += 1;
         self.events
@@ -169,8 +183,8 @@ impl Race<'_, '_> {
         self.after(delay, Event::Step(pod, self.histories[pod].evictions, step));
     }
 
-    fn wait(&mut self, (least, most): (f64, f64)) -> Result<(), OutOfTime> {
-        let end = self.now + least + self.up_to(most - least);
+    fn wait(&mut self, between: (f64, f64)) -> Result<(), OutOfTime> {
+        let end = self.now + self.pace.pause(between, &mut self.player.rng);
         self.pass_until(end)
     }
 
@@ -209,6 +223,7 @@ impl Race<'_, '_> {
         if self.player.state.node(pod) != Some(node) {
             self.left -= 1;
         } else if self.player.is_held(pod) {
+            self.waited_for.extend(budget);
             self.held
                 .entry(budget)
                 .or_default()
@@ -222,7 +237,7 @@ impl Race<'_, '_> {
             for follower in std::iter::successors(next(&pod), next) {
                 self.player.state.make_if_due(follower);
             }
-            self.player.evict(pod);
+            self.player.evict(pod, self.player.is_let_off(pod));
             self.replace_evicted();
         }
     }
@@ -243,8 +258,21 @@ impl Race<'_, '_> {
                 ..History::default()
             };
             let grace = self.player.timing.grace(pod);
-            let stop = (QUICKEST_STOP + self.now_and_then(grace)).min(grace);
+            let workload = &self.player.state.world.workloads[pod.workload];
+            let stop = self.pace.stop(pod, workload, grace, &mut self.player.rng);
             self.stopped = self.stopped.max(self.now + stop);
+            let state = &self.player.state;
+            let is_drained = state.predecessor(id).is_some_and(|it| state.cordoned[it]);
+            if is_drained && self.last.is_none_or(|it| it.0 < self.now + stop) {
+                // What goes only after a hang has waited for all the others.
+                let widened = &self.player.play.widened;
+                let has_hung = pod
+                    .traits
+                    .budget
+                    .is_some_and(|it| widened.contains_key(&it));
+                let blamed = self.last.filter(|_| has_hung).map_or(id, |it| it.1);
+                self.last = Some((self.now + stop, blamed));
+            }
             self.step_after(stop, id, Step::PredecessorStops);
             if self.player.state.place(id) == Place::Pending {
                 let delay = self.up_to(MOMENT) + if pod.is_in_the_way { stop } else { 0.0 };
@@ -277,10 +305,10 @@ impl Race<'_, '_> {
         queue.sort_by_key(|pod| Reverse(self.player.state.footprint(*pod).priority));
         for id in queue {
             if self.player.schedule(id)? {
-                let pod = &self.player.state.world.pods[id];
-                let start_up = timing::start_up(pod.start_up.into_iter());
-                let delay = start_up.low + self.up_to(start_up.high - start_up.low);
-                let delay = delay + pod.min_ready.as_secs_f64() + self.now_and_then(PULL);
+                let world = self.player.state.world;
+                let (pod, rng) = (&world.pods[id], &mut self.player.rng);
+                let start_up = self.pace.start_up(pod, &world.workloads[pod.workload], rng);
+                let delay = start_up + pod.min_ready.as_secs_f64();
                 self.step_after(delay, id, Step::IsReady);
                 self.replace_evicted();
                 continue;

@@ -53,7 +53,7 @@ impl Waves<'_, '_> {
             let (before, player) = (leaving.len(), &mut *self.player);
             leaving.retain(|&(pod, node)| {
                 if player.state.node(pod) == Some(node) && !player.is_held(pod) {
-                    player.evict(pod);
+                    player.evict(pod, false);
                 }
                 player.state.node(pod) == Some(node)
             });

@@ -8,6 +8,7 @@ mod pending;
 mod rules;
 mod unmade;
 pub mod volumes;
+mod workloads;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -95,6 +96,7 @@ pub fn world(stored: &Stored) -> World {
         world::Pod {
             object: pod.object(),
             controller: replacements::controller(pod),
+            workload: 0,
             home,
             awaited: None,
             tastes: None,
@@ -114,6 +116,8 @@ pub fn world(stored: &Stored) -> World {
             is_in_the_way: pod.is_of_a_stateful_set()
                 || replacement.is_some_and(|it| it.meets_a_full_quota),
             grace_period: pod.grace_period(),
+            sleep_before_stop: pod.spec.sleep_before_stop,
+            empty_dirs: pod.spec.empty_dirs.clone(),
             start_up: pod.start_up(),
             min_ready: replacement
                 .and_then(|it| it.sequence)
@@ -139,6 +143,7 @@ pub fn world(stored: &Stored) -> World {
     }
     rules.add_tastes(&mut pods);
     let mut world = rules.into_world();
+    world.workloads = workloads::of(stored.pods, &mut pods);
     world.pods = pods;
     world.score_margin = margin::of(stored, &world);
     pending::explain(stored, &mut world);

@@ -1,4 +1,4 @@
-//! What a rollout costs even if it finishes, in words. No I/O.
+//! The harm that a rollout does even if it finishes, in words. No I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Story<'_> {
-    pub fn costs(&self) -> Vec<Finding> {
+    pub fn aftermath(&self) -> Vec<Finding> {
         let (world, drained) = (self.world, self.drained());
         let hung: BTreeSet<_> = self
             .forecast
