@@ -113,6 +113,7 @@ test-releases: tools
 
 test-rollouts: tools debug
 	python -u -m rolling
+	python -u -m rolling --timed
 
 test-matrix: tools
 	for version in $(KUBERNETES_VERSIONS); do \

@@ -4,9 +4,11 @@ import argparse
 import sys
 import time
 
+from .cost import FACTOR, SHARE, close, figures, ratios
 from .designed import DESIGNS
 from .forecast import MODULE
 from .seeded import seeded
+from .timed import timed
 from .trial import Trial, run_trials
 from .verdict import RARITY, counts, evidence, faults, is_too_often_unsure, table
 
@@ -14,6 +16,8 @@ from .verdict import RARITY, counts, evidence, faults, is_too_often_unsure, tabl
 GROUP = 50
 # The simulation was tuned on 1 to 300. These stay good for judging it only while it is not on them.
 SEEDS = "3001-3200"
+# The same for the times, which were tuned on 1 to 20.
+TIMED_SEEDS = "1001-1040"
 
 
 def _seeds(text: str) -> range:
@@ -47,7 +51,8 @@ def _line(trial: Trial) -> str:
         codes = [*sorted(forecast.codes("blocker")), *sorted(forecast.codes("warning"))]
         line += (
             f"; foretold {forecast.verdict} with {', '.join(codes) or 'nothing'},"
-            f" {forecast.low} to {forecast.high} s, safe at serial {forecast.largest_safe_serial}"
+            f" likely {forecast.likely} s of {forecast.low} to {forecast.high},"
+            f" safe at serial {forecast.largest_safe_serial}"
         )
     return line
 
@@ -55,19 +60,24 @@ def _line(trial: Trial) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="rolling", description=__doc__)
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("--seeds", type=_seeds, default=SEEDS, metavar="A-B", help="or only one")
+    which.add_argument("--seeds", type=_seeds, metavar="A-B", help="or only one")
     which.add_argument("--designed", action="store_true", help="roll the designed cases instead")
+    parser.add_argument("--timed", action="store_true", help="roomy clusters, to judge the time")
     parser.add_argument("--roll-only", action="store_true", help="do not ask the product")
     arguments = parser.parse_args()
     if not (arguments.roll_only or MODULE.is_file()):
         sys.exit(f"{MODULE} is missing: run `make build`")
 
     designed = [design.case for design in DESIGNS]
-    cases = designed if arguments.designed else [seeded(seed) for seed in arguments.seeds]
+    make, seeds = (timed, TIMED_SEEDS) if arguments.timed else (seeded, SEEDS)
+    cases = designed if arguments.designed else list(map(make, arguments.seeds or _seeds(seeds)))
     started = time.monotonic()
     trials: list[Trial] = []
     for first in range(0, len(cases), GROUP):
-        for trial in run_trials(cases[first : first + GROUP], roll_only=arguments.roll_only):
+        group = cases[first : first + GROUP]
+        for trial in run_trials(
+            group, roll_only=arguments.roll_only, has_twins=not arguments.timed
+        ):
             trials.append(trial)
             print(_line(trial), flush=True)
             if found := _faults(trial):
@@ -77,8 +87,11 @@ def main() -> None:
     print(table(counts(trials)))
     safe = sum(trial.is_at_safe_serial or bool(trial.twin) for trial in trials)
     print(f"{safe} were rolled at their largest_safe_serial")
+    print(*figures(trials), sep="\n")
     failed = [trial.case.name for trial in trials if _faults(trial)]
-    if not arguments.designed and is_too_often_unsure(counts(trials)):
+    if arguments.timed and close(found_ratios := ratios(trials)) < SHARE * len(found_ratios):
+        failed.append(f"too few likely times were within a factor of {FACTOR}")
+    if not (arguments.designed or arguments.timed) and is_too_often_unsure(counts(trials)):
         failed.append(f"more than 1 in {RARITY} of those that finished whole were unsure")
     if failed:
         sys.exit(f"\nFailed: {', '.join(failed)}")

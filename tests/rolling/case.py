@@ -44,6 +44,12 @@ class Workload:
     ordered: bool = True
     ready_seconds: int = 0
     grace_seconds: int = 1
+    #: The sleep of its preStop hook, and how long its process then takes to end.
+    hook_seconds: int = 0
+    stop_seconds: float = 0.3
+    #: The share by which each Pod's start and stop may differ from those.
+    variation: float = 0
+    empty_dir: bool = False
 
 
 @dataclass(frozen=True)

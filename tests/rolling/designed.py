@@ -1,6 +1,6 @@
 """Pairs of look-alike cases. One hangs and one finishes, whatever the scheduler draws by lot."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from testbed.client import Json
@@ -50,6 +50,13 @@ SPARES_TWO = [Budget("web", value=2)]
 WITH_STRAY = [Workload("stray", on=[0], kind="Pod", app="web"), replace(TWO, on=[1, 2])]
 MOVER = Workload("mover", on=[0], millicores=1000)
 CACHE = Workload("cache", on=[3])
+EXPOSED = [
+    Workload("lone", on=[1], empty_dir=True),
+    Workload("huddled", on=[2, 2]),
+    Workload("tied", on=[0, 1], kind="StatefulSet", volumes="node", ready_seconds=1),
+    Workload("web", on=[3, 3], empty_dir=True),
+]
+ALWAYS_DOWN = {"lone": "one_replica", "huddled": "one_node"}
 SOFTLY_TAINTED = Node(soft_taints=["spare"])
 
 
@@ -62,6 +69,8 @@ class Design:
     #: Words of that blocker's remedy.
     cure: str = ""
     verdict: str | None = None
+    #: All the workloads that have no ready Pod for a while, each with why.
+    down: Mapping[str, str] | None = None
 
 
 def _case(
@@ -269,4 +278,9 @@ DESIGNS = [
         _case(FOUR_APART, nodes=WITH_CONTROL_PLANE, serial=[1, "49%"]),
         at=3,
     ),
+    Design(
+        replace(_case(*EXPOSED, nodes=[NODE] * 4, serial=2), name="downtime-wide"),
+        down={**ALWAYS_DOWN, "tied": "one_batch"},
+    ),
+    Design(replace(_case(*EXPOSED, nodes=[NODE] * 4), name="downtime-narrow"), down=ALWAYS_DOWN),
 ]

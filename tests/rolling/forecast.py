@@ -21,6 +21,11 @@ class Forecast:
     largest_safe_serial: int
     low: float
     high: float
+    likely: float
+    worst: float
+    #: The outages by their workload's name in the case, and the workloads that lose an emptyDir.
+    down: dict[str, Json]
+    emptied: list[str]
 
     def codes(self, severity: str) -> set[str]:
         return {finding["code"] for finding in self.findings if finding["severity"] == severity}
@@ -48,6 +53,7 @@ def ask(plane: ControlPlane, case: Case) -> Forecast:
     result = json.loads(done.stdout or "{}")
     if not (rollout := result.get("rollout")):
         raise TestbedError(f"no `rollout` in the result: {done.stdout}{done.stderr}")
+    (cost,) = result["cost"]
     return Forecast(
         result["verdict"],
         result["findings"],
@@ -55,4 +61,13 @@ def ask(plane: ControlPlane, case: Case) -> Forecast:
         rollout["largest_safe_serial"],
         rollout["drain_seconds"]["low"],
         rollout["drain_seconds"]["high"],
+        cost["likely_seconds"],
+        cost["worst_case"]["seconds"],
+        {_name(one["workload"]): one for one in cost["down"]},
+        [_name(one["workload"]) for one in cost["empty_dirs"]],
     )
+
+
+def _name(workload: Json) -> str:
+    name: str = workload["name"]
+    return name.rpartition("-")[0] if workload["kind"] == "Pod" else name

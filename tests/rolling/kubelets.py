@@ -9,8 +9,7 @@ from testbed.client import Json
 from .api import Api, collection
 from .pods import Pod
 
-# Within the shortest grace period.
-STOP_SECONDS = 0.3
+POLL_SECONDS = 0.3
 
 
 class Kubelets:
@@ -46,9 +45,9 @@ class Kubelets:
         self._write("PATCH", f"{pod.path}/status", {"metadata": {"uid": pod.uid}, "status": status})
 
     def _stop(self, pod: Pod) -> None:
-        time.sleep(STOP_SECONDS)
+        time.sleep(pod.stop_seconds)
         while self._noted_as_disrupted(pod):
-            time.sleep(STOP_SECONDS)
+            time.sleep(POLL_SECONDS)
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}}
         self._write("DELETE", pod.path, options)
 

@@ -11,7 +11,7 @@ from .case import Budget, Case, Node, Workload
 
 CASE_LABEL = "rolling.test/case"
 WORKLOAD_LABEL = "rolling.test/workload"
-READY_SECONDS = "rolling.test/ready-seconds"
+TIMES = "rolling.test/times"
 GPU = "example.com/gpu"
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
@@ -83,6 +83,10 @@ def _template(case: Case, workload: Workload) -> Json:
         main["resources"]["limits"] = {GPU: str(workload.gpus)}
     if workload.host_port:
         main["ports"] = [{"containerPort": 80, "hostPort": workload.host_port}]
+    if workload.hook_seconds:
+        main["lifecycle"] = {
+            "preStop": {"exec": {"command": ["sleep", f"{workload.hook_seconds}"]}}
+        }
     spec: Json = {
         "containers": [main],
         "nodeSelector": {CASE_LABEL: case.name},
@@ -92,9 +96,12 @@ def _template(case: Case, workload: Workload) -> Json:
     }
     if workload.pinned:
         spec |= rules.needs_label(rules.HOST, *map(case.node_name, workload.pinned))
+    if workload.empty_dir:
+        spec["volumes"] = [{"name": "scratch", "emptyDir": {}}]
+    times = workload.ready_seconds, workload.hook_seconds, workload.stop_seconds, workload.variation
     metadata = {
         "labels": {"app": workload.app or workload.name, WORKLOAD_LABEL: workload.name},
-        "annotations": {READY_SECONDS: str(workload.ready_seconds)},
+        "annotations": {TIMES: " ".join(map(str, times))},
     }
     return {"metadata": metadata, "spec": functools.reduce(rules.merged, workload.rules, spec)}
 

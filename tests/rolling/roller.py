@@ -3,9 +3,9 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
 from testbed import TestbedError, wait_for
@@ -37,6 +37,10 @@ class Outcome:
     lost: Sequence[str] = ()
     #: Those that end with fewer, because one is pending.
     short: Sequence[str] = ()
+    #: Those that had no ready Pod for a while, with the seconds of their first such time.
+    down: Mapping[str, float] = field(default_factory=dict)
+    #: Those that lost an emptyDir.
+    emptied: Sequence[str] = ()
 
     @property
     def finished(self) -> bool:
@@ -57,6 +61,17 @@ class Outcome:
 
 
 def roll(stage: Stage, case: Case) -> Outcome:
+    def caught_up() -> bool:
+        return set(stage.watch.pods(case.name)) == rest.read_pods(stage.api, case)
+
+    wait_for(f"the watch to catch up with {case.name}", caught_up)
+    harm = stage.watch.record(case.name)
+    outcome = _roll(stage, case)
+    wait_for(f"the watch to catch up with {case.name}", caught_up)
+    return replace(outcome, down=dict(harm.down), emptied=sorted(harm.emptied))
+
+
+def _roll(stage: Stage, case: Case) -> Outcome:
     seconds, at_start = 0.0, _ready(stage, case)
     for number, batch in enumerate(batches(case), start=1):
         took = drain(stage, case, batch)

@@ -10,8 +10,9 @@ from .verdict import AT_RISK, evidence, faults
 
 __all__ = ["binary"]
 
-# Rolled without THOROUGH=1 too: a wide batch, a resumed run, a refused Pod and a StatefulSet.
-QUICK_PAIRS = {"anti-affinity", "resumed", "restricted", "volumes"}
+# Rolled without THOROUGH=1 too: a wide batch, a resumed run, a refused Pod, a StatefulSet, and
+# workloads that go down.
+QUICK_PAIRS = {"anti-affinity", "resumed", "restricted", "volumes", "downtime"}
 
 
 @pytest.fixture(scope="module")
@@ -42,4 +43,8 @@ def test_the_forecast_comes_true(trials, design):
     elif design.case.drained is not None:
         assert AT_RISK not in trial.forecast.codes("warning")
     assert design.verdict in (None, trial.forecast.verdict)
+    if design.down is not None:
+        assert set(trial.outcome.down) == set(design.down), "the design is wrong, not the product"
+        assert {name: it["reason"] for name, it in trial.forecast.down.items()} == design.down
+        assert trial.forecast.emptied == trial.outcome.emptied
     assert list(faults(trial)) == []

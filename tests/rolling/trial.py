@@ -33,12 +33,16 @@ class Trial:
     error: str = ""
 
 
-def run_trials(cases: Iterable[Case], *, roll_only: bool = False) -> list[Trial]:
+def run_trials(
+    cases: Iterable[Case], *, roll_only: bool = False, has_twins: bool = True
+) -> list[Trial]:
     trials = [Trial(case) for case in cases]
     with open_stage() as stage:
         _build_all(stage, trials)
         if not roll_only:
             _each(stage, trials, _ask, ASKS_AT_ONCE)
+        if has_twins:
+            _each(stage, trials, _ask_for_a_twin, ASKS_AT_ONCE)
         twins = [trial.twin for trial in trials if trial.twin]
         _build_all(stage, twins)
         _each(stage, [*trials, *twins], _roll, ROLLS_AT_ONCE)
@@ -52,7 +56,10 @@ def _build_all(stage: Stage, trials: Sequence[Trial]) -> None:
 
 def _ask(stage: Stage, trial: Trial) -> None:
     trial.forecast = ask(stage.plane, trial.case)
-    if serial := trial.forecast.largest_safe_serial:
+
+
+def _ask_for_a_twin(stage: Stage, trial: Trial) -> None:
+    if trial.forecast and (serial := trial.forecast.largest_safe_serial):
         safely = dataclasses.replace(trial.case, serial=serial)
         if batches(safely) == batches(trial.case):
             trial.is_at_safe_serial = True

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from . import manifests
 from .batches import batches
+from .cost import cost_faults
 from .roller import HUNG, LOST, SHORT, WHOLE
 from .trial import Trial
 
@@ -37,6 +38,7 @@ def faults(trial: Trial) -> Iterator[str]:
         yield f"it {outcome}, with neither a blocker nor {AT_RISK}"
     if trial.is_at_safe_serial and not outcome.finished:
         yield f"it {outcome}, at largest_safe_serial {trial.case.serial}"
+    yield from cost_faults(trial)
     if twin:
         yield from (f"its twin: {fault}" for fault in faults(twin))
 
@@ -79,4 +81,5 @@ def evidence(trial: Trial) -> str:
     lines.append(f"serial {case.serial} gives {batches(case)}")
     if trial.forecast:
         lines.append(f"findings: {json.dumps(trial.forecast.findings, indent=2)}")
+        lines.append(f"foretold to go down: {json.dumps(trial.forecast.down)}")
     return "\n".join(lines)
