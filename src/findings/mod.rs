@@ -3,6 +3,7 @@
 mod addon;
 mod check;
 mod code;
+pub(crate) mod cost;
 mod finding;
 mod gap;
 mod outcome;
@@ -15,7 +16,8 @@ pub(crate) use self::{
     addon::{Addon, Standing},
     check::Origin,
     code::Harm,
-    finding::{Finding, Grounds, Identity, Severity, merge},
+    cost::Cost,
+    finding::{Finding, Grounds, Identity, Remedy, Severity, merge},
     gap::{Gap, Nature},
     outcome::{Outcome, Status},
     rollout::Rollout,
