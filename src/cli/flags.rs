@@ -19,7 +19,7 @@ use crate::{
 
 const EXAMPLES: &str = "Examples:
   admission_ready check                              Would kubeadm's preflight pass now?
-  admission_ready check --to 1.35 -o markdown        Survey the whole upgrade, for a ticket
+  admission_ready check --to 1.35 -o html            Survey the whole upgrade, for a ticket
   admission_ready check --checks drain --nodes db-1  Can this node be drained?
   admission_ready check --checks host --to 1.35      Do this node's files suit the target?
   admission_ready check --checks upgraded --to 1.35  Has the upgrade landed?";

@@ -73,6 +73,7 @@ enum Output {
     Json,
     Markdown,
     Junit,
+    Html,
 }
 
 fn check(flags: &ArgMatches) -> ExitCode {
@@ -90,6 +91,7 @@ fn print(report: &Report, output: Output) -> ExitCode {
         Output::Json => format!("{:#}\n", report.to_json()),
         Output::Markdown => Document::of(report).render(Format::Markdown),
         Output::Junit => Document::of(report).render(Format::Junit),
+        Output::Html => Document::of(report).render(Format::Html),
     };
     let status = output::print(text, report.exit_code());
     if is_bad_input && output != Output::Json {

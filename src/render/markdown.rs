@@ -8,7 +8,7 @@ use super::{Document, NO_CLUSTER, repeats, unexplained};
 use crate::{
     findings::{Cost, Finding, Remedy, Status, cost::time},
     report::{
-        Asked, Report, Verdict,
+        Asked, Report,
         digest::{self, Fault},
         summary::TO_ACCEPT,
     },
@@ -114,11 +114,7 @@ fn table<const N: usize>(
 
 fn opening(document: &Document) -> String {
     let reports = || document.reports().map(|(_, report)| report);
-    let is_whole = reports().all(|it| it.ready && !it.findings.iter().any(|it| it.code.is_a_gap()));
-    let verdict = match document.verdict {
-        Verdict::Ready if !is_whole => "Ready, but the checks are incomplete",
-        verdict => verdict.heading(),
-    };
+    let (verdict, is_whole) = (document.heading(), document.is_whole());
     let cluster = reports().find_map(|it| it.cluster.as_ref());
     let name = cluster.map(|it| format!(": {}", text(&it.context)));
     let all = reports().flat_map(|it| &it.findings);

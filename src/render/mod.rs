@@ -30,6 +30,7 @@ const NO_CLUSTER: &str =
 pub enum Format {
     Markdown,
     Junit,
+    Html,
 }
 
 pub struct Document<'a> {
@@ -55,6 +56,20 @@ impl<'a> Document<'a> {
         match format {
             Format::Markdown => markdown::render(self),
             Format::Junit => junit::render(self),
+            Format::Html => html::page(self, &[]),
+        }
+    }
+
+    /// Every part got a verdict, and left nothing unjudged.
+    fn is_whole(&self) -> bool {
+        let has_gaps = |it: &Report| it.findings.iter().any(|it| it.code.is_a_gap());
+        self.reports().all(|(_, it)| it.ready && !has_gaps(it))
+    }
+
+    fn heading(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Ready if !self.is_whole() => "Ready, but the checks are incomplete",
+            verdict => verdict.heading(),
         }
     }
 

@@ -157,7 +157,9 @@ pub fn waivers(all: &[Suggestion]) -> Vec<String> {
     let mut lines = Vec::from_iter(all.iter().take(MOST_WAIVERS).map(Suggestion::to_string));
     if all.len() > MOST_WAIVERS {
         let more = all.len() - MOST_WAIVERS;
-        lines.push(format!("# The JSON and Markdown reports have {more} more."));
+        lines.push(format!(
+            "# The JSON, HTML and Markdown reports have {more} more."
+        ));
     }
     lines
 }
@@ -231,7 +233,7 @@ pub fn cost(cost: &Cost, most: usize) -> Vec<String> {
         lines.extend(items.iter().take(most).map(|it| format!("- {it}.")));
         let more = items.len().saturating_sub(most);
         lines.extend(
-            (more > 0).then(|| format!("- The JSON and Markdown reports have {more} more.")),
+            (more > 0).then(|| format!("- The JSON, HTML and Markdown reports have {more} more.")),
         );
     };
     let down = cost.down.iter().map(ToString::to_string);

@@ -188,8 +188,8 @@ fn output_that_cannot_be_written_is_a_failure() {
     let ns = Cluster::shared().namespace("cli");
     let file = ns.folder.join(format!("{}.json", ns.name));
     std::fs::write(&file, json!({"namespace": ns.name}).to_string()).unwrap();
-    let formats =
-        ["text", "json", "markdown", "junit"].map(|it| vec!["check", "-n", &ns.name, "-o", it]);
+    let formats = ["text", "json", "markdown", "junit", "html"]
+        .map(|it| vec!["check", "-n", &ns.name, "-o", it]);
     let others = [
         vec![file.to_str().unwrap()],
         vec!["completions", "bash"],

@@ -79,7 +79,7 @@ fn a_narrow_answer_says_what_was_not_asked() {
         "{msg}"
     );
     assert_eq!(items(&outcome["not_asked"]["checks"]).len(), 10);
-    for format in ["text", "markdown", "junit"] {
+    for format in ["text", "markdown", "junit", "html"] {
         let (_, said) = command(ns.cluster, &["-n", &ns.name, "--output", format]);
         assert!(
             said.contains("own files (host)") && said.contains("add --checks all"),

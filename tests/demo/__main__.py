@@ -10,7 +10,7 @@ from testbed.controller import CHECKOUT, LIBRARY, Controller, Run
 
 from . import faults
 
-REPORT = CHECKOUT / "target" / "demo" / "report.md"
+REPORT = CHECKOUT / "target" / "demo" / "report.html"
 PLAYBOOK = Path(__file__).with_name("playbook.yml")
 
 
@@ -47,7 +47,7 @@ def survey(plane: ControlPlane) -> bool:
     shown = subprocess.run(command, stderr=subprocess.DEVNULL, check=False)
     REPORT.parent.mkdir(parents=True, exist_ok=True)
     with REPORT.open("w") as report:
-        saved = subprocess.run([*command, "--output=markdown"], stdout=report, check=False)
+        saved = subprocess.run([*command, "--output=html"], stdout=report, check=False)
     return shown.returncode == saved.returncode == 1
 
 
@@ -82,7 +82,7 @@ def main() -> int:
         faults.plant(plane.client)
         if not survey(plane):
             return 1
-        narrate("The same for the change ticket, from --output markdown:")
+        narrate("The same for the change ticket, from --output html:")
         print(f"    {REPORT}")
     return 0
 

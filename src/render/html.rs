@@ -1,3 +1,0 @@
-pub fn page(document: &super::Document, notices: &[String]) -> String {
-    notices.join("\n") + &document.render(super::Format::Markdown)
-}
