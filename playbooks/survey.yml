@@ -3,7 +3,8 @@
 #
 #   ansible-playbook -i prod,staging, k8s_upgrade.preflight.survey -e admission_ready_target_version=1.35
 #
-# Any variable of the role can be set for one host or for all. The reports go into `report_dir`.
+# Any variable of the role can be set for one host or for all. The reports go into `report_dir`,
+# and with them `all-clusters.html`, one page that has them all.
 - name: Survey the clusters
   hosts: all
   connection: local
@@ -12,6 +13,7 @@
     - vars/role.yml
   vars:
     admission_ready_enabled: true
+    page_path: "{{ report_dir | default('reports') | expanduser | realpath }}/all-clusters.html"
     own_defaults:
       admission_ready_context: "{{ inventory_hostname }}"
       # As kubectl finds it.
@@ -40,6 +42,30 @@
       ansible.builtin.debug:
         msg: "{{ lookup('ansible.builtin.template', 'templates/survey.j2').splitlines() }}"
       run_once: true
+
+    - name: Put them on one page, beside their reports # noqa: run-once[task] ignore-errors
+      when: page_path | dirname is directory
+      run_once: true
+      check_mode: false
+      ignore_errors: "{{ admission_ready_on_failure | default('fail') == 'warn' }}"
+      block:
+        - name: Have the module draw the page
+          action: "{{ _admission_ready_role }}" # noqa: fqcn[action]
+          args:
+            _survey: >-
+              {{ dict(ansible_play_hosts_all | zip(ansible_play_hosts_all | map('extract', hostvars)
+                      | map(attribute='admission_ready_result', default={'msg': 'It was not surveyed. The log says why.'}))) }}
+          register: drawn
+          failed_when: false
+
+        - name: Write the page, in place of any earlier one
+          ansible.builtin.copy:
+            content: "{{ drawn.page | default('<!doctype html><title>No report</title><h1>No report</h1><p>' ~ drawn.msg | default('') | escape) }}"
+            dest: "{{ page_path }}"
+            mode: "0644"
+          changed_when: false
+          vars:
+            ansible_python_interpreter: "{{ ansible_playbook_python }}"
 
     - name: Fail each cluster that is not ready, or has no report
       ansible.builtin.fail:

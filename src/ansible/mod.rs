@@ -11,6 +11,7 @@ use self::role::Call;
 use crate::{
     flow::Step,
     input, limits, output,
+    render::html,
     report::{Report, digest},
     run, secrets,
     settings::{Error, Settings},
@@ -19,6 +20,8 @@ use crate::{
 type Options = Map<String, Value>;
 
 const ROLE: &str = "_role";
+/// The results of many clusters by name, of which playbooks/survey.yml wants one page.
+const SURVEY: &str = "_survey";
 
 pub fn main(arguments: &Path) -> ExitCode {
     run::answer_panics(|report| {
@@ -34,6 +37,12 @@ pub fn main(arguments: &Path) -> ExitCode {
 
 fn answer(arguments: &Path, start: Instant) -> Result<(Value, ExitCode), String> {
     let mut options = options(arguments)?;
+    if let Some(clusters) = options.remove(SURVEY) {
+        let clusters = serde_json::from_value(clusters)
+            .map_err(|_| "The survey is not of this module's release.".to_owned())?;
+        let answer = json!({"changed": false, "page": html::survey(&clusters)});
+        return Ok((answer, ExitCode::SUCCESS));
+    }
     let Some(call) = options.remove(ROLE) else {
         let report = check(options, None, start).unwrap_or_else(Report::bad_input);
         return Ok((result(&report), report.exit_code()));

@@ -102,6 +102,6 @@ class Project(Controller):
             given = {name: it for name, it in arguments.items() if name[0] != "_"}
             options = {name: it for name, it in given.items() if it not in (None, "", [])}
             result = json.loads((call / "result").read_text())
-            # The call that only puts results together has no stage.
-            if stage := arguments["_role"].get("stage"):
+            # A call that only puts results together has no stage.
+            if stage := arguments.get("_role", {}).get("stage"):
                 yield Call(host, options, result, stage)

@@ -54,6 +54,18 @@ def test_a_failed_survey_shows_each_finding_once_and_leaves_a_report(project, ku
         assert words in report
 
 
+def test_a_path_that_ends_in_html_gets_the_page_with_the_nodes_findings(project, alone, plane):
+    project.install()
+    variables = with_a_copy(project.home / "box", "agent") | {"admission_ready_report": "a.html"}
+    variables["admission_ready_checks"] = "host,drain"
+    with drain_stuck(plane.client, "worker"):
+        assert not project.play(alone, [include("before_upgrade", **variables)]).ok
+    page = (project.home / "a.html").read_text()
+    for words in ("<h1>Not ready</h1>", "default/db allows no eviction", "defines the static"):
+        assert page.count(words) == 1
+    assert "On node box." in page
+
+
 @pytest.mark.thorough
 def test_no_report_overwrites_another_and_none_needs_the_module(project, alone, plane):
     project.install()
@@ -135,15 +147,16 @@ def test_many_clusters_give_a_report_each_and_one_table(project, plane):
     assert "upgrade_skips_minor" in rows["skipping"]
     assert rows["away"].endswith("tls_untrusted")
     assert rows["misspelt"].startswith("- - NOT CHECKED 0 Cannot use")
-    titles = {
-        it.stem: it.read_text().splitlines()[0] for it in (project.home / "reports").iterdir()
-    }
+    titles = {it.stem: it.read_text().splitlines()[0] for it in project.home.glob("reports/*.md")}
     assert titles == {
         "admin@good": "# Ready: `admin@good`",
         "skipping": "# Not ready: a/b",
         "away": "# Not ready: away",
         "misspelt": "# Not ready",
     }
+    page = (project.home / "reports/all-clusters.html").read_text()
+    assert "<h1>2 of 5 clusters ready</h1>" in page
+    assert all(f"<b>{name}</b>" in page for name in hosts)
 
 
 @pytest.mark.parametrize(

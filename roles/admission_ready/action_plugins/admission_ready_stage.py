@@ -25,7 +25,7 @@ ON_FAILURE = f"{PREFIX}on_failure"
 # The variables that are no options of the module.
 OWN = re.compile("enabled|on_failure|kubespray|require_host_check|report|rehearse.*")
 ANSIBLES_OWN = re.compile("_?ansible_|exception|deprecations")
-FORMATS = {".md": "markdown", ".xml": "junit", ".json": "json"}
+FORMATS = {".html": "html", ".md": "markdown", ".xml": "junit", ".json": "json"}
 GATES = ("before_drain", "main", "after_restart")
 # The module judges the rest of a text that holds this.
 NOT_KNOWN = "$(not-known-yet)"
@@ -215,11 +215,13 @@ class Report:
         suite = f'<testsuite name="admission_ready" tests="1" errors="1">{case}</testsuite>'
         texts: dict[str | None, str] = {
             "json": json.dumps(result, indent=4, sort_keys=True),
+            "html": f"<!doctype html><title>No report</title><h1>No report</h1><p>{escape(why)}",
             "markdown": f"# No report\n\n    {why}\n",
             "junit": f"<testsuites>{suite}</testsuites>",
         }
         if self.format not in texts:
-            raise ValueError(f"{PREFIX}report must end in .md, .xml or .json, and is {self.name}.")
+            endings = ".md, .html, .xml or .json"
+            raise ValueError(f"{PREFIX}report must end in {endings}, and is {self.name}.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_text(document or texts[self.format], encoding="utf-8")
         return str(self.path)

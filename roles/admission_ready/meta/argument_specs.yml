@@ -107,7 +107,7 @@ argument_specs:
         default: true
       admission_ready_report:
         description:
-          - A file on the controller to write the result to, on failure too. Its ending, C(.md), C(.xml) or C(.json), picks the format.
+          - A file on the controller to write the result to, on failure too. Its ending, C(.html), C(.md), C(.xml) or C(.json), picks the format.
         type: raw
       # generated: options
       admission_ready_kubeconfig:
