@@ -31,10 +31,11 @@ PYTHON_SOURCE := $(wildcard plugins/action plugins/plugin_utils \
 	packaging/*.py tests/testbed tests/bench tests/demo/*.py tests/e2e/lab tests/e2e/kubespray) \
 	$(filter-out tests/e2e/test_%,$(wildcard tests/e2e/*.py)) \
 	$(addprefix tests/monitoring/,__init__.py audit.py prometheus.py) \
+	$(filter-out %/conftest.py %/test_page.py,$(wildcard tests/browser/*.py)) \
 	$(filter-out %/test_designed.py,$(wildcard tests/rolling/*.py))
 PYTEST := pytest -c .config/pytest.ini --rootdir .
 
-.PHONY: build debug tools docs demo lint test test-build test-rust test-ansible test-molecule test-rolling test-monitoring test-releases test-rollouts test-matrix e2e bench releases check-releases
+.PHONY: build debug tools docs demo picture lint test test-build test-rust test-ansible test-molecule test-rolling test-monitoring test-browser test-releases test-rollouts test-matrix e2e bench releases check-releases
 
 build:
 	cargo build --release --locked
@@ -75,7 +76,7 @@ lint: tools
 	ansible-lint $(BLOCKING)
 	"$$(python -c 'from testbed import programs; print(programs.install_actionlint())')" .github/workflows/*.yml
 
-PHASES := test-rust test-rolling test-ansible test-molecule test-monitoring test-releases
+PHASES := test-rust test-rolling test-ansible test-molecule test-monitoring test-releases test-browser
 TIMES := $(TARGET)/test-times
 
 # Installing waits for the network, and each phase for its servers, so they run side by side.
@@ -110,6 +111,13 @@ test-monitoring: tools debug
 
 test-releases: tools
 	$(PYTEST) $(QUICK) tests/releases
+
+test-browser: tools debug
+	$(PYTEST) $(QUICK) tests/browser
+
+# Makes docs/report.png again.
+picture: tools debug
+	python -m browser
 
 test-rollouts: tools debug
 	python -u -m rolling

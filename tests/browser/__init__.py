@@ -1,0 +1,1 @@
+"""The HTML report in a real browser, and the README's picture of it."""
