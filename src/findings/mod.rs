@@ -3,10 +3,12 @@
 mod addon;
 mod check;
 mod code;
+pub(crate) mod cost;
 mod finding;
 mod gap;
 mod outcome;
 mod rollout;
+mod step;
 mod suggestion;
 pub(crate) mod waiver;
 
@@ -14,10 +16,12 @@ pub(crate) use self::{
     addon::{Addon, Standing},
     check::Origin,
     code::Harm,
-    finding::{Finding, Grounds, Identity, Severity, merge},
+    cost::Cost,
+    finding::{Finding, Grounds, Identity, Remedy, Severity, merge},
     gap::{Gap, Nature},
     outcome::{Outcome, Status},
     rollout::Rollout,
+    step::{Departure, Step},
     suggestion::Suggestion,
     waiver::{Waived, Waiver},
 };

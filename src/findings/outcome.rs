@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Addon, Code, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
-use crate::model::{NodePatches, Object, Part};
+use super::{Addon, Code, Cost, Finding, Gap, Grounds, Grounds::Harmless, Nature, Rollout, Waived};
+use crate::model::{NodePatches, Object, Part, version::Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -27,9 +27,11 @@ pub struct Outcome {
     /// The whole check does not apply.
     pub is_skipped: bool,
     pub rollout: Option<Box<Rollout>>,
+    pub cost: Vec<Cost>,
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
     pub waived: Vec<Waived>,
+    pub lowest_safe_patch: Option<Version>,
 }
 
 impl Outcome {
@@ -83,8 +85,10 @@ impl Outcome {
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
         self.addons.extend(other.addons);
+        self.cost.extend(other.cost);
         self.rollout = other.rollout.or(self.rollout.take());
         self.patches = other.patches.or(self.patches.take());
+        self.lowest_safe_patch = other.lowest_safe_patch.or(self.lowest_safe_patch);
     }
 
     pub fn demote(&mut self, grounds: Grounds, reason: &str, applies: impl Fn(&Finding) -> bool) {

@@ -4,6 +4,7 @@ mod follow;
 mod misplaced;
 mod recheck;
 mod round;
+mod route;
 mod servers;
 mod severity;
 mod supervisor;
@@ -52,6 +53,7 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
         });
         pool = Some(ServerPool::new(access, &settings.api_servers, deadline));
     }
+    progress.ask(&settings);
     observe(&progress);
     if !settings.cordons.is_empty() {
         let nodes = match &mut pool {
@@ -84,6 +86,7 @@ async fn run(mut settings: Settings, start: Instant, observe: impl Fn(&Progress)
         progress.timeline.record(ended, seen.awaited());
         progress.unasked = Unasked::of(&settings, &seen);
         progress.last = seen;
+        progress.ask(&settings);
         observe(&progress);
         match waiter.after(&round) {
             Next::RoundAt(at) => pause_until(start + at).await,

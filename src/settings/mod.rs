@@ -5,6 +5,7 @@ mod inventory;
 mod manifests;
 mod options;
 mod schedule;
+mod stated;
 #[cfg(test)]
 mod tests;
 pub(crate) mod values;
@@ -27,7 +28,7 @@ pub(crate) use self::{
 pub use crate::findings::Check;
 use crate::{
     cluster::{ApiServers, kubeconfig::Source},
-    findings::{Code, Grounds, Waived, Waiver},
+    findings::{Code, Departure, Grounds, Waived, Waiver},
     input, limits,
     model::{NodePatches, selector, serial::Size, version::Version},
 };
@@ -77,6 +78,8 @@ pub(crate) struct Tolerance {
 }
 
 pub(crate) struct Settings {
+    /// As a report may quote them.
+    given: Map<String, Value>,
     pub kubeconfig: Source,
     pub context: Option<String>,
     pub api_servers: ApiServers,
@@ -127,6 +130,8 @@ pub(crate) struct Settings {
     pub k3s_inventory: Option<Inventory>,
     /// What the `host` check has found on the nodes, in an earlier part of the same survey.
     pub node_patches: Vec<NodePatches>,
+    /// For a run on a node, once the cluster's has found a route.
+    pub departure: Option<Departure>,
     /// Those that are yet to be held against the Nodes.
     pub cordons: Vec<Cordon>,
 }
@@ -235,6 +240,7 @@ impl Settings {
             named_checks.contains(check) || (chosen.contains(&None) && check.is_part_of_all())
         };
         let settings = Self {
+            given: stated::given(options),
             kubeconfig: given.read("kubeconfig", kubeconfig)?.unwrap_or_default(),
             context: given.text("context", owned)?,
             api_servers: given
@@ -293,6 +299,7 @@ impl Settings {
             inventories: vec![],
             k3s_inventory: None,
             node_patches: vec![],
+            departure: None,
             cordons: vec![],
         };
         if settings.checks.contains(&Check::Upgraded) && target_version.is_none() {

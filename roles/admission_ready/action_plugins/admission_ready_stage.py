@@ -25,7 +25,7 @@ ON_FAILURE = f"{PREFIX}on_failure"
 # The variables that are no options of the module.
 OWN = re.compile("enabled|on_failure|kubespray|require_host_check|report|rehearse.*")
 ANSIBLES_OWN = re.compile("_?ansible_|exception|deprecations")
-FORMATS = {".md": "markdown", ".xml": "junit", ".json": "json"}
+FORMATS = {".html": "html", ".md": "markdown", ".xml": "junit", ".json": "json"}
 GATES = ("before_drain", "main", "after_restart")
 # The module judges the rest of a text that holds this.
 NOT_KNOWN = "$(not-known-yet)"
@@ -62,8 +62,9 @@ class ActionModule(ActionBase):
             said, answer = self.module(options, {**call, "nodes": nodes, "stage": stage})
             result = said
         if stage == "cluster":
-            return {"result": result, "warnings": said.get("server_warnings", [])}
-        outcome = self.conclude(stage, {} if answer.get("is_idle") else result, answer, report)
+            outcome = {"result": result, "departure": answer.get("departure")}
+        else:
+            outcome = self.conclude(stage, {} if answer.get("is_idle") else result, answer, report)
         return {**outcome, "warnings": said.get("server_warnings", [])}
 
     def conclude(self, stage: str, result: Json, answer: Json, report: "Report") -> Json:
@@ -107,7 +108,9 @@ class ActionModule(ActionBase):
             # The cluster's credentials stay away from the workers.
             is_trusted = "kube_control_plane" in self.variables["group_names"]
             options |= {"probes": None} | ({} if is_trusted else {"kubeconfig": None})
-            result, _ = self.module(options, {"host": host, "stage": "node"})
+            departure = self.task_vars.get("_admission_ready_outcome", {}).get("departure")
+            call = {"host": host, "stage": "node", "departure": departure}
+            result, _ = self.module(options, call)
         # These may hold a token or a password, and only this node's check needs them.
         host["variables"] |= {
             "_admission_ready_k3s_config": None,
@@ -212,11 +215,13 @@ class Report:
         suite = f'<testsuite name="admission_ready" tests="1" errors="1">{case}</testsuite>'
         texts: dict[str | None, str] = {
             "json": json.dumps(result, indent=4, sort_keys=True),
+            "html": f"<!doctype html><title>No report</title><h1>No report</h1><p>{escape(why)}",
             "markdown": f"# No report\n\n    {why}\n",
             "junit": f"<testsuites>{suite}</testsuites>",
         }
         if self.format not in texts:
-            raise ValueError(f"{PREFIX}report must end in .md, .xml or .json, and is {self.name}.")
+            endings = ".md, .html, .xml or .json"
+            raise ValueError(f"{PREFIX}report must end in {endings}, and is {self.name}.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_text(document or texts[self.format], encoding="utf-8")
         return str(self.path)

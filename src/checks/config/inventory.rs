@@ -4,12 +4,16 @@
 use serde_json::{Value, json};
 
 use crate::{
-    findings::{Code, Finding, Gap, Grounds::Harmless, Outcome},
+    findings::{
+        Code, Finding, Gap,
+        Grounds::{Doubtful, Harmless},
+        Outcome,
+    },
     knowledge::{
         kubeadm::{
             ClusterConfiguration, patches,
             patches::{PATCHES, Patched},
-            stored::{KUBE_PROXY, KUBELET},
+            stored::{KUBE_PROXY, KUBEADM, KUBELET},
             workloads::PodSpec,
         },
         refusals, target,
@@ -65,6 +69,16 @@ pub fn allow_for(inventories: &[Inventory], outcome: &mut Outcome) {
         "kubespray writes that ConfigMap anew from its inventory",
         |it| it.code == Code::FeatureGateRefused && rewritten.contains(&it.object),
     );
+}
+
+/// Each step ends by storing what the inventory says. `written` is the verdict on that.
+pub fn allow_for_earlier_steps(written: &Outcome, stored: &mut Outcome) {
+    let reason = "an earlier step writes that ConfigMap anew from kubespray's inventory, which was not seen to set this";
+    stored.demote(Doubtful, reason, |it| {
+        matches!(it.code, Code::FeatureGateRefused | Code::FlagRemoved)
+            && it.object == Some(KUBEADM.object())
+            && !written.blockers().any(|stays| stays.code == it.code)
+    });
 }
 
 pub fn refusals(inventory: &Inventory, release: &Release) -> Outcome {
@@ -203,6 +217,19 @@ fn of_kubeadm(inventory: &Inventory, release: &Release) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn after_the_first_step_a_stored_gate_blocks_only_if_the_inventory_brings_it_back() {
+        let (release, gate) = (Release::of(34).unwrap(), "ElasticIndexedJob=true");
+        let stored = json!({"scheduler": {"extraArgs": {GATES_FLAG: gate}}});
+        let cluster = ClusterConfiguration(stored);
+        let judged = || crate::checks::config::refusals::of_control_plane(release, &cluster);
+        for (written, expected) in [(judged(), "blocker"), (Outcome::default(), "risk")] {
+            let mut stored = judged();
+            allow_for_earlier_steps(&written, &mut stored);
+            assert_eq!(stored.findings[0].label(), expected);
+        }
+    }
 
     #[test]
     fn each_program_is_judged_with_what_the_template_gives_it() {
