@@ -451,6 +451,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list]
+  # To fail early on a Plan that has stalled, bind `read-only` too. Without it the check only waits.
+  - apiGroups: [upgrade.cattle.io]
+    resources: [plans]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
