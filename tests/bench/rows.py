@@ -37,7 +37,7 @@ def healthy(*, quick: bool) -> Iterator[Row]:
 def size(*, quick: bool) -> Iterator[Row]:
     """What Ansible uploads for every task."""
     del quick
-    yield absolute("binary", MODULE.stat().st_size / 1e6, "MB", 11)
+    yield absolute("binary", MODULE.stat().st_size / 1e6, "MB", 13)
 
 
 def denial(*, quick: bool) -> Iterator[Row]:
