@@ -534,6 +534,9 @@ RETURN:
       step:
         description: The step of RV(route) that tells this fault. Absent if none does.
         type: str
+      request:
+        description: The request that the object holds up, as the message names it. Absent for other faults.
+        type: str
   route:
     description: The steps to the target, one for each minor.
     returned: when the target is more than one minor ahead, and versions, config or addons was chosen

@@ -115,7 +115,8 @@ impl Cost {
     pub const LOST: &str = "These workloads lose what is in their emptyDir volumes.";
     pub const NONE_LOST: &str = "No emptyDir volume is lost.";
 
-    pub fn likely(&self) -> String {
+    /// `how_often` follows the time, and is empty for a cost that is paid once.
+    pub fn likely(&self, how_often: &str) -> String {
         if self.batches.is_empty() {
             let whose = self
                 .plan
@@ -133,8 +134,12 @@ impl Cost {
             true => " The controller takes the nodes in an order of its own.",
             false => "",
         };
+        let rest = match how_often {
+            "" => "",
+            _ => " All that follows also happens each time.",
+        };
         format!(
-            "The drains{} will likely take {}{condition}. Add the time that each batch takes to upgrade.{order}",
+            "The drains{} will likely take {}{how_often}{condition}. Add the time that each batch takes to upgrade.{order}{rest}",
             whose.unwrap_or_default(),
             time(self.likely_seconds),
         )

@@ -103,6 +103,10 @@ pub struct Finding {
     /// The `to` of the route's step that tells this fault, so that a report need not tell it twice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
+    /// The request that its object holds up, in the words of `message`. Other checks may find the
+    /// same fault with other requests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
     /// Tells apart faults of one code in one object, such as two webhooks of a configuration.
     #[serde(skip)]
     pub subject: String,
@@ -140,6 +144,7 @@ impl Finding {
             docs: code.docs(),
             routine: false,
             step: None,
+            request: None,
             subject: String::new(),
             affected: vec![],
             part: None,
@@ -195,6 +200,26 @@ impl Finding {
             subject: subject.into(),
             ..self
         }
+    }
+
+    /// Only a culprit makes several requests' findings one fault.
+    pub fn met_by(self, request: &str) -> Self {
+        let is_named = self.object.is_some() && self.message.contains(request);
+        Self {
+            request: is_named.then(|| request.into()),
+            ..self
+        }
+    }
+
+    /// What `message` says before its request and after it, or else all of it.
+    pub fn around_the_request(&self) -> (&str, Option<&str>) {
+        let parts = self
+            .request
+            .as_ref()
+            .and_then(|it| self.message.split_once(it.as_str()));
+        parts.map_or((&self.message, None), |(before, after)| {
+            (before, Some(after))
+        })
     }
 
     pub fn on(self, server: &impl fmt::Display) -> Self {
@@ -364,6 +389,7 @@ impl Finding {
         let mut lines = vec![&mut self.message, advice];
         lines.extend(commands.iter_mut().chain(&mut self.server));
         lines.extend(self.unjudged.iter_mut().chain(&mut self.step));
+        lines.extend(&mut self.request);
         if let Some(object) = &mut self.object {
             lines.extend([&mut object.kind, &mut object.name]);
             lines.extend(&mut object.namespace);

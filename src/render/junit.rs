@@ -203,7 +203,7 @@ fn cases(document: &Document, node: Option<&str>, report: &Report, told: &Told) 
             _ => (*check != finding.check).then(|| format!("the case {check}")),
         }
     };
-    let ran = digest::distinct(names).map(|name| of_check(report, name, &elsewhere));
+    let ran = digest::distinct(names).map(|name| of_check(report, name, &faults, &elsewhere));
     no_verdict
         .or(unsure)
         .into_iter()
@@ -220,14 +220,24 @@ fn title(finding: &Finding) -> String {
     format!("{}{}", finding.code, object.unwrap_or_default())
 }
 
-/// `elsewhere` gives the place that tells a finding, if that is another.
-fn of_check(report: &Report, name: Origin, elsewhere: &dyn Fn(&Finding) -> Option<String>) -> Case {
+/// `elsewhere` gives the place that tells a finding, if that is another. `all` are of every check.
+fn of_check(
+    report: &Report,
+    name: Origin,
+    all: &[Fault],
+    elsewhere: &dyn Fn(&Finding) -> Option<String>,
+) -> Case {
     let describe = |fault: &Fault| match elsewhere(fault.finding) {
         Some(place) => format!(
             "{} {}: see {place}\n",
             fault.finding.label(),
             title(fault.finding)
         ),
+        // The other checks' cases refer to this one, so it has their requests too.
+        None if fault.finding.request.is_some() => {
+            let whole = all.iter().find(|it| ptr::eq(it.finding, fault.finding));
+            describe(whole.unwrap_or(fault))
+        }
         None => describe(fault),
     };
     let own = digest::faults(report.findings.iter().filter(|it| it.check == name));
@@ -264,7 +274,7 @@ fn of_check(report: &Report, name: Origin, elsewhere: &dyn Fn(&Finding) -> Optio
     let costs = report.cost.iter().filter(|it| name == whose(it));
     output.extend(
         costs
-            .flat_map(|it| summary::cost(it, usize::MAX))
+            .flat_map(|it| summary::cost(report, it, usize::MAX))
             .map(|it| it + "\n"),
     );
     Case {

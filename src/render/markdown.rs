@@ -10,6 +10,7 @@ use crate::{
     report::{
         Asked, Report,
         digest::{self, Fault},
+        route::how_often_paid,
         summary::TO_ACCEPT,
     },
     text::{counted, printable_line, some_of},
@@ -264,7 +265,7 @@ fn fault(fault: &Fault, next: Option<&Fault>) -> String {
         fault.outlook(),
         text(&fault.message)
     );
-    if next.is_some_and(|it| (it.evidence, &it.servers) == (fault.evidence, &fault.servers)) {
+    if next.is_some_and(|it| (&it.evidence, &it.servers) == (&fault.evidence, &fault.servers)) {
         return head;
     }
     let remedy = if next.is_some() {
@@ -372,7 +373,7 @@ fn costs(document: &Document) -> String {
                 .as_ref()
                 .map(|it| format!("The rollout has {it}")),
         };
-        about.map(|it| it + "\n\n").unwrap_or_default() + &cost(it)
+        about.map(|it| it + "\n\n").unwrap_or_default() + &cost(report, it)
     });
     format!(
         "## {}\n\n{}",
@@ -381,8 +382,8 @@ fn costs(document: &Document) -> String {
     )
 }
 
-fn cost(cost: &Cost) -> String {
-    let likely = text(&cost.likely());
+fn cost(report: &Report, cost: &Cost) -> String {
+    let likely = text(&cost.likely(&how_often_paid(report, cost)));
     if cost.batches.is_empty() {
         return likely + "\n";
     }

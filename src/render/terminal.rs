@@ -162,11 +162,7 @@ fn grounds(fault: &Fault, names_servers: bool, indent: usize, screen: Screen) ->
         .servers
         .iter()
         .filter(|it| names_servers && !fault.message.contains(*it));
-    let evidence = (!fault.evidence.is_empty()).then(|| {
-        fault
-            .beyond_the_message(&fault.finding.brief_evidence)
-            .to_owned()
-    });
+    let evidence = (!fault.evidence.is_empty()).then(|| fault.seen(|it| &it.brief_evidence));
     let lines = servers
         .map(|it| ("on:   ", it.to_string()))
         .chain(evidence.map(|it| ("seen: ", it)));
@@ -189,7 +185,7 @@ fn rollout(report: &Report, screen: Screen) -> String {
 
 fn costs(report: &Report, screen: Screen) -> String {
     let lines = report.cost.iter();
-    let lines = lines.flat_map(|it| summary::cost(it, summary::MOST_COSTS));
+    let lines = lines.flat_map(|it| summary::cost(report, it, summary::MOST_COSTS));
     let text = String::from_iter(lines.map(|line| match line.strip_prefix("- ") {
         Some(item) => screen.paragraph("  - ", item),
         None => screen.paragraph("  ", &line),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Document, Format, screen::Screen, terminal};
+use super::{Document, Format, html, screen::Screen, terminal};
 use crate::{
     findings::*,
     model::{Object, Outlook},
@@ -620,4 +620,158 @@ fn one_culprit_has_its_remedy_once_and_no_warning_of_what_already_blocks() {
             assert_eq!(format.matches(words).count(), count, "{words} in {format}");
         }
     }
+}
+
+/// Those of `formats` and the page, from a result that was saved, each as one line.
+fn saved_formats(report: &Report) -> Vec<String> {
+    let saved: Report = serde_json::from_value(report.to_json()).unwrap();
+    let documents = [Format::Markdown, Format::Junit, Format::Html];
+    let documents = documents.map(|it| Document::of(&saved).render(it));
+    let all = [terminal(report), report.summary.join("\n")]
+        .into_iter()
+        .chain(documents);
+    all.map(|it| Vec::from_iter(it.split_whitespace()).join(" "))
+        .collect()
+}
+
+#[test]
+fn one_culprit_that_refuses_several_requests_alike_is_one_fault() {
+    let refuses = |check, hook: &str, request: &str, why: &str| {
+        let message = format!("Webhook {hook} refuses {request}: {why}.");
+        by(
+            check,
+            Finding::blocker(Code::WebhookDenied, Outlook::Permanent, message),
+        )
+        .remedy("Exempt it.")
+        .culprit(
+            Object::global("ValidatingWebhookConfiguration", "hooks"),
+            "edit",
+        )
+        .seen("HTTP 400")
+        .met_by(request)
+    };
+    let job = refuses(Check::Kubeadm, "a", "the Job", "closed");
+    let map = |hook, why| refuses(Check::Writes, hook, "a ConfigMap", why);
+    let alike = map("a", "closed").affecting(["a ConfigMap".into(), "the mirror Pod".into()]);
+    let one = report(vec![job.clone(), alike], vec![]);
+    let sentence = "Webhook a refuses the Job and a ConfigMap: closed.";
+    assert_eq!(one.blockers, [format!("webhook_denied: {sentence}")]);
+    assert_eq!(digest::tally(&one.findings), "1 blocker");
+    for (number, format) in saved_formats(&one).iter().enumerate() {
+        // A log has no evidence.
+        let seen = usize::from(number != 1);
+        for (words, count) in [
+            (sentence, 1),
+            ("Webhook a", 1),
+            ("HTTP 400", seen),
+            ("the mirror Pod", seen),
+        ] {
+            assert_eq!(format.matches(words).count(), count, "{words} in {format}");
+        }
+    }
+    for other in [
+        map("b", "closed"),
+        map("a", "no owner"),
+        map("a", "closed").command("kubectl get pods"),
+        map("a", "closed").about(Object::global("ValidatingWebhookConfiguration", "others")),
+        map("a", "closed").demoted(Grounds::Accepted, "it is ignored"),
+    ] {
+        assert_eq!(digest::faults([&job, &other]).len(), 2, "{other:?}");
+    }
+}
+
+fn on_a_route(steps: &[&str], findings: Vec<Finding>) -> Report {
+    let step = |to: &&str| {
+        let own = findings.iter().filter(|it| it.step.as_deref() == Some(to));
+        Step {
+            to: (*to).into(),
+            findings: own
+                .map(|it| Finding {
+                    step: None,
+                    ..it.clone()
+                })
+                .collect(),
+            ..Step::default()
+        }
+    };
+    let batch = cost::Batch {
+        nodes: vec!["w2".into()],
+        will_hang: vec!["w2".into()],
+        ..Default::default()
+    };
+    let last = Observation {
+        checks: vec![CheckState {
+            name: Origin::Check(Check::Rollout),
+            status: Status::Passed,
+        }],
+        cost: vec![Cost {
+            batches: vec![batch],
+            likely_seconds: 11,
+            ..Cost::default()
+        }],
+        route: steps.iter().map(step).collect(),
+        findings,
+        ..Observation::default()
+    };
+    Report::new(
+        Ending::Permanent,
+        Duration::ZERO,
+        Progress {
+            last,
+            ..Progress::default()
+        },
+    )
+}
+
+#[test]
+fn the_cost_says_how_often_it_is_paid() {
+    let skip = Finding::blocker(Code::UpgradeSkipsMinor, Outlook::Permanent, "It skips.");
+    let skip = || vec![by(Check::Versions, skip.clone())];
+    for (steps, findings, time) in [
+        (&[][..], vec![], "11s"),
+        (
+            &["1.33", "1.34", "v1.35.6+k3s1"],
+            skip(),
+            "11s for each of the 3 steps",
+        ),
+        (
+            &["1.33", "1.34", "1.40"],
+            skip(),
+            "11s for each of the 8 steps",
+        ),
+        (
+            &["1.33", "1.34"],
+            vec![],
+            "11s for the jump, or for each of the 2 steps",
+        ),
+    ] {
+        let report = on_a_route(steps, findings);
+        for format in saved_formats(&report) {
+            assert!(
+                format.contains(&format!("take {time} if none hangs")),
+                "{format}"
+            );
+        }
+        let survey = html::survey(&[("prod".into(), report)].into());
+        assert!(
+            survey.contains(&format!("<td>{time}, but w2 will hang</td>")),
+            "{survey}"
+        );
+    }
+}
+
+#[test]
+fn the_page_of_an_allowed_jump_opens_with_what_blocks_it() {
+    let blocker = Finding {
+        step: Some("1.34".into()),
+        ..budget(1)
+    };
+    let page = Document::of(&on_a_route(&["1.33", "1.34"], vec![blocker])).render(Format::Html);
+    let (above, route) = page.split_once("<h2>The route</h2>").unwrap();
+    assert!(
+        above.contains("What to do, in order") && above.contains("Add a replica."),
+        "{above}"
+    );
+    assert!(!route.contains("Add a replica."), "{route}");
+    assert_eq!(route.matches(route::NOTHING).count(), 1, "{route}");
 }

@@ -41,6 +41,7 @@ impl Progress {
             checks.any(|it| it.name == Check::Kubeadm && it.status == Status::Passed);
         let names = (self.asked.node_versions.values().flatten())
             .chain(self.cluster.iter().map(|it| &it.context))
+            .chain(&self.last.confirmed)
             .chain(has_run_a_job.then_some(&settings.namespace));
         self.asked.options = settings.stated(&BTreeSet::from_iter(names.map(String::as_str)));
     }

@@ -30,7 +30,7 @@ pub struct Fault<'a> {
     pub finding: &'a Finding,
     pub message: String,
     /// Empty where the checks' own lines have it.
-    pub evidence: &'a str,
+    pub evidence: String,
     pub servers: BTreeSet<&'a str>,
     /// All that it stands for, `finding` first.
     pub copies: Vec<&'a Finding>,
@@ -78,13 +78,17 @@ pub fn faults<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Fault<
         let key = (
             told.lists_gaps().then(|| rank(told)),
             &told.object,
-            has_own_words.then_some(&told.message),
+            has_own_words.then(|| told.around_the_request()),
             &told.remedy.advice,
+            told.request.as_ref().map(|_| &told.remedy.commands),
         );
         // What one check hears from one server in two ways is two faults.
         let differs = |it: &&Finding| {
-            (it.check, &it.server) == (finding.check, &finding.server)
-                && (&it.message, &it.evidence) != (&finding.message, &finding.evidence)
+            let is_heard_twice = (it.check, &it.server) == (finding.check, &finding.server)
+                && (&it.message, &it.evidence) != (&finding.message, &finding.evidence);
+            // A request that may fail must not be told as one that blocks.
+            let requests = it.request.as_ref().zip(finding.request.as_ref());
+            is_heard_twice || (requests.is_some_and(|(a, b)| a != b) && rank(it) != rank(finding))
         };
         let faults = alike.entry(key).or_default();
         match faults.iter_mut().find(|all| !all.iter().any(differs)) {
@@ -97,24 +101,19 @@ pub fn faults<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Fault<
     all
 }
 
-/// Without copies, and in their order. Each list of gaps keeps its own words.
-pub fn once<'a, T>(
-    all: impl Iterator<Item = &'a T> + Clone,
-    finding: fn(&T) -> &Finding,
-) -> impl Iterator<Item = &'a T>
-where
-    T: 'a,
-{
-    let faults = faults(all.clone().map(finding));
-    let told = BTreeSet::from_iter(faults.iter().map(|it| std::ptr::from_ref(it.finding)));
-    all.filter(move |it| {
-        finding(it).lists_gaps() || told.contains(&std::ptr::from_ref(finding(it)))
-    })
-}
-
-/// Each once, however many servers or checks found it.
+/// Each once, however many servers or checks found it. Each list of gaps keeps its own words, and
+/// so does each request.
 pub fn waived<'a>(all: impl IntoIterator<Item = &'a Waived, IntoIter: Clone>) -> Vec<&'a Waived> {
-    once(all.into_iter(), |it| &it.finding).collect()
+    let all = all.into_iter();
+    let faults = faults(all.clone().map(|it| &it.finding));
+    let told = BTreeSet::from_iter(
+        faults
+            .iter()
+            .flat_map(Fault::effects)
+            .map(std::ptr::from_ref),
+    );
+    all.filter(|it| it.finding.lists_gaps() || told.contains(&std::ptr::from_ref(&it.finding)))
+        .collect()
 }
 
 /// What a check left out, less what an earlier check's lines or a finding say already.
@@ -156,14 +155,15 @@ impl<'a> Fault<'a> {
         let as_grave = copies.iter().filter(|it| rank(it) == rank(finding));
         let mut fault = Self {
             finding,
-            message: finding.message.clone(),
-            evidence: "",
+            message: String::new(),
+            evidence: String::new(),
             servers: as_grave.filter_map(|it| it.server.as_deref()).collect(),
             copies,
         };
+        fault.message = fault.sentence();
         match finding.lists_gaps() {
             true => fault.message = format!("Not everything was judged by {checks}."),
-            false => fault.evidence = fault.beyond_the_message(&finding.evidence),
+            false => fault.evidence = fault.seen(|it| &it.evidence),
         }
         // Each code takes a waiver of its own.
         let codes = distinct(fault.copies.iter().map(|it| it.code)).skip(1);
@@ -173,8 +173,46 @@ impl<'a> Fault<'a> {
         fault
     }
 
+    /// A copy for each request that it holds up, `finding` first.
+    fn effects(&self) -> Vec<&'a Finding> {
+        let mut requests = BTreeSet::from_iter(&self.finding.request);
+        let others = self.copies[1..].iter().copied().filter(|it| {
+            self.finding.request.is_some()
+                && it.request.as_ref().is_some_and(|it| requests.insert(it))
+        });
+        [self.finding].into_iter().chain(others).collect()
+    }
+
+    /// The finding's message, with every request in place of its own.
+    pub fn sentence(&self) -> String {
+        let requests = self
+            .effects()
+            .into_iter()
+            .filter_map(|it| it.request.as_deref());
+        match (
+            self.finding.around_the_request(),
+            &Vec::from_iter(requests)[..],
+        ) {
+            ((before, Some(after)), [most @ .., last]) if !most.is_empty() => {
+                format!("{before}{} and {last}{after}", most.join(", "))
+            }
+            _ => self.finding.message.clone(),
+        }
+    }
+
+    /// The evidence for all the requests, each line once, and the server's own words first.
+    pub fn seen(&self, evidence: fn(&Finding) -> &String) -> String {
+        let each = self
+            .effects()
+            .into_iter()
+            .map(|it| self.beyond_the_message(evidence(it)));
+        let mut lines = Vec::from_iter(each.flat_map(|it| it.lines().enumerate()));
+        lines.sort_by_key(|it| it.0 > 0);
+        Vec::from_iter(distinct(lines.into_iter().map(|it| it.1))).join("\n")
+    }
+
     /// Without a first line that the message has quoted whole.
-    pub fn beyond_the_message<'e>(&self, evidence: &'e str) -> &'e str {
+    fn beyond_the_message<'e>(&self, evidence: &'e str) -> &'e str {
         let (first, rest) = evidence.split_once('\n').unwrap_or((evidence, ""));
         match self
             .message

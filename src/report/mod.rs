@@ -71,6 +71,8 @@ pub struct Observation {
     pub rollout: Option<Box<Rollout>>,
     pub cost: Vec<Cost>,
     pub node_versions: asked::NodeVersions,
+    /// Names that the cluster has, and so no secrets.
+    pub confirmed: BTreeSet<String>,
     pub patches: Option<Box<NodePatches>>,
     pub addons: Vec<Addon>,
     pub route: Vec<Step>,

@@ -2,7 +2,7 @@
 
 use super::{Report, digest, summary};
 use crate::{
-    findings::{Departure, Finding, Step},
+    findings::{Cost, Departure, Finding, Step},
     model::version::Version,
 };
 
@@ -15,6 +15,34 @@ pub fn departure(report: &Report) -> Option<Departure> {
         minor: first.minor - 1,
         is_binding: report.findings.iter().any(refuses),
     })
+}
+
+/// Such as " for each of the 3 steps". Empty without a route.
+fn how_often(report: &Report) -> String {
+    let last = report
+        .route
+        .last()
+        .and_then(|it| it.to.parse::<Version>().ok());
+    let Some((start, last)) = departure(report).zip(last) else {
+        return String::new();
+    };
+    let jump = if start.is_binding {
+        ""
+    } else {
+        " for the jump, or"
+    };
+    format!(
+        "{jump} for each of the {} steps",
+        last.minor.saturating_sub(start.minor)
+    )
+}
+
+/// The same for one cost. A Plan that stands beside the rollout is no part of the upgrade.
+pub fn how_often_paid(report: &Report, cost: &Cost) -> String {
+    match cost.plan.is_some() && report.cost.iter().any(|it| it.plan.is_none()) {
+        true => String::new(),
+        false => how_often(report),
+    }
 }
 
 /// What leads in to the steps.

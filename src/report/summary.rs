@@ -182,9 +182,11 @@ pub fn coverage(last: &Observation) -> String {
 
 /// A line for each, the most harmful first.
 pub fn listed<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
-    let line = |it: &Finding| (digest::rank(it), format!("{}: {}", it.code, it.message));
-    let findings = Vec::from_iter(findings);
-    let ranked = BTreeSet::from_iter(digest::once(findings.into_iter(), |it| it).map(line));
+    let line = |it: &Finding, words: &str| (digest::rank(it), format!("{}: {words}", it.code));
+    let (gaps, others): (Vec<_>, Vec<_>) = findings.partition(|it| it.lists_gaps());
+    let faults = digest::faults(others);
+    let lines = faults.iter().map(|it| line(it.finding, &it.sentence()));
+    let ranked = BTreeSet::from_iter(lines.chain(gaps.iter().map(|it| line(it, &it.message))));
     ranked.into_iter().map(|(_, line)| line).collect()
 }
 
@@ -214,8 +216,8 @@ pub fn batches<'a>(all: impl Iterator<Item = (&'a Vec<String>, String)>, most: u
 }
 
 /// With at most so many batches and workloads.
-pub fn cost(cost: &Cost, most: usize) -> Vec<String> {
-    let mut lines = vec![cost.likely()];
+pub fn cost(report: &Report, cost: &Cost, most: usize) -> Vec<String> {
+    let mut lines = vec![cost.likely(&super::route::how_often_paid(report, cost))];
     if cost.batches.is_empty() {
         return lines;
     }
@@ -288,7 +290,10 @@ pub fn details_with(report: &Report, findings: &[Finding], waived: &[Waived]) ->
             .map(|it| format!("add-ons: {it}")),
     );
     lines.extend(report.rollout.iter().map(|it| format!("rollout: {it}")));
-    let costs = report.cost.iter().flat_map(|it| cost(it, MOST_COSTS));
+    let costs = report
+        .cost
+        .iter()
+        .flat_map(|it| cost(report, it, MOST_COSTS));
     lines.extend(costs.map(|it| format!("cost: {it}")));
     // A gate's log stays as short as its question.
     if report.checks.iter().any(|it| it.name == Check::Rollout) {

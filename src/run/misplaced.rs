@@ -1,5 +1,7 @@
 //! A password can be a valid name. One that turns out to name nothing is kept out of the report.
 
+use std::collections::BTreeSet;
+
 use crate::{
     cluster::Snapshot,
     findings::{Check, Code, Finding},
@@ -20,6 +22,28 @@ pub async fn hide(settings: &Settings, snapshot: Option<&Snapshot<'_>>, findings
             *finding = finding.clone().seen(why);
         }
     }
+}
+
+/// Names that would be masked in what was asked, had the cluster not got them too.
+pub async fn confirmed(settings: &Settings, snapshot: &Snapshot<'_>) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    if secrets::could_be_a_password(&settings.namespace) {
+        let target = Target::new("v1", "namespaces").named(&settings.namespace);
+        let exists = matches!(snapshot.metadata(&target).await, Fact::Found(_));
+        names.extend(exists.then(|| settings.namespace.clone()));
+    }
+    if settings.node_selector.is_some() {
+        let nodes = match snapshot.nodes_if_listed().await.into_found() {
+            Some(all) => all,
+            None => snapshot.first_nodes().await.found_or_default(),
+        };
+        names.extend(
+            nodes
+                .iter()
+                .flat_map(|it| it.metadata.labels.keys().cloned()),
+        );
+    }
+    names
 }
 
 /// The option's value that `finding` says is nothing's name, and where it stands. None if it is

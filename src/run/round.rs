@@ -173,6 +173,7 @@ impl<'a> Rounds<'a> {
         seen.findings = findings::merge(seen.findings);
         misplaced::hide(settings, snapshot.as_ref(), &mut seen.findings).await;
         if let Some(snapshot) = &snapshot {
+            seen.confirmed = misplaced::confirmed(settings, snapshot).await;
             seen.node_versions = versions_of(&snapshot.nodes_if_listed().await.found_or_default());
         }
         let traffic = || statuses.iter().map(|it| it.server.traffic());

@@ -99,7 +99,9 @@ impl Route {
                 direct.gaps.extend(outcome.gaps.clone());
             } else {
                 let alike = direct.findings.iter_mut().filter(|it| {
-                    it.step.is_none() && !is_of_no_step(it) && own.iter().any(|own| covers(own, it))
+                    it.step.is_none()
+                        && !is_of_no_step(it)
+                        && own.iter().any(|own| reads_as(own, it))
                 });
                 alike.for_each(|it| *it = at_step(it));
                 let others = outcome.gaps.difference(&direct.gaps);
@@ -138,6 +140,14 @@ fn covers(told: &Finding, other: &Finding) -> bool {
         && gravity(told) >= gravity(other)
 }
 
+/// Whether a reader of `told` misses nothing of `other`. A jump may need more than a step does.
+fn reads_as(told: &Finding, other: &Finding) -> bool {
+    covers(told, other)
+        && covers(other, told)
+        && (&told.message, &told.affected) == (&other.message, &other.affected)
+        && told.remedy.to_string() == other.remedy.to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -160,6 +170,35 @@ mod tests {
     }
 
     #[test]
+    fn a_step_stands_for_a_jumps_finding_only_if_it_says_the_same() {
+        let changes: [(fn(Finding) -> Finding, _); 5] = [
+            (|it| it, Some("")),
+            (|it| it.remedy("Upgrade to 1.32."), None),
+            (|it| it.command("kubectl get nodes"), None),
+            (|it| it.affecting(["w2".into()]), None),
+            (
+                |it| Finding {
+                    message: "Of 1.35.".into(),
+                    ..it
+                },
+                None,
+            ),
+        ];
+        for (change, step) in changes {
+            let mut route = Route {
+                steps: vec![Step::default()],
+                is_binding: false,
+            };
+            let found = route.absorb(
+                Origin::Check(Check::Versions),
+                outcome("A").map(change),
+                &[outcome("A")],
+            );
+            assert_eq!(found.findings[0].step.as_deref(), step, "{found:?}");
+        }
+    }
+
+    #[test]
     fn a_fault_stands_at_its_first_step_and_an_allowed_jump_keeps_its_findings() {
         use Check::{Hazards, Versions};
         // In the result, a digit after a finding is its step.
@@ -169,6 +208,7 @@ mod tests {
             (Versions, true, "!A", "a,A,a", "!a1A2", "a,A,"),
             (Versions, false, "ABX", "A,AB,ABC", "A1B2X", "A,B,C"),
             (Versions, false, "A", ",a,a", "A", ",a,"),
+            (Versions, false, "a", ",A,A", "a", ",A,"),
             (Hazards, true, "ab", "a,ab,ab", "ab2", ",b,"),
             (Hazards, false, "ab", "a,ab,ab", "ab2", ",b,"),
         ] {

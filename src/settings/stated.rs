@@ -22,14 +22,14 @@ const NEVER_QUOTED: [&str; 5] = [
     "waive",
     "addon_tables",
 ];
-/// The checks of kubeadm's that the rules know. Their names read like passwords.
-const PREFLIGHT: [&str; 5] = [
-    "CreateJob",
-    "ControlPlaneNodesReady",
-    "CoreDNSUnsupportedPlugins",
-    "CoreDNSMigration",
-    "SystemVerification",
-];
+/// The names of kubeadm's preflight checks, up to any hyphen. They read like passwords.
+const PREFLIGHT: &str = "ContainerRuntimeVersion ControlPlaneNodesReady CoreDNSMigration \
+    CoreDNSUnsupportedPlugins CreateJob DirAvailable ExternalEtcdClientCertificates \
+    ExternalEtcdVersion FileAvailable FileContent FileExisting Firewalld Hostname HTTPProxy \
+    HTTPProxyCIDR ImagePull IsPrivilegedUser KubeletVersion KubernetesVersion NumCPU Port Service \
+    StaticPodManifest SystemVerification";
+/// So many letters and digits in a row, with a digit among them, were made by a machine.
+const SHORTEST_KEY: usize = 16;
 const MOST_ITEMS: usize = 20;
 
 /// The options that are set, with the values of those that may be quoted.
@@ -53,9 +53,11 @@ impl Settings {
     }
 
     fn items(&self, option: &OptionSpec, confirmed: &BTreeSet<&str>) -> Option<Vec<String>> {
-        let name = |word: &String| match confirmed.contains(word.as_str()) {
+        let name = |word: &String| match confirmed.contains(word.trim_end_matches('='))
+            || is_plain(option, word)
+        {
             true => word.clone(),
-            false => unless_secret(word),
+            false => MASK.into(),
         };
         // The role takes these from the inventory, whose names Ansible prints anyway.
         let nodes = |all: &[String]| match self.front {
@@ -113,23 +115,39 @@ fn path(path: &Path) -> String {
     }
 }
 
-fn unless_secret(value: &str) -> String {
-    let is_a_selector = value.contains(['=', '(', '!']) && !value.ends_with('=');
-    let joints: &[char] = match value {
-        _ if is_a_selector => &['=', '!', '(', ')', ',', ' '],
-        // An image.
-        _ if value.contains('/') => &[':'],
-        _ => &[],
-    };
-    let is_known = PREFLIGHT.iter().any(|it| it.eq_ignore_ascii_case(value));
-    let may_be_secret =
-        value.contains('@') || secrets::could_be_a_password(&value.replace(joints, "-"));
-    if may_be_secret && !is_known {
-        MASK
-    } else {
-        value
+/// Whether it has a form that only this option's values have, or is no password anyway.
+fn is_plain(option: &OptionSpec, value: &str) -> bool {
+    let reads_as_a_name = |it: &str| !it.contains('@') && !secrets::could_be_a_password(it);
+    match (option.name, option.value) {
+        // Base64 ends in `=` too.
+        (_, "SELECTOR") => match value.trim_end_matches('=') {
+            terms if terms.contains(['=', '(', '!', ',']) => {
+                let mut words = terms.split(|it: char| !it.is_alphanumeric());
+                words.all(|it| it.len() < SHORTEST_KEY || !it.contains(char::is_numeric))
+            }
+            key => reads_as_a_name(key),
+        },
+        ("image", _) => {
+            let image = value.split_once("@sha256:").map_or(value, |it| it.0);
+            match (image.split_once('/'), image.split_once(':')) {
+                (Some((registry, _)), _) if registry.contains('.') => !image.contains('@'),
+                (None, Some((name, tag))) => {
+                    reads_as_a_name(name)
+                        && tag.contains('.')
+                        && tag.chars().all(|it| it.is_numeric() || "v.".contains(it))
+                }
+                _ => reads_as_a_name(&image.replace(':', "-")),
+            }
+        }
+        ("kubeadm_ignore_preflight_errors", _) => {
+            let check = value.split('-').next().unwrap_or_default();
+            PREFLIGHT
+                .split(' ')
+                .any(|it| it.eq_ignore_ascii_case(check))
+                || reads_as_a_name(value)
+        }
+        _ => reads_as_a_name(value),
     }
-    .into()
 }
 
 #[cfg(test)]
@@ -137,6 +155,61 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_ordinary_value_is_shown_and_a_secret_in_its_place_is_not() {
+        let digest = format!("@sha256:{}", "7031c1b2".repeat(8));
+        let ordinary = [
+            ("node_selector", "node-role.kubernetes.io/worker="),
+            ("node_selector", "dedicated"),
+            ("node_selector", "dedicated="),
+            ("node_selector", "eks.amazonaws.com/nodegroup=ng-2a3b4c5d"),
+            (
+                "node_selector",
+                "node.kubernetes.io/instance-type in (Standard_D4s_v3, m5.2xlarge)",
+            ),
+            ("drain_pod_selector", "app!=k8saudit"),
+            ("drain_pod_selector", "!controlledBy"),
+            (
+                "kubeadm_ignore_preflight_errors",
+                "NumCPU, KubeletVersion, Mem, all, Port-10250",
+            ),
+            (
+                "kubeadm_ignore_preflight_errors",
+                "DirAvailable--var-lib-etcd, imagepull",
+            ),
+            ("image", &format!("registry.k8s.io/pause{digest}")),
+            ("image", &format!("localhost:5000/pause:3.10{digest}")),
+            (
+                "image",
+                "602401143452.dkr.ecr.us-west-2.amazonaws.com/eks/pause:3.5",
+            ),
+            ("image", "pause:3.10"),
+        ];
+        let stated = |name: &str, value: &str| {
+            let settings = Settings::new(json!({name: value}).as_object().unwrap()).ok()?;
+            settings.stated(&["dedicated"].into()).remove(name)
+        };
+        for (name, value) in ordinary {
+            assert_eq!(stated(name, value).as_deref(), Some(value));
+            for secret in [
+                "hunter2",
+                "swordfish",
+                "abcdef.0123456789abcdef",
+                "token=abcdef.0123456789abcdef",
+                "c2Vj/mV0cGFzc3dvcmQ=",
+                "c2VjcmV0cA==",
+                "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2lnbmVk",
+                "first.last:pw@registry.example.com/pause",
+                "https://hooks.example.com/T0a1B2c3",
+            ] {
+                assert!(
+                    stated(name, secret).is_none_or(|it| it == MASK),
+                    "{name}: {secret}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn an_option_is_stated_unless_it_may_be_a_secret() {

@@ -98,6 +98,43 @@ fn read_only_blocks_where_a_stored_webhook_is_seen_to_be_down() {
 }
 
 #[test]
+fn a_webhook_that_refuses_two_checks_requests_is_one_blocker() {
+    let ns = Cluster::shared().namespace("twice");
+    let gone = service_reference(&ns.name, "gone");
+    ns.enforce(&[webhook_configuration(
+        &ns.name,
+        &["jobs", "configmaps"],
+        gone,
+    )]);
+    let outcome = ns.check(json!({"probes": [object("v1", "ConfigMap", "mine")], "retries": 0}));
+    assert_eq!(outcome.findings("webhook_service_missing").len(), 2);
+    let [line] = items(&outcome["blockers"]) else {
+        panic!("{outcome}")
+    };
+    assert!(
+        text(line).contains("Job") && text(line).contains("ConfigMap mine"),
+        "{line}"
+    );
+}
+
+#[test]
+fn what_was_asked_shows_a_word_that_the_cluster_has_too() {
+    let cluster = Cluster::shared();
+    let ns = cluster.namespace("asked");
+    cluster.apply(object("v1", "Namespace", "monitoring"));
+    cluster.apply(node(&ns.name).with(labelled(json!({"dedicated": ""}))));
+    for (option, word, shown) in [
+        ("namespace", "monitoring", "monitoring"),
+        ("namespace", "swordfish", "[redacted]"),
+        ("node_selector", "dedicated", "dedicated"),
+        ("node_selector", "swordfish", "[redacted]"),
+    ] {
+        let args = json!({"checks": "drain", "nodes": ns.name, "retries": 0, option: word});
+        assert_eq!(cluster.check(args)["was_asked"]["options"][option], shown);
+    }
+}
+
+#[test]
 fn a_result_says_which_cluster_and_day_it_is_from() {
     let cluster = Cluster::shared();
     let kubeconfig = cluster.kubeconfig_with(

@@ -265,6 +265,14 @@ fn a_route_tells_each_fault_once_and_reads_nothing_twice() {
     jump.finding("blocker", "flag_removed")
         .has("step", Value::Null);
     jump.finding("blocker", GATE).mentions("1.37");
+    // A step's remedy would leave the jump blocked.
+    jump.finding("blocker", "kubelet_version_skew")
+        .has("step", Value::Null)
+        .mentions("1.34 or later");
+    assert!(
+        jump["summary"].to_string().contains("to 1.34 or later"),
+        "{jump}"
+    );
 
     // kubeadm 1.37 cannot read v1beta3, but the first step stores it as v1beta4.
     let [old, _] = stored_configuration(&cluster, json!({"apiVersion": "kubeadm.k8s.io/v1beta3"}));

@@ -93,6 +93,7 @@ impl Sender<'_> {
         let placed = |finding: Finding| {
             finding
                 .on(&self.server.url)
+                .met_by(&write.label)
                 .affecting([write.label.clone()])
         };
         finding.into_iter().map(placed).collect()

@@ -95,6 +95,7 @@ pub fn failed(hook: &str, fault: WebhookFault, subject: &str, facts: &Facts) -> 
         hook,
         found,
     )
+    .met_by(subject)
 }
 
 /// If the stored objects alone show that a call would fail. Every Service that selects Pods has a

@@ -80,6 +80,18 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         false => None,
     };
     let Some(mut survey) = survey else {
+        if is_costed && !is_judged {
+            let causes = unheeded.findings.iter().map(|it| it.message.clone());
+            let why = unheeded
+                .gaps
+                .iter()
+                .map(ToString::to_string)
+                .chain(causes)
+                .next();
+            outcome
+                .notes
+                .extend(why.map(|it| format!("what it will cost: {it}")));
+        }
         return outcome;
     };
     let mut orders = vec![];
@@ -104,15 +116,8 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
                 .transpose()
         });
         let forecasts = forecasts.collect::<Result<Vec<_>, _>>().ok()?;
-        // The verdict must not wait for it until its own time is up.
-        let halfway = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
-        let costs = is_costed.then(|| cost::of(&world, &orders, halfway).ok());
-        Some((
-            world,
-            orders,
-            forecasts,
-            costs.flatten().unwrap_or_default(),
-        ))
+        let costs = is_costed.then(|| costs_in_time(&world, &orders, deadline));
+        Some((world, orders, forecasts, costs.unwrap_or_default()))
     });
     let Ok(Some((world, orders, forecasts, mut costs))) = played.await else {
         outcome.extend(is_judged.then(admission::server::out_of_time));
@@ -136,15 +141,29 @@ pub async fn play(context: Context<'_>, nodes: &[Rc<Node>], rolls: &[Roll<'_>]) 
         if let Some(story) = story.as_ref().filter(|_| roll.plan.is_none()) {
             outcome.absorb(of_the_options(context, story, &mut held));
         }
-        if let Some(cost) = costs.get_mut(number) {
+        if let Some(cost) = costs.cost.get_mut(number) {
             cost.plan = roll.plan.clone();
             let at_the_start = stuck::at_the_start(&survey, &held.findings, roll, snapshot.now());
             let later = story.iter().flat_map(Story::stuck_nodes);
             stuck::mark(cost, at_the_start.into_iter().chain(later));
         }
     }
-    outcome.cost = costs;
+    outcome.absorb(costs);
     outcome
+}
+
+/// The verdict must not wait for them until its own time is up, so they get half of what is left.
+fn costs_in_time(world: &world::World, orders: &[Order], deadline: Instant) -> Outcome {
+    let halfway = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
+    match cost::of(world, orders, halfway) {
+        Ok(cost) => Outcome {
+            cost,
+            ..Outcome::default()
+        },
+        Err(_) => Outcome::noting(
+            "what it will cost: too little time was left to work it out, so raise timeout",
+        ),
+    }
 }
 
 /// What is told only of the user's own rollout. `held` is about the budgets that hold a Pod now.

@@ -643,3 +643,14 @@ fn a_pod_with_no_controller_is_lost_to_a_preemption_too() {
         assert_eq!(risks(&scene), expected, "{spec}");
     }
 }
+
+#[test]
+fn a_cost_that_there_is_no_time_for_leaves_a_note_and_no_gap() {
+    let scene = kept_apart();
+    for (hours, costs, notes) in [(1, 1, 0), (0, 0, 1)] {
+        let deadline = Instant::now() + Duration::from_hours(hours);
+        let found = super::costs_in_time(&scene.world(), &[scene.order("1")], deadline);
+        assert_eq!((found.cost.len(), found.notes.len()), (costs, notes));
+        assert!(found.gaps.is_empty() && found.notes.iter().all(|it| it.contains("raise timeout")));
+    }
+}

@@ -14,7 +14,7 @@ use self::sheet::Sheet;
 use super::Document;
 use crate::{
     findings::{Code, Cost, cost::time},
-    report::{Asked, Report, Verdict, route::NOTHING, summary::TO_ACCEPT},
+    report::{Asked, Report, Verdict, summary::TO_ACCEPT},
     text::{counted, printable_line, some_of},
 };
 

@@ -7,7 +7,10 @@ use super::{
     tasks::{Lists, Task, place, pooled},
 };
 use crate::{
-    findings::{Addon, Code, Cost, Origin, Standing, Status, Waived, cost::time},
+    findings::{
+        Addon, Code, Cost, Finding, Origin, Standing, Status, Waived,
+        cost::{Batch, time},
+    },
     render::{Document, NO_CLUSTER, repeats, unexplained},
     report::{Asked, Report, Verdict, digest, route},
     text::{counted, printable_line, some_of},
@@ -51,8 +54,8 @@ type LeftOut = (bool, Origin, String);
 
 pub struct Route {
     pub introduction: String,
-    /// Each with its title.
-    pub steps: Vec<(String, Vec<Task>)>,
+    /// Each with its title, and a remark that may be empty.
+    pub steps: Vec<(String, &'static str, Vec<Task>)>,
 }
 
 /// A section in a few words, which lead to it.
@@ -71,16 +74,23 @@ impl<'a> Sheet<'a> {
             count: 0,
             names_servers: reports().any(|it| it.servers.len() > 1),
         };
-        let (due, others): (Vec<_>, Vec<_>) = findings
+        let (mut due, others): (Vec<_>, Vec<_>) = findings
             .iter()
             .cloned()
             .partition(|it| it.blocks() || it.risk);
         let tally = digest::tally(&due);
+        // The route of a jump is only advice, so it must not hold what decides the verdict.
+        let is_a_jump = !findings.iter().any(|it| it.blocks() && it.skips_a_minor());
+        let moved = due.iter_mut().filter(|it| is_a_jump && it.step.is_some());
+        let moved = Vec::from_iter(moved.map(|it| Finding {
+            step: it.step.take(),
+            ..it.clone()
+        }));
         // In the page's order, for their numbers.
         let failures = lists.failures(placed(each(document, unexplained)));
         let has_failed = failures.is_some();
         let due = failures.into_iter().chain(lists.of(&due)).collect();
-        let route = route(document, &mut lists);
+        let route = route(document, &moved, &mut lists);
         let warnings = lists.of(&others);
         let context = reports().find_map(|it| Some(it.cluster.as_ref()?.context.as_str()));
         let mut routine = BTreeMap::<_, BTreeSet<_>>::new();
@@ -128,12 +138,12 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    fn steps(&self) -> &[(String, Vec<Task>)] {
+    fn steps(&self) -> &[(String, &'static str, Vec<Task>)] {
         self.route.as_ref().map_or(&[], |it| &it.steps)
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
-        let of_route = self.steps().iter().flat_map(|it| &it.1);
+        let of_route = self.steps().iter().flat_map(|it| &it.2);
         self.due.iter().chain(of_route).chain(&self.warnings)
     }
 
@@ -158,9 +168,34 @@ impl<'a> Sheet<'a> {
         rollout.map(ToString::to_string).unwrap_or_default()
     }
 
-    pub fn likely_time(&self) -> Option<String> {
-        let seconds = self.costs.iter().map(|it| it.0.likely_seconds);
-        seconds.reduce(u64::saturating_add).map(time)
+    pub fn likely(&self, cost: &Cost) -> String {
+        let how_often = self.report.map(|it| route::how_often_paid(it, cost));
+        cost.likely(&how_often.unwrap_or_default())
+    }
+
+    fn likely_time(&self) -> Option<String> {
+        let (report, costs) = (self.report?, self.costs.iter().map(|it| it.0));
+        let alike = digest::grouped(costs, |it| route::how_often_paid(report, it));
+        let times = alike.map(|(how_often, all)| {
+            let seconds = all.iter().map(|it| it.likely_seconds);
+            time(seconds.fold(0, u64::saturating_add)) + &how_often
+        });
+        times.reduce(|one, next| format!("{one}, and {next}"))
+    }
+
+    /// For a survey's table.
+    pub fn drains(&self) -> String {
+        let batches = || self.costs.iter().flat_map(|it| &it.0.batches);
+        let all = Batch {
+            will_hang: digest::distinct(batches().flat_map(|it| it.will_hang.clone())).collect(),
+            may_hang: digest::distinct(batches().flat_map(|it| it.may_hang.clone())).collect(),
+            ..Batch::default()
+        };
+        let time = self.likely_time().unwrap_or_default();
+        match all.hangs().as_str() {
+            "" => time,
+            hangs => format!("{time}, but {hangs}"),
+        }
     }
 
     pub fn figures(&self) -> Vec<Figure> {
@@ -174,11 +209,9 @@ impl<'a> Sheet<'a> {
         let warnings = self.warnings.iter().flat_map(Task::rows).count();
         let gaps = self.left_out.len() + self.not_run.len();
         let mut rows = self.costs.iter().flat_map(|it| &it.1.rows);
-        let drains = match (rows.any(|it| it.fate.hangs()), self.route.is_some()) {
-            (true, true) => "Drains of a step, if none hangs",
-            (true, false) => "Drains, if none hangs",
-            (false, true) => "Drains of a step",
-            (false, false) => "Drains likely take",
+        let drains = match rows.any(|it| it.fate.hangs()) {
+            true => "Drains, if none hangs",
+            false => "Drains likely take",
         };
         let all = [
             ("route", "Route", some(self.steps().len(), "step")),
@@ -247,7 +280,8 @@ fn checks(document: &Document) -> Vec<(Status, String)> {
         .collect()
 }
 
-fn route(document: &Document, lists: &mut Lists) -> Option<Route> {
+/// `moved` are told above it.
+fn route(document: &Document, moved: &[Finding], lists: &mut Lists) -> Option<Route> {
     let mut routes = document.reports().map(|it| &it.1.route);
     let steps = routes.find(|it| !it.is_empty())?;
     let titled = route::titled(steps).map(|(title, step)| {
@@ -255,7 +289,17 @@ fn route(document: &Document, lists: &mut Lists) -> Option<Route> {
             let own = report.route.iter().filter(|it| it.to == step.to);
             own.flat_map(|it| &it.findings)
         });
-        (title, lists.of(&pooled(findings)))
+        let moved = moved.iter().filter(|it| it.step.as_ref() == Some(&step.to));
+        let moved = BTreeSet::from_iter(moved.map(repeats::words));
+        let tasks = lists.of(&pooled(
+            findings.filter(|it| !moved.contains(&repeats::words(it.1))),
+        ));
+        let remark = match (moved.is_empty(), tasks.is_empty()) {
+            (false, _) => "Some of what to do, above, first matters at this step.",
+            (true, true) => route::NOTHING,
+            (true, false) => "",
+        };
+        (title, remark, tasks)
     });
     Some(Route {
         introduction: route::introduction(steps),
