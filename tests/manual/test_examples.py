@@ -24,7 +24,7 @@ PAGES = [
 ]
 # A reader would take the feature gate out by hand.
 EDITOR = """#!/bin/sh\nsed -i 's/"DevicePluginCDIDevices": true//' "$1"\n"""
-UNSTEADY = re.compile(r"127\.0\.0\.1:\d+|\b[\d.]+s\b|\d+ rounds?|\d\d:\d\d(:\d\d)?")
+UNSTEADY = re.compile(r"127\.0\.0\.1:\d+|\b(\d+m )?[\d.]+[ms]\b|\d+ rounds?")
 
 
 def steady(text):
