@@ -171,7 +171,8 @@ mod tests {
 
     #[test]
     fn a_step_stands_for_a_jumps_finding_only_if_it_says_the_same() {
-        let changes: [(fn(Finding) -> Finding, _); 5] = [
+        type Change = fn(Finding) -> Finding;
+        let changes: [(Change, _); 5] = [
             (|it| it, Some("")),
             (|it| it.remedy("Upgrade to 1.32."), None),
             (|it| it.command("kubectl get nodes"), None),
