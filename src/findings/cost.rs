@@ -75,6 +75,8 @@ pub struct Outage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    /// A Pod that runs to an end, as a Job's does, is evicted.
+    Interrupted,
     OneReplica,
     OneNode,
     OneBatch,
@@ -91,6 +93,8 @@ pub enum Until {
     Replaced,
     /// No other node takes it.
     Uncordoned,
+    /// Its owner decides whether it is made again.
+    Retried,
     /// Nothing makes it again, or it finds no place.
     Mended,
 }
@@ -196,6 +200,8 @@ impl Outage {
     /// A clause.
     pub fn why(&self) -> &'static str {
         match (self.reason, self.certain) {
+            (Reason::Interrupted, true) => "an eviction ends its run, and that work is lost",
+            (Reason::Interrupted, false) => "an eviction may end its run, and lose that work",
             (Reason::OneReplica, true) => "it has one ready Pod",
             (Reason::OneReplica, false) => "it has one ready Pod, which may have to go",
             (Reason::OneNode, true) => "all its Pods are on one node",
@@ -214,6 +220,10 @@ impl Outage {
         let each = match self.until {
             Until::Replaced => format!("about {}", time(self.likely_seconds)),
             Until::Uncordoned => "until the batch is upgraded and uncordoned".into(),
+            Until::Retried if self.workload.kind == "Job" => {
+                return "until it is retried, if its backoffLimit allows that".into();
+            }
+            Until::Retried => return "until its owner makes it again, if it does".into(),
             Until::Mended => return "until someone brings it back".into(),
         };
         match self.times {

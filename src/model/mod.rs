@@ -23,9 +23,11 @@ mod quantity;
 mod request;
 mod restored;
 pub mod scheduling;
+mod script;
 pub mod selector;
 pub mod serial;
 pub mod span;
+mod start_up;
 mod uses;
 pub mod version;
 mod workload;
@@ -51,7 +53,7 @@ pub use self::{
     },
     outlook::Outlook,
     part::Part,
-    pod_spec::{HostPort, PodSpec, SCORED},
+    pod_spec::{HostPort, PodSpec, SCORED, grace_period},
     quantity::Amounts,
     request::{Target, User, Verb, Write},
     restored::{Aspect, NodePatches, Restored},

@@ -14,7 +14,11 @@ use k8s_openapi::api::core::v1::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{Amounts, Object, Part, PodSpec, scheduling::CORDON};
+use super::{
+    Amounts, Object, Part, PodSpec,
+    scheduling::CORDON,
+    start_up::{self, Run},
+};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -48,6 +52,16 @@ impl Meta {
 
     pub fn controller(&self) -> Option<&Owner> {
         self.owner_references.iter().find(|owner| owner.controller)
+    }
+
+    /// What may make it again. Some operators do not mark themselves as the controller. Kubernetes'
+    /// own controllers do, at once, for all that they select, so their kinds only have it collected.
+    pub fn maker(&self) -> Option<&Owner> {
+        let is_custom = |it: &&Owner| {
+            let group = it.api_version.split_once('/').map_or("", |it| it.0);
+            group.contains('.')
+        };
+        (self.controller()).or_else(|| self.owner_references.iter().find(is_custom))
     }
 }
 
@@ -227,8 +241,7 @@ struct PodStatus {
     ready: bool,
     unschedulable: bool,
     ready_changed: Option<Timestamp>,
-    /// If all its containers have restarted, as after a reboot, when the last did. None if only some have.
-    started: Option<Timestamp>,
+    start_up: Option<Duration>,
     /// Those of the container with the most, among the ones that are not ready.
     restarts: u32,
     fault: Option<Box<Fault>>,
@@ -285,9 +298,11 @@ struct Running {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Halt {
     reason: String,
+    started_at: Option<Timestamp>,
+    finished_at: Option<Timestamp>,
 }
 
 impl ContainerStatus {
@@ -298,7 +313,7 @@ impl ContainerStatus {
             terminated,
             ..
         } = &self.state;
-        let Halt { reason } = waiting.as_ref().or(terminated.as_ref())?;
+        let Halt { reason, .. } = waiting.as_ref().or(terminated.as_ref())?;
         (!self.ready && !USUAL.contains(&reason.as_str())).then(|| {
             Box::new(Fault {
                 container: self.name.clone(),
@@ -310,6 +325,41 @@ impl ContainerStatus {
     }
 }
 
+impl WholePodStatus {
+    /// A node that was silent for a while changes Ready alone. So the last of the conditions that
+    /// Ready is made of, which are the containers' and the readiness gates', tells better.
+    fn ready_at(&self) -> Option<Timestamp> {
+        let ready = self.conditions.when("Ready", "True")?.since()?;
+        let others = self.conditions.0.iter().filter(|it| it.kind != "Ready");
+        let last = others
+            .filter_map(Condition::since)
+            .filter(|it| *it <= ready)
+            .max();
+        let containers = self.conditions.when("ContainersReady", "True");
+        let is_explained = containers
+            .and_then(Condition::since)
+            .is_some_and(|it| it <= ready);
+        Some(last.filter(|_| is_explained).unwrap_or(ready))
+    }
+
+    fn start_up(&self) -> Option<Duration> {
+        let inits = self.init_container_statuses.iter();
+        let runs = inits
+            .clone()
+            .chain(&self.container_statuses)
+            .filter_map(|it| {
+                Some(Run {
+                    since: it.state.running.as_ref()?.started_at?,
+                    is_a_restart: it.restart_count > 0,
+                })
+            });
+        let ended = inits.filter_map(|it| it.state.terminated.as_ref());
+        let ended = Vec::from_iter(ended.filter_map(|it| it.started_at.zip(it.finished_at)));
+        let accepted = (self.start_time).or_else(|| self.conditions.get("PodScheduled")?.since());
+        start_up::measured(accepted, &ended, &Vec::from_iter(runs), self.ready_at()?)
+    }
+}
+
 impl From<WholePodStatus> for PodStatus {
     fn from(whole: WholePodStatus) -> Self {
         let containers = whole
@@ -318,10 +368,6 @@ impl From<WholePodStatus> for PodStatus {
             .chain(&whole.container_statuses);
         let faults = containers.clone().filter_map(ContainerStatus::fault);
         let fault = faults.min_by_key(|it| !it.is_lasting());
-        let runs = containers
-            .clone()
-            .filter_map(|it| Some((it.restart_count, it.state.running.as_ref()?)));
-        let restarted = runs.clone().filter(|it| it.0 > 0).map(|it| it.1.started_at);
         let restarts = containers.filter(|it| !it.ready).map(|it| it.restart_count);
         let ready = whole.conditions.get("Ready");
         let scheduled = whole.conditions.get("PodScheduled");
@@ -329,10 +375,7 @@ impl From<WholePodStatus> for PodStatus {
             ready: ready.is_some_and(|ready| ready.status == "True"),
             unschedulable: scheduled.is_some_and(|it| it.status == "False"),
             ready_changed: ready.or(scheduled).and_then(Condition::since),
-            started: match restarted.max() {
-                None => whole.start_time.or_else(|| scheduled?.since()),
-                Some(last) => last.filter(|_| runs.clone().all(|it| it.0 > 0)),
-            },
+            start_up: whole.start_up(),
             restarts: restarts.max().unwrap_or_default(),
             fault,
             phase: whole.phase,
@@ -427,8 +470,8 @@ impl Pod {
     /// How long it took to become ready. A later change of its readiness hides that.
     pub fn start_up(&self) -> Option<Duration> {
         const PLAUSIBLE: Duration = Duration::from_mins(30);
-        let took = age(self.status.ready_changed?, self.status.started?);
-        (self.status.ready && took <= PLAUSIBLE).then_some(took)
+        let (took, least) = (self.status.start_up?, self.spec.least_start_up());
+        (took <= least + PLAUSIBLE).then_some(took.max(least))
     }
 
     pub fn node(&self) -> &str {
@@ -465,7 +508,7 @@ impl Pod {
     }
 
     pub fn grace_period(&self) -> Duration {
-        Duration::from_secs(self.spec.termination_grace_period_seconds.unwrap_or(30))
+        self.spec.grace_period()
     }
 }
 

@@ -4,6 +4,7 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use serde::{Deserialize, de::IgnoredAny};
@@ -18,11 +19,22 @@ use super::{
 /// that does not ask for it.
 pub const SCORED: [(&str, i64); 2] = [("cpu", 100), ("memory", 200 << 20)];
 
+/// A year, in seconds. The API server takes any grace period, and sums of the longest overflow.
+pub const LONGEST_STOP: u32 = 31_557_600;
+
+/// None for a negative one.
+pub fn grace_period(seconds: i64) -> Option<Duration> {
+    let seconds = u64::try_from(seconds).ok()?;
+    Some(Duration::from_secs(seconds.min(LONGEST_STOP.into())))
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Whole")]
 pub struct PodSpec {
     pub node_name: String,
-    pub termination_grace_period_seconds: Option<u64>,
+    termination_grace_period_seconds: Option<i64>,
+    /// The longest `initialDelaySeconds` of the probes that its readiness waits for.
+    probe_delay: u32,
     /// The seconds for which its hooks sleep before it is asked to stop.
     pub sleep_before_stop: u32,
     /// The names of those volumes, with a space between them.
@@ -50,6 +62,15 @@ pub struct PodSpec {
 }
 
 impl PodSpec {
+    pub fn grace_period(&self) -> Duration {
+        let seconds = self.termination_grace_period_seconds.unwrap_or(30);
+        grace_period(seconds).unwrap_or(Duration::from_secs(1))
+    }
+
+    pub fn least_start_up(&self) -> Duration {
+        Duration::from_secs(self.probe_delay.into())
+    }
+
     pub fn placement(&self) -> Placement {
         serde_json::from_str(&self.rules).unwrap_or_default()
     }
@@ -69,7 +90,7 @@ pub struct HostPort {
 #[serde(default, rename_all = "camelCase")]
 struct Whole {
     node_name: String,
-    termination_grace_period_seconds: Option<u64>,
+    termination_grace_period_seconds: Option<i64>,
     volumes: Vec<Volume>,
     init_containers: Vec<Container>,
     containers: Vec<Container>,
@@ -116,7 +137,14 @@ struct Container {
     env: Vec<Variable>,
     env_from: Vec<Variable>,
     lifecycle: Lifecycle,
-    startup_probe: Option<IgnoredAny>,
+    startup_probe: Option<Probe>,
+    readiness_probe: Option<Probe>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Probe {
+    initial_delay_seconds: u32,
 }
 
 #[derive(Default, Deserialize)]
@@ -201,6 +229,9 @@ impl From<Whole> for PodSpec {
         let empty_dirs = whole.volumes.iter().filter(|it| it.empty_dir.is_some());
         let empty_dirs = shared(Vec::from_iter(empty_dirs.map(|it| it.name.as_str())).join(" "));
         let all = whole.containers.iter().chain(&whole.init_containers);
+        let probes =
+            (all.clone()).flat_map(|it| it.startup_probe.iter().chain(&it.readiness_probe));
+        let probe_delay = probes.map(|it| it.initial_delay_seconds).max();
         let sleep_before_stop = all.map(|it| it.lifecycle.sleep_before_stop()).max();
         let sidecars = whole
             .init_containers
@@ -220,6 +251,7 @@ impl From<Whole> for PodSpec {
         Self {
             node_name: whole.node_name,
             termination_grace_period_seconds: whole.termination_grace_period_seconds,
+            probe_delay: probe_delay.unwrap_or(0),
             sleep_before_stop: sleep_before_stop.unwrap_or(0),
             empty_dirs,
             claims: whole
@@ -260,6 +292,21 @@ mod tests {
         ] {
             let spec: PodSpec = typed(json!({"containers": containers}));
             assert_eq!(spec.assumed, [millicores, mebibytes << 20], "{containers}");
+        }
+    }
+
+    #[test]
+    fn a_grace_period_is_at_most_a_year() {
+        let year = u64::from(LONGEST_STOP);
+        for (stored, seconds) in [
+            (0, 0),
+            (86400, 86400),
+            (-1, 1),
+            (1 << 62, year),
+            (i64::MAX, year),
+        ] {
+            let spec: PodSpec = typed(json!({"terminationGracePeriodSeconds": stored}));
+            assert_eq!(spec.grace_period().as_secs(), seconds, "{stored}");
         }
     }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::{pod_spec::LONGEST_STOP, script::certain_sleep};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Uses {
     /// In a variable's value, a command or an argument.
@@ -77,26 +79,13 @@ struct Exec {
     command: Vec<String>,
 }
 
-impl Exec {
-    /// As in `sleep 15`, or `sh -c "sleep 15; nginx -s quit"`.
-    fn sleep(&self) -> f64 {
-        let words = (self.command.iter()).flat_map(|it| it.split([' ', '\n', ';', '&', '(', ')']));
-        let words = words.filter(|it| !it.is_empty());
-        let pairs = words.clone().zip(words.skip(1));
-        let sleeps = pairs.filter(|it| it.0.rsplit('/').next() == Some("sleep"));
-        let seconds = |time: &str| {
-            let with_a_unit = || Some(humantime::parse_duration(time).ok()?.as_secs_f64());
-            time.parse::<f64>().ok().or_else(with_a_unit)
-        };
-        sleeps.filter_map(|it| seconds(it.1)).sum()
-    }
-}
-
 impl Lifecycle {
     /// In seconds.
     pub fn sleep_before_stop(&self) -> u32 {
         let Hook { sleep, exec } = &self.pre_stop;
-        sleep.as_ref().map_or(exec.sleep(), |it| it.seconds) as u32
+        let seconds =
+            (sleep.as_ref()).map_or_else(|| certain_sleep(&exec.command), |it| it.seconds);
+        (seconds as u32).min(LONGEST_STOP)
     }
 
     pub fn sleeps_only_after_start(&self) -> bool {
@@ -125,6 +114,14 @@ mod tests {
             (
                 "{preStop: {exec: {command: [sh, -c, 'sleep $WAIT; nosleep 9']}}}",
                 0,
+            ),
+            (
+                "{preStop: {sleep: {seconds: 9223372036854775807}}}",
+                LONGEST_STOP,
+            ),
+            (
+                "{preStop: {exec: {command: [sleep, infinity]}}}",
+                LONGEST_STOP,
             ),
             ("{preStop: {httpGet: {port: 80}}}", 0),
             ("{postStart: {sleep: {seconds: 15}}}", 0),

@@ -313,7 +313,7 @@ pub fn crowded(
     // A Pod that turned ready again after a fault seems slower than it is.
     let start_up = spending.iter().filter_map(|pod| pod.start_up()).min();
     let waits = u32::try_from((spending.len() - 1) / allowed).unwrap_or(u32::MAX);
-    let wait = start_up.unwrap_or_default() * waits;
+    let wait = start_up.unwrap_or(first.spec.least_start_up()) * waits;
     if timeout.is_some_and(|it| wait >= it) {
         finding = finding.risk_if(true).seen(format!(
             "Judging by how long these Pods took to start, that takes {}, which is longer than the drain's timeout.",

@@ -36,10 +36,7 @@ pub fn drain_flags(plan: &Plan, drain: &Drain, controller: &Controller) -> Flags
     Flags {
         selector: drained_pods(drain),
         timeout: own.into_iter().chain(plan.job_deadline(controller)).min(),
-        grace_period: drain
-            .grace_period
-            .and_then(|seconds| seconds.try_into().ok())
-            .map(Duration::from_secs),
+        grace_period: drain.grace_period.and_then(crate::model::grace_period),
         evict: !drain.disable_eviction,
         force: drain.force,
         ignore_daemon_sets: drain.ignores_daemon_sets(),

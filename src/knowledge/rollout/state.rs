@@ -32,6 +32,8 @@ pub struct State<'a> {
     stopping: Vec<Vec<PodId>>,
     /// By Pod: it has a node, and is not yet ready.
     starting: Vec<bool>,
+    /// By Pod: it is ready, but not yet for its StatefulSet's `minReadySeconds`. Budgets do not mind.
+    pub unproven: Vec<bool>,
     /// By Pod: its StatefulSet has made it, so what becomes of the earlier ones holds it up no more.
     made: Vec<bool>,
     /// By node, then resource.
@@ -54,6 +56,7 @@ impl<'a> State<'a> {
             predecessors: vec![Place::Gone; world.pods.len()],
             stopping: vec![vec![]; world.nodes.len()],
             starting: vec![false; world.pods.len()],
+            unproven: vec![false; world.pods.len()],
             made: vec![false; world.pods.len()],
             assumed: vec![[0; 2]; world.nodes.len()],
             used: vec![0; world.nodes.len() * world.resources.len()],
@@ -150,7 +153,8 @@ impl<'a> State<'a> {
         let before = |pod: &PodId| self.world.pods[*pod].traits.follows;
         !self.made[pod]
             && std::iter::successors(before(&pod), before).any(|it| {
-                self.node(it).is_none() || self.starting[it] || self.world.pods[it].traits.is_sick
+                let is_new = self.starting[it] || self.unproven[it];
+                self.node(it).is_none() || is_new || self.world.pods[it].traits.is_sick
             })
     }
 
@@ -197,7 +201,7 @@ impl<'a> State<'a> {
         self.stop_predecessor(pod);
         let place = self.places[pod];
         self.put(pod, self.place_after_eviction(pod));
-        (self.starting[pod], self.made[pod]) = (false, false);
+        (self.starting[pod], self.unproven[pod], self.made[pod]) = (false, false, false);
         if let Some(node) = place.node() {
             self.predecessors[pod] = place;
             self.stopping[node].push(pod);

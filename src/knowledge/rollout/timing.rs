@@ -110,7 +110,9 @@ impl Timing {
                     .and(world.budgets[budget].spare)
                     .unwrap_or(1)
                     .max(1);
-                let ready = self.start_up[budget].high + pod.min_ready.as_secs_f64();
+                let least = world.workloads[pod.workload].least_start_up;
+                let ready =
+                    self.start_up[budget].high.max(2.0 * least) + pod.min_ready.as_secs_f64();
                 // A replacement may have to wait until the old Pod has stopped.
                 time.wait = time.wait.max((grace + ready) * in_a_row as f64 + RETRY);
                 *surely.entry(budget).or_default() +=

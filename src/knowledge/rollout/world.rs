@@ -64,6 +64,8 @@ pub struct Workload {
     /// The seconds that a Pod of it likely takes to become ready, and the most.
     pub start_up: f64,
     pub slowest_start_up: f64,
+    /// Its probes let none be ready sooner.
+    pub least_start_up: f64,
 }
 
 /// A Pod, and its replacements after it.

@@ -14,7 +14,7 @@ use crate::{
         play::Moment,
         state::State,
         timing::{self, Timing},
-        world::{PodId, WorkloadId, World},
+        world::{Pod, PodId, WorkloadId, World},
     },
 };
 
@@ -68,12 +68,13 @@ impl Sightings {
             counts[pod.workload].at_the_start += 1;
             counts[pod.workload].ready += 1;
         }
-        let (mut batch, mut placed_in) = (0, vec![0; pods.len()]);
+        // The batch in which each first got a place since it was last ready.
+        let (mut batch, mut placed_in) = (0, vec![None; pods.len()]);
         let mut seen = BTreeMap::<_, Sighting>::new();
         for moment in journal {
             match *moment {
                 Moment::Uncordoned => batch += 1,
-                Moment::Placed(pod) => placed_in[pod] = batch,
+                Moment::Placed(pod) => placed_in[pod] = placed_in[pod].or(Some(batch)),
                 Moment::Evicted { pod, is_made_up } if ready[pod] => {
                     let (workload, count) = (pods[pod].workload, &mut counts[pods[pod].workload]);
                     let earlier = Some(count.evicted).filter(|it| it.0 == batch);
@@ -89,13 +90,15 @@ impl Sightings {
                             ..Sighting::at(batch)
                         };
                         seen.entry(workload).or_insert(first).times += 1;
+                    } else if is_a_run(&pods[pod]) && !count.is_made_up {
+                        seen.entry(workload).or_insert(Sighting::at(batch));
                     }
                 }
                 Moment::Ready(pod) if !pods[pod].traits.is_sick => {
                     let (workload, count) = (pods[pod].workload, &mut counts[pods[pod].workload]);
                     (ready[pod], count.ready) = (true, count.ready + 1);
-                    let since = count.down_since.take();
-                    if since.is_some_and(|since| placed_in[pod] > since) {
+                    let (since, placed) = (count.down_since.take(), placed_in[pod].take());
+                    if since.is_some() && placed > since {
                         seen.entry(workload)
                             .and_modify(|it| it.until = Until::Uncordoned);
                     }
@@ -128,7 +131,10 @@ impl Sightings {
             let homes = BTreeSet::from_iter(serving.iter().map(|it| it.1));
             let starts_there = |home| numbers.get(home) == Some(&first.batch);
             let is_by_order = by_chance.get(&workload).is_some_and(|it| it.is_by_order);
+            let any = |is: fn(&Pod) -> bool| serving.iter().any(|it| is(&world.pods[it.0]));
+            let until = median(all.iter().map(|it| it.until)).unwrap_or(first.until);
             let reason = match homes.iter().all(starts_there) {
+                _ if any(is_a_run) => Reason::Interrupted,
                 _ if serving.len() == 1 => Reason::OneReplica,
                 true if homes.len() == 1 => Reason::OneNode,
                 _ if !first.was_at_once => Reason::NotBackInTime,
@@ -144,7 +150,10 @@ impl Sightings {
                 certain: is_always && (is_plain || plays >= ENOUGH_PLAYS),
                 batch: batches.len().min(first.batch + 1),
                 times: median(all.iter().map(|it| it.times)).unwrap_or(1),
-                until: median(all.iter().map(|it| it.until)).unwrap_or(first.until),
+                until: match any(|it| is_a_run(it) || it.controller.is_none()) {
+                    true => until.max(Until::Retried),
+                    false => until,
+                },
                 likely_seconds: gap(world, timing, workload),
             }
         };
@@ -155,6 +164,11 @@ impl Sightings {
         all.sort_by_key(|it| Reverse((it.certain, it.until, it.likely_seconds * it.times as u64)));
         all
     }
+}
+
+/// A Job's or a workflow's. Its work is lost with it, whatever the other Pods do.
+fn is_a_run(pod: &Pod) -> bool {
+    pod.is_fleeting && pod.controller.is_some()
 }
 
 fn median<T: Ord + Copy>(all: impl Iterator<Item = T>) -> Option<T> {

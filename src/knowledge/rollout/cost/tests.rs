@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::{
-    findings::Cost,
+    findings::{Code, Cost},
     fixtures::*,
     knowledge::rollout::{fixtures::*, forecast::Order},
 };
@@ -141,6 +141,98 @@ fn a_workload_is_down_when_its_last_ready_pod_goes() {
         ),
     ] {
         assert_eq!(gist(&cost(&scene, serial)), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_slow_starter_that_is_moved_again_waits_for_no_uncordon() {
+    for (spec, expected) in [(json!({}), "Replaced"), (pinned("a"), "Uncordoned")] {
+        let scene = on("a b").app("web", "a", spec).all(started_in(25));
+        assert_eq!(
+            gist(&cost(&scene, "1")),
+            format!("web OneReplica {expected}")
+        );
+    }
+}
+
+#[test]
+fn a_start_up_is_not_below_the_probes_delay_nor_that_of_a_pod_that_flapped() {
+    let delayed = "spec: {containers: [{readinessProbe: {initialDelaySeconds: 400}}]}";
+    let quick = || web("a a").all(started_in(1));
+    for (name, scene, seconds) in [
+        ("unmeasured", web("a a"), 11),
+        ("unmeasured, with a delay", web("a a").all(delayed), 401),
+        ("one flapped", quick().pod("web-1", started_in(20)), 61),
+        ("one was slower", quick().pod("web-1", started_in(2)), 121),
+    ] {
+        assert_eq!(cost(&scene, "1").down[0].likely_seconds, seconds, "{name}");
+    }
+}
+
+#[test]
+fn min_ready_seconds_holds_up_only_the_next_ordinal() {
+    let set = |homes, spec| {
+        let mut scene = on("a b c").app("web", homes, spec).ordering("web");
+        (scene.min_ready, scene.undrained) = (Duration::from_mins(10), 1);
+        scene
+    };
+    assert_eq!(gist(&cost(&set("a b", pinned("c")), "1")), "");
+    for (homes, seconds) in [("a b", 0..30), ("a b b", 200..1300)] {
+        let cost = cost(&set(homes, pinned("c")).budget("web", 1), "1");
+        assert!(seconds.contains(&cost.likely_seconds), "{homes}: {cost:?}");
+    }
+}
+
+#[test]
+fn what_may_not_come_back_is_given_no_time() {
+    let owned = |homes, api: &str, kind: &str, controller: bool, restart: &str| {
+        let owner =
+            json!({"apiVersion": api, "kind": kind, "name": "web", "controller": controller});
+        web(homes).all(
+            json!({"metadata": {"ownerReferences": [owner]}, "spec": {"restartPolicy": restart}}),
+        )
+    };
+    let job = |homes| owned(homes, "batch/v1", "Job", true, "Never");
+    let (gone, run) = ("web-0 OneReplica Mended", "web Interrupted Retried");
+    for (scene, expected) in [
+        (owned("a", "v1", "Pod", false, "Always"), gone),
+        (owned("a", "apps/v1", "ReplicaSet", false, "Always"), gone),
+        (owned("a", "batch/v1", "Job", false, "Never"), gone),
+        (
+            owned("a", "db.io/v1", "Db", false, "Always"),
+            "web-0 OneReplica Retried",
+        ),
+        (
+            owned("a", "db.io/v1", "Db", true, "Always"),
+            "web OneReplica Replaced",
+        ),
+        (owned("a", "ci.io/v1", "Workflow", true, "Never"), run),
+        (job("a"), run),
+        (job("a b"), run),
+    ] {
+        assert_eq!(gist(&cost(&scene, "1")), expected);
+        let is_risk = scene
+            .roll("1")
+            .1
+            .iter()
+            .any(|it| it.code == Code::PodNotReplaced);
+        assert_eq!(is_risk, expected == gone, "{expected}");
+    }
+    assert_eq!(
+        cost(&job("a"), "1").down[0].to_string(),
+        "Job shop/web: until it is retried, if its backoffLimit allows that, because an eviction ends its run, and that work is lost"
+    );
+    let mut beyond_the_drains = job("d");
+    beyond_the_drains.undrained = 1;
+    assert_eq!(gist(&cost(&beyond_the_drains, "1")), "");
+}
+
+#[test]
+fn the_longest_grace_periods_add_up() {
+    for grace in [1 << 62, i64::MAX] {
+        let scene = web("a b").all(json!({"spec": {"terminationGracePeriodSeconds": grace}}));
+        let worst = cost(&scene.budget("web", 1), "1").worst_case.to_string();
+        assert!(worst.contains("may take 1year to stop"), "{worst}");
     }
 }
 

@@ -77,7 +77,8 @@ impl Pace {
         match self {
             Self::ByLot => {
                 let range = timing::start_up(pod.start_up.into_iter());
-                range.low + rng.f64() * (range.high - range.low) + now_and_then(PULL, rng)
+                let own = range.low + rng.f64() * (range.high - range.low);
+                own.max(workload.least_start_up) + now_and_then(PULL, rng)
             }
             Self::Ordinary => workload.start_up * (0.8 + 0.4 * rng.f64()),
             Self::Slowest => workload.slowest_start_up,

@@ -42,6 +42,8 @@ enum Step {
     PredecessorStops,
     JoinsQueue,
     IsReady,
+    /// It has been ready for its StatefulSet's `minReadySeconds`.
+    IsAvailable,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -295,7 +297,13 @@ impl Race<'_, '_> {
             Step::IsReady => {
                 self.player.make_ready(pod);
                 self.ask_again(self.player.state.world.pods[pod].traits.budget);
+                let min_ready = self.player.state.world.pods[pod].min_ready;
+                if !min_ready.is_zero() {
+                    self.player.state.unproven[pod] = true;
+                    self.step_after(min_ready.as_secs_f64(), pod, Step::IsAvailable);
+                }
             }
+            Step::IsAvailable => self.player.state.unproven[pod] = false,
         }
         self.retry_refused();
     }
@@ -308,8 +316,7 @@ impl Race<'_, '_> {
                 let world = self.player.state.world;
                 let (pod, rng) = (&world.pods[id], &mut self.player.rng);
                 let start_up = self.pace.start_up(pod, &world.workloads[pod.workload], rng);
-                let delay = start_up + pod.min_ready.as_secs_f64();
-                self.step_after(delay, id, Step::IsReady);
+                self.step_after(start_up, id, Step::IsReady);
                 self.replace_evicted();
                 continue;
             }

@@ -13,7 +13,7 @@ pub fn about(
     home: Option<&Node>,
     shares_a_volume: bool,
 ) -> Option<String> {
-    let owner = pod.controller().or(pod.metadata.owner_references.first())?;
+    let owner = pod.metadata.maker()?;
     // A DeviceClass may serve an extended resource, which no node then lists.
     let is_unlisted = |(name, _): &(String, i64)| {
         name.contains('/') && home.is_some_and(|it| !it.status.allocatable.0.contains_key(name))

@@ -89,7 +89,7 @@ pub fn world(stored: &Stored) -> World {
         let pod = stored.pods[id];
         let replacement = stored.replacements.of(pod);
         let spec = replacement.and_then(|it| it.admitted.as_ref());
-        let is_owned = !pod.metadata.owner_references.is_empty();
+        let is_owned = pod.metadata.maker().is_some();
         let home = homes.get(pod.node()).copied();
         let is_seen_again = stored.movable[id] || pod.node().is_empty();
         let is_refused = replacement.is_some_and(|it| it.refusal.is_some());

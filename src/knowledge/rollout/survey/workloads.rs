@@ -13,9 +13,14 @@ use crate::{
 /// If no Pod of the cluster shows how long it took to become ready.
 const USUAL_START_UP: Duration = Duration::from_secs(10);
 
+/// A Pod that turned ready again after a fault seems slower than it is, and never faster. So of two
+/// in the middle that are far apart, the faster is believed.
 fn median(mut times: Vec<Duration>) -> Option<Duration> {
     times.sort();
-    times.get(times.len() / 2).copied()
+    let upper = *times.get(times.len() / 2)?;
+    let lower = times[(times.len() - 1) / 2];
+    let is_near = upper <= lower * 2 + Duration::from_mins(1);
+    Some(if is_near { upper } else { lower })
 }
 
 /// Also tells the Pods their numbers.
@@ -33,10 +38,13 @@ pub fn of(stored: &[&Pod], pods: &mut [world::Pod]) -> Vec<Workload> {
         own.iter().for_each(|id| pods[*id].workload = number);
         let times = own.iter().filter_map(|id| pods[*id].start_up);
         let start_up = median(times.clone().collect()).or(usual);
+        let delays = own.iter().map(|id| stored[*id].spec.least_start_up());
+        let least = delays.min().unwrap_or_default();
         Workload {
             object: Object::within(kind, namespace, name),
-            start_up: start_up.unwrap_or(USUAL_START_UP).as_secs_f64(),
-            slowest_start_up: timing::start_up(times).high,
+            start_up: start_up.unwrap_or(USUAL_START_UP).max(least).as_secs_f64(),
+            slowest_start_up: timing::start_up(times).high.max(2.0 * least.as_secs_f64()),
+            least_start_up: least.as_secs_f64(),
             pods: own,
         }
     };
