@@ -36,7 +36,8 @@ pub struct Meta {
     pub uid: String,
     pub labels: Labels,
     pub annotations: Annotations,
-    pub owner_references: Vec<Owner>,
+    /// A `Vec` would keep room for four in each Pod.
+    pub owner_references: Box<[Owner]>,
     pub finalizers: Vec<String>,
     pub creation_timestamp: Option<Timestamp>,
     /// When the grace period ends.

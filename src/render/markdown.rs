@@ -187,7 +187,13 @@ fn checks(document: &Document) -> String {
         ]
     });
     let not_run = Some(document.not_run().join(", ")).filter(|it| !it.is_empty());
-    let not_run = not_run.map(|names| [names, "not run".into(), "everything".into()]);
+    let not_run = not_run.map(|names| {
+        [
+            names,
+            "not run".into(),
+            "everything: it was not asked for".into(),
+        ]
+    });
     table(
         "## Checks",
         ["Check", "Result", "Left out"],

@@ -73,6 +73,7 @@ impl Run<'_> {
             }
             Ending::Interrupted => format!("Interrupted {after}: not known to be ready."),
             Ending::Permanent => format!("Not ready {after}: waiting will not help."),
+            Ending::OutOfRetries if rounds == 1 => format!("Not ready {after}."),
             Ending::OutOfRetries => format!("Not ready {after}: the retries ran out."),
             Ending::TimedOut if rounds > 0 && last.passed() => {
                 format!(

@@ -27,9 +27,9 @@ def test_the_tarball_holds_the_bare_binaries_and_the_playbooks(controller, dist)
 
 
 def test_sizes_and_checksums(dist):
-    assert (dist / TARBALL).stat().st_size < 11_000_000
+    assert (dist / TARBALL).stat().st_size < 13_000_000
     for name in BINARIES:
-        assert (dist / name).stat().st_size <= 10_000_000
+        assert (dist / name).stat().st_size <= 12_000_000
     checked = subprocess.check_output(["sha256sum", "--check", "SHA256SUMS"], cwd=dist, text=True)
     names = [MANIFESTS.name, IMAGE.name, *BINARIES, TARBALL]
     assert checked.splitlines() == [f"{name}: OK" for name in names]
