@@ -4,7 +4,7 @@
 use std::{
     any::{Any, TypeId},
     borrow::Cow,
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeMap, HashMap},
     pin::pin,
     rc::Rc,
@@ -41,6 +41,8 @@ const WATCHES_A_CONNECTION: usize = 80;
 /// For so long a watch is kept unread, and a forbidden one is not tried again.
 const LINGER: Duration = Duration::from_mins(1);
 const RETRY: Duration = Duration::from_secs(2);
+/// The server gives up on a list after a minute.
+const PAGE: Duration = Duration::from_secs(70);
 const FIRST_LIST: Duration = Duration::from_mins(3);
 
 type Decoder = fn(&[u8]) -> Answer<Box<dyn Any>>;
@@ -51,6 +53,7 @@ enum State {
     Listing,
     /// By namespace and name, each as the type that it is read as.
     Live(BTreeMap<(String, String), Box<dyn Any>>),
+    /// With when it may be tried again.
     Failed(Failure, Instant),
 }
 
@@ -62,11 +65,11 @@ struct Watch {
 }
 
 impl Watch {
-    fn is_over(&self) -> bool {
+    /// A look may be slow, so a watch's age is taken at the end of the one before.
+    fn is_over(&self, looked_at: Instant) -> bool {
         match &*self.state.borrow() {
-            State::Failed(failure, at) if failure.is_forbidden() => at.elapsed() > LINGER,
-            State::Failed(_, at) => at.elapsed() > RETRY,
-            _ => self.read_at.elapsed() > LINGER,
+            State::Failed(_, retry_at) => *retry_at < Instant::now(),
+            _ => self.read_at + LINGER < looked_at,
         }
     }
 }
@@ -82,6 +85,7 @@ pub struct Mirror {
     connections: RefCell<Vec<Rc<Connection>>>,
     watches: RefCell<HashMap<(String, TypeId), Watch>>,
     shared: Rc<Shared>,
+    looked_at: Cell<Instant>,
 }
 
 #[derive(Default)]
@@ -97,12 +101,16 @@ impl Mirror {
             connections: vec![Rc::new(connection.clone())].into(),
             watches: RefCell::default(),
             shared: Rc::default(),
+            looked_at: Instant::now().into(),
         }
     }
 
     /// Ends at once if anything has changed since it last ended.
     pub(super) async fn changed(&self) {
-        self.watches.borrow_mut().retain(|_, it| !it.is_over());
+        let looked_at = self.looked_at.replace(Instant::now());
+        self.watches
+            .borrow_mut()
+            .retain(|_, it| !it.is_over(looked_at));
         self.shared.changed.notified().await;
     }
 
@@ -174,8 +182,15 @@ impl Mirror {
             let (sender, state) = watch::channel(State::Listing);
             let shared = Rc::clone(&self.shared);
             let task = spawn_local(async move {
+                let started = Instant::now();
                 if let Err(failure) = follow(api, config, decoder, &sender, &shared).await {
-                    sender.send_replace(State::Failed(failure, Instant::now()));
+                    // The longer a server laboured in vain, the longer it is spared.
+                    let pause = match failure.status() {
+                        Some(403) => LINGER,
+                        _ if matches!(*sender.borrow(), State::Live(_)) => RETRY,
+                        _ => (started.elapsed() * 5).clamp(RETRY, LINGER),
+                    };
+                    sender.send_replace(State::Failed(failure, Instant::now() + pause));
                     shared.changed.notify_one();
                 }
             });
@@ -209,7 +224,16 @@ async fn follow(
         changed.notify_one();
     };
     let mut turn = None;
-    while let Some(event) = events.next().await {
+    loop {
+        let event = match turn {
+            Some(_) => timeout(PAGE, events.next())
+                .await
+                .map_err(|_| Failure::Unanswered(PAGE))?,
+            None => events.next().await,
+        };
+        let Some(event) = event else {
+            return Ok(());
+        };
         match event {
             Ok(Event::Init) => {
                 state.send_replace(State::Listing);
@@ -230,7 +254,6 @@ async fn follow(
             Err(error) => return Err(failure(&error)),
         }
     }
-    Ok(())
 }
 
 fn failure(error: &watcher::Error) -> Failure {

@@ -171,7 +171,8 @@ impl Work {
         taint.into_iter().chain(of_job).collect()
     }
 
-    /// The Job tries again, which is in vain unless what the drain waits for is on its way.
+    /// The Job tries again. After two failures that is in vain, unless what the drain waits for is on
+    /// its way.
     fn timed_out(
         &self,
         turn: &Turn,
@@ -185,7 +186,8 @@ impl Work {
         }
         let is_leaving = |pod: &Rc<Pod>| pod.metadata.deletion_timestamp > Some(now);
         let may_pass = |it: &Finding| !it.blocks() || it.outlook == Transient;
-        let has_hope = left.iter().any(is_leaving)
+        let has_hope = turn.job.as_ref().is_none_or(|it| it.status.failed < 2)
+            || left.iter().any(is_leaving)
             || of_drain.findings.is_empty()
             || of_drain.findings.iter().any(may_pass);
         let cause = format!(

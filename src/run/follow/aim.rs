@@ -85,11 +85,20 @@ impl Aim {
         self.given.is_some()
     }
 
-    /// A target that the whole cluster has left behind says nothing of the next upgrade.
-    pub fn forget_if_passed(&mut self, nodes: &[Rc<Node>]) {
-        let is_past = |given: &Release, node: &Node| minor_of(node) > Some(given.version.minor);
-        self.given
-            .take_if(|given| !nodes.is_empty() && nodes.iter().all(|it| is_past(given, it)));
+    /// A target that every node has reached says nothing of an upgrade that goes beyond it. `others`
+    /// are the versions of those nodes' static Pods, and of the Plans that are being applied to them.
+    pub fn forget_if_passed(&mut self, nodes: &[Rc<Node>], others: &[String]) {
+        self.given.take_if(|given| {
+            let known = |text: &str| Release::running(text).map(|it| it.version);
+            let mut kubelets = nodes
+                .iter()
+                .map(|it| known(&it.status.node_info.kubelet_version));
+            let mut ahead = leading(nodes)
+                .chain(others.iter().map(String::as_str))
+                .filter_map(known);
+            kubelets.all(|it| it.is_some_and(|it| !it.is_older_than(given.version)))
+                && ahead.any(|it| given.version.is_older_than(it))
+        });
     }
 
     /// `planned` are the releases of the Plans that have nodes left, and `applied` of the others. A

@@ -39,6 +39,8 @@ const NEVER: Duration = Duration::from_hours(24 * 365 * 20);
 const PULSE: Duration = Duration::from_secs(5);
 /// Time alone can make a stall.
 const TICK: Duration = Duration::from_secs(1);
+/// Between two tries of a server that says it is ready, and shows nothing. Each lists all anew.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A drain changes many objects at once.
 const BURST: Duration = Duration::from_millis(200);
 
@@ -50,6 +52,8 @@ pub struct Follower<'a> {
     judge: Judge,
     /// How far the servers' clock, which their objects' times go by, is ahead of ours.
     skew: SignedDuration,
+    /// It grows until a look succeeds.
+    pause: Duration,
 }
 
 impl<'a> Follower<'a> {
@@ -66,6 +70,7 @@ impl<'a> Follower<'a> {
             course: Course::default(),
             judge: Judge::new(patience, settings.target_text.clone()),
             skew: SignedDuration::ZERO,
+            pause: TICK,
         })
     }
 
@@ -74,7 +79,8 @@ impl<'a> Follower<'a> {
         loop {
             self.pool.forget_versions();
             let (mut statuses, _) = self.pool.poll().await;
-            let down = match statuses.iter().position(ServerStatus::can_be_asked) {
+            let up = statuses.iter().position(ServerStatus::can_be_asked);
+            let down = match up {
                 Some(up) => Box::pin(self.stay_with(statuses.swap_remove(up), &mut tell)).await,
                 None => servers::down(&statuses).await,
             };
@@ -83,7 +89,8 @@ impl<'a> Follower<'a> {
                     .without_sight(down.findings, self.now())
                     .printable(),
             );
-            sleep(TICK).await;
+            sleep(self.pause).await;
+            self.pause = up.map_or(TICK, |_| (self.pause * 2).min(LONGEST_PAUSE));
         }
     }
 
@@ -154,6 +161,7 @@ impl<'a> Follower<'a> {
         }
         let mut findings = causes::weighed(settings, unread);
         findings.retain(|_| progress.picture.state != State::Landed);
+        self.pause = TICK;
         progress.picture.server_version = status.version.found().cloned();
         Ok(self.judge.of(progress, findings))
     }

@@ -94,7 +94,23 @@ impl Sight {
         followed
             .retain(|node| !of_releases().any(|it| it.selects(node) && it.is_disabled_on(node)));
 
-        aim.forget_if_passed(&followed);
+        let tags = |nodes: &[Rc<Node>]| {
+            let pods = static_pods
+                .iter()
+                .filter(|it| nodes.iter().any(|node| node.name() == it.node()));
+            let tag = |pod: &stragglers::Pod| {
+                let name = COMPONENTS
+                    .iter()
+                    .find(|name| pod.has_label("component", name))?;
+                Some(pod.tag_of(name).to_owned())
+            };
+            Vec::from_iter(pods.filter_map(tag))
+        };
+        let at_work = plans
+            .iter()
+            .filter(|it| followed.iter().any(|node| it.is_applying(node)));
+        let at_work = Vec::from_iter(at_work.filter_map(release::aimed_at));
+        aim.forget_if_passed(&followed, &[tags(&followed), at_work].concat());
         let ours = plans
             .iter()
             .filter(|it| followed.iter().any(|node| it.selects(node)));
@@ -102,14 +118,9 @@ impl Sight {
         let [planned, applied] =
             [planned, applied].map(|it| it.into_iter().filter_map(release::aimed_at));
         let server_version = snapshot.version().found().cloned();
-        let tags = COMPONENTS.iter().flat_map(|name| {
-            let pods = static_pods
-                .iter()
-                .filter(|it| it.has_label("component", name));
-            pods.map(|it| it.tag_of(name))
-        });
+        let tags = tags(&all_nodes);
         let running = aim::leading(&all_nodes)
-            .chain(tags)
+            .chain(tags.iter().map(String::as_str))
             .chain(server_version.as_deref());
         let target = aim.target(planned, applied, running);
         if !outcome.blocks() && (followed.is_empty() || target.is_none()) {

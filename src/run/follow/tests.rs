@@ -400,10 +400,17 @@ fn a_worker_that_is_a_patch_ahead_sets_no_target_and_one_that_is_passed_is_forgo
     ];
     assert_eq!(Vec::from_iter(aim::leading(&nodes)), ["v1.34.3", "v1.35.0"]);
     assert_eq!(aim::leading(&nodes[1..]).count(), 2);
-    for (target, is_kept) in [("1.34.1", true), ("1.33", false)] {
+    for (target, nodes, other, is_kept) in [
+        ("1.34", &nodes[..2], "v1.34.3", true),
+        ("1.34.3", &nodes[..2], "v1.34.3", true),
+        ("1.35", &nodes[..], "v1.36.0", true),
+        ("1.34.1", &nodes[..2], "v1.34.3", false),
+        ("1.34", &nodes[..2], "v1.35.1+k3s1", false),
+        ("1.34", &nodes[..], "v1.34.3", false),
+    ] {
         let options = json!({"target_version": target});
         let mut aim = Aim::new(&Settings::new(options.as_object().unwrap()).unwrap());
-        aim.forget_if_passed(&nodes);
-        assert_eq!(aim.is_given(), is_kept);
+        aim.forget_if_passed(nodes, &[other.into()]);
+        assert_eq!(aim.is_given(), is_kept, "{target} {other}");
     }
 }

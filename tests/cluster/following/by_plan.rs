@@ -101,8 +101,9 @@ impl Upgrade {
 
     /// The kubelet's report of the Job's Pod, once that is scheduled.
     fn report(&self, phase: &str, drain: Value, upgrade: Value) {
-        let own =
-            || self.pods("labelSelector=upgrade.cattle.io/plan&fieldSelector=spec.nodeName=agent");
+        let own = || {
+            self.pods("labelSelector=upgrade.cattle.io/plan&fieldSelector=spec.nodeName=agent,status.phase!=Failed")
+        };
         eventually("the Job's Pod", || !own().is_empty());
         let step = |name, state| json!([{"name": name, "image": name, "state": state}]);
         let status = json!({
@@ -337,6 +338,7 @@ fn a_drain_that_times_out_stalls_it_unless_its_pods_are_on_their_way() {
 
     let mut patient = upgrade.watch(&[]);
     remove(&upgrade.cluster, &web);
+    upgrade.report("Failed", ended(1), not_begun());
     upgrade.is_stuck_on(
         &mut patient,
         "plan_stalled",
