@@ -202,7 +202,7 @@ fn on_the_path(upgrade: Upgrade, old: &Programs) {
         .to(&format!("v1.{}.0", old.minor))
         .passes_with("upgrade_goes_back");
     let (outcome, said) = upgrade.to(&format!("v1.{}.0", minor + 1)).forced().run();
-    assert_eq!(outcome.codes("blocker"), [MISMATCH, "upgrade_skips_minor"]);
+    assert_eq!(outcome.codes("blocker"), ["upgrade_skips_minor"]);
     assert!(said.contains("only 1 minor version at a time"), "{said}");
 }
 

@@ -17,7 +17,9 @@ fn a_bad_release_counts_only_where_its_condition_holds() {
     // Every fault of a node lies ahead of this one.
     cluster.apply(node("worker").with(at("v1.29.9")));
     let check = |target: &str, more: Value| {
-        cluster.check(versions(json!({"target_version": target})).with(more))
+        // A route would add the faults of the steps between.
+        let jump = json!({"target_version": target, "ignore": "upgrade_skips_minor"});
+        cluster.check(versions(jump).with(more))
     };
     let to = |target: &str| check(target, json!({}));
     let label = |outcome: Outcome| match &outcome.findings(CODE)[..] {
