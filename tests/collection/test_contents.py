@@ -51,7 +51,7 @@ def test_results_hold_the_documented_keys(controller, source_collection, gate, b
     without_binary = controller.module(gate)
     assert_refused(without_binary)
     assert without_binary["checks"] == []
-    optional = {"addons", "rollout", "route", "server_warnings", "kubeadm_patches"}
+    optional = {"addons", "cost", "rollout", "route", "server_warnings", "kubeadm_patches"}
     always = DOCS["RETURN"].keys() - optional
     assert without_binary.keys() >= always
 
