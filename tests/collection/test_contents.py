@@ -62,7 +62,7 @@ def test_results_hold_the_documented_keys(controller, source_collection, gate, b
     ansibles_own = {"changed", "failed", "warnings", "exception"}
     assert result.keys() - ansibles_own == always
     for key in ("servers", "findings", "timeline"):
-        assert result[key][0].keys() == DOCS["RETURN"][key]["contains"].keys() - {"step"}
+        assert result[key][0].keys() == DOCS["RETURN"][key]["contains"].keys() - {"step", "request"}
 
 
 def test_library_and_roles_work_beside_a_playbook(each_controller, plane, binary):
