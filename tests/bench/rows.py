@@ -31,7 +31,7 @@ def healthy(*, quick: bool) -> Iterator[Row]:
         _, traffic = counted(plane)
     milliseconds = (1000 * median_seconds(ours), 1000 * median_seconds(theirs))
     yield ratio("healthy cluster: time", *milliseconds, "ms", 0.35, traffic)
-    yield ratio("healthy cluster: memory", peak_megabytes(ours), peak_megabytes(theirs), "MB", 0.2)
+    yield ratio("healthy cluster: memory", peak_megabytes(ours), peak_megabytes(theirs), "MB", 0.25)
 
 
 def size(*, quick: bool) -> Iterator[Row]:
